@@ -1,0 +1,7 @@
+// Compiles the package into dist/, from nothing, and makes the `galton` command executable.
+import { execSync } from 'node:child_process';
+import { chmodSync, rmSync } from 'node:fs';
+
+rmSync('dist', { recursive: true, force: true });
+execSync('tsc', { stdio: 'inherit' });
+chmodSync('dist/cli/main.js', 0o755);

@@ -1,0 +1,10 @@
+/** The largest inputs that Galton accepts. Each is far above real use and refuses a typo quickly. */
+export const LIMITS = {
+  triangles: 5_000_000,
+  spheres: 1_000_000,
+  bodies: 256,
+  keyframes: 10_000,
+  steps: 10_000_000,
+  samples: 1_000_000_000,
+  threads: 256,
+} as const;

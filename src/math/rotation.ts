@@ -1,0 +1,50 @@
+import { add, cross, norm, scale, type Vector } from './vector.ts';
+
+/** A unit quaternion that turns a body's frame into the world's. */
+export interface Quaternion {
+  readonly w: number;
+  readonly x: number;
+  readonly y: number;
+  readonly z: number;
+}
+
+export const IDENTITY: Quaternion = { w: 1, x: 0, y: 0, z: 0 };
+
+/** The rotation `b` followed by `a`. */
+export const compose = (a: Quaternion, b: Quaternion): Quaternion => ({
+  w: a.w * b.w - a.x * b.x - a.y * b.y - a.z * b.z,
+  x: a.w * b.x + a.x * b.w + a.y * b.z - a.z * b.y,
+  y: a.w * b.y - a.x * b.z + a.y * b.w + a.z * b.x,
+  z: a.w * b.z + a.x * b.y - a.y * b.x + a.z * b.w,
+});
+
+export const invert = ({ w, x, y, z }: Quaternion): Quaternion => ({ w, x: -x, y: -y, z: -z });
+
+export function toUnit({ w, x, y, z }: Quaternion): Quaternion {
+  const length = Math.sqrt(w * w + x * x + y * y + z * z);
+  return { w: w / length, x: x / length, y: y / length, z: z / length };
+}
+
+export function rotate(q: Quaternion, v: Vector): Vector {
+  const axis: Vector = [q.x, q.y, q.z];
+  const twice = scale(cross(axis, v), 2);
+  return add(add(v, scale(twice, q.w)), cross(axis, twice));
+}
+
+/** The exponential map: the rotation about `vector` by its length in radians. */
+export function fromRotationVector(vector: Vector): Quaternion {
+  const angle = norm(vector);
+  const [x, y, z] = scale(vector, angle < 1e-8 ? 0.5 : Math.sin(angle / 2) / angle);
+  return { w: Math.cos(angle / 2), x, y, z };
+}
+
+/** The logarithm: axis times angle, the short way round. */
+export function toRotationVector({ w, x, y, z }: Quaternion): Vector {
+  const sine = Math.sqrt(x * x + y * y + z * z);
+  const factor = sine < 1e-12 ? 2 : (2 * Math.atan2(sine, Math.abs(w))) / sine;
+  return scale([x, y, z], w < 0 ? -factor : factor);
+}
+
+/** The rotation vector, about the world's axes, that turns `from` into `to`. */
+export const rotationBetween = (from: Quaternion, to: Quaternion): Vector =>
+  toRotationVector(compose(to, invert(from)));

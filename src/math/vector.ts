@@ -1,0 +1,30 @@
+/** Three-vectors in double precision, for work on the host. Kernels have their own, symbolic, kind. */
+export type Vector = readonly [x: number, y: number, z: number];
+
+export const ZERO: Vector = [0, 0, 0];
+
+export const add = (a: Vector, b: Vector): Vector => [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
+export const subtract = (a: Vector, b: Vector): Vector => [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
+export const scale = (a: Vector, factor: number): Vector => [a[0] * factor, a[1] * factor, a[2] * factor];
+export const dot = (a: Vector, b: Vector): number => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+export const norm = (a: Vector): number => Math.sqrt(dot(a, a));
+export const distance = (a: Vector, b: Vector): number => norm(subtract(a, b));
+
+/** Component by component. */
+export const times = (a: Vector, b: Vector): Vector => [a[0] * b[0], a[1] * b[1], a[2] * b[2]];
+
+export const cross = (a: Vector, b: Vector): Vector => [
+  a[1] * b[2] - a[2] * b[1],
+  a[2] * b[0] - a[0] * b[2],
+  a[0] * b[1] - a[1] * b[0],
+];
+
+/** The unit vector along `a`; the zero vector stays zero. */
+export const normalize = (a: Vector): Vector => scale(a, 1 / (norm(a) || 1));
+
+/** The vector that starts at `offset` in a flat array. */
+export const vectorAt = (values: ArrayLike<number>, offset: number): Vector => [
+  values[offset],
+  values[offset + 1],
+  values[offset + 2],
+];

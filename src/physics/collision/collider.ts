@@ -1,0 +1,3 @@
+export interface Collider {
+  readonly type: 'plane' | 'sphere' | 'capsule' | 'box' | 'mesh';
+}

@@ -1,0 +1,104 @@
+import type { Matrix3 } from './math/matrix.ts';
+import type { Quaternion } from './math/rotation.ts';
+import type { Vector } from './math/vector.ts';
+import type { Collider } from './physics/collision/collider.ts';
+
+export type ContactModel = 'implicit' | 'impulse' | 'penalty';
+
+/** What all the worlds of a scene have in common. Kernels and their tables are built from it. */
+export interface Mechanism {
+  readonly contact: ContactModel;
+  readonly bodies: readonly MechanismBody[];
+}
+
+export interface MechanismBody {
+  readonly name: string;
+  readonly motion: 'free' | 'fixed' | 'keyframed';
+  /** Strictly increasing, in seconds; empty unless the body is keyframed. */
+  readonly keyframeTimes: readonly number[];
+  readonly collider: Collider;
+}
+
+/** The pose of a shape's own origin, in the world. */
+export interface Pose {
+  readonly position: Vector;
+  readonly orientation: Quaternion;
+}
+
+/** One exactly known world, in SI units: a draw from a scene. */
+export interface World {
+  readonly gravity: Vector;
+  /** For `penalty` contact, in N per m³ of overlap. Absent: chosen per pair from masses and timestep. */
+  readonly stiffness: number | undefined;
+  /** In the order of the mechanism's bodies. */
+  readonly bodies: readonly WorldBody[];
+}
+
+export interface WorldBody extends Pose {
+  /** Of the centre of mass. */
+  readonly velocity: Vector;
+  /** In the world's frame. */
+  readonly angularVelocity: Vector;
+  /** Not read unless the body is free, like `inertia`, the dampings, `force` and `torque`. */
+  readonly mass: number;
+  /** In the shape's frame. */
+  readonly centerOfMass: Vector;
+  /** About the centre of mass, in the shape's axes. */
+  readonly inertia: Matrix3;
+  /**
+   * This world's dimensions over the collider's. A box has a ratio per axis, a capsule
+   * [radius, radius, length], and a sphere or mesh the same ratio three times.
+   */
+  readonly stretch: Vector;
+  /** Absent where the scene states none, since the rule for a pair depends on that. */
+  readonly friction: number | undefined;
+  readonly restitution: number | undefined;
+  /** Per second. */
+  readonly linearDamping: number;
+  readonly angularDamping: number;
+  /** Constant, in the world's frame; the force acts at the centre of mass. */
+  readonly force: Vector;
+  readonly torque: Vector;
+  /** One for each of the body's keyframe times. They replace `position` and `orientation`. */
+  readonly keyframes: readonly Pose[];
+}
+
+/** How long worlds run, and when their states are recorded. */
+export interface Schedule {
+  /** In seconds. The last step is shorter if the timestep does not divide it. */
+  readonly duration: number;
+  readonly timestep: number;
+  /** Record at time 0 and every so many steps. The end is always recorded. */
+  readonly every?: number | undefined;
+  /** Whether a world stops being stepped once everything in it has come to rest. */
+  readonly sleep: boolean;
+}
+
+/** `ok`, or why a world has no valid outcome. */
+export type Status = 'ok' | 'diverged' | 'too-fast' | 'too-many-contacts';
+
+/** Position (3), orientation w x y z (4), velocity (3) and angular velocity (3), as in `WorldBody`. */
+export const STATE_SIZE = 13;
+
+/** What became of one world. */
+export interface Rollout {
+  readonly status: Status;
+  /** Whether bodies overlapped at time 0. */
+  readonly startedOverlapping: boolean;
+  /** Whether the contact solver was ever left with a large residual, as when a body is crushed. */
+  readonly unconverged: boolean;
+  /** By recorded time, then body, then the `STATE_SIZE` numbers. The last time is the end. */
+  readonly states: Float64Array;
+}
+
+/** The number of steps in a schedule. A remainder that is only rounding error makes no step. */
+export const stepCount = ({ duration, timestep }: Schedule): number =>
+  Math.max(0, Math.ceil((duration / timestep) * (1 - 1e-9)));
+
+/** The numbers of the steps after which states are recorded. */
+export function recordedSteps(schedule: Schedule): number[] {
+  const last = stepCount(schedule);
+  const steps: number[] = [];
+  if (schedule.every !== undefined) for (let step = 0; step < last; step += schedule.every) steps.push(step);
+  return [...steps, last];
+}
