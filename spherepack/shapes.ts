@@ -1,0 +1,23 @@
+import type { Vector } from '../src/math/vector.ts';
+import type { Mesh } from './mesh.ts';
+
+/** Two triangles for each of the faces -x, +x, -y, +y, -z, +z. Bit k of a corner's index is its side on axis k. */
+const BOX_FACES = [
+  [0, 4, 6, 0, 6, 2],
+  [1, 3, 7, 1, 7, 5],
+  [0, 1, 5, 0, 5, 4],
+  [2, 6, 7, 2, 7, 3],
+  [0, 2, 3, 0, 3, 1],
+  [4, 5, 7, 4, 7, 6],
+];
+
+/** A box with the given full edges, centred on the origin. */
+export function boxMesh(size: Vector): Mesh {
+  const vertices = new Float64Array(24);
+  for (let corner = 0; corner < 8; corner++) {
+    for (let axis = 0; axis < 3; axis++) {
+      vertices[3 * corner + axis] = (((corner >> axis) & 1) - 0.5) * size[axis];
+    }
+  }
+  return { vertices, triangles: Uint32Array.from(BOX_FACES.flat()) };
+}
