@@ -48,3 +48,11 @@ export function toRotationVector({ w, x, y, z }: Quaternion): Vector {
 /** The rotation vector, about the world's axes, that turns `from` into `to`. */
 export const rotationBetween = (from: Quaternion, to: Quaternion): Vector =>
   toRotationVector(compose(to, invert(from)));
+
+/** The quaternion that starts, as w x y z, at `offset` in a flat array. */
+export const quaternionAt = (values: ArrayLike<number>, offset: number): Quaternion => ({
+  w: values[offset],
+  x: values[offset + 1],
+  y: values[offset + 2],
+  z: values[offset + 3],
+});

@@ -1,0 +1,52 @@
+import type { Mechanism, Schedule, World } from './world.ts';
+
+/** The unit and the range of a physical number. */
+export interface Quantity {
+  /** SI, as mathjs spells it; empty for a pure number. */
+  readonly unit: string;
+  readonly min: number;
+  readonly max: number;
+}
+
+/** One scalar that a world is built from. */
+export interface Parameter {
+  /** As in a column of `--inputs`, such as `mug.position.x`. */
+  readonly name: string;
+  readonly quantity: Quantity;
+  /** The same in every world, drawn from a distribution, or computed from parameters that are drawn. */
+  readonly source: 'exact' | 'drawn' | 'derived';
+  /** The index of a parameter that is left unstated when this one is given, as density is by mass. */
+  readonly displaces?: number | undefined;
+}
+
+/** A value for each of a model's parameters, NaN where the scene leaves one unstated. */
+export type Values = readonly number[];
+
+/** Values that a caller gives for some parameters, in place of the scene's. */
+export interface Assignment {
+  /** Indices into the model's parameters. */
+  readonly parameters: readonly number[];
+  readonly values: ArrayLike<number>;
+}
+
+/** Something that either holds or does not at the end of a rollout. */
+export interface ModelEvent {
+  readonly name: string;
+  /** `state` has `STATE_SIZE` numbers for each body. */
+  holds(state: ArrayLike<number>): boolean;
+}
+
+/** A compiled scene: uniforms → `draw` → values → `world` → something to simulate. */
+export interface Model extends Mechanism {
+  readonly schedule: Schedule;
+  readonly parameters: readonly Parameter[];
+  /** The names of the independent uniforms that `draw` takes, sorted, so the order of bodies is immaterial. */
+  readonly variates: readonly string[];
+  /** The centre of every distribution: its mean, midpoint or median. */
+  readonly nominal: Values;
+  readonly events: readonly ModelEvent[];
+  readonly warnings: readonly string[];
+  /** `uniforms` has a number in (0, 1) for each variate. Map standard normals through Φ first. */
+  draw(uniforms: ArrayLike<number>, given?: Assignment): Values;
+  world(values: Values): World;
+}

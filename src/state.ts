@@ -1,0 +1,24 @@
+/** The layout of the `STATE_SIZE` numbers that a rollout records for each body. */
+import { quaternionAt } from './math/rotation.ts';
+import { vectorAt } from './math/vector.ts';
+import type { BodyState } from './outcome.ts';
+
+export const AXES = ['x', 'y', 'z'] as const;
+export const QUATERNION_PARTS = ['w', ...AXES] as const;
+
+export const STATE_OFFSETS = { position: 0, orientation: 3, velocity: 7, angularVelocity: 10 } as const;
+
+/** `mug.position.x` and so on, for every number in a recorded state. */
+export const stateColumns = (bodies: readonly { readonly name: string }[]): string[] =>
+  bodies.flatMap(({ name }) =>
+    Object.keys(STATE_OFFSETS).flatMap((quantity) =>
+      (quantity === 'orientation' ? QUATERNION_PARTS : AXES).map((part) => `${name}.${quantity}.${part}`),
+    ),
+  );
+
+export const bodyStateAt = (states: ArrayLike<number>, offset: number): BodyState => ({
+  position: vectorAt(states, offset + STATE_OFFSETS.position),
+  orientation: quaternionAt(states, offset + STATE_OFFSETS.orientation),
+  velocity: vectorAt(states, offset + STATE_OFFSETS.velocity),
+  angularVelocity: vectorAt(states, offset + STATE_OFFSETS.angularVelocity),
+});
