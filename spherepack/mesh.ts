@@ -1,4 +1,4 @@
-import { cross, subtract, type Vector, vectorAt } from '../src/math/vector.ts';
+import { add, cross, distance, norm, scale, subtract, type Vector, vectorAt } from '../src/math/vector.ts';
 
 /** Triangles over shared vertices. A triangle's corners run anticlockwise when seen from outside. */
 export interface Mesh {
@@ -27,6 +27,28 @@ export const cornersOf = ({ vertices, triangles }: Mesh, triangle: number): Tria
 /** The outward normal, with twice the triangle's area as its length. */
 export const areaNormal = ([a, b, c]: Triangle): Vector => cross(subtract(b, a), subtract(c, a));
 
+export const areaOf = (triangle: Triangle): number => norm(areaNormal(triangle)) / 2;
+
+export function centroidOf(points: readonly Vector[]): Vector {
+  return scale(points.reduce(add), 1 / points.length);
+}
+
+export function surfaceArea(mesh: Mesh): number {
+  let area = 0;
+  for (let triangle = 0; triangle < triangleCount(mesh); triangle++)
+    area += areaOf(cornersOf(mesh, triangle));
+  return area;
+}
+
+export const diagonalOf = ({ min, max }: Bounds): number => distance(min, max);
+export const centerOf = ({ min, max }: Bounds): Vector => centroidOf([min, max]);
+
+/**
+ * The length below which two points of a mesh count as one: a millionth of its size, which is a few
+ * roundings of the single precision in which most meshes are saved.
+ */
+export const resolutionOf = (mesh: Mesh): number => 1e-6 * diagonalOf(boundsOf(mesh.vertices));
+
 export function boundsOf(vertices: Float64Array): Bounds {
   const min: [number, number, number] = [Infinity, Infinity, Infinity];
   const max: [number, number, number] = [-Infinity, -Infinity, -Infinity];
@@ -35,4 +57,31 @@ export function boundsOf(vertices: Float64Array): Bounds {
     max[i % 3] = Math.max(max[i % 3], vertices[i]);
   }
   return { min, max };
+}
+
+/** The triangles that pass the test, over the same vertices. */
+export const keepTriangles = (mesh: Mesh, test: (triangle: number) => boolean): Mesh => ({
+  vertices: mesh.vertices,
+  triangles: mesh.triangles.filter((_, corner) => test(Math.floor(corner / 3))),
+});
+
+/** The mesh with further triangles over the same vertices. */
+export function withTriangles(mesh: Mesh, added: ArrayLike<number>): Mesh {
+  const triangles = new Uint32Array(mesh.triangles.length + added.length);
+  triangles.set(mesh.triangles);
+  triangles.set(added, mesh.triangles.length);
+  return { vertices: mesh.vertices, triangles };
+}
+
+/** Drops unused vertices and numbers the others in order of first use. */
+export function compact({ vertices, triangles }: Mesh): Mesh {
+  const renumbered = new Int32Array(vertices.length / 3).fill(-1);
+  const kept = new Float64Array(vertices.length);
+  let count = 0;
+  for (const vertex of triangles) {
+    if (renumbered[vertex] >= 0) continue;
+    for (let axis = 0; axis < 3; axis++) kept[3 * count + axis] = vertices[3 * vertex + axis];
+    renumbered[vertex] = count++;
+  }
+  return { vertices: kept.slice(0, 3 * count), triangles: triangles.map((vertex) => renumbered[vertex]) };
 }

@@ -1,0 +1,29 @@
+import { readFile, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { InputError } from '../../src/errors.ts';
+import type { Mesh } from '../mesh.ts';
+import { parseMesh } from './parse.ts';
+
+/** Just below the longest string that V8 can hold. */
+const LARGEST_FILE = 500e6;
+
+export async function readMeshFile(file: string): Promise<Mesh> {
+  const readNeighbour = (path: string) => readBytes(join(dirname(file), path), file, `buffer ${path}`);
+  return parseMesh(file, await readBytes(file, file, 'mesh'), readNeighbour);
+}
+
+async function readBytes(path: string, file: string, field: string): Promise<Uint8Array<ArrayBuffer>> {
+  const refuse = (problem: string, remedy: string): never => {
+    throw new InputError({ file, field, problem, remedy });
+  };
+  const unreadable = ({ code }: NodeJS.ErrnoException) =>
+    code === 'ENOENT' || code === 'ENOTDIR'
+      ? refuse('the file does not exist', 'Check the path')
+      : refuse(`the file cannot be read (${code})`, 'Check the path and its permissions');
+
+  const status = await stat(path).catch(unreadable);
+  if (!status.isFile()) refuse('this is a folder or a device, not a file', 'Give the path of a mesh file');
+  if (status.size > LARGEST_FILE)
+    refuse(`the file is larger than ${LARGEST_FILE / 1e6} MB`, 'Simplify the mesh');
+  return new Uint8Array(await readFile(path).catch(unreadable));
+}

@@ -1,0 +1,148 @@
+import { GLB_BUFFER, type GLTF, type JSONDocument } from '@gltf-transform/core';
+import type { MeshBuilder } from './builder.ts';
+import { decodeText } from './text.ts';
+
+/** Reads a file that a mesh names, by its path from the mesh's folder. */
+export type ReadNeighbour = (path: string) => Promise<Uint8Array<ArrayBuffer>>;
+
+const GLB_HEADER_BYTES = 12;
+const CHUNK_HEADER_BYTES = 8;
+const COMPONENTS: Record<string, number> = {
+  SCALAR: 1,
+  VEC2: 2,
+  VEC3: 3,
+  VEC4: 4,
+  MAT2: 4,
+  MAT3: 9,
+  MAT4: 16,
+};
+const COMPONENT_BYTES: Record<number, number> = { 5120: 1, 5121: 1, 5122: 2, 5123: 2, 5125: 4, 5126: 4 };
+/** Extensions without which the positions cannot be read. The others concern appearance. */
+const COMPRESSION = /draco|meshopt/i;
+
+/**
+ * The geometry of a glTF or GLB file with its buffers, checked against their real sizes. The library's own
+ * loading would fetch textures, and trusts the lengths that a file states.
+ */
+export async function openGltf(
+  bytes: Uint8Array,
+  builder: MeshBuilder,
+  readNeighbour: ReadNeighbour,
+): Promise<JSONDocument> {
+  const isBinary = decodeText(bytes.subarray(0, 4)) === 'glTF';
+  const [text, embedded] = isBinary ? chunksOf(bytes, builder) : [bytes];
+  const json = geometryOf(JSON.parse(decodeText(text)), builder);
+
+  const resources: JSONDocument['resources'] = {};
+  const sizes: number[] = [];
+  for (const [index, buffer] of (json.buffers ?? []).entries()) {
+    builder.place = () => `buffers[${index}]`;
+    const content =
+      buffer.uri === undefined
+        ? Uint8Array.from(embedded ?? [])
+        : await resolve(buffer.uri, builder, readNeighbour);
+    buffer.uri = `${GLB_BUFFER}${index}`;
+    resources[buffer.uri] = content;
+    sizes.push(content.length);
+  }
+  checkSizes(json, sizes, builder);
+  checkHierarchy(json.nodes ?? [], builder);
+  return { json, resources };
+}
+
+function chunksOf(bytes: Uint8Array, builder: MeshBuilder): Uint8Array[] {
+  builder.place = () => 'header';
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  const need = (length: number) => {
+    if (length > bytes.length) {
+      throw builder.fault(`the file is truncated: it promises ${length} bytes and holds ${bytes.length}`);
+    }
+    return length;
+  };
+  need(GLB_HEADER_BYTES + CHUNK_HEADER_BYTES);
+  if (view.getUint32(4, true) !== 2) throw builder.fault('this is not glTF 2.0', 'Convert it to version 2.0');
+  const chunks: Uint8Array[] = [];
+  for (let at = GLB_HEADER_BYTES, end = need(view.getUint32(8, true)); at < end; ) {
+    const start = need(at + CHUNK_HEADER_BYTES);
+    at = need(start + view.getUint32(at, true));
+    chunks.push(bytes.subarray(start, at));
+  }
+  return chunks;
+}
+
+/** Leaves out materials, textures, animations and the like, so that no fault in them matters. */
+function geometryOf(json: GLTF.IGLTF, builder: MeshBuilder): GLTF.IGLTF {
+  if (!/^2\./.test(json.asset?.version)) {
+    throw builder.fault('this is not glTF 2.0', 'Convert it to version 2.0', 'asset.version');
+  }
+  const compression = json.extensionsRequired?.find((name) => COMPRESSION.test(name));
+  if (compression !== undefined) {
+    throw builder.fault(
+      `${compression} is not supported`,
+      'Export it without compression',
+      'extensionsRequired',
+    );
+  }
+  const { scene, scenes, accessors, bufferViews, buffers } = json;
+  const nodes = json.nodes?.map(({ camera: _camera, skin: _skin, ...node }) => node);
+  const meshes = json.meshes?.map(({ primitives }) => ({
+    primitives: primitives
+      .filter(({ attributes }) => attributes.POSITION !== undefined)
+      .map(({ attributes: { POSITION }, indices, mode }) => ({ attributes: { POSITION }, indices, mode })),
+  }));
+  return { asset: { version: '2.0' }, scene, scenes, nodes, meshes, accessors, bufferViews, buffers };
+}
+
+async function resolve(uri: string, builder: MeshBuilder, readNeighbour: ReadNeighbour) {
+  if (uri.startsWith('data:')) {
+    const characters = atob(uri.slice(uri.indexOf(',') + 1));
+    return new Uint8Array(characters.length).map((_, at) => characters.charCodeAt(at));
+  }
+  if (/^([a-z][a-z\d+.-]*:|[/\\]{2})/i.test(uri)) {
+    throw builder.fault(
+      `the data is at the URL ${uri}, and Galton fetches nothing`,
+      'Save the data beside the file and name it by a relative path, or export a GLB',
+    );
+  }
+  // Exporters do not always escape a percent sign, or know that paths take forward slashes.
+  return readNeighbour(uri.replace(/(%[\da-f]{2})+/gi, decodeURIComponent).replaceAll('\\', '/'));
+}
+
+function checkSizes(json: GLTF.IGLTF, sizes: readonly number[], builder: MeshBuilder): void {
+  const { bufferViews = [], accessors = [], meshes = [] } = json;
+  const check = (field: string, needed: number, held = 0) => {
+    if (needed <= held) return;
+    throw builder.fault(
+      `the data is truncated: ${needed} bytes are promised and ${held} held`,
+      undefined,
+      field,
+    );
+  };
+  bufferViews.forEach(({ buffer, byteOffset = 0, byteLength }, index) => {
+    check(`bufferViews[${index}]`, byteOffset + byteLength, sizes[buffer]);
+  });
+  accessors.forEach(({ bufferView, byteOffset = 0, count, type, componentType, sparse }, index) => {
+    builder.place = () => `accessors[${index}]`;
+    builder.expectTriangles(Math.max(count, sparse?.count ?? 0) / 3);
+    if (bufferView === undefined) return;
+    const size = COMPONENTS[type] * COMPONENT_BYTES[componentType];
+    const view = bufferViews.at(bufferView);
+    check(builder.place(), byteOffset + (count - 1) * (view?.byteStride ?? size) + size, view?.byteLength);
+  });
+  meshes.forEach(({ primitives }, index) => {
+    const used = primitives.flatMap(({ attributes, indices }) => [attributes.POSITION, indices]);
+    if (used.every((accessor) => accessor === undefined || accessor in accessors)) return;
+    throw builder.fault('it names an accessor that does not exist', undefined, `meshes[${index}]`);
+  });
+}
+
+/** A loop of nodes would never finish being walked. */
+function checkHierarchy(nodes: readonly GLTF.INode[], builder: MeshBuilder): void {
+  const parents = new Map(nodes.flatMap(({ children = [] }, node) => children.map((child) => [child, node])));
+  for (const start of parents.keys()) {
+    let depth = 0;
+    for (let node = parents.get(start); node !== undefined; node = parents.get(node)) {
+      if (++depth > nodes.length) throw builder.fault('it descends from itself', undefined, `nodes[${node}]`);
+    }
+  }
+}

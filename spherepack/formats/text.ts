@@ -1,0 +1,71 @@
+import type { MeshBuilder } from './builder.ts';
+
+/** Decodes UTF-8, or UTF-16 in either byte order, with or without a byte-order mark. */
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder(encodingOf(bytes)).decode(bytes);
+}
+
+/** Every text format starts with an ASCII character, of which UTF-16 leaves one byte zero. */
+export function encodingOf([first, second]: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
+  return 'utf-8';
+}
+
+/** Steps through a text, a line of words at a time, and tells the builder which line a fault is on. */
+export class Lines {
+  private readonly lines: readonly string[];
+  private readonly builder: MeshBuilder;
+  private read = 0;
+
+  constructor(text: string, builder: MeshBuilder) {
+    this.lines = text.split(/\r*\n|\r/);
+    this.builder = builder;
+    builder.place = () => `line ${this.read}`;
+  }
+
+  /** The words of the next line that has any, before a `#`. A final backslash joins the line after. */
+  next(): string[] | undefined {
+    let joined = '';
+    while (this.read < this.lines.length) {
+      const line = this.lines[this.read++];
+      const comment = line.indexOf('#');
+      joined = (joined + (comment < 0 ? line : line.slice(0, comment))).trim();
+      if (joined.endsWith('\\')) joined = `${joined.slice(0, -1)} `;
+      else if (joined !== '') return joined.split(/\s+/);
+    }
+    return undefined;
+  }
+
+  /** The same, where the file has promised more. */
+  expect(what: string): string[] {
+    const words = this.next();
+    if (words === undefined) throw this.builder.fault(`the file is truncated: it ends before ${what}`);
+    return words;
+  }
+
+  number(word: string | undefined): number {
+    if (word === undefined) throw this.builder.fault('the line is truncated: a number is missing');
+    const value = Number(word);
+    if (!Number.isNaN(value)) return value;
+    const remedy = /\d,\d/.test(word)
+      ? 'Write decimals with a point, and spaces between numbers'
+      : 'Correct it';
+    throw this.builder.fault(`${JSON.stringify(word.slice(0, 40))} is not a number`, remedy);
+  }
+
+  count(word: string | undefined): number {
+    const value = this.number(word);
+    if (!Number.isInteger(value) || value < 0) throw this.builder.fault(`${word} is not a count`);
+    return value;
+  }
+
+  /** Adds the vertex whose coordinates start at `words[first]`. */
+  addVertex(words: readonly string[], first: number): void {
+    this.builder.addVertex(
+      this.number(words[first]),
+      this.number(words[first + 1]),
+      this.number(words[first + 2]),
+    );
+  }
+}

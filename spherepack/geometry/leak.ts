@@ -1,0 +1,30 @@
+import type { Vector } from '../../src/math/vector.ts';
+import { type Mesh, surfaceArea } from '../mesh.ts';
+import { TriangleTree } from './triangle-tree.ts';
+import { WindingField } from './winding.ts';
+
+/**
+ * What holes do to the winding number. That of an open mesh is the integer of the capped mesh less the winding
+ * number of the caps alone, which are few triangles. The two solids differ only where this leak exceeds ½.
+ */
+export class Leak {
+  private readonly tree: TriangleTree;
+  private readonly winding: WindingField;
+  private readonly range: number;
+
+  constructor(caps: Mesh) {
+    this.tree = new TriangleTree(caps);
+    this.winding = new WindingField(this.tree);
+    // An area A at a distance d subtends at most A/d², which is a winding number of ½ at this distance.
+    this.range = Math.sqrt(surfaceArea(caps) / (2 * Math.PI));
+  }
+
+  at(point: Vector): number {
+    return this.winding.at(point);
+  }
+
+  /** The radius about a point within which the leak is surely below ½; not positive near a hole. */
+  safeRadius(point: Vector): number {
+    return this.tree.distance(point) - this.range;
+  }
+}

@@ -1,0 +1,176 @@
+import type { Vector } from '../../src/math/vector.ts';
+import { type Bounds, type Mesh, triangleCount } from '../mesh.ts';
+import { squaredDistanceToBox, squaredDistanceToTriangle } from './closest-point.ts';
+
+const LEAF_SIZE = 4;
+/** Below this depth nodes are halved by count, which bounds the stacks whatever the triangles' spacing. */
+const SPATIAL_DEPTH = 64;
+export const MAX_DEPTH = SPATIAL_DEPTH + 32;
+
+/**
+ * A hierarchy of axis-aligned boxes over a mesh's triangles. Queries allocate nothing and leave their details
+ * in `nearest` and `offset`. (`three-mesh-bvh` would bring in all of `three`, and works in single precision.)
+ */
+export class TriangleTree {
+  readonly mesh: Mesh;
+  /** Nine coordinates for each triangle. */
+  readonly corners: Float64Array;
+  /** The triangles in an order in which node n holds those from `start[n]` up to `end[n]`. */
+  readonly order: Uint32Array;
+  readonly start: Uint32Array;
+  readonly end: Uint32Array;
+  /** A node's first child follows it, and this is its second; 0 in a leaf. */
+  readonly secondChild: Uint32Array;
+  /** The min and max corners of each node. */
+  readonly boxes: Float64Array;
+  nodeCount = 0;
+
+  /** The triangle that `distance` last found, or -1 if none was within the limit. */
+  nearest = -1;
+  /** The vector from the closest point that `distanceTo` last found to the query point. */
+  readonly offset = new Float64Array(3);
+
+  private readonly pendingNodes = new Uint32Array(MAX_DEPTH);
+  private readonly pendingSquares = new Float64Array(MAX_DEPTH);
+
+  constructor(mesh: Mesh) {
+    const count = triangleCount(mesh);
+    this.mesh = mesh;
+    this.corners = new Float64Array(9 * count);
+    this.order = new Uint32Array(count).map((_, triangle) => triangle);
+    const centroids = new Float64Array(3 * count);
+    for (let corner = 0; corner < 3 * count; corner++) {
+      for (let axis = 0; axis < 3; axis++) {
+        const value = mesh.vertices[3 * mesh.triangles[corner] + axis];
+        this.corners[3 * corner + axis] = value;
+        centroids[corner - (corner % 3) + axis] += value / 3;
+      }
+    }
+    const capacity = 2 * count + 1;
+    this.start = new Uint32Array(capacity);
+    this.end = new Uint32Array(capacity);
+    this.secondChild = new Uint32Array(capacity);
+    this.build(centroids, 0, count, 0);
+    this.boxes = new Float64Array(6 * this.nodeCount);
+    for (let node = this.nodeCount - 1; node >= 0; node--) this.fitBox(node);
+  }
+
+  /** The distance from a point to one triangle. Sets `offset`. */
+  distanceTo(triangle: number, point: Vector): number {
+    return Math.sqrt(squaredDistanceToTriangle(this.corners, 9 * triangle, point, this.offset));
+  }
+
+  /** The distance from a point to the mesh, or `limit` if that is less. Sets `nearest`. */
+  distance(point: Vector, limit = Infinity): number {
+    const { boxes, corners, order, secondChild, offset, pendingNodes, pendingSquares } = this;
+    let best = limit * limit;
+    this.nearest = -1;
+    pendingNodes[0] = 0;
+    pendingSquares[0] = 0;
+    for (let pending = 1; pending > 0; ) {
+      let node = pendingNodes[--pending];
+      let square = pendingSquares[pending];
+      while (square < best && secondChild[node] !== 0) {
+        const second = secondChild[node];
+        const toFirst = squaredDistanceToBox(boxes, 6 * (node + 1), point);
+        const toSecond = squaredDistanceToBox(boxes, 6 * second, point);
+        const firstIsNearer = toFirst <= toSecond;
+        pendingNodes[pending] = firstIsNearer ? second : node + 1;
+        pendingSquares[pending++] = firstIsNearer ? toSecond : toFirst;
+        node = firstIsNearer ? node + 1 : second;
+        square = firstIsNearer ? toFirst : toSecond;
+      }
+      if (square >= best) continue;
+      for (let slot = this.start[node]; slot < this.end[node]; slot++) {
+        const candidate = squaredDistanceToTriangle(corners, 9 * order[slot], point, offset);
+        if (candidate < best) {
+          best = candidate;
+          this.nearest = order[slot];
+        }
+      }
+    }
+    return this.nearest < 0 ? limit : Math.sqrt(best);
+  }
+
+  /** The triangles of every leaf that comes within `margin` of the box. */
+  trianglesNear({ min, max }: Bounds, margin: number): number[] {
+    const found: number[] = [];
+    const pending = [0];
+    for (let node = pending.pop(); node !== undefined; node = pending.pop()) {
+      let apart = false;
+      for (let axis = 0; axis < 3; axis++) {
+        apart ||= this.boxes[6 * node + axis] > max[axis] + margin;
+        apart ||= this.boxes[6 * node + 3 + axis] < min[axis] - margin;
+      }
+      if (apart) continue;
+      if (this.secondChild[node] !== 0) pending.push(node + 1, this.secondChild[node]);
+      else for (let slot = this.start[node]; slot < this.end[node]; slot++) found.push(this.order[slot]);
+    }
+    return found;
+  }
+
+  private build(centroids: Float64Array, start: number, end: number, depth: number): number {
+    const node = this.nodeCount++;
+    this.start[node] = start;
+    this.end[node] = end;
+    if (end - start <= LEAF_SIZE) return node;
+    let middle = depth < SPATIAL_DEPTH ? this.partition(centroids, start, end) : start;
+    if (middle === start || middle === end) middle = (start + end) >> 1;
+    this.build(centroids, start, middle, depth + 1);
+    this.secondChild[node] = this.build(centroids, middle, end, depth + 1);
+    return node;
+  }
+
+  /** Splits a range at the mean of its centroids, on the axis of their greatest variance. */
+  private partition(centroids: Float64Array, start: number, end: number): number {
+    const { order } = this;
+    let axis = 0;
+    let pivot = 0;
+    let greatest = -Infinity;
+    for (let candidate = 0; candidate < 3; candidate++) {
+      const origin = centroids[3 * order[start] + candidate];
+      let sum = 0;
+      let squares = 0;
+      for (let slot = start; slot < end; slot++) {
+        const value = centroids[3 * order[slot] + candidate] - origin;
+        sum += value;
+        squares += value * value;
+      }
+      const mean = sum / (end - start);
+      if (squares - sum * mean <= greatest) continue;
+      greatest = squares - sum * mean;
+      axis = candidate;
+      pivot = origin + mean;
+    }
+    let middle = start;
+    for (let slot = start; slot < end; slot++) {
+      const triangle = order[slot];
+      if (centroids[3 * triangle + axis] >= pivot) continue;
+      order[slot] = order[middle];
+      order[middle++] = triangle;
+    }
+    return middle;
+  }
+
+  /** Bounds a node whose children are bounded already. */
+  private fitBox(node: number): void {
+    const { boxes, corners, order } = this;
+    const second = this.secondChild[node];
+    for (let axis = 0; axis < 3; axis++) {
+      let low = Infinity;
+      let high = -Infinity;
+      if (second !== 0) {
+        low = Math.min(boxes[6 * (node + 1) + axis], boxes[6 * second + axis]);
+        high = Math.max(boxes[6 * (node + 1) + 3 + axis], boxes[6 * second + 3 + axis]);
+      } else {
+        for (let slot = this.start[node]; slot < this.end[node]; slot++) {
+          const at = 9 * order[slot] + axis;
+          low = Math.min(low, corners[at], corners[at + 3], corners[at + 6]);
+          high = Math.max(high, corners[at], corners[at + 3], corners[at + 6]);
+        }
+      }
+      boxes[6 * node + axis] = low;
+      boxes[6 * node + 3 + axis] = high;
+    }
+  }
+}

@@ -1,0 +1,84 @@
+import { InputError } from '../src/errors.ts';
+import { meshFromArrays, type NumberRows } from './formats/arrays.ts';
+import { boundsOf, diagonalOf, type Mesh } from './mesh.ts';
+import { type Solid, solidOf } from './solid.ts';
+
+const METRES_PER_UNIT = { m: 1, dm: 0.1, cm: 0.01, mm: 0.001, um: 1e-6, in: 0.0254, ft: 0.3048 } as const;
+/** In metres. Inertia goes with the fifth power of size, and must stay a normal number. */
+const SIZES = { smallest: 1e-12, largest: 1e12 };
+
+export type MeshUnit = keyof typeof METRES_PER_UNIT;
+export const MESH_UNITS = Object.keys(METRES_PER_UNIT) as readonly MeshUnit[];
+
+/** How a mesh's coordinates become metres with z up. */
+export interface MeshPlacement {
+  /** The unit of the coordinates; `m` unless given. */
+  readonly units?: MeshUnit | undefined;
+  /** A further factor, about the mesh's origin. */
+  readonly scale?: number | undefined;
+  /** `y` turns the mesh a quarter turn about x, so that its y becomes z. Otherwise it keeps its axes. */
+  readonly up?: 'y' | 'z' | undefined;
+}
+
+export type MeshSource = (
+  | { readonly file: string }
+  | { readonly vertices: NumberRows; readonly faces: NumberRows }
+) &
+  MeshPlacement;
+
+/** Reads, places, repairs and measures a mesh. Throws an `InputError` if it is damaged or encloses no volume. */
+export async function loadSolid(source: MeshSource): Promise<Solid> {
+  checkPlacement(source);
+  const file = 'file' in source ? source.file : undefined;
+  const mesh = place(await readMesh(source), source);
+  const size = diagonalOf(boundsOf(mesh.vertices));
+  if (size > SIZES.largest || (size > 0 && size < SIZES.smallest)) {
+    const problem = `the mesh is ${size.toPrecision(3)} m across`;
+    throw new InputError({ file, field: 'scale', problem, remedy: 'Check its units, scale and coordinates' });
+  }
+  return solidOf(mesh, file);
+}
+
+async function readMesh(source: MeshSource): Promise<Mesh> {
+  if (!('file' in source) || source.file === undefined) {
+    const { vertices, faces } = source as Exclude<MeshSource, { file: string }>;
+    return meshFromArrays(vertices, faces);
+  }
+  if (typeof source.file !== 'string' || source.file === '') {
+    throw new InputError({
+      field: 'file',
+      problem: 'this is not a path',
+      remedy: 'Give the path of a mesh file',
+    });
+  }
+  const { readMeshFile } = await import('./formats/file.node.ts');
+  return readMeshFile(source.file);
+}
+
+function checkPlacement({ units = 'm', scale = 1, up = 'z' }: MeshPlacement): void {
+  if (!MESH_UNITS.includes(units)) {
+    const remedy = `Use one of ${MESH_UNITS.join(', ')}`;
+    throw new InputError({ field: 'units', problem: `"${units}" is not a known unit of length`, remedy });
+  }
+  if (!Number.isFinite(scale) || scale <= 0) {
+    throw new InputError({
+      field: 'scale',
+      problem: `${scale} is no scale`,
+      remedy: 'Give a positive number',
+    });
+  }
+  if (up !== 'y' && up !== 'z') {
+    throw new InputError({ field: 'up', problem: `"${up}" cannot be the upward axis`, remedy: 'Use y or z' });
+  }
+}
+
+function place({ vertices, triangles }: Mesh, { units = 'm', scale = 1, up = 'z' }: MeshPlacement): Mesh {
+  const factor = METRES_PER_UNIT[units] * scale;
+  const placed = vertices.map((coordinate) => coordinate * factor);
+  if (up === 'y') {
+    for (let at = 0; at < placed.length; at += 3) {
+      [placed[at + 1], placed[at + 2]] = [0 - placed[at + 2], placed[at + 1]];
+    }
+  }
+  return { vertices: placed, triangles };
+}

@@ -1,0 +1,86 @@
+import { add, cross, dot, normalize, scale, subtract, type Vector } from '../../src/math/vector.ts';
+import { spreadDirection, surfaceSampler } from '../geometry/samples.ts';
+import { resolutionOf } from '../mesh.ts';
+import type { Solid } from '../solid.ts';
+import { Climber, type Pocket } from './climb.ts';
+import { plugFor } from './membrane.ts';
+import { LargestFirst } from './queue.ts';
+import { type Sphere, SphereIndex } from './sphere-index.ts';
+
+/** Climbs from the surface before the first sphere is placed. One more follows every few spheres. */
+const FIRST_SEEDS = 256;
+const SPHERES_PER_SEED = 2;
+/** Climbs from each new sphere. */
+const SEEDS_PER_SPHERE = 6;
+/** Spheres are made smaller by this share, so that rounding never leaves two overlapping. */
+const SLACK = 1e-9;
+
+/**
+ * An Apollonian packing, without end: each sphere fills the largest pocket known. Pockets wait in a queue,
+ * and one that a later sphere has intruded on is climbed again when its turn comes. Every pocket that a new
+ * sphere creates touches it, so the search goes on from its surface. It yields `undefined` while it searches.
+ */
+export function* greedySpheres(solid: Solid): Generator<Sphere | undefined> {
+  const obstacles = new SphereIndex(solid.bounds);
+  const climber = new Climber(solid.skin(), obstacles);
+  const pockets = new LargestFirst<Pocket>();
+  const explore = (start: Vector, size: number) => {
+    const pocket = climber.climb(start, size);
+    if (pocket.radius > 0) pockets.push(pocket);
+  };
+
+  const sample = surfaceSampler(solid.skin().mesh);
+  const resolution = resolutionOf(solid.mesh);
+  let seeds = 0;
+  // A plate's volume over its area is half its thickness.
+  let size = solid.volume / solid.area;
+  const exploreFromSurface = () => {
+    const { point, normal } = sample(seeds++);
+    const start = add(point, scale(normal, -size / 4));
+    if (obstacles.distance(start, 0) >= 0 && solid.contains(start)) explore(start, size);
+  };
+
+  for (let placed = 0; ; ) {
+    for (; seeds < FIRST_SEEDS + placed / SPHERES_PER_SEED; yield) exploreFromSurface();
+    const pocket = pockets.pop();
+    if (pocket === undefined) {
+      // The solid is thinner than its surface suggested.
+      size /= 2;
+      if (size < resolution) return;
+      for (let seed = 0; seed < FIRST_SEEDS; seed++) exploreFromSurface();
+      continue;
+    }
+    const { center, radius } = pocket;
+    const room = obstacles.distance(center, radius);
+    if (room < radius) {
+      if (room > 0) explore(center, radius / 2);
+      continue;
+    }
+    const plug = plugFor(solid, pocket);
+    obstacles.add(plug ?? pocket);
+    if (plug !== undefined) {
+      explore(center, radius);
+      continue;
+    }
+    yield { center, radius: radius * (1 - SLACK) };
+    placed++;
+    size = Math.min(size, radius);
+    for (const direction of exitsOf(pocket, placed))
+      explore(add(center, scale(direction, 0.95 * radius)), radius / 2);
+  }
+}
+
+/** Where to look from a new sphere: through the gap between each three of its contacts, and elsewhere. */
+function exitsOf({ normals }: Pocket, serial: number): Vector[] {
+  const exits: Vector[] = [];
+  if (normals.length === 4) {
+    for (let left = 0; left < 4; left++) {
+      const [a, b, c] = normals.filter((_, contact) => contact !== left);
+      const axis = normalize(cross(subtract(b, a), subtract(c, a)));
+      exits.push(scale(axis, dot(axis, subtract(normals[left], a)) > 0 ? 1 : -1));
+    }
+  }
+  while (exits.length < SEEDS_PER_SPHERE)
+    exits.push(spreadDirection(serial * SEEDS_PER_SPHERE + exits.length));
+  return exits;
+}

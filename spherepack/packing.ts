@@ -1,0 +1,87 @@
+import { InputError } from '../src/errors.ts';
+import { LIMITS } from '../src/limits.ts';
+import { diagonalOf } from './mesh.ts';
+import { openCache } from './packer/cache.ts';
+import { type SurfaceGap, surfaceGapOf } from './packer/gap.ts';
+import { greedySpheres } from './packer/greedy.ts';
+import type { Sphere } from './packer/sphere-index.ts';
+import type { Solid } from './solid.ts';
+
+/** Part of every cache key. Raise it with any change to the spheres that a solid gets, or to an entry's layout. */
+const PACKER_VERSION = 1;
+/** In milliseconds: the longest that packing keeps the event loop waiting between two climbs. */
+const TIME_SLICE = 50;
+/** A gap above this share of the solid's diagonal earns a warning. */
+const LARGE_GAP = 0.05;
+
+export interface Packing {
+  /** x, y, z and radius of each, in metres in the mesh's frame, largest first. */
+  readonly spheres: Float64Array;
+  /** The spheres' share of the solid's volume. */
+  readonly fill: number;
+  readonly surfaceGap: SurfaceGap;
+  /** About the packing only; the solid has its own. */
+  readonly warnings: readonly string[];
+}
+
+/** Fills a solid with spheres that stay inside it and do not overlap. The same solid always gets the same ones. */
+export async function packSolid(solid: Solid, count: number, signal?: AbortSignal): Promise<Packing> {
+  checkSphereCount(count);
+  signal?.throwIfAborted();
+  const cache = await openCache();
+  const key = `v${PACKER_VERSION}-${solid.hash}-${count}`;
+  let entry = await cache?.read(key);
+  if (entry === undefined) {
+    entry = await buildEntry(solid, count, signal);
+    await cache?.write(key, entry);
+  }
+
+  const surfaceGap = { mean: entry[0], max: entry[1] };
+  const spheres = entry.slice(2);
+  let filled = 0;
+  for (let at = 3; at < spheres.length; at += 4) filled += (4 / 3) * Math.PI * spheres[at] ** 3;
+  return { spheres, fill: filled / solid.volume, surfaceGap, warnings: warningsFor(solid, surfaceGap) };
+}
+
+export function checkSphereCount(count: number): void {
+  if (Number.isInteger(count) && count >= 1 && count <= LIMITS.spheres) return;
+  throw new InputError({
+    field: 'spheres',
+    problem: `${typeof count === 'number' ? count : JSON.stringify(count)} is not a possible number of spheres`,
+    remedy: `Give a whole number from 1 to ${LIMITS.spheres}`,
+  });
+}
+
+/** The mean and the greatest gap, and then the spheres. */
+async function buildEntry(
+  solid: Solid,
+  count: number,
+  signal: AbortSignal | undefined,
+): Promise<Float64Array> {
+  const spheres: Sphere[] = [];
+  let pauseAt = performance.now() + TIME_SLICE;
+  for (const sphere of greedySpheres(solid)) {
+    if (sphere !== undefined && spheres.push(sphere) === count) break;
+    if (performance.now() < pauseAt) continue;
+    await new Promise((resume) => setTimeout(resume));
+    signal?.throwIfAborted();
+    pauseAt = performance.now() + TIME_SLICE;
+  }
+  if (spheres.length < count) {
+    const problem = `there is room for only ${spheres.length} of ${count} spheres`;
+    throw new InputError({ field: 'mesh', problem, remedy: 'Close the holes in the mesh, or thicken it' });
+  }
+  // Now and then a pocket is found after a smaller one has been filled.
+  spheres.sort((a, b) => b.radius - a.radius);
+  const { mean, max } = surfaceGapOf(solid, spheres);
+  return Float64Array.from([mean, max, ...spheres.flatMap(({ center, radius }) => [...center, radius])]);
+}
+
+function warningsFor(solid: Solid, { max }: SurfaceGap): string[] {
+  const share = max / diagonalOf(solid.bounds);
+  if (share <= LARGE_GAP) return [];
+  return [
+    `The surface gap is large: up to ${max.toPrecision(3)} m, or ${Math.round(100 * share)}% of the mesh's size, ` +
+      'lies between the surface and the nearest sphere. Use more spheres.',
+  ];
+}

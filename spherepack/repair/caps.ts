@@ -1,0 +1,77 @@
+import { dot, norm, normalize, subtract, type Vector, vectorAt } from '../../src/math/vector.ts';
+import { areaNormal, centroidOf, type Mesh, resolutionOf } from '../mesh.ts';
+import { loopsOf, missingEdges } from './edges.ts';
+import { type Loop, loopNormal, triangulate } from './polygon.ts';
+
+/** Only this many of the largest rims are searched for islands, since every pair is tried. */
+const OUTLINES_SEARCHED = 64;
+/** How far an island may lie off its outline's plane, as a share of the square root of the outline's area. */
+const ISLAND_OFFSET = 0.05;
+
+interface Rim {
+  readonly loop: Loop;
+  readonly points: readonly Vector[];
+  readonly normal: Vector;
+  readonly area: number;
+}
+
+export interface Caps {
+  /** Over the mesh's own vertices, so each cap stays in the convex hull of its rim. */
+  readonly mesh: Mesh;
+  /** Seams of no width are capped too, but not counted. */
+  readonly holes: number;
+}
+
+/** The triangles that close a mesh. A rim that lies within another, as at the end of a pipe, is left as an island. */
+export function capsOf(mesh: Mesh): Caps {
+  const { vertices } = mesh;
+  const rims = loopsOf(missingEdges(mesh.triangles)).map((loop): Rim => {
+    const normal = loopNormal(vertices, loop);
+    const points = loop.map((vertex) => vectorAt(vertices, 3 * vertex));
+    return { loop, points, normal: normalize(normal), area: norm(normal) / 2 };
+  });
+  rims.sort((a, b) => b.area - a.area);
+
+  const resolution = resolutionOf(mesh);
+  const open = new Set(rims);
+  const caps: number[][] = [];
+  let holes = 0;
+  for (const rim of open) {
+    open.delete(rim);
+    const islands = caps.length < OUTLINES_SEARCHED ? islandsIn(rim, open) : [];
+    for (const island of islands) open.delete(island);
+    const islandLoops = islands.map(({ loop }) => loop);
+    caps.push(triangulate(vertices, rim.loop, islandLoops));
+    const length = Math.max(...[1, 2].map((k) => norm(subtract(rim.points[k], rim.points[0]))));
+    if (rim.area > resolution * length) holes++;
+  }
+  return { mesh: { vertices, triangles: Uint32Array.from(caps.flat()) }, holes };
+}
+
+function islandsIn(outline: Rim, smaller: Iterable<Rim>): Rim[] {
+  const center = centroidOf(outline.points);
+  const isInPlane = (point: Vector) =>
+    Math.abs(dot(subtract(point, center), outline.normal)) < ISLAND_OFFSET * Math.sqrt(outline.area);
+  const islands: Rim[] = [];
+  for (const rim of smaller) {
+    const isWithin =
+      dot(rim.normal, outline.normal) < 0 &&
+      rim.points.every((point) => isInPlane(point) && encircles(outline, point));
+    if (isWithin && !islands.some((island) => encircles(island, rim.points[0]))) islands.push(rim);
+  }
+  return islands;
+}
+
+/** Whether the rim, seen along its normal, turns once about the point. */
+function encircles({ points, normal }: Rim, point: Vector): boolean {
+  let angle = 0;
+  points.forEach((from, place) => {
+    const to = points[(place + 1) % points.length];
+    const [a, b] = [subtract(from, point), subtract(to, point)];
+    angle += Math.atan2(
+      dot(areaNormal([point, from, to]), normal),
+      dot(a, b) - dot(a, normal) * dot(b, normal),
+    );
+  });
+  return angle > 1.99 * Math.PI;
+}
