@@ -29,6 +29,10 @@ export const areaNormal = ([a, b, c]: Triangle): Vector => cross(subtract(b, a),
 
 export const areaOf = (triangle: Triangle): number => norm(areaNormal(triangle)) / 2;
 
+/** The least of a triangle's three heights. */
+export const widthOf = ([a, b, c]: Triangle): number =>
+  norm(areaNormal([a, b, c])) / Math.max(distance(a, b), distance(b, c), distance(c, a));
+
 export function centroidOf(points: readonly Vector[]): Vector {
   return scale(points.reduce(add), 1 / points.length);
 }

@@ -10,13 +10,15 @@ import { type Sphere, SphereIndex } from './sphere-index.ts';
 /** Climbs from the surface before the first sphere is placed. One more follows every few spheres. */
 const FIRST_SEEDS = 256;
 const SPHERES_PER_SEED = 2;
-/** Climbs from each new sphere. */
-const SEEDS_PER_SPHERE = 6;
+/** Climbs from a new sphere that has too few contacts to show the way, as between two parallel faces. */
+const BLIND_EXITS = 6;
+/** Such a climb starts just within the sphere, which is surely within the solid. */
+const EXIT_RADIUS = 0.95;
 /** Spheres are made smaller by this share, so that rounding never leaves two overlapping. */
 const SLACK = 1e-9;
 
 /**
- * An Apollonian packing, without end: each sphere fills the largest pocket known. Pockets wait in a queue,
+ * An Apollonian packing, for as long as it is asked: each sphere fills the largest pocket known. Pockets wait in a queue,
  * and one that a later sphere has intruded on is climbed again when its turn comes. Every pocket that a new
  * sphere creates touches it, so the search goes on from its surface. It yields `undefined` while it searches.
  */
@@ -66,21 +68,18 @@ export function* greedySpheres(solid: Solid): Generator<Sphere | undefined> {
     placed++;
     size = Math.min(size, radius);
     for (const direction of exitsOf(pocket, placed))
-      explore(add(center, scale(direction, 0.95 * radius)), radius / 2);
+      explore(add(center, scale(direction, EXIT_RADIUS * radius)), radius / 2);
   }
 }
 
-/** Where to look from a new sphere: through the gap between each three of its contacts, and elsewhere. */
+/** Where to look from a new sphere: through the gap between each three of its four contacts. */
 function exitsOf({ normals }: Pocket, serial: number): Vector[] {
-  const exits: Vector[] = [];
-  if (normals.length === 4) {
-    for (let left = 0; left < 4; left++) {
-      const [a, b, c] = normals.filter((_, contact) => contact !== left);
-      const axis = normalize(cross(subtract(b, a), subtract(c, a)));
-      exits.push(scale(axis, dot(axis, subtract(normals[left], a)) > 0 ? 1 : -1));
-    }
+  if (normals.length < 4) {
+    return Array.from({ length: BLIND_EXITS }, (_, exit) => spreadDirection(serial * BLIND_EXITS + exit));
   }
-  while (exits.length < SEEDS_PER_SPHERE)
-    exits.push(spreadDirection(serial * SEEDS_PER_SPHERE + exits.length));
-  return exits;
+  return normals.map((behind) => {
+    const [a, b, c] = normals.filter((normal) => normal !== behind);
+    const axis = normalize(cross(subtract(b, a), subtract(c, a)));
+    return scale(axis, dot(axis, subtract(behind, a)) > 0 ? 1 : -1);
+  });
 }

@@ -1,0 +1,146 @@
+import { add, distance, dot, scale, type Vector, vectorAt } from '../../src/math/vector.ts';
+import { TriangleTree } from '../geometry/triangle-tree.ts';
+import { firstOccurrences } from '../hash.ts';
+import {
+  areaNormal,
+  centroidOf,
+  cornersOf,
+  type Mesh,
+  resolutionOf,
+  type Triangle,
+  triangleCount,
+  widthOf,
+  withTriangles,
+} from '../mesh.ts';
+import { edgesOf, nextCorner } from '../repair/edges.ts';
+
+/** A point of the coarse mesh, with the fine triangle nearest to it. */
+interface Sounding {
+  readonly point: Vector;
+  readonly nearest: number;
+}
+
+/** Edges are bisected no finer than this share of the tolerance. */
+const FINEST_STEP = 0.1;
+
+/**
+ * Finds where a simplified mesh departs from its original, over the same vertices. The gap between two sheets of
+ * triangles peaks at a vertex of one or where their edges cross, so it checks every original vertex against the
+ * coarse mesh, and the whole length of every coarse edge against the original.
+ */
+export class Inspector {
+  private readonly fine: TriangleTree;
+  private readonly tolerance: number;
+  private readonly resolution: number;
+  /** By vertex: a fine triangle that has it as a corner, and whether it lies on an open edge or a junction. */
+  private readonly triangleAt: Uint32Array;
+  private readonly isIrregular: Uint8Array;
+  /** The triangles known to be faithful, beginning with the original's. Successive attempts have most in common. */
+  private sound: Mesh;
+
+  constructor(tree: TriangleTree, tolerance: number) {
+    const fine = tree.mesh;
+    this.fine = tree;
+    this.sound = fine;
+    this.tolerance = tolerance;
+    this.resolution = resolutionOf(fine);
+    this.triangleAt = new Uint32Array(fine.vertices.length / 3);
+    this.isIrregular = new Uint8Array(this.triangleAt.length);
+    const { edgeOf, valence } = edgesOf(fine.triangles);
+    fine.triangles.forEach((vertex, half) => {
+      this.triangleAt[vertex] = Math.floor(half / 3);
+      if (valence[edgeOf[half]] === 2) return;
+      this.isIrregular[vertex] = 1;
+      this.isIrregular[fine.triangles[nextCorner(half)]] = 1;
+    });
+  }
+
+  /** The places at which the coarse mesh is not faithful, about one for each triangle at fault. */
+  faultsOf(coarse: Mesh): Vector[] {
+    const faults = this.strayVertices(coarse);
+    const { triangles } = coarse;
+    const { edgeOf, valence } = edgesOf(triangles);
+    const edgeFaults = new Map<number, Vector | undefined>();
+    const faultOnEdge = (edge: number) => {
+      const [from, to] = [triangles[edge], triangles[nextCorner(edge)]];
+      if (!edgeFaults.has(edge))
+        edgeFaults.set(edge, this.faultBetween(this.soundingAt(from), this.soundingAt(to)));
+      return edgeFaults.get(edge);
+    };
+
+    const known = triangleCount(this.sound);
+    const first = firstOccurrences(withTriangles(this.sound, triangles).triangles, 3);
+    const passed: number[] = [];
+    for (let triangle = 0, at = 0; at < triangles.length; triangle++, at += 3) {
+      if (first[known + triangle] < known) continue;
+      const fault =
+        faultOnEdge(edgeOf[at]) ??
+        faultOnEdge(edgeOf[at + 1]) ??
+        faultOnEdge(edgeOf[at + 2]) ??
+        this.faultWithin(cornersOf(coarse, triangle));
+      if (fault === undefined) passed.push(triangles[at], triangles[at + 1], triangles[at + 2]);
+      else faults.push(fault);
+    }
+    this.sound = withTriangles(this.sound, passed);
+
+    // A collapse must not pinch two sheets together.
+    valence.forEach((count, edge) => {
+      if (count === 0 || count === 2) return;
+      const ends = [triangles[edge], triangles[nextCorner(edge)]];
+      if (ends.every((vertex) => this.isIrregular[vertex])) return;
+      faults.push(centroidOf(ends.map((vertex) => this.pointOf(vertex))));
+    });
+    return faults;
+  }
+
+  private pointOf(vertex: number): Vector {
+    return vectorAt(this.fine.mesh.vertices, 3 * vertex);
+  }
+
+  /** For each coarse triangle, the farthest of the original vertices that it leaves too far behind. */
+  private strayVertices(coarse: Mesh): Vector[] {
+    const tree = new TriangleTree(coarse);
+    const isKept = new Uint8Array(this.triangleAt.length);
+    for (const vertex of coarse.triangles) isKept[vertex] = 1;
+    const farthest = new Map<number, { point: Vector; gap: number }>();
+    for (let vertex = 0, last = -1; vertex < isKept.length; vertex++) {
+      if (isKept[vertex]) continue;
+      const point = this.pointOf(vertex);
+      if (last >= 0 && tree.distanceTo(last, point) <= this.tolerance) continue;
+      const gap = tree.distance(point);
+      last = tree.nearest;
+      if (gap > (farthest.get(last)?.gap ?? this.tolerance)) farthest.set(last, { point, gap });
+    }
+    return [...farthest.values()].map(({ point }) => point);
+  }
+
+  private soundingAt(vertex: number): Sounding {
+    return { point: this.pointOf(vertex), nearest: this.triangleAt[vertex] };
+  }
+
+  /** The distance to one triangle is convex, so a segment is sound if both its ends are near the same one. */
+  private faultBetween(start: Sounding, end: Sounding): Vector | undefined {
+    const { fine, tolerance } = this;
+    if (fine.distanceTo(start.nearest, end.point) <= tolerance) return undefined;
+    if (fine.distanceTo(end.nearest, start.point) <= tolerance) return undefined;
+    const point = scale(add(start.point, end.point), 0.5);
+    if (distance(start.point, end.point) < FINEST_STEP * tolerance) return point;
+    if (fine.distance(point, tolerance) === tolerance) return point;
+    const middle = { point, nearest: fine.nearest };
+    return this.faultBetween(start, middle) ?? this.faultBetween(middle, end);
+  }
+
+  /**
+   * Finds a needle, or a triangle that bridges a hollow. One that faces against the nearest part of the original
+   * has flipped, or is more than half-way through a thin wall.
+   */
+  private faultWithin(corners: Triangle): Vector | undefined {
+    const center = centroidOf(corners);
+    if (widthOf(corners) <= this.resolution / 2) return center;
+    const normal = areaNormal(corners);
+    const isAstray = (point: Vector) =>
+      this.fine.distance(point, this.tolerance) === this.tolerance ||
+      dot(normal, areaNormal(cornersOf(this.fine.mesh, this.fine.nearest))) <= 0;
+    return [center, ...corners.map((corner) => centroidOf([center, corner]))].find(isAstray);
+  }
+}

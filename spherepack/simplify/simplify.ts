@@ -1,0 +1,75 @@
+import { MeshoptSimplifier } from 'meshoptimizer/simplifier';
+import { distance, type Vector, vectorAt } from '../../src/math/vector.ts';
+import { TriangleTree } from '../geometry/triangle-tree.ts';
+import { boundsOf, centerOf, type Mesh } from '../mesh.ts';
+import { edgesOf, triangleOf } from '../repair/edges.ts';
+import { Inspector } from './inspector.ts';
+
+/** The error allowed to the simplifier, against the tolerance. Its estimate is a mean, which peaks exceed. */
+const ERROR_SHARE = 0.8;
+/** Locking a vertex shifts the collapses round it, which can make new faults. If they persist, the error shrinks. */
+const PATIENCE = 6;
+const TIGHTENING = 0.85;
+/** After this many attempts the original is kept. A handful is usual. */
+const ATTEMPTS = 24;
+const NO_ATTRIBUTES = new Float32Array();
+
+/**
+ * Fewer triangles over the same vertices, within `tolerance` of the mesh both ways. The simplifier only estimates
+ * its error, so each result is inspected, and the next attempt must keep the vertices round every fault.
+ */
+export async function simplify(mesh: Mesh, tolerance: number): Promise<Mesh> {
+  await MeshoptSimplifier.ready;
+  // The simplifier works in single precision, and the origin may be far away.
+  const center = centerOf(boundsOf(mesh.vertices));
+  const centered = new Float32Array(mesh.vertices.map((coordinate, at) => coordinate - center[at % 3]));
+  const tree = new TriangleTree(mesh);
+  const inspector = new Inspector(tree, tolerance);
+  const { mate } = edgesOf(mesh.triangles);
+  const isLocked = new Uint8Array(centered.length / 3);
+
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const error = ERROR_SHARE * tolerance * TIGHTENING ** Math.max(0, attempt - PATIENCE);
+    const [triangles] = MeshoptSimplifier.simplifyWithAttributes(
+      mesh.triangles,
+      centered,
+      3,
+      NO_ATTRIBUTES,
+      0,
+      [],
+      isLocked,
+      0,
+      error,
+      ['ErrorAbsolute', 'LockBorder'],
+    );
+    const coarse = { vertices: mesh.vertices, triangles };
+    const faults = inspector.faultsOf(coarse);
+    if (faults.length === 0) return coarse;
+    const culprits = faults.flatMap((fault) => freeVerticesNear(fault, attempt + 1, tree, mate, isLocked));
+    for (const vertex of culprits) isLocked[vertex] = 1;
+  }
+  return mesh;
+}
+
+/** About the nearest `count` vertices that are not locked, found by spreading over the surface from a point. */
+function freeVerticesNear(
+  point: Vector,
+  count: number,
+  tree: TriangleTree,
+  mate: Uint32Array,
+  isLocked: Uint8Array,
+): number[] {
+  const { vertices, triangles } = tree.mesh;
+  tree.distance(point);
+  const reached = new Set([tree.nearest]);
+  const free = new Set<number>();
+  for (const triangle of reached) {
+    if (free.size >= count) break;
+    for (let half = 3 * triangle; half < 3 * triangle + 3; half++) {
+      if (!isLocked[triangles[half]]) free.add(triangles[half]);
+      reached.add(triangleOf(mate[half]));
+    }
+  }
+  const away = (vertex: number) => distance(point, vectorAt(vertices, 3 * vertex));
+  return [...free].sort((a, b) => away(a) - away(b)).slice(0, count);
+}
