@@ -75,7 +75,7 @@ export interface Schedule {
 }
 
 /** `ok`, or why a world has no valid outcome. */
-export type Status = 'ok' | 'diverged' | 'too-fast' | 'too-many-contacts';
+export type Status = 'ok' | 'diverged' | 'too-fast';
 
 /** Position (3), orientation w x y z (4), velocity (3) and angular velocity (3), as in `WorldBody`. */
 export const STATE_SIZE = 13;

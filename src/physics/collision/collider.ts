@@ -1,3 +1,75 @@
+/** What the kernels know of a shape. Everything is in the shape's axes, about `Collider.center`, in metres. */
+import { float, type HostRecord, int, vec3 } from '../../kernel/index.ts';
+import type { Vector } from '../../math/vector.ts';
+
+/**
+ * An entry of a sphere tree. A node is a block of four entries; block 0 holds the root alone. `child` is a
+ * block, or the complement of an item's index. Unused entries have a hugely negative radius.
+ */
+export const SphereEntry = { center: vec3, radius: float, child: int };
+
+/** The same for a tree of boxes, whose items are blocks of four triangles. Unused entries are far away. */
+export const BoxEntry = { center: vec3, halfSize: vec3, child: int };
+
+/** Trees are no deeper than this, which bounds the stacks that walk them. */
+export const MAX_TREE_DEPTH = 24;
+
+/**
+ * A part of a shape that is tested against another shape's distance field: a vertex or a point on a face
+ * (`length` 0), or a piece of an edge. For a sphere or capsule it lies on the axis and `outward` is zero.
+ */
+export const Probe = { start: vec3, direction: vec3, length: float, outward: vec3 };
+
+export const Triangle = {
+  corner: vec3,
+  toSecond: vec3,
+  toThird: vec3,
+  normal: vec3,
+  /** Dotted with a point's offset from `corner`, these give its second and third barycentric coordinates. */
+  secondWeight: vec3,
+  thirdWeight: vec3,
+  /** 1 / length² of the edges first–second, first–third and second–third. */
+  inverseEdgeSquares: vec3,
+};
+
+/** The order of a triangle's features: its face, its edges as in `inverseEdgeSquares`, its vertices. */
+export const FEATURE = { face: 0, firstEdge: 1, firstVertex: 4, count: 7 } as const;
+
+export type SphereTree = readonly HostRecord<typeof SphereEntry>[];
+
+export interface ProbeSet {
+  readonly tree: SphereTree;
+  readonly probes: readonly HostRecord<typeof Probe>[];
+}
+
+/** A mesh's exact signed distance, and a coarse grid of it for quick bounds and a trustworthy sign. */
+export interface MeshField {
+  readonly tree: readonly HostRecord<typeof BoxEntry>[];
+  readonly triangles: readonly HostRecord<typeof Triangle>[];
+  /** `FEATURE.count` to a triangle: the outward normal, averaged by angle over the faces that meet there. */
+  readonly pseudonormals: readonly Vector[];
+  /** Samples from −halfSize on, x fastest. */
+  readonly grid: { readonly spacing: number; readonly counts: Vector; readonly distances: readonly number[] };
+}
+
+export type ShapeType = 'sphere' | 'capsule' | 'box' | 'mesh' | 'plane';
+
+/** The parts that take time to build are functions, which a scene calls only if one of its pairs needs them. */
 export interface Collider {
-  readonly type: 'plane' | 'sphere' | 'capsule' | 'box' | 'mesh';
+  readonly type: ShapeType;
+  /** The middle of the bounding box, in the shape's frame. Single precision needs an origin near the object. */
+  readonly center: Vector;
+  readonly halfSize: Vector;
+  /** Of the bounding sphere about `center`. */
+  readonly radius: number;
+  /** 2·volume/area: a plate's thickness, a third of a cube's edge or of a ball's diameter. */
+  readonly thickness: number;
+  readonly area: number;
+  /** For `impulse` and `penalty` contact: the packing. */
+  innerSpheres(): Promise<SphereTree>;
+  /** For `implicit` contact: the probes for any field, and the fewer that a plane needs. */
+  probes(): Promise<ProbeSet>;
+  corners(): Promise<ProbeSet>;
+  /** For `implicit` contact, of a mesh. */
+  field?(): Promise<MeshField>;
 }

@@ -1,0 +1,58 @@
+import { BackendError } from '../src/errors.ts';
+
+export interface AdapterInfo {
+  readonly name: string;
+  /** Whether it is a driver that runs on the CPU, such as lavapipe or SwiftShader. */
+  readonly software: boolean;
+}
+
+// Kept for the life of the process: if Dawn's instance is collected before a device, Node aborts.
+let instance: Promise<GPU> | undefined;
+
+async function loadWebGpu(): Promise<GPU> {
+  if (globalThis.navigator?.gpu) return navigator.gpu;
+  try {
+    return (await import('webgpu')).create([]);
+  } catch (cause) {
+    const reason = cause instanceof Error ? cause.message : String(cause);
+    throw new BackendError(
+      `WebGPU could not be loaded (${reason}). Install the optional package "webgpu", or use the cpu backend.`,
+      { cause },
+    );
+  }
+}
+
+async function requestAdapter(): Promise<GPUAdapter> {
+  instance ??= loadWebGpu();
+  const adapter = await (await instance).requestAdapter({ powerPreference: 'high-performance' });
+  if (adapter) return adapter;
+  throw new BackendError(
+    'WebGPU found no adapter. Install a Vulkan, Metal or Direct3D 12 driver (on Linux, the loader libvulkan1 too), ' +
+      'or use the cpu backend.',
+  );
+}
+
+/** Throws a `BackendError` that says why if there is none. */
+export async function findAdapter(): Promise<AdapterInfo> {
+  const { device, description, vendor, isFallbackAdapter } = (await requestAdapter()).info;
+  return { name: device || description || vendor, software: isFallbackAdapter };
+}
+
+/** A device with WebGPU's default limits. An adapter gives only one, so each comes from a new adapter. */
+export async function openDevice(): Promise<GPUDevice> {
+  return (await requestAdapter()).requestDevice();
+}
+
+/**
+ * Runs `commands`, which must not await, and throws what the device objected to. WebGPU itself throws
+ * nothing: a refused command leaves buffers full of zeros.
+ */
+export async function checked<T>(device: GPUDevice, commands: () => T): Promise<T> {
+  const filters = ['validation', 'out-of-memory', 'internal'] as const;
+  for (const filter of filters) device.pushErrorScope(filter);
+  const result = commands();
+  const errors = await Promise.all(filters.map(() => device.popErrorScope()));
+  const error = errors.find((found) => found !== null);
+  if (error) throw new BackendError(`The GPU refused the work: ${error.message.trim()}`);
+  return result;
+}

@@ -1,0 +1,190 @@
+/**
+ * Translates a program to WGSL, a world to a thread.
+ *
+ * Word w of world t is at w × worlds + t, so that neighbouring threads touch neighbouring memory.
+ */
+import {
+  type Address,
+  type ArrayInfo,
+  type Block,
+  entryOf,
+  LANES,
+  type Operator,
+  type Procedure,
+  type Program,
+  type ScalarType,
+  type Statement,
+  type Value,
+  type Variable,
+} from '../src/kernel/ir.ts';
+
+export const WORKGROUP_SIZE = 64;
+
+const TYPE_NAMES: Record<ScalarType, string> = { float: 'f32', int: 'i32', bool: 'bool' };
+
+const infix = (symbol: string) => (a: string, b: string) => `${a} ${symbol} ${b}`;
+const builtin =
+  (name: string) =>
+  (...args: string[]) =>
+    `${name}(${args.join(', ')})`;
+
+const OPERATORS: Record<Exclude<Operator, 'toFloat' | 'toInt' | 'any'>, (...args: string[]) => string> = {
+  add: infix('+'),
+  sub: infix('-'),
+  mul: infix('*'),
+  div: infix('/'),
+  lt: infix('<'),
+  le: infix('<='),
+  eq: infix('=='),
+  and: infix('&'),
+  or: infix('|'),
+  neg: (a) => `-${a}`,
+  not: (a) => `!${a}`,
+  abs: builtin('abs'),
+  min: builtin('min'),
+  max: builtin('max'),
+  sqrt: builtin('sqrt'),
+  floor: builtin('floor'),
+  select: (condition, a, b) => `select(${b}, ${a}, ${condition})`,
+  bits: (a) => `dot(vec4<i32>(${a}), vec4<i32>(1, 2, 4, 8))`,
+  lowestBit: builtin('countTrailingZeros'),
+  least: (a) => `min(min(${a}.x, ${a}.y), min(${a}.z, ${a}.w))`,
+  lane: (a, index) => `${a}[${index}]`,
+  fromLanes: builtin('vec4<f32>'),
+};
+
+function literal({ type, constant }: Value): string {
+  return type === 'bool' ? String(constant !== 0) : `${TYPE_NAMES[type]}(${constant})`;
+}
+
+class ProcedureEmitter {
+  constructor(
+    private readonly program: Program,
+    private readonly procedure: Procedure,
+  ) {}
+
+  emit(): string {
+    const { name, parameters, results, body } = this.procedure;
+    const signature = `fn ${name}(${parameters.map((value) => `v${value.id}: ${this.type(value)}`).join(', ')})`;
+    if (results.length === 0) return `${signature} {\n${this.block(body)}\n}`;
+    const members = results.map((value, i) => `m${i}: ${this.type(value)}`).join(', ');
+    const returned = `return ${name}_result(${results.map((value) => this.operand(value)).join(', ')});`;
+    return `struct ${name}_result { ${members} }\n${signature} -> ${name}_result {\n${this.block(body)}\n${returned}\n}`;
+  }
+
+  /** Only a solo procedure's wide values are vectors here. */
+  private isVector({ wide }: Variable): boolean {
+    return wide && this.procedure.mode === 'solo';
+  }
+
+  private type(of: Variable): string {
+    return this.isVector(of) ? `vec4<${TYPE_NAMES[of.type]}>` : TYPE_NAMES[of.type];
+  }
+
+  private operand(value: Value, asVector = false): string {
+    const text = value.constant === undefined ? `v${value.id}` : literal(value);
+    return asVector && !this.isVector(value) ? `vec4(${text})` : text;
+  }
+
+  private compute(operator: Operator, result: Value, args: readonly Value[]): string {
+    const widen = operator === 'bits' || (this.isVector(result) && operator !== 'fromLanes');
+    const operands = args.map((value) => this.operand(value, widen));
+    if (operator === 'toFloat' || operator === 'toInt') return `${this.type(result)}(${operands[0]})`;
+    if (operator === 'any') return this.isVector(args[0]) ? `any(${operands[0]})` : operands[0];
+    return OPERATORS[operator](...operands);
+  }
+
+  /** The words that an address names: one, or the four of a scratch block. */
+  private words({ array, index, field, wholeBlock }: Address): string[] {
+    const slot = this.program.arrays.indexOf(array);
+    const position = `u32(${this.operand(index)})`;
+    const row = (record: string): string => `(${record} * ${array.stride}u + ${field}u)`;
+    const word = array.blocked ? `${row(`(${position} >> 2u)`)} * 4u + (${position} & 3u)` : row(position);
+    if (array.space === 'table') {
+      return [
+        wholeBlock
+          ? `blocks[(tables[${slot}] >> 2u) + ${row(position)}]`
+          : `tables[tables[${slot}] + ${word}]`,
+      ];
+    }
+    if (array.space !== 'scratch') return [`worlds[(tables[${slot}] + ${word}) * batch.worlds + world]`];
+    if (!wholeBlock) return [`scratch${slot}[${word}]`];
+    return Array.from({ length: LANES }, (_, lane) => `scratch${slot}[${row(position)} * 4u + ${lane}u]`);
+  }
+
+  private block(block: Block): string {
+    return block.map((statement) => this.statement(statement)).join('\n');
+  }
+
+  private statement(statement: Statement): string {
+    switch (statement.kind) {
+      case 'compute':
+        return `let v${statement.result.id} = ${this.compute(statement.operator, statement.result, statement.args)};`;
+      case 'declare':
+      case 'assign': {
+        const { kind, variable, value } = statement;
+        return `${kind === 'declare' ? 'var ' : ''}v${variable.id} = ${this.operand(value, this.isVector(variable))};`;
+      }
+      case 'read':
+        return `let v${statement.result.id} = v${statement.variable.id};`;
+      case 'load': {
+        const words = this.words(statement.address);
+        const bits = words.length > 1 ? `vec4(${words.join(', ')})` : words[0];
+        return `let v${statement.result.id} = bitcast<${this.type(statement.result)}>(${bits});`;
+      }
+      case 'store': {
+        const { address, value } = statement;
+        const item = (lane: number): string =>
+          this.operand(value) + (this.isVector(value) ? `[${lane}]` : '');
+        return this.words(address)
+          .map((word, lane) => `${word} = bitcast<u32>(${item(lane)});`)
+          .join('\n');
+      }
+      case 'branch': {
+        const otherwise =
+          statement.otherwise.length > 0 ? ` else {\n${this.block(statement.otherwise)}\n}` : '';
+        return `if ${this.operand(statement.condition)} {\n${this.block(statement.taken)}\n}${otherwise}`;
+      }
+      case 'loop': {
+        const exit = `if !${this.operand(statement.condition)} { break; }`;
+        return `loop {\n${this.block(statement.head)}\n${exit}\n${this.block(statement.body)}\n}`;
+      }
+      case 'call': {
+        const { callee, args, results } = statement;
+        const call = `${callee.name}(${args.map((value) => this.operand(value)).join(', ')});`;
+        if (results.length === 0) return call;
+        const all = `r${results[0].id}`;
+        return [`let ${all} = ${call}`, ...results.map(({ id }, i) => `let v${id} = ${all}.m${i};`)].join(
+          '\n',
+        );
+      }
+    }
+  }
+}
+
+/** Words of private memory that a thread needs for scratch arrays. */
+export const scratchWords = ({ length = 0, stride }: ArrayInfo): number => length * stride;
+
+/** Bindings: 0 the number of worlds and the entry point's arguments, 1 the worlds, 2 and 3 the tables. */
+export function emitWgsl(program: Program): string {
+  const { name, parameters } = entryOf(program);
+  const members = parameters.map(({ type }, i) => `a${i}: ${type === 'float' ? 'f32' : 'i32'}`);
+  const args = parameters.map(({ type }, i) => `batch.a${i}${type === 'bool' ? ' != 0' : ''}`);
+  const scratch = program.arrays.flatMap((array, slot) =>
+    array.space === 'scratch' ? [`var<private> scratch${slot}: array<u32, ${scratchWords(array)}>;`] : [],
+  );
+  return `struct Batch { worlds: u32, ${members.join(', ')} }
+@group(0) @binding(0) var<uniform> batch: Batch;
+@group(0) @binding(1) var<storage, read_write> worlds: array<u32>;
+@group(0) @binding(2) var<storage, read> tables: array<u32>;
+@group(0) @binding(3) var<storage, read> blocks: array<vec4<u32>>;
+var<private> world: u32;
+${scratch.join('\n')}
+${program.procedures.map((procedure) => new ProcedureEmitter(program, procedure).emit()).join('\n')}
+@compute @workgroup_size(${WORKGROUP_SIZE})
+fn main(@builtin(global_invocation_id) thread: vec3<u32>) {
+  _ = &blocks;
+  world = thread.x;
+  if world < batch.worlds { ${name}(${args.join(', ')}); }
+}`;
+}

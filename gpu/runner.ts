@@ -1,0 +1,74 @@
+import { BackendError } from '../src/errors.ts';
+import type { Binding, Job, Runner } from '../src/kernel/binding.ts';
+import type { Program } from '../src/kernel/ir.ts';
+import { openDevice } from './device.ts';
+import { Session } from './session.ts';
+
+/** How many lost devices one batch may cost before the loss is reported. */
+const RETRIES = 2;
+
+/** Splits jobs into batches that the device can hold, and replays a batch on a new device after a loss. */
+class GpuRunner implements Runner {
+  // The host draws the next job while the device works on this one.
+  readonly concurrency = 2;
+  private queue: Promise<unknown> = Promise.resolve();
+  private disposed = false;
+
+  constructor(
+    private session: Session,
+    private readonly reopen: () => Promise<Session>,
+  ) {}
+
+  run(binding: Binding, job: Job, signal?: AbortSignal): Promise<Float32Array> {
+    const result = this.queue.then(async () => {
+      const count = job.inputs.length / binding.inputSize;
+      const perWorld = binding.outputSize * job.stops.length;
+      const outputs = new Float32Array(count * perWorld);
+      const capacity = this.session.capacity(binding, job.stops.length);
+      for (let first = 0; first < count; first += capacity) {
+        const inputs = job.inputs.subarray(first * binding.inputSize, (first + capacity) * binding.inputSize);
+        outputs.set(await this.runBatch(binding, { ...job, inputs }, signal), first * perWorld);
+      }
+      return outputs;
+    });
+    this.queue = result.catch(() => {});
+    return result;
+  }
+
+  async dispose(): Promise<void> {
+    this.disposed = true;
+    await this.queue;
+    this.session.close();
+  }
+
+  private async runBatch(binding: Binding, job: Job, signal?: AbortSignal): Promise<Float32Array> {
+    for (let attempt = 0; ; attempt++) {
+      if (this.disposed) throw new BackendError('The GPU device has been disposed');
+      try {
+        return await this.session.run(binding, job, signal);
+      } catch (cause) {
+        signal?.throwIfAborted();
+        // The loss may be announced just after the failure that it caused.
+        await new Promise((resolve) => setTimeout(resolve, 10));
+        const { lost } = this.session;
+        if (lost === undefined) {
+          throw cause instanceof BackendError
+            ? cause
+            : new BackendError(`The GPU failed: ${cause}`, { cause });
+        }
+        if (attempt === RETRIES) {
+          throw new BackendError(
+            `The GPU device was lost ${attempt + 1} times (${lost}). Use the cpu backend.`,
+            { cause },
+          );
+        }
+        this.session = await this.reopen();
+      }
+    }
+  }
+}
+
+export async function openGpuRunner(program: Program, device = openDevice): Promise<Runner> {
+  const open = async (): Promise<Session> => Session.open(program, await device());
+  return new GpuRunner(await open(), open);
+}

@@ -1,0 +1,145 @@
+import { BackendError } from '../src/errors.ts';
+import type { Binding, Job } from '../src/kernel/binding.ts';
+import { entryOf, type Program } from '../src/kernel/ir.ts';
+import { checked } from './device.ts';
+import { emitWgsl, WORKGROUP_SIZE } from './emit.ts';
+
+// WebGPU's flags, spelt out because Node has no globals for them.
+const [MAP_READ, COPY_SRC, COPY_DST, UNIFORM, STORAGE] = [0x1, 0x4, 0x8, 0x40, 0x80];
+const WORD = 4;
+
+/** Far below the two seconds after which Windows resets a busy device. */
+const SUBMISSION_MILLISECONDS = 100;
+const FIRST_STEPS = 4;
+/** Steps can turn dear without warning, when bodies meet, so cheap ones earn only this many. */
+const MOST_STEPS = 64;
+
+/** A program on one device, until that device is lost. */
+export class Session {
+  /** Why the device was lost, once it is. */
+  lost: string | undefined;
+  private tables: { readonly binding: Binding; readonly buffer: GPUBuffer } | undefined;
+
+  private constructor(
+    private readonly program: Program,
+    private readonly device: GPUDevice,
+    private readonly pipeline: GPUComputePipeline,
+  ) {
+    device.lost.then(({ message, reason }) => {
+      this.lost = message || reason;
+    });
+  }
+
+  static async open(program: Program, device: GPUDevice): Promise<Session> {
+    try {
+      const pipeline = await checked(device, () => {
+        const module = device.createShaderModule({ code: emitWgsl(program) });
+        return device.createComputePipeline({ layout: 'auto', compute: { module } });
+      });
+      return new Session(program, device, pipeline);
+    } catch (error) {
+      device.destroy();
+      throw error;
+    }
+  }
+
+  /** The most worlds that one dispatch can hold. */
+  capacity({ worldSize, outputSize, tables }: Binding, stops: number): number {
+    const { maxStorageBufferBindingSize: bytes, maxComputeWorkgroupsPerDimension: groups } =
+      this.device.limits;
+    const worlds = Math.floor(bytes / (WORD * Math.max(worldSize, outputSize * stops)));
+    if (worlds === 0 || tables.byteLength > bytes) {
+      throw new BackendError(
+        `The scene needs more than the ${bytes >> 20} MiB that a GPU buffer holds. ` +
+          'Use fewer spheres or recorded steps, or the cpu backend.',
+      );
+    }
+    return Math.min(worlds, groups * WORKGROUP_SIZE);
+  }
+
+  /** Runs a job that is within `capacity`. One at a time. */
+  async run(binding: Binding, job: Job, signal?: AbortSignal): Promise<Float32Array> {
+    const { device } = this;
+    const count = job.inputs.length / binding.inputSize;
+    const stopBytes = count * binding.outputSize * WORD;
+    const { batch, worlds, readback, group } = await checked(device, () => this.allocate(binding, job));
+    try {
+      let [step, stride] = [0, FIRST_STEPS];
+      for (const [index, stop] of job.stops.entries()) {
+        do {
+          signal?.throwIfAborted();
+          const next = Math.min(step + stride, stop);
+          const started = performance.now();
+          await checked(device, () => {
+            device.queue.writeBuffer(batch, 0, this.encodeArguments(count, [step, next, ...job.settings]));
+            const encoder = device.createCommandEncoder();
+            const pass = encoder.beginComputePass();
+            pass.setPipeline(this.pipeline);
+            pass.setBindGroup(0, group);
+            pass.dispatchWorkgroups(Math.ceil(count / WORKGROUP_SIZE));
+            pass.end();
+            if (next === stop) encoder.copyBufferToBuffer(worlds, 0, readback, index * stopBytes, stopBytes);
+            device.queue.submit([encoder.finish()]);
+          });
+          await device.queue.onSubmittedWorkDone();
+          const affordable = ((next - step) * SUBMISSION_MILLISECONDS) / (performance.now() - started);
+          if (next > step) stride = Math.max(1, Math.floor(Math.min(affordable, 2 * stride, MOST_STEPS)));
+          step = next;
+        } while (step < stop);
+      }
+      // After a loss everything above seems to succeed; mapping is what fails.
+      await readback.mapAsync(MAP_READ);
+      return transpose(new Float32Array(readback.getMappedRange()), count);
+    } finally {
+      for (const buffer of [batch, worlds, readback]) buffer.destroy();
+    }
+  }
+
+  close(): void {
+    this.device.destroy();
+  }
+
+  private allocate(binding: Binding, { inputs, stops, settings }: Job) {
+    const { device } = this;
+    const count = inputs.length / binding.inputSize;
+    const create = (words: number, usage: number): GPUBuffer =>
+      device.createBuffer({ size: words * WORD, usage });
+    if (this.tables?.binding !== binding) {
+      this.tables?.buffer.destroy();
+      this.tables = { binding, buffer: create(binding.tables.length, STORAGE | COPY_DST) };
+      device.queue.writeBuffer(this.tables.buffer, 0, binding.tables);
+    }
+    const batch = create(3 + settings.length, UNIFORM | COPY_DST);
+    const worlds = create(count * binding.worldSize, STORAGE | COPY_SRC | COPY_DST);
+    const readback = create(count * binding.outputSize * stops.length, MAP_READ | COPY_DST);
+    device.queue.writeBuffer(worlds, 0, transpose(inputs, binding.inputSize));
+    const group = device.createBindGroup({
+      layout: this.pipeline.getBindGroupLayout(0),
+      entries: [batch, worlds, this.tables.buffer, this.tables.buffer].map((buffer, slot) => ({
+        binding: slot,
+        resource: { buffer },
+      })),
+    });
+    return { batch, worlds, readback, group };
+  }
+
+  private encodeArguments(worlds: number, args: readonly number[]): Int32Array<ArrayBuffer> {
+    const integers = Int32Array.of(worlds, ...args);
+    const floats = new Float32Array(integers.buffer);
+    entryOf(this.program).parameters.forEach(({ type }, i) => {
+      if (type === 'float') floats[i + 1] = args[i];
+    });
+    return integers;
+  }
+}
+
+/** Turns rows of `width` numbers into columns. */
+function transpose(rows: Float32Array, width: number): Float32Array<ArrayBuffer> {
+  const height = rows.length / width;
+  const columns = new Float32Array(rows.length);
+  for (let row = 0; row < height; row++) {
+    for (let column = 0; column < width; column++)
+      columns[column * height + row] = rows[row * width + column];
+  }
+  return columns;
+}

@@ -1,0 +1,56 @@
+/** Chooses where a program runs. */
+import { openCpuRunner } from '../src/cpu/runner.ts';
+import { BackendError } from '../src/errors.ts';
+import type { Runner } from '../src/kernel/binding.ts';
+import type { Program } from '../src/kernel/ir.ts';
+
+export interface BackendOptions {
+  readonly backend: 'auto' | 'cpu' | 'gpu';
+  readonly threads?: number | undefined;
+  /** How many samples are expected. */
+  readonly samples: number;
+}
+
+export interface Backend {
+  readonly name: 'cpu' | 'gpu';
+  readonly adapter?: string;
+  readonly runner: Runner;
+}
+
+/** Fewer samples than these do not repay starting another worker, or compiling a shader and filling a GPU. */
+const SAMPLES_PER_THREAD = 64;
+const SAMPLES_FOR_GPU = 16_384;
+
+async function defaultThreads(samples: number): Promise<number> {
+  if (!globalThis.process?.versions?.node) return 1;
+  const { cores } = await import('../src/cpu/pool.node.ts');
+  return Math.max(1, Math.min(cores(), Math.floor(samples / SAMPLES_PER_THREAD)));
+}
+
+/** Gives nothing for a software adapter, unless `anyAdapter`: one is slower than the CPU backend. */
+async function openGpu(program: Program, anyAdapter: boolean): Promise<Backend | undefined> {
+  const [{ findAdapter }, { openGpuRunner }] = await Promise.all([
+    import('../gpu/device.ts'),
+    import('../gpu/runner.ts'),
+  ]);
+  try {
+    const { name, software } = await findAdapter();
+    if (software && !anyAdapter) return undefined;
+    return { name: 'gpu', adapter: name, runner: await openGpuRunner(program) };
+  } catch (error) {
+    if (anyAdapter || !(error instanceof BackendError)) throw error;
+    return undefined;
+  }
+}
+
+export async function openBackend(
+  program: Program,
+  { backend, threads, samples }: BackendOptions,
+): Promise<Backend> {
+  const tryGpu =
+    backend === 'gpu' || (backend === 'auto' && threads === undefined && samples >= SAMPLES_FOR_GPU);
+  const gpu = tryGpu ? await openGpu(program, backend === 'gpu') : undefined;
+  return (
+    gpu ?? { name: 'cpu', runner: await openCpuRunner(program, threads ?? (await defaultThreads(samples))) }
+  );
+}

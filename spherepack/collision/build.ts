@@ -1,0 +1,149 @@
+/** Builds the collider of a shape. */
+import { add, norm, scale, subtract, type Vector, vectorAt, ZERO } from '../../src/math/vector.ts';
+import type { Collider, SphereTree } from '../../src/physics/collision/collider.ts';
+import type { ContactModel } from '../../src/world.ts';
+import { lazy } from '../lazy.ts';
+import { centerOf, type Mesh } from '../mesh.ts';
+import { type Packing, packSolid } from '../packing.ts';
+import { boxMesh } from '../shapes.ts';
+import { type Solid, solidOf } from '../solid.ts';
+import { contactSurface } from '../surface.ts';
+import { featuresOf } from './features.ts';
+import { meshFieldOf } from './mesh-field.ts';
+import { axisEnds, cornerProbes, roundProbes, surfaceProbes } from './probes.ts';
+import { sphereTreeOf } from './sphere-tree.ts';
+
+interface MeshShape {
+  readonly type: 'mesh';
+  readonly solid: Solid;
+  readonly spheres: number;
+  /** How far the surface that `implicit` contact uses may lie from the mesh, in metres. */
+  readonly tolerance: number | undefined;
+}
+
+export type Shape =
+  | { readonly type: 'plane' }
+  | { readonly type: 'sphere'; readonly radius: number }
+  | { readonly type: 'capsule'; readonly radius: number; readonly length: number }
+  | { readonly type: 'box'; readonly size: Vector }
+  | MeshShape;
+
+/** Of the bounding diameter. */
+const DEFAULT_TOLERANCE = 0.001;
+
+/** For `impulse` and `penalty` contact, where a box meets a larger primitive. */
+const BOX_SPHERES = 256;
+
+function treeOfPacking({ spheres }: Packing, center: Vector): SphereTree {
+  return sphereTreeOf(
+    Array.from({ length: spheres.length / 4 }, (_, i) => ({
+      center: subtract(vectorAt(spheres, 4 * i), center),
+      radius: spheres[4 * i + 3],
+    })),
+  );
+}
+
+/** A plane is only ever a field. */
+const PLANE: Collider = {
+  ...roundCollider('sphere', 1, 0),
+  type: 'plane',
+  halfSize: ZERO,
+  radius: 0,
+};
+
+function roundCollider(type: 'sphere' | 'capsule', radius: number, length: number): Collider {
+  const area = 2 * Math.PI * radius * (2 * radius + length);
+  const volume = Math.PI * radius ** 2 * ((4 / 3) * radius + length);
+  // A chain from cap to cap, as many as fit.
+  const links = length > 0 ? Math.max(1, Math.floor(length / (2 * radius))) : 0;
+  const link = (_: unknown, i: number) => ({
+    center: [0, 0, (i / (links || 1) - 0.5) * length] as const,
+    radius,
+  });
+  return {
+    type,
+    center: ZERO,
+    halfSize: [radius, radius, radius + length / 2],
+    radius: radius + length / 2,
+    thickness: (2 * volume) / area,
+    area,
+    innerSpheres: async () => sphereTreeOf(Array.from({ length: links + 1 }, link)),
+    probes: async () => roundProbes(radius, length),
+    corners: async () => cornerProbes(axisEnds(length), radius),
+  };
+}
+
+const pointsOf = ({ vertices }: Mesh): Vector[] =>
+  Array.from({ length: vertices.length / 3 }, (_, i) => vectorAt(vertices, 3 * i));
+
+function polyhedronCollider(
+  type: 'box' | 'mesh',
+  solid: Solid,
+  packing: () => Promise<Packing>,
+  simplified: (size: number) => Promise<Mesh>,
+): Collider {
+  const center = centerOf(solid.bounds);
+  const halfSize = scale(subtract(solid.bounds.max, solid.bounds.min), 0.5);
+  const centered = ({ vertices, triangles }: Mesh): Mesh => ({
+    vertices: vertices.map((coordinate, i) => coordinate - center[i % 3]),
+    triangles,
+  });
+  const radius = pointsOf(centered(solid.mesh)).reduce(
+    (farthest, point) => Math.max(farthest, norm(point)),
+    0,
+  );
+  const surface = lazy(async () => centered(await simplified(2 * radius)));
+  const features = lazy(async () => featuresOf(await surface()));
+  const field = async () =>
+    meshFieldOf(await surface(), await features(), halfSize, (point) => solid.contains(add(point, center)));
+  return {
+    type,
+    center,
+    halfSize,
+    radius,
+    thickness: (2 * solid.volume) / solid.area,
+    area: solid.area,
+    innerSpheres: async () => treeOfPacking(await packing(), center),
+    probes: async () => surfaceProbes(await features(), 2 * radius),
+    corners: async () => cornerProbes(pointsOf(await surface())),
+    ...(type === 'mesh' ? { field } : {}),
+  };
+}
+
+async function meshCollider(
+  { solid, spheres, tolerance }: MeshShape,
+  contact: ContactModel,
+  signal?: AbortSignal,
+) {
+  const packing = lazy(() => packSolid(solid, spheres, signal));
+  const simplified = (size: number): Promise<Mesh> =>
+    contactSurface(solid, tolerance ?? DEFAULT_TOLERANCE * size);
+  return {
+    collider: polyhedronCollider('mesh', solid, packing, simplified),
+    // `implicit` contact uses no packing, so none is made and its faults do not matter.
+    warnings: contact === 'implicit' ? [] : (await packing()).warnings,
+  };
+}
+
+function primitiveCollider(shape: Exclude<Shape, MeshShape>, signal?: AbortSignal): Collider {
+  if (shape.type === 'plane') return PLANE;
+  if (shape.type !== 'box')
+    return roundCollider(shape.type, shape.radius, 'length' in shape ? shape.length : 0);
+  const mesh = boxMesh(shape.size);
+  const solid = solidOf(mesh);
+  return polyhedronCollider(
+    'box',
+    solid,
+    () => packSolid(solid, BOX_SPHERES, signal),
+    async () => mesh,
+  );
+}
+
+export async function buildCollider(
+  shape: Shape,
+  contact: ContactModel,
+  signal?: AbortSignal,
+): Promise<{ collider: Collider; warnings: readonly string[] }> {
+  if (shape.type === 'mesh') return meshCollider(shape, contact, signal);
+  return { collider: primitiveCollider(shape, signal), warnings: [] };
+}

@@ -1,0 +1,86 @@
+import { HUGE, LANES } from '../../src/kernel/index.ts';
+import { cross, dot, scale, subtract, type Vector, ZERO } from '../../src/math/vector.ts';
+import type { MeshField } from '../../src/physics/collision/collider.ts';
+import { TriangleTree } from '../geometry/triangle-tree.ts';
+import { boundsOf, centerOf, type Mesh } from '../mesh.ts';
+import type { SurfaceFeatures } from './features.ts';
+import { Box, buildTree } from './hierarchy.ts';
+
+/** About how many samples the grid has, and the most along one axis. They set speed, not accuracy. */
+const [GRID_SAMPLES, MOST_CELLS] = [16_000, 128];
+
+function triangleRow({
+  corners: [a, b, c],
+  normal,
+}: SurfaceFeatures['faces'][number]): MeshField['triangles'][number] {
+  const [toSecond, toThird] = [subtract(b, a), subtract(c, a)];
+  const twiceArea = dot(cross(toSecond, toThird), normal);
+  const inverseSquare = (edge: Vector): number => 1 / dot(edge, edge);
+  return {
+    corner: a,
+    toSecond,
+    toThird,
+    normal,
+    secondWeight: scale(cross(toThird, normal), 1 / twiceArea),
+    thirdWeight: scale(cross(normal, toSecond), 1 / twiceArea),
+    inverseEdgeSquares: [inverseSquare(toSecond), inverseSquare(toThird), inverseSquare(subtract(c, b))],
+  };
+}
+
+function distanceGrid(mesh: Mesh, halfSize: Vector, contains: (point: Vector) => boolean): MeshField['grid'] {
+  const [x, y, z] = scale(halfSize, 2);
+  const spacing = Math.max(Math.cbrt((x * y * z) / GRID_SAMPLES), Math.max(x, y, z) / MOST_CELLS);
+  const along = (extent: number): number => Math.ceil(extent / spacing) + 1;
+  const counts: Vector = [along(x), along(y), along(z)];
+  const surface = new TriangleTree(mesh);
+  const distances: number[] = [];
+  for (let k = 0; k < counts[2]; k++) {
+    for (let j = 0; j < counts[1]; j++) {
+      for (let i = 0; i < counts[0]; i++) {
+        const point = subtract([i * spacing, j * spacing, k * spacing], halfSize);
+        const distance = surface.distance(point);
+        // Winding numbers are dear, and not needed where no surface can lie between two samples.
+        const previous = distances[distances.length - 1];
+        const inside =
+          i > 0 && Math.abs(previous) + distance > 1.5 * spacing ? previous < 0 : contains(point);
+        distances.push(inside ? -distance : distance);
+      }
+    }
+  }
+  return { spacing, counts, distances };
+}
+
+/** The mesh is centred, within ±`halfSize`. */
+export function meshFieldOf(
+  mesh: Mesh,
+  { faces, edges, vertices, edgeOf, vertexOf }: SurfaceFeatures,
+  halfSize: Vector,
+  contains: (point: Vector) => boolean,
+): MeshField {
+  // Leaves are padded to four triangles by repeating one.
+  const order: number[] = [];
+  const items = faces.map(({ corners }, index) => ({
+    ...boundsOf(Float64Array.from(corners.flat())),
+    index,
+  }));
+  const tree = buildTree(items, {
+    leafSize: LANES,
+    unused: { center: [HUGE, 0, 0] as Vector, halfSize: ZERO },
+    fit(group) {
+      const box = Box.around(group);
+      return { center: centerOf(box), halfSize: scale(subtract(box.max, box.min), 0.5) };
+    },
+    leaf: (group) =>
+      order.push(...Array.from({ length: LANES }, (_, i) => (group[i] ?? group[0]).index)) / LANES - 1,
+  });
+  return {
+    tree,
+    triangles: order.map((face) => triangleRow(faces[face])),
+    pseudonormals: order.flatMap((face) => [
+      faces[face].normal,
+      ...[0, 2, 1].map((corner) => edges[edgeOf[3 * face + corner]].normal),
+      ...[0, 1, 2].map((corner) => vertices[vertexOf[3 * face + corner]].normal),
+    ]),
+    grid: distanceGrid(mesh, halfSize, contains),
+  };
+}

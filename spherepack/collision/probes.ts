@@ -1,0 +1,81 @@
+/**
+ * Chooses the parts of a shape that are tested against other shapes. Two polyhedra first touch with a vertex on
+ * a face or an edge across an edge, so those suffice until they overlap deeply.
+ */
+import { add, distance, normalize, scale, subtract, type Vector, ZERO } from '../../src/math/vector.ts';
+import type { ProbeSet } from '../../src/physics/collision/collider.ts';
+import { centroidOf } from '../mesh.ts';
+import type { Edge, SurfaceFeatures } from './features.ts';
+import { sphereTreeOf } from './sphere-tree.ts';
+
+type Probe = ProbeSet['probes'][number];
+
+/** Radians. An edge that bends less is flat, and one that bends more is sharp. */
+const [FLAT, SHARP] = [0.01, 0.5];
+
+/** Shares of the shape's size. Nothing gets far between the two vertices of an edge shorter than these. */
+const [SHORT_SHARP_EDGE, SHORT_GENTLE_EDGE] = [0.01, 0.04];
+const LONGEST_PIECE = 0.1;
+const LARGE_FACE = 0.2;
+
+const MOST_CAPSULE_PIECES = 64;
+
+const pointProbe = (start: Vector, outward: Vector): Probe => ({
+  start,
+  direction: ZERO,
+  length: 0,
+  outward,
+});
+
+function edgeProbes({ from, to, normal }: Omit<Edge, 'bend'>, longest: number): Probe[] {
+  const count = Math.ceil(distance(from, to) / longest);
+  const direction = normalize(subtract(to, from));
+  const length = distance(from, to) / count;
+  return Array.from({ length: count }, (_, i) => ({
+    start: add(from, scale(direction, i * length)),
+    direction,
+    length,
+    outward: normal,
+  }));
+}
+
+function probeSet(probes: readonly Probe[], rounding = 0): ProbeSet {
+  const bounds = probes.map(({ start, direction, length }) => ({
+    center: add(start, scale(direction, length / 2)),
+    radius: length / 2 + rounding,
+  }));
+  return { probes, tree: sphereTreeOf(bounds) };
+}
+
+export function surfaceProbes({ vertices, edges, faces }: SurfaceFeatures, size: number): ProbeSet {
+  const matters = ({ from, to, bend }: Edge): boolean =>
+    bend > FLAT && distance(from, to) > size * (bend > SHARP ? SHORT_SHARP_EDGE : SHORT_GENTLE_EDGE);
+  // When equal boxes overlap deeply, all their corners and edges lie on each other's sides. Only a point in the
+  // middle of a face can tell which way is out.
+  const large = faces.filter(
+    ({ corners: [a, b, c] }) => Math.max(distance(a, b), distance(b, c), distance(c, a)) > size * LARGE_FACE,
+  );
+  return probeSet([
+    ...vertices.map(({ point, normal }) => pointProbe(point, normal)),
+    ...edges.filter(matters).flatMap((edge) => edgeProbes(edge, size * LONGEST_PIECE)),
+    ...large.map(({ corners, normal }) => pointProbe(centroidOf(corners), normal)),
+  ]);
+}
+
+/** A plane has no feature to choose, so these need no outward direction. */
+export const cornerProbes = (points: readonly Vector[], rounding = 0): ProbeSet =>
+  probeSet(
+    points.map((point) => pointProbe(point, ZERO)),
+    rounding,
+  );
+
+/** The centres of a capsule's caps; of a sphere, its centre. */
+export const axisEnds = (length: number): Vector[] =>
+  length > 0 ? [-1, 1].map((side) => [0, 0, (side * length) / 2]) : [ZERO];
+
+export function roundProbes(radius: number, length: number): ProbeSet {
+  const ends = axisEnds(length);
+  const [from, to = from] = ends;
+  const axis = edgeProbes({ from, to, normal: ZERO }, Math.max(radius, length / MOST_CAPSULE_PIECES));
+  return probeSet([...ends.map((end) => pointProbe(end, ZERO)), ...axis], radius);
+}

@@ -1,0 +1,265 @@
+/**
+ * Translates a program to WebAssembly text, four worlds to a SIMD register.
+ *
+ * Memory holds the scratch arrays, then the tables, then one group of worlds, whose words are interleaved:
+ * word w of lane l is at `worlds` + 16w + 4l.
+ */
+import {
+  type Address,
+  type ArrayInfo,
+  arraysIn,
+  type Block,
+  entryOf,
+  LANES,
+  type Procedure,
+  type Program,
+  type Statement,
+  type Value,
+  type Variable,
+} from '../kernel/ir.ts';
+import { asScalar, asSimd, type Code, constantCode, laneCode, needsSimd, operatorCode } from './operators.ts';
+
+const WORD = 4;
+const ALL_LANES = '(v128.const i32x4 -1 -1 -1 -1)';
+
+type Of<Kind extends Statement['kind']> = Extract<Statement, { kind: Kind }>;
+
+const registerType = (simd: boolean): string => (simd ? 'v128' : 'i32');
+const convert = (code: Code, to: Variable): string => (needsSimd(to) ? asSimd(code) : asScalar(code));
+
+/** Byte addresses of the scratch arrays and of the tables. */
+function staticAddresses(program: Program): { scratch: Map<ArrayInfo, number>; tables: number } {
+  const scratch = new Map<ArrayInfo, number>();
+  let end = 0;
+  for (const array of program.arrays) {
+    if (array.length === undefined) continue;
+    scratch.set(array, end);
+    end += Math.ceil((array.length * array.stride * WORD) / 16) * 16;
+  }
+  return { scratch, tables: end };
+}
+
+class ProcedureEmitter {
+  private readonly lines: string[] = [];
+  private readonly locals: string[] = [];
+  private readonly codes = new Map<Value, Code>();
+  /** The mask in force where each variable was declared. Assignments under that mask need no blending. */
+  private readonly declaredUnder = new Map<Variable, string | undefined>();
+  private readonly addresses: ReturnType<typeof staticAddresses>;
+
+  constructor(
+    private readonly program: Program,
+    private readonly procedure: Procedure,
+  ) {
+    this.addresses = staticAddresses(program);
+  }
+
+  emit(): string {
+    const { name, mode, parameters, results, body } = this.procedure;
+    // A lockstep procedure is told which lanes are running; a solo one, which lane it is.
+    const signature = [mode === 'lockstep' ? '(param $mask v128)' : '(param $lane i32)'];
+    for (const value of parameters) {
+      const simd = needsSimd(value);
+      signature.push(`(param $v${value.id} ${registerType(simd)})`);
+      this.codes.set(value, { text: `(local.get $v${value.id})`, type: value.type, simd });
+    }
+    for (const value of results) signature.push(`(result ${registerType(needsSimd(value))})`);
+
+    for (const array of arraysIn(body)) this.local(this.baseName(array), false, this.baseAddress(array));
+    this.block(body, mode === 'lockstep' ? '(local.get $mask)' : undefined);
+    for (const value of results) this.lines.push(convert(this.code(value), value));
+    return `(func $${name} ${signature.join(' ')}\n${[...this.locals, ...this.lines].join('\n')})`;
+  }
+
+  private code(value: Value): Code {
+    return this.codes.get(value) ?? constantCode(value.type, value.constant as number);
+  }
+
+  /** Declares and sets a local, and gives the expression that reads it. */
+  private local(name: string, simd: boolean, text: string): string {
+    this.locals.push(`(local ${name} ${registerType(simd)})`);
+    this.lines.push(`(local.set ${name} ${text})`);
+    return `(local.get ${name})`;
+  }
+
+  private temporary(simd: boolean, text: string): { name: string; get: string } {
+    const name = `$t${this.locals.length}`;
+    return { name, get: this.local(name, simd, text) };
+  }
+
+  private define(value: Value, { text, simd }: Pick<Code, 'text' | 'simd'>): void {
+    this.codes.set(value, { text: this.local(`$v${value.id}`, simd, text), type: value.type, simd });
+  }
+
+  private baseName(array: ArrayInfo): string {
+    return `$array${this.program.arrays.indexOf(array)}`;
+  }
+
+  private baseAddress(array: ArrayInfo): string {
+    const { scratch, tables } = this.addresses;
+    if (array.space === 'scratch') return `(i32.const ${scratch.get(array)})`;
+    const start = `(i32.load (i32.const ${tables + WORD * this.program.arrays.indexOf(array)}))`;
+    if (array.space === 'table') return `(i32.add (i32.const ${tables}) (i32.shl ${start} (i32.const 2)))`;
+    const group = `(i32.add (global.get $worlds) (i32.shl ${start} (i32.const 4)))`;
+    const ownLane = array.space === 'world' && this.procedure.mode === 'solo';
+    return ownLane ? `(i32.add ${group} (i32.shl (local.get $lane) (i32.const 2)))` : group;
+  }
+
+  /** The operands of a load or store: a constant offset and an address. */
+  private place({ array, index, field, wholeBlock }: Address): string {
+    const interleaved = array.blocked || array.space === 'world' || array.space === 'group';
+    const fieldBytes = interleaved ? WORD * LANES : WORD;
+    const position = asScalar(this.code(index));
+    const times = (text: string, factor: number): string => `(i32.mul ${text} (i32.const ${factor}))`;
+    const bytes =
+      array.blocked && !wholeBlock
+        ? `(i32.add ${times(`(i32.shr_u ${position} (i32.const 2))`, array.stride * fieldBytes)} ${times(`(i32.and ${position} (i32.const 3))`, WORD)})`
+        : times(position, array.stride * fieldBytes);
+    return `offset=${field * fieldBytes} ${this.record(array, index, wholeBlock, bytes)}`;
+  }
+
+  /** The fields of a record are read and written in a run, which computes its address once. */
+  private lastRecord: { array: ArrayInfo; index: Value; wholeBlock: boolean; address: string } | undefined;
+
+  private record(array: ArrayInfo, index: Value, wholeBlock: boolean, bytes: string): string {
+    const last = this.lastRecord;
+    if (last?.array === array && last.index === index && last.wholeBlock === wholeBlock) return last.address;
+    const address = this.temporary(false, `(i32.add (local.get ${this.baseName(array)}) ${bytes})`).get;
+    this.lastRecord = { array, index, wholeBlock, address };
+    return address;
+  }
+
+  private block(block: Block, mask: string | undefined): void {
+    this.lastRecord = undefined;
+    for (const statement of block) this.statement(statement, mask);
+    this.lastRecord = undefined;
+  }
+
+  private statement(statement: Statement, mask: string | undefined): void {
+    switch (statement.kind) {
+      case 'compute': {
+        const args = statement.args.map((value) => this.code(value));
+        this.define(statement.result, operatorCode(statement.operator, statement.result, args, mask));
+        break;
+      }
+      case 'declare':
+      case 'assign':
+        this.assign(statement, mask);
+        break;
+      case 'read': {
+        const { result, variable } = statement;
+        this.define(result, { text: `(local.get $v${variable.id})`, simd: needsSimd(variable) });
+        break;
+      }
+      case 'load': {
+        const { result, address } = statement;
+        const load = result.wide ? 'v128.load' : result.type === 'float' ? 'v128.load32_splat' : 'i32.load';
+        this.define(result, { text: `(${load} ${this.place(address)})`, simd: needsSimd(result) });
+        break;
+      }
+      case 'store':
+        this.store(statement, mask);
+        break;
+      case 'branch':
+        this.branch(statement, mask);
+        break;
+      case 'loop':
+        this.loop(statement, mask);
+        break;
+      case 'call':
+        this.call(statement, mask);
+    }
+  }
+
+  private assign({ kind, variable, value }: Of<'declare' | 'assign'>, mask: string | undefined): void {
+    const [name, text] = [`$v${variable.id}`, convert(this.code(value), variable)];
+    if (kind === 'declare') {
+      this.declaredUnder.set(variable, mask);
+      this.local(name, needsSimd(variable), text);
+    } else if (variable.wide && mask !== this.declaredUnder.get(variable)) {
+      this.lines.push(`(local.set ${name} (v128.bitselect ${text} (local.get ${name}) ${mask}))`);
+    } else {
+      this.lines.push(`(local.set ${name} ${text})`);
+    }
+  }
+
+  private store({ address, value }: Of<'store'>, mask: string | undefined): void {
+    const [place, code] = [this.place(address), this.code(value)];
+    if (address.wholeBlock) {
+      this.lines.push(`(v128.store ${place} ${asSimd(code)})`);
+    } else if (mask && address.array.space === 'world') {
+      this.lines.push(`(v128.store ${place} (v128.bitselect ${asSimd(code)} (v128.load ${place}) ${mask}))`);
+    } else if (code.type === 'float') {
+      this.lines.push(`(f32.store ${place} (f32x4.extract_lane 0 ${code.text}))`);
+    } else {
+      this.lines.push(`(i32.store ${place} ${asScalar(code)})`);
+    }
+  }
+
+  private branch({ condition, taken, otherwise }: Of<'branch'>, mask: string | undefined): void {
+    const code = this.code(condition);
+    if (!condition.wide) {
+      this.lines.push(`(if ${asScalar(code)} (then`);
+      this.block(taken, mask);
+      this.lines.push(') (else');
+      this.block(otherwise, mask);
+      this.lines.push('))');
+      return;
+    }
+    for (const [block, combine] of [
+      [taken, 'and'],
+      [otherwise, 'andnot'],
+    ] as const) {
+      if (block.length === 0) continue;
+      const inner = this.temporary(true, `(v128.${combine} ${mask} ${code.text})`).get;
+      this.lines.push(`(if (v128.any_true ${inner}) (then`);
+      this.block(block, inner);
+      this.lines.push('))');
+    }
+  }
+
+  private loop({ head, condition, body }: Of<'loop'>, mask: string | undefined): void {
+    // A lane that has left the loop stays out while the others go on.
+    const running = condition.wide && mask ? this.temporary(true, mask) : undefined;
+    this.lines.push('(block (loop');
+    this.block(head, running?.get ?? mask);
+    const code = this.code(condition);
+    if (running) this.lines.push(`(local.set ${running.name} (v128.and ${running.get} ${code.text}))`);
+    this.lines.push(`(br_if 1 (i32.eqz ${running ? `(v128.any_true ${running.get})` : asScalar(code)}))`);
+    this.block(body, running?.get ?? mask);
+    this.lines.push('(br 0)))');
+  }
+
+  private call({ callee, args, results }: Of<'call'>, mask: string | undefined): void {
+    const invoke = (context: string, adapt: (value: Value) => Code): void => {
+      const operands = args.map((value, i) => convert(adapt(value), callee.parameters[i]));
+      this.lines.push(`(call $${callee.name} ${context} ${operands.join(' ')})`);
+    };
+    if (callee.mode === this.procedure.mode) {
+      invoke(mask ?? '(local.get $lane)', (value) => this.code(value));
+      for (const result of results.toReversed()) this.define(result, { text: '', simd: needsSimd(result) });
+      return;
+    }
+    const pending = this.temporary(false, `(i32x4.bitmask ${mask})`);
+    this.lines.push('(loop');
+    const lane = this.temporary(false, `(i32.ctz ${pending.get})`).get;
+    invoke(lane, (value) => (value.wide ? laneCode(this.code(value), lane) : this.code(value)));
+    const rest = `(i32.and ${pending.get} (i32.sub ${pending.get} (i32.const 1)))`;
+    this.lines.push(`(br_if 0 (local.tee ${pending.name} ${rest})))`);
+  }
+}
+
+/** The module exports `advance` (the entry point), `memory`, and the byte addresses `tables` and `worlds`. */
+export function emitWasm(program: Program): string {
+  const { name, parameters } = entryOf(program);
+  const types = parameters.map(({ type }) => (type === 'float' ? 'f32' : 'i32'));
+  const args = types.map((type, i) =>
+    type === 'f32' ? `(f32x4.splat (local.get ${i}))` : `(local.get ${i})`,
+  );
+  return `(module
+(memory (export "memory") 1)
+(global (export "tables") i32 (i32.const ${staticAddresses(program).tables}))
+(global $worlds (export "worlds") (mut i32) (i32.const 0))
+${program.procedures.map((procedure) => new ProcedureEmitter(program, procedure).emit()).join('\n')}
+(func (export "advance") (param ${types.join(' ')}) (call $${name} ${ALL_LANES} ${args.join(' ')})))`;
+}

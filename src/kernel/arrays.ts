@@ -1,0 +1,92 @@
+/** Arrays of records: all the memory that kernels have. `Space` in ir.ts says what each kind is for. */
+import { type Address, type ArrayInfo, LANES, type Space } from './ir.ts';
+import { type Fields, type GivenRecord, type Struct, type SymbolicRecord, struct } from './layout.ts';
+import { Int, type IntLike } from './scalars.ts';
+import { currentMode, KernelError, newValue, record } from './trace.ts';
+
+export class KernelArray<F extends Fields> {
+  readonly info: ArrayInfo;
+  readonly layout: Struct<F>;
+
+  constructor(name: string, space: Space, fields: F, options: { blocked?: boolean; length?: number } = {}) {
+    this.layout = struct(fields);
+    this.info = { name, space, stride: this.layout.types.length, blocked: false, ...options };
+  }
+
+  /** Fields that the kernel does not go on to use are never loaded. */
+  get(index: IntLike = 0): SymbolicRecord<F> {
+    return this.load(index, false);
+  }
+
+  /** Writes the fields given and leaves the others. */
+  set(index: IntLike, fields: Partial<GivenRecord<F>>): void {
+    this.store(index, fields, false);
+  }
+
+  /** Records 4·block to 4·block + 3 of a blocked array, as wide values. */
+  getBlock(block: IntLike): SymbolicRecord<F> {
+    return this.load(block, true);
+  }
+
+  setBlock(block: IntLike, fields: Partial<GivenRecord<F>>): void {
+    this.store(block, fields, true);
+  }
+
+  private isWide(wholeBlock: boolean): boolean {
+    return wholeBlock || (this.info.space === 'world' && currentMode() === 'lockstep');
+  }
+
+  private address(position: IntLike, field: number, wholeBlock: boolean): Address {
+    const { name, blocked, space } = this.info;
+    const index = Int.of(position).value;
+    if (index.wide) throw new KernelError(`${name} was given a wide index; index it in a solo procedure`);
+    if (wholeBlock && !blocked) throw new KernelError(`${name} is not laid out in blocks`);
+    if ((wholeBlock || space === 'scratch') && currentMode() !== 'solo') {
+      throw new KernelError(`this use of ${name} needs a solo procedure`);
+    }
+    return { array: this.info, index, field, wholeBlock };
+  }
+
+  private load(index: IntLike, wholeBlock: boolean): SymbolicRecord<F> {
+    return this.layout.assemble(
+      this.layout.types.map((type, field) => {
+        const address = this.address(index, field, wholeBlock);
+        const result = newValue(type, this.isWide(wholeBlock));
+        record({ kind: 'load', result, address }, [address.index]);
+        return result;
+      }),
+    );
+  }
+
+  private store(index: IntLike, fields: Partial<GivenRecord<F>>, wholeBlock: boolean): void {
+    if (this.info.space === 'table') throw new KernelError(`${this.info.name} is read-only`);
+    for (const { name, layout, offset } of this.layout.members) {
+      if (fields[name] === undefined) continue;
+      layout.flatten(fields[name]).forEach((value, i) => {
+        if (value.wide && !this.isWide(wholeBlock))
+          throw new KernelError(`${this.info.name}.${name} is narrow`);
+        const address = this.address(index, offset + i, wholeBlock);
+        record({ kind: 'store', address, value }, [address.index, value]);
+      });
+    }
+  }
+}
+
+export const worldArray = <F extends Fields>(name: string, fields: F): KernelArray<F> =>
+  new KernelArray(name, 'world', fields);
+
+export const groupArray = <F extends Fields>(name: string, fields: F): KernelArray<F> =>
+  new KernelArray(name, 'group', fields);
+
+export const table = <F extends Fields>(name: string, fields: F): KernelArray<F> =>
+  new KernelArray(name, 'table', fields);
+
+/** A table that can be read four records at a time. */
+export const blockTable = <F extends Fields>(name: string, fields: F): KernelArray<F> =>
+  new KernelArray(name, 'table', fields, { blocked: true });
+
+export const scratch = <F extends Fields>(name: string, length: number, fields: F): KernelArray<F> =>
+  new KernelArray(name, 'scratch', fields, { length });
+
+export const blockScratch = <F extends Fields>(name: string, blocks: number, fields: F): KernelArray<F> =>
+  new KernelArray(name, 'scratch', fields, { length: blocks * LANES, blocked: true });

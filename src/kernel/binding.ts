@@ -1,0 +1,92 @@
+/** Gives a program's arrays their sizes and contents. One compiled program serves any number of bindings. */
+import type { KernelArray } from './arrays.ts';
+import { type ArrayInfo, LANES, type Program, wordOf } from './ir.ts';
+import type { Fields, HostRecord } from './layout.ts';
+import { KernelError } from './trace.ts';
+
+export interface Binding {
+  /** Word i says where the program's array i starts, in this buffer or a world's memory. Tables follow. */
+  readonly tables: Uint32Array<ArrayBuffer>;
+  /** Words of memory that a world needs. It begins with the outputs, then come the other inputs. */
+  readonly worldSize: number;
+  readonly outputSize: number;
+  /** Counts the outputs too, which the host gives their first values. */
+  readonly inputSize: number;
+}
+
+export interface TableContents {
+  readonly array: ArrayInfo;
+  readonly words: Uint32Array;
+}
+
+export type Sized = readonly [array: { readonly info: ArrayInfo }, records: number];
+
+/** Arrays that the host reads or writes hold floats only. Group arrays count among the `working` ones. */
+export interface WorldPlan {
+  readonly outputs: readonly Sized[];
+  readonly inputs: readonly Sized[];
+  readonly working: readonly Sized[];
+}
+
+/** Worlds to advance. The entry point takes (from, to, ...settings) and advances them over those steps. */
+export interface Job {
+  /** `inputSize` numbers for each world. */
+  readonly inputs: Float32Array<ArrayBuffer>;
+  /** The steps after which outputs are recorded, in increasing order. */
+  readonly stops: readonly number[];
+  readonly settings: readonly number[];
+}
+
+/** Runs one program on a backend. */
+export interface Runner {
+  /** How many jobs it can work on at once. */
+  readonly concurrency: number;
+  /** Gives outputs by world, then stop. */
+  run(binding: Binding, job: Job, signal?: AbortSignal): Promise<Float32Array>;
+  dispose(): Promise<void>;
+}
+
+const wholeBlocks = (count: number): number => Math.ceil(count / LANES) * LANES;
+
+export function fill<F extends Fields>(table: KernelArray<F>, rows: readonly HostRecord<F>[]): TableContents {
+  const { info, layout } = table;
+  const floats = new Float32Array(wholeBlocks(rows.length) * info.stride);
+  const integers = new Int32Array(floats.buffer);
+  rows.forEach((row, record) => {
+    const numbers: number[] = [];
+    layout.encode(row, numbers);
+    numbers.forEach((number, field) => {
+      (layout.types[field] === 'float' ? floats : integers)[wordOf(info, record, field)] = number;
+    });
+  });
+  return { array: info, words: new Uint32Array(floats.buffer) };
+}
+
+export function bind(program: Program, contents: readonly TableContents[], plan: WorldPlan): Binding {
+  const starts = new Map<ArrayInfo, number>();
+
+  let worldSize = 0;
+  const [outputSize, inputSize] = [plan.outputs, plan.inputs, plan.working].map((arrays) => {
+    for (const [{ info }, records] of arrays) {
+      starts.set(info, worldSize);
+      worldSize += records * info.stride;
+    }
+    return worldSize;
+  });
+
+  const used = contents.filter(({ array }) => program.arrays.includes(array));
+  let tableSize = wholeBlocks(program.arrays.length);
+  const tables = new Uint32Array(used.reduce((size, { words }) => size + words.length, tableSize));
+  for (const { array, words } of used) {
+    starts.set(array, tableSize);
+    tables.set(words, tableSize);
+    tableSize += words.length;
+  }
+
+  program.arrays.forEach((array, i) => {
+    const start = array.space === 'scratch' ? 0 : starts.get(array);
+    if (start === undefined) throw new KernelError(`${array.name} was given no size or contents`);
+    tables[i] = start;
+  });
+  return { tables, worldSize, outputSize, inputSize };
+}

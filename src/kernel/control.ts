@@ -1,0 +1,103 @@
+/** Variables, branches and loops. */
+import type { Block, Value, Variable } from './ir.ts';
+import { int, type Layout } from './layout.ts';
+import { Bool, Int, type IntLike } from './scalars.ts';
+import { constant, currentMode, KernelError, newId, newValue, record, traceBlock } from './trace.ts';
+
+export interface Mutable<Symbolic, Given = Symbolic> {
+  get(): Symbolic;
+  set(value: Given): void;
+  update(change: (value: Symbolic) => Given): void;
+}
+
+function declare<S, G>(layout: Layout<S, G>, initial: G | undefined, wide: boolean): Mutable<S, G> {
+  const variables = layout.types.map((type): Variable => ({ id: newId(), type, wide }));
+  function write(kind: 'declare' | 'assign', values: readonly Value[]): void {
+    values.forEach((value, i) => {
+      if (value.wide && !wide) throw new KernelError('a wide value was put in a narrow variable');
+      record({ kind, variable: variables[i], value }, [value]);
+    });
+  }
+  write(
+    'declare',
+    initial === undefined ? layout.types.map((type) => constant(type, 0)) : layout.flatten(initial),
+  );
+
+  const get = (): S =>
+    layout.assemble(
+      variables.map((variable) => {
+        const result = newValue(variable.type, wide);
+        record({ kind: 'read', result, variable }, []);
+        return result;
+      }),
+    );
+  const set = (value: G): void => write('assign', layout.flatten(value));
+  return { get, set, update: (change) => set(change(get())) };
+}
+
+/** A variable that each world has for itself. It starts at zero unless told otherwise. */
+export const variable = <S, G>(layout: Layout<S, G>, initial?: G): Mutable<S, G> =>
+  declare(layout, initial, currentMode() === 'lockstep');
+
+/** A variable that the worlds of a group share, so that it can index arrays. Masks do not apply to it. */
+export const groupVariable = <S, G>(layout: Layout<S, G>, initial?: G): Mutable<S, G> =>
+  declare(layout, initial, false);
+
+/** A variable of four items, in a solo procedure. */
+export const wideVariable = <S, G>(layout: Layout<S, G>, initial?: G): Mutable<S, G> =>
+  declare(layout, initial, true);
+
+function branchable({ value }: Bool): Value {
+  if (value.wide && currentMode() === 'solo') throw new KernelError('cannot branch on four items at once');
+  return value;
+}
+
+/** Runs `taken` where the condition holds and `otherwise` where not. A constant is decided now. */
+export function when(condition: Bool | boolean, taken: () => void, otherwise = (): void => {}): void {
+  const value = branchable(Bool.of(condition));
+  if (value.constant !== undefined) {
+    (value.constant ? taken : otherwise)();
+    return;
+  }
+  record({ kind: 'branch', condition: value, taken: traceBlock(taken), otherwise: traceBlock(otherwise) }, [
+    value,
+  ]);
+}
+
+/** Loops until the condition fails. The kernel must see to it that it does, also when fed NaN. */
+export function loopWhile(condition: () => Bool, body: () => void): void {
+  let test = constant('bool', 0);
+  const head: Block = traceBlock(() => {
+    test = branchable(condition());
+  });
+  record({ kind: 'loop', head, condition: test, body: traceBlock(body) }, []);
+}
+
+/** Runs `body` for index 0 to count − 1, or until `proceed` fails. The index is narrow. */
+export function repeat(count: IntLike, body: (index: Int) => void, proceed?: () => Bool): void {
+  const counter = groupVariable(int, 0);
+  loopWhile(
+    () => {
+      const inRange = counter.get().lt(count);
+      return proceed ? inRange.and(proceed()) : inRange;
+    },
+    () => {
+      const index = counter.get();
+      body(index);
+      counter.set(index.add(1));
+    },
+  );
+}
+
+/** In a solo procedure, runs `body` for each of the four items for which the condition holds. */
+export function forEachLane(condition: Bool, body: (lane: Int) => void): void {
+  const pending = variable(int, condition.bits());
+  loopWhile(
+    () => pending.get().gt(0),
+    () => {
+      const bits = pending.get();
+      pending.set(bits.bitAnd(bits.sub(Int.of(1))));
+      body(bits.lowestBit());
+    },
+  );
+}

@@ -1,0 +1,144 @@
+/**
+ * The intermediate form that kernels are traced into, and that every backend translates.
+ *
+ * A value is narrow (one number) or wide (four, which WASM SIMD holds in one register). What the four are
+ * depends on the procedure:
+ * - `lockstep`: four worlds. A branch on a wide condition masks the worlds that do not take it. A GPU
+ *   thread is a group of one world, so there every value is a plain number.
+ * - `solo`: the procedure runs for one world at a time and may take its own path through a tree. Wide
+ *   values are four of that world's items, such as the children of a node, and cannot be branched on.
+ */
+export type Mode = 'lockstep' | 'solo';
+
+export const LANES = 4;
+
+export type ScalarType = 'float' | 'int' | 'bool';
+
+/** Computed once and never changed. Constants are inlined where they are used. */
+export interface Value {
+  readonly id: number;
+  readonly type: ScalarType;
+  readonly wide: boolean;
+  readonly constant?: number;
+}
+
+export interface Variable {
+  readonly id: number;
+  readonly type: ScalarType;
+  readonly wide: boolean;
+}
+
+/** Operators that act on each lane by itself. A narrow argument is repeated to match a wide one. */
+export type LaneOperator =
+  | 'add'
+  | 'sub'
+  | 'mul'
+  | 'div'
+  | 'neg'
+  | 'abs'
+  | 'min'
+  | 'max'
+  | 'sqrt'
+  | 'floor'
+  | 'lt'
+  | 'le'
+  | 'eq'
+  | 'and'
+  | 'or'
+  | 'not'
+  | 'select'
+  | 'toFloat'
+  | 'toInt';
+
+/** Operators that move data between lanes, or that exist for narrow values only. */
+export type CrossOperator = 'any' | 'bits' | 'lowestBit' | 'least' | 'lane' | 'fromLanes';
+
+export type Operator = LaneOperator | CrossOperator;
+
+/**
+ * Where an array lives.
+ * - `world`: each world has its own, which starts zeroed and lasts the rollout.
+ * - `group`: the same, but shared by the worlds that run in lockstep. For bookkeeping only: no result may
+ *   depend on it, or a sample would depend on its lane-mates.
+ * - `table`: read-only, the same for all worlds.
+ * - `scratch`: small, of fixed length, and valid only during one call of a solo procedure.
+ */
+export type Space = 'world' | 'group' | 'table' | 'scratch';
+
+export interface ArrayInfo {
+  readonly name: string;
+  readonly space: Space;
+  /** Words in a record. */
+  readonly stride: number;
+  /** Whether records lie in blocks of four, field by field, so that a block loads as wide values. */
+  readonly blocked: boolean;
+  /** Records in a scratch array. The others are sized when a program is bound. */
+  readonly length?: number;
+}
+
+export interface Address {
+  readonly array: ArrayInfo;
+  /** Narrow. It counts blocks if `wholeBlock`, else records. */
+  readonly index: Value;
+  readonly field: number;
+  readonly wholeBlock: boolean;
+}
+
+export type Statement =
+  | {
+      readonly kind: 'compute';
+      readonly result: Value;
+      readonly operator: Operator;
+      readonly args: readonly Value[];
+    }
+  | { readonly kind: 'declare' | 'assign'; readonly variable: Variable; readonly value: Value }
+  | { readonly kind: 'read'; readonly result: Value; readonly variable: Variable }
+  | { readonly kind: 'load'; readonly result: Value; readonly address: Address }
+  | { readonly kind: 'store'; readonly address: Address; readonly value: Value }
+  | { readonly kind: 'branch'; readonly condition: Value; readonly taken: Block; readonly otherwise: Block }
+  | { readonly kind: 'loop'; readonly head: Block; readonly condition: Value; readonly body: Block }
+  | {
+      readonly kind: 'call';
+      readonly callee: Procedure;
+      readonly args: readonly Value[];
+      readonly results: readonly Value[];
+    };
+
+export type Block = readonly Statement[];
+
+export interface Procedure {
+  readonly name: string;
+  readonly mode: Mode;
+  readonly parameters: readonly Value[];
+  readonly body: Block;
+  readonly results: readonly Value[];
+}
+
+export interface Program {
+  /** Callees before callers; the last is the entry, which is lockstep and takes narrow arguments. */
+  readonly procedures: readonly Procedure[];
+  /** Every array that the procedures touch. */
+  readonly arrays: readonly ArrayInfo[];
+}
+
+export const entryOf = (program: Program): Procedure => program.procedures[program.procedures.length - 1];
+
+/** Every statement in a block, nested ones included. */
+export function* statementsIn(block: Block): Generator<Statement> {
+  for (const statement of block) {
+    yield statement;
+    if (statement.kind === 'branch') yield* statementsIn([...statement.taken, ...statement.otherwise]);
+    if (statement.kind === 'loop') yield* statementsIn([...statement.head, ...statement.body]);
+  }
+}
+
+export function arraysIn(block: Block): ArrayInfo[] {
+  const arrays = new Set<ArrayInfo>();
+  for (const statement of statementsIn(block))
+    if ('address' in statement) arrays.add(statement.address.array);
+  return [...arrays];
+}
+
+/** The position of a record's field among its array's words. */
+export const wordOf = ({ blocked, stride }: ArrayInfo, record: number, field: number): number =>
+  blocked ? ((record >> 2) * stride + field) * LANES + (record & 3) : record * stride + field;

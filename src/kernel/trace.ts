@@ -1,0 +1,140 @@
+/** The recorder behind the kernel language: running a kernel's TypeScript appends statements here. */
+import {
+  arraysIn,
+  type Block,
+  type Mode,
+  type Operator,
+  type Procedure,
+  type Program,
+  type ScalarType,
+  type Statement,
+  type Value,
+} from './ir.ts';
+import { prune } from './prune.ts';
+
+/** A fault in a kernel's source, found while tracing it. */
+export class KernelError extends Error {
+  override name = 'KernelError';
+}
+
+interface Recorder {
+  /** Traced procedures by their definition, callees first. */
+  readonly procedures: Map<object, Procedure>;
+  readonly specializations: ReadonlyMap<object, unknown>;
+  mode: Mode;
+  block: Statement[];
+  /** The values that the current block may use. */
+  visible: Set<Value>;
+  nextId: number;
+}
+
+let active: Recorder | undefined;
+
+function recorder(): Recorder {
+  if (!active) throw new KernelError('kernel code ran outside traceProgram');
+  return active;
+}
+
+export const currentMode = (): Mode => recorder().mode;
+export const newId = (): number => recorder().nextId++;
+
+export function newValue(type: ScalarType, wide: boolean): Value {
+  const value = { id: newId(), type, wide };
+  recorder().visible.add(value);
+  return value;
+}
+
+export const constant = (type: ScalarType, value: number): Value => ({
+  id: -1,
+  type,
+  wide: false,
+  constant: value,
+});
+
+/** Appends a statement that reads `operands`. */
+export function record(statement: Statement, operands: readonly Value[]): void {
+  const { block, visible } = recorder();
+  if (operands.some((value) => value.constant === undefined && !visible.has(value))) {
+    throw new KernelError('a value was used outside the branch or loop that made it; carry it in a variable');
+  }
+  block.push(statement);
+}
+
+export function compute(
+  operator: Operator,
+  type: ScalarType,
+  args: readonly Value[],
+  wide = args.some((argument) => argument.wide),
+): Value {
+  const result = newValue(type, wide);
+  record({ kind: 'compute', result, operator, args }, args);
+  return result;
+}
+
+/** Records what `body` does as a block of its own. */
+export function traceBlock(body: () => void): Block {
+  const state = recorder();
+  const { block, visible } = state;
+  const inner: Statement[] = [];
+  Object.assign(state, { block: inner, visible: new Set(visible) });
+  body();
+  Object.assign(state, { block, visible });
+  return inner;
+}
+
+/** Traces a procedure the first time that a program calls it. */
+export function traceProcedure(
+  definition: { readonly name: string; readonly mode: Mode },
+  trace: () => Pick<Procedure, 'parameters' | 'results'>,
+): Procedure {
+  const state = recorder();
+  const known = state.procedures.get(definition);
+  if (known) return known;
+
+  const { mode, block, visible } = state;
+  const body: Statement[] = [];
+  Object.assign(state, { mode: definition.mode, block: body, visible: new Set() });
+  const { parameters, results } = trace();
+  Object.assign(state, { mode, block, visible });
+
+  const name = `${definition.name}_${state.procedures.size}`;
+  const procedure = { name, mode: definition.mode, parameters, results, body: prune(body, results) };
+  state.procedures.set(definition, procedure);
+  return procedure;
+}
+
+/** Something known while tracing, such as the shape types in a scene, for which a program is specialised. */
+export class Specialization<T> {
+  get(): T {
+    const { specializations } = recorder();
+    if (!specializations.has(this)) throw new KernelError('a specialization was given no value');
+    return specializations.get(this) as T;
+  }
+
+  /** A setting for `traceProgram`. */
+  is(value: T): readonly [object, unknown] {
+    return [this, value];
+  }
+}
+
+/** Traces an entry point and everything it calls. */
+export function traceProgram(
+  entry: { traced(): Procedure },
+  ...specializations: readonly (readonly [object, unknown])[]
+): Program {
+  active = {
+    procedures: new Map(),
+    specializations: new Map(specializations),
+    mode: 'lockstep',
+    block: [],
+    visible: new Set(),
+    nextId: 0,
+  };
+  try {
+    entry.traced();
+    const procedures = [...active.procedures.values()];
+    return { procedures, arrays: arraysIn(procedures.flatMap(({ body }) => body)) };
+  } finally {
+    active = undefined;
+  }
+}

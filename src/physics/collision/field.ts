@@ -1,0 +1,90 @@
+/** Any shape as a signed distance field, in its own frame and at its size in this world. */
+import {
+  Bool,
+  type Float,
+  float,
+  type Layout,
+  type Mutable,
+  Specialization,
+  type Vec3,
+  variable,
+  when,
+  wideVariable,
+} from '../../kernel/index.ts';
+import { EVERYWHERE, meshDistanceBound, type Region, sampleMesh } from './mesh-field.ts';
+import { isKind, type Placement } from './placement.ts';
+import { type SurfaceSample, sampleBox, samplePlane, sampleRound, surfaceSample } from './primitives.ts';
+import { type FieldKind, shapes } from './tables.ts';
+
+/** The kinds of shape that a scene uses as fields. No code is emitted for the others. */
+export const fieldKinds = new Specialization<readonly FieldKind[]>();
+
+export interface Query {
+  /** Beyond this distance a mesh may answer `HUGE`. */
+  readonly cutoff: Float;
+  /** The part of a mesh to look at, unless `whole`. */
+  readonly part?: Region;
+  readonly whole?: Bool;
+}
+
+export class Field {
+  private readonly halfSize: Vec3;
+  private readonly kinds = fieldKinds.get();
+
+  constructor(private readonly placed: Placement) {
+    this.halfSize = shapes.get(placed.shape).halfSize.times(placed.stretch);
+  }
+
+  is(kind: FieldKind): Bool {
+    if (!this.kinds.includes(kind)) return Bool.of(false);
+    return this.kinds.length === 1 ? Bool.of(true) : isKind(this.placed, kind);
+  }
+
+  sample(
+    point: Vec3,
+    { cutoff, part = { first: EVERYWHERE, second: EVERYWHERE }, whole }: Query,
+  ): SurfaceSample {
+    return this.byKind(surfaceSample, variable, (kind) => {
+      if (kind !== 'mesh') return this.samplePrimitive(kind, point);
+      const { shape, stretch } = this.placed;
+      const shrink = stretch.x.reciprocal();
+      const shrunk = ({ normal, offset }: Region['first']) => ({ normal, offset: offset.mul(shrink) });
+      const sample = sampleMesh({
+        shape,
+        point: point.scale(shrink),
+        cutoff: cutoff.mul(shrink),
+        part: { first: shrunk(part.first), second: shrunk(part.second) },
+        whole: whole ?? true,
+      });
+      return { ...sample, distance: sample.distance.mul(stretch.x) };
+    });
+  }
+
+  /** For four points: the distance of a primitive, and a lower bound on that of a mesh. */
+  distanceBound(points: Vec3): Float {
+    const { shape, stretch } = this.placed;
+    return this.byKind(float, wideVariable, (kind) =>
+      kind === 'mesh'
+        ? meshDistanceBound(shape, points.scale(stretch.x.reciprocal())).mul(stretch.x)
+        : this.samplePrimitive(kind, points).distance,
+    );
+  }
+
+  private samplePrimitive(kind: Exclude<FieldKind, 'mesh'>, point: Vec3): SurfaceSample {
+    if (kind === 'plane') return samplePlane(point);
+    return kind === 'box'
+      ? sampleBox(point, this.halfSize)
+      : sampleRound(point, this.halfSize.x, this.halfSize.z);
+  }
+
+  private byKind<S extends G, G>(
+    layout: Layout<S, G>,
+    declare: (layout: Layout<S, G>) => Mutable<S, G>,
+    compute: (kind: FieldKind) => S,
+  ): S {
+    if (this.kinds.length === 1) return compute(this.kinds[0]);
+    const result = declare(layout);
+    for (const kind of this.kinds) when(this.is(kind), () => result.set(compute(kind)));
+    return result.get();
+  }
+}

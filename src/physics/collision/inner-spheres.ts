@@ -1,0 +1,180 @@
+/**
+ * Queries on Apollonian packings through their sphere trees: every overlap with its volume, and the
+ * distance. Both `impulse` and `penalty` contact are built on them.
+ */
+import {
+  choose,
+  Float,
+  float,
+  forEachLane,
+  HUGE,
+  type Int,
+  int,
+  LANES,
+  laneOf,
+  loopWhile,
+  Mat3,
+  type SymbolicOf,
+  scratch,
+  struct,
+  type Vec3,
+  variable,
+  vec3,
+  wideVariable,
+} from '../../kernel/index.ts';
+import { Field } from './field.ts';
+import { isKind, type Placement, placement, Transform } from './placement.ts';
+import { sampleRound } from './primitives.ts';
+import { shapes, sphereTrees } from './tables.ts';
+import { treeStack, walkSphereTree } from './tree-walk.ts';
+
+/** In the world. `normal` leads from the second shape to the first; `point` is the middle of the overlap. */
+export const overlap = struct({ point: vec3, normal: vec3, depth: float, volume: float });
+export type Overlap = SymbolicOf<typeof overlap>;
+
+/** Of a sphere that is `depth` into a half-space. */
+function capVolume(radius: Float, depth: Float): Float {
+  const height = depth.clamp(0, radius.mul(2));
+  return height
+    .squared()
+    .mul(radius.mul(3).sub(height))
+    .mul(Math.PI / 3);
+}
+
+/** Of two spheres that are `depth` into each other: two caps, which meet in the plane of their circle. */
+function lensVolume(a: Float, b: Float, depth: Float): Float {
+  const apart = a.add(b).sub(depth).max(a.add(b).mul(1e-6));
+  const heightInA = depth.mul(b.sub(depth.mul(0.5))).div(apart);
+  return capVolume(a, heightInA).add(capVolume(b, depth.sub(heightInA)));
+}
+
+/** `center` and `normal` are in the frame of `frame`; the sphere is the one that `normal` pushes. */
+function overlapAt(frame: Placement, center: Vec3, radius: Float, found: Omit<Overlap, 'point'>): Overlap {
+  const point = center.sub(found.normal.scale(radius.sub(found.depth.mul(0.5).min(radius))));
+  return {
+    ...found,
+    point: frame.orientation.rotate(point).add(frame.center),
+    normal: frame.orientation.rotate(found.normal),
+  };
+}
+
+/**
+ * The packing of `first` against the primitive `second`. Gives a lower bound on their distance, which is
+ * exact if it is below `lookahead`, and negative if they overlap.
+ */
+export function overlapsWithPrimitive(
+  first: Placement,
+  second: Placement,
+  lookahead: Float,
+  visit: (found: Overlap) => void,
+): Float {
+  const field = new Field(second);
+  const toField = Transform.between(first, second);
+  const { stretch } = first;
+  // A stretched box's spheres stay round and inside it; a capsule's follow its radius.
+  const leafGrowth = isKind(first, 'round').select(stretch.x, stretch.smallest());
+  const clearance = wideVariable(float, HUGE);
+
+  walkSphereTree(shapes.get(first.shape).innerTree, (entries) => {
+    const leaf = entries.child.lt(0);
+    const centers = toField.apply(entries.center.times(stretch));
+    const radii = entries.radius.mul(leaf.select(leafGrowth, stretch.largest()));
+    const gaps = field.distanceBound(centers).sub(radii);
+    const enter = gaps.lt(leaf.select(0, clearance.get().least().clamp(0, lookahead)));
+    clearance.update((least) => least.min(enter.and(leaf.not()).select(HUGE, gaps)));
+    return {
+      enter,
+      visit(lane) {
+        const [center, radius, depth] = [
+          laneOf(vec3, centers, lane),
+          radii.lane(lane),
+          gaps.lane(lane).neg(),
+        ];
+        const { normal, rounding } = field.sample(center, { cutoff: radius });
+        const volume = rounding.gt(0).select(lensVolume(radius, rounding, depth), capVolume(radius, depth));
+        visit(overlapAt(second, center, radius, { normal, depth, volume }));
+      },
+    };
+  });
+  return clearance.get().least();
+}
+
+/** Entries of the first and second tree whose bounds are close. At most one is a leaf. */
+const pending = treeStack('treePairStack', 2, { first: int, second: int });
+
+/** For each of the two trees, the map from the other's tabulated coordinates to its own at true size. */
+const views = scratch('treeViews', 2, {
+  x: vec3,
+  y: vec3,
+  z: vec3,
+  translation: vec3,
+  own: float,
+  other: float,
+});
+
+/** The packings of two meshes against each other, with the same result as `overlapsWithPrimitive`. */
+export function overlapsOfPackings(
+  first: Placement,
+  second: Placement,
+  lookahead: Float,
+  visit: (found: Overlap) => void,
+): Float {
+  [
+    [second, first],
+    [first, second],
+  ].forEach(([from, to], side) => {
+    const { rotation, translation } = Transform.between(from, to);
+    const [x, y, z] = rotation.rows.map((row) => row.scale(from.stretch.x));
+    views.set(side, { x, y, z, translation, own: to.stretch.x, other: from.stretch.x });
+  });
+
+  const rootOf = ({ shape }: Placement): Int => shapes.get(shape).innerTree.mul(LANES);
+  const stack = pending.open({ first: rootOf(first), second: rootOf(second) });
+  const clearance = wideVariable(float, HUGE);
+  const cutoff = variable(float, lookahead);
+
+  loopWhile(stack.hasMore, () => {
+    const pair = stack.pop();
+    // Open the larger of the two, and test its four children against the other.
+    const sizeOf = (entry: Int, { stretch }: Placement): Float => {
+      const { child, radius } = sphereTrees.get(entry);
+      return child.lt(0).select(0, radius.mul(stretch.x));
+    };
+    const openFirst = sizeOf(pair.first, first).gt(sizeOf(pair.second, second));
+    const block = sphereTrees.get(choose(int, openFirst, pair.first, pair.second)).child;
+    const other = sphereTrees.get(choose(int, openFirst, pair.second, pair.first));
+    const view = views.get(choose(int, openFirst, 0, 1));
+    const otherCenter = new Transform(new Mat3([view.x, view.y, view.z]), view.translation).apply(
+      other.center,
+    );
+    const otherRadius = other.radius.mul(view.other);
+
+    const children = sphereTrees.getBlock(block);
+    const [centers, radii] = [children.center.scale(view.own), children.radius.mul(view.own)];
+    const gaps = centers.sub(otherCenter).length().sub(radii).sub(otherRadius);
+    const leaves = children.child.lt(0).and(other.child.lt(0));
+    const enter = gaps.lt(cutoff.get()).and(leaves.not());
+    clearance.update((least) => least.min(enter.select(HUGE, gaps)));
+    cutoff.update((limit) => limit.min(leaves.select(gaps, HUGE).least().max(0)));
+
+    forEachLane(enter, (lane) => {
+      const child = block.mul(LANES).add(lane);
+      stack.push({
+        first: choose(int, openFirst, child, pair.first),
+        second: choose(int, openFirst, pair.second, child),
+      });
+    });
+    forEachLane(leaves.and(gaps.lt(0)), (lane) => {
+      const [center, radius, depth] = [laneOf(vec3, centers, lane), radii.lane(lane), gaps.lane(lane).neg()];
+      const { normal } = sampleRound(center.sub(otherCenter), otherRadius, Float.of(0));
+      const volume = lensVolume(radius, otherRadius, depth);
+      const found = overlapAt(choose(placement, openFirst, first, second), center, radius, {
+        normal,
+        depth,
+        volume,
+      });
+      visit({ ...found, normal: found.normal.scale(openFirst.select(1, -1)) });
+    });
+  });
+  return clearance.get().least();
+}

@@ -1,0 +1,74 @@
+/** Exact signed distances of the primitives, each in its own frame. They work on one point or on four. */
+import {
+  Bool,
+  bool,
+  choose,
+  Float,
+  float,
+  type SymbolicOf,
+  struct,
+  TINY,
+  Vec3,
+  vec3,
+} from '../../kernel/index.ts';
+
+/** The surface as seen from a point. */
+export const surfaceSample = struct({
+  /** Negative inside. */
+  distance: float,
+  /** The way out: the gradient of the distance. */
+  normal: vec3,
+  /** Whether the nearest feature is a face. If not, it is an edge or a vertex, possibly rounded. */
+  flat: bool,
+  /** The edge's direction; zero at a vertex. */
+  ridge: vec3,
+  /** The radius with which the edge or vertex is rounded. */
+  rounding: float,
+});
+export type SurfaceSample = SymbolicOf<typeof surfaceSample>;
+
+const NOT_ROUNDED = Float.of(0);
+
+export const samplePlane = (point: Vec3): SurfaceSample => ({
+  distance: point.z,
+  normal: Vec3.Z,
+  flat: Bool.of(true),
+  ridge: Vec3.ZERO,
+  rounding: NOT_ROUNDED,
+});
+
+/** A capsule along z, or a sphere if its axis has no length. */
+export function sampleRound(point: Vec3, radius: Float, halfLength: Float): SurfaceSample {
+  const fromAxis = new Vec3(point.x, point.y, point.z.sub(point.z.clamp(halfLength.neg(), halfLength)));
+  const reach = fromAxis.length();
+  return {
+    distance: reach.sub(radius),
+    // On the axis itself any sideways direction leads out.
+    normal: choose(vec3, reach.gt(TINY), fromAxis.normalize(), new Vec3(1, 0, 0)),
+    flat: Bool.of(false),
+    ridge: new Vec3(0, 0, point.z.abs().lt(halfLength).select(1, 0)),
+    rounding: radius,
+  };
+}
+
+export function sampleBox(point: Vec3, halfSize: Vec3): SurfaceSample {
+  const excess = point.map((x) => x.abs()).sub(halfSize);
+  const beyond = excess.map((x) => x.max(0));
+  const largest = excess.largest();
+  const within = excess.map((x) => x.gt(0).select(0, 1));
+  const axesWithin = within.x.add(within.y).add(within.z);
+  const flat = axesWithin.gt(1.5);
+
+  const onX = excess.x.eq(largest).select(1, 0);
+  const onY = excess.y.eq(largest).select(Float.of(1).sub(onX), 0);
+  const nearestFace = new Vec3(onX, onY, Float.of(1).sub(onX).sub(onY));
+  return {
+    distance: beyond.length().add(largest.min(0)),
+    normal: choose(vec3, flat, nearestFace, beyond.normalize()).times(
+      point.map((x) => x.lt(0).select(-1, 1)),
+    ),
+    flat,
+    ridge: within,
+    rounding: NOT_ROUNDED,
+  };
+}

@@ -1,0 +1,116 @@
+/** The colliders of a scene, joined into the tables that kernels read. */
+import { fill, type TableContents } from '../../kernel/binding.ts';
+import { blockTable, float, type HostRecord, int, LANES, table, vec3 } from '../../kernel/index.ts';
+import { type Vector, ZERO } from '../../math/vector.ts';
+import {
+  BoxEntry,
+  type Collider,
+  type MeshField,
+  Probe,
+  type ProbeSet,
+  type ShapeType,
+  SphereEntry,
+  type SphereTree,
+  Triangle,
+} from './collider.ts';
+
+/** How a shape's distance is found. A sphere is a capsule of no length; both are `round`. */
+export const FIELD_KINDS = ['plane', 'round', 'box', 'mesh'] as const;
+export type FieldKind = (typeof FIELD_KINDS)[number];
+
+export const fieldKindOf = (type: ShapeType): FieldKind =>
+  type === 'sphere' || type === 'capsule' ? 'round' : type;
+
+const Shape = {
+  /** An index into `FIELD_KINDS`. */
+  kind: int,
+  /** For a round shape: its radius twice, and half the length of its axis. */
+  halfSize: vec3,
+  thickness: float,
+  /** Root blocks in `sphereTrees`, and in `boxTrees`. */
+  innerTree: int,
+  probeTree: int,
+  cornerTree: int,
+  triangleTree: int,
+  gridStart: int,
+  gridSpacing: float,
+  gridCounts: vec3,
+};
+
+export const shapes = table('shapes', Shape);
+export const sphereTrees = blockTable('sphereTrees', SphereEntry);
+export const probes = table('probes', Probe);
+export const boxTrees = blockTable('boxTrees', BoxEntry);
+export const triangles = blockTable('triangles', Triangle);
+export const pseudonormals = table('pseudonormals', { normal: vec3 });
+export const gridSamples = table('gridSamples', { distance: float });
+
+export type ColliderPart = 'innerSpheres' | 'probes' | 'corners' | 'field';
+
+/** Appends a tree to a forest, renumbering its blocks and items, and gives its root. */
+function graft<Entry extends { child: number }>(
+  forest: Entry[],
+  tree: readonly Entry[],
+  firstItem: number,
+): number {
+  const root = forest.length / LANES;
+  for (const entry of tree) {
+    forest.push({ ...entry, child: entry.child < 0 ? entry.child - firstItem : entry.child + root });
+  }
+  return root;
+}
+
+class Rows {
+  readonly spheres: SphereTree[number][] = [];
+  readonly probes: ProbeSet['probes'][number][] = [];
+  readonly boxes: MeshField['tree'][number][] = [];
+  readonly triangles: MeshField['triangles'][number][] = [];
+  readonly normals: { normal: Vector }[] = [];
+  readonly grid: { distance: number }[] = [];
+
+  addProbes(set: ProbeSet): number {
+    const root = graft(this.spheres, set.tree, this.probes.length);
+    for (const probe of set.probes) this.probes.push(probe);
+    return root;
+  }
+
+  addField(field: MeshField | undefined) {
+    const gridStart = this.grid.length;
+    if (!field) return { triangleTree: 0, gridStart, gridSpacing: 0, gridCounts: ZERO };
+    const triangleTree = graft(this.boxes, field.tree, this.triangles.length / LANES);
+    for (const triangle of field.triangles) this.triangles.push(triangle);
+    for (const normal of field.pseudonormals) this.normals.push({ normal });
+    for (const distance of field.grid.distances) this.grid.push({ distance });
+    return { triangleTree, gridStart, gridSpacing: field.grid.spacing, gridCounts: field.grid.counts };
+  }
+}
+
+/** Row i of `shapes` is the i-th collider. Only the parts named are built. */
+export async function colliderTables(
+  needs: ReadonlyMap<Collider, ReadonlySet<ColliderPart>>,
+): Promise<TableContents[]> {
+  const rows = new Rows();
+  const shapeRows: HostRecord<typeof Shape>[] = [];
+  for (const [collider, parts] of needs) {
+    const kind = fieldKindOf(collider.type);
+    const [x, y, z] = collider.halfSize;
+    shapeRows.push({
+      kind: FIELD_KINDS.indexOf(kind),
+      halfSize: [x, y, kind === 'round' ? z - x : z],
+      thickness: collider.thickness,
+      innerTree: parts.has('innerSpheres') ? graft(rows.spheres, await collider.innerSpheres(), 0) : 0,
+      probeTree: parts.has('probes') ? rows.addProbes(await collider.probes()) : 0,
+      cornerTree: parts.has('corners') ? rows.addProbes(await collider.corners()) : 0,
+      ...rows.addField(parts.has('field') ? await collider.field?.() : undefined),
+    });
+  }
+  return [
+    fill(shapes, shapeRows),
+    fill(sphereTrees, rows.spheres),
+    fill(probes, rows.probes),
+    fill(boxTrees, rows.boxes),
+    fill(triangles, rows.triangles),
+    fill(pseudonormals, rows.normals),
+    fill(gridSamples, rows.grid),
+  ];
+}

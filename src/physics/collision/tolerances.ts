@@ -1,0 +1,16 @@
+/**
+ * The lengths that `implicit` contact works to, as shares of a pair's size: the bounding diameter of its
+ * smaller body. Nothing in the contact model has a length of its own, so scenes behave alike at any scale.
+ */
+export const TOLERANCE = {
+  /** Overlap that is left alone. Pushing out every trace of it would keep resting bodies trembling. */
+  slop: 0.0005,
+  /** How far a pair may move before its contacts are searched for again. */
+  skin: 0.001,
+  /** A contact closer than this is solved now. One farther away ends the substep when it closes. */
+  touch: 0.0025,
+  /** How far inside its own body a probe looks from; see probe-contact.ts. */
+  inset: 0.005,
+  /** The most overlap that is removed in one substep, since the removal is linearised. */
+  push: 0.1,
+} as const;

@@ -1,0 +1,125 @@
+/** The law of one contact, which every contact model applies: a normal impulse, then Coulomb friction. */
+import {
+  type Float,
+  type FloatLike,
+  float,
+  HUGE,
+  Mat3,
+  type SymbolicOf,
+  struct,
+  TINY,
+  type Vec3,
+  vec3,
+} from '../kernel/index.ts';
+
+/** How a body gives way to an impulse. Both are zero for one that is not free. */
+export interface Mobility {
+  readonly inverseMass: Float;
+  /** In the world's axes. */
+  readonly inverseInertia: Mat3;
+}
+
+/** A body's velocity at its centre of mass and its angular velocity, in the world's axes. */
+export const twist = struct({ velocity: vec3, spin: vec3 });
+export type Twist = SymbolicOf<typeof twist>;
+
+/** `lever` leads from the centre of mass to the point. */
+export const velocityAt = ({ velocity, spin }: Twist, lever: Vec3): Vec3 => velocity.add(spin.cross(lever));
+
+export const afterImpulse = (
+  { velocity, spin }: Twist,
+  body: Mobility,
+  lever: Vec3,
+  impulse: Vec3,
+): Twist => ({
+  velocity: velocity.add(impulse.scale(body.inverseMass)),
+  spin: spin.add(body.inverseInertia.apply(lever.cross(impulse))),
+});
+
+/** What the law needs of the Delassus matrix K, which turns an impulse into a change of relative velocity. */
+export const response = struct({
+  normal: vec3,
+  /** 1 / n·Kn. */
+  normalMass: float,
+  /**
+   * One over K's largest eigenvalue in the tangent plane. A single number for both directions makes friction
+   * converge to exactly oppose the slip; a mass for each would skew it.
+   */
+  tangentMass: float,
+  /** The tangential part of Kn. */
+  coupling: vec3,
+});
+export type Response = SymbolicOf<typeof response>;
+
+export function responseOf(
+  first: Mobility,
+  firstLever: Vec3,
+  second: Mobility,
+  secondLever: Vec3,
+  normal: Vec3,
+): Response {
+  const yielding = ({ inverseMass, inverseInertia }: Mobility, lever: Vec3, impulse: Vec3): Vec3 =>
+    impulse.scale(inverseMass).add(inverseInertia.apply(lever.cross(impulse)).cross(lever));
+  const delassus = Mat3.of((impulse) =>
+    yielding(first, firstLever, impulse).add(yielding(second, secondLever, impulse)),
+  );
+  const alongNormal = delassus.apply(normal);
+  const normalPart = alongNormal.dot(normal);
+
+  // The tangential 2×2 block's eigenvalues follow from its trace and its Frobenius norm.
+  const mean = delassus.trace().sub(normalPart).mul(0.5);
+  const squares = delassus.rows.map((row) => row.lengthSquared()).reduce((sum, row) => sum.add(row));
+  const blockSquares = squares.sub(alongNormal.lengthSquared().mul(2)).add(normalPart.squared());
+  const largest = mean.add(blockSquares.mul(0.5).sub(mean.squared()).max(0).sqrt());
+  return {
+    normal,
+    normalMass: normalPart.reciprocal(),
+    tangentMass: largest.reciprocal(),
+    coupling: alongNormal.sub(normal.scale(normalPart)),
+  };
+}
+
+/** On the first body, in N·s. */
+export const contactImpulse = struct({ pressing: float, rubbing: vec3 });
+export type ContactImpulse = SymbolicOf<typeof contactImpulse>;
+
+export const totalOf = ({ pressing, rubbing }: ContactImpulse, normal: Vec3): Vec3 =>
+  normal.scale(pressing).add(rubbing);
+
+export interface Demand {
+  /** The least speed at which the bodies should part. */
+  readonly target: FloatLike;
+  readonly friction: FloatLike;
+  /** Bounds on the normal impulse. A rigid contact pushes as hard as it must and never pulls. */
+  readonly least?: FloatLike;
+  readonly most?: FloatLike;
+}
+
+/**
+ * Improves a contact's impulse, given the relative velocity with that impulse applied. Its fixed point is
+ * 0 ≤ vₙ − target ⊥ γₙ ≥ 0 with maximal dissipation on the disc ‖γₜ‖ ≤ μγₙ (Heyn, "Simulation of Tracked
+ * Vehicles on Granular Terrain", the discretised equations of motion). The normal is settled before friction:
+ * projecting both on the cone at once would lift a sliding body at about μ‖v‖.
+ */
+export function improveImpulse(
+  current: ContactImpulse,
+  velocity: Vec3,
+  { normal, normalMass, tangentMass, coupling }: Response,
+  { target, friction, least = 0, most = HUGE }: Demand,
+): ContactImpulse {
+  const parting = velocity.dot(normal);
+  const pressing = current.pressing.sub(parting.sub(target).mul(normalMass)).clamp(least, most);
+  const slip = velocity.sub(normal.scale(parting)).add(coupling.scale(pressing.sub(current.pressing)));
+  const sticking = current.rubbing.sub(slip.scale(tangentMass));
+  const share = pressing.mul(friction).div(sticking.length().max(TINY)).min(1);
+  return { pressing, rubbing: sticking.scale(share) };
+}
+
+/** Marks a friction or restitution that a body does not state. */
+export const UNSTATED = -1;
+
+/** A pair's coefficient: the geometric mean where both bodies state one, else the one stated, else `fallback`. */
+export function pairCoefficient(a: Float, b: Float, fallback: number): Float {
+  const stated = a.max(b);
+  return a.min(b).ge(0).select(a.mul(b).abs().sqrt(), stated.ge(0).select(stated, fallback));
+}

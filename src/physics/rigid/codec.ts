@@ -1,0 +1,156 @@
+/**
+ * Translates between worlds as users know them (shapes' origins, anywhere in space, double precision) and as
+ * kernels hold them (centres of mass, about a nearby origin, single precision).
+ */
+import type { HostOf } from '../../kernel/index.ts';
+import { diagonal, invertSymmetric } from '../../math/matrix.ts';
+import { rotate, toUnit } from '../../math/rotation.ts';
+import { add, norm, scale, subtract, type Vector, ZERO } from '../../math/vector.ts';
+import {
+  type Mechanism,
+  type MechanismBody,
+  type Pose,
+  type Rollout,
+  type Schedule,
+  STATE_SIZE,
+  type Status,
+  stepCount,
+  type World,
+  type WorldBody,
+} from '../../world.ts';
+import { UNSTATED } from '../contact-law.ts';
+import { keyframes } from './keyframes.ts';
+import { springs } from './sphere-contact.ts';
+import { HALTS, type Halt, poses, progress, properties, twists } from './state.ts';
+
+const IMMOVABLE = diagonal(ZERO);
+
+/** The entry point's arguments after `from` and `to`, in the order of `Settings`. */
+export function settingsOf(schedule: Schedule): number[] {
+  const { duration, timestep, sleep } = schedule;
+  const steps = stepCount(schedule);
+  return [steps, timestep, duration - (steps - 1) * timestep, Number(sleep)];
+}
+
+const startingPose = (body: WorldBody): Pose => body.keyframes[0] ?? body;
+
+function centerOfMassOf(body: WorldBody): Vector {
+  const { position, orientation } = startingPose(body);
+  return add(position, rotate(orientation, body.centerOfMass));
+}
+
+/** The mean starting place of the bodies that move. */
+function originOf({ bodies }: Mechanism, world: World): Vector {
+  const moving = world.bodies.filter((_, i) => bodies[i].motion !== 'fixed');
+  return scale(moving.map(centerOfMassOf).reduce(add, ZERO), 1 / (moving.length || 1));
+}
+
+function propertiesOf(
+  { motion, collider }: MechanismBody,
+  body: WorldBody,
+  gravity: Vector,
+): HostOf<typeof properties.layout> {
+  const free = motion === 'free';
+  const { stretch } = body;
+  const toCenter = subtract(scale(collider.center, stretch[0]), body.centerOfMass);
+  const reach = norm(toCenter) + collider.radius * Math.max(...stretch);
+  return {
+    inverseMass: free ? 1 / body.mass : 0,
+    inertia: free ? body.inertia : IMMOVABLE,
+    inverseInertia: free ? invertSymmetric(body.inertia) : IMMOVABLE,
+    toCenter,
+    toOrigin: scale(body.centerOfMass, -1),
+    stretch,
+    reach,
+    swing: collider.type === 'sphere' ? norm(toCenter) : reach,
+    acceleration: free ? add(gravity, scale(body.force, 1 / body.mass)) : ZERO,
+    torque: body.torque,
+    linearDamping: body.linearDamping,
+    angularDamping: body.angularDamping,
+    friction: body.friction ?? UNSTATED,
+    restitution: body.restitution ?? UNSTATED,
+  };
+}
+
+/** A world's inputs, in the order that `RigidPlan.bind` lays out. */
+export function encodeWorld(mechanism: Mechanism, world: World, { timestep }: Schedule): number[] {
+  const numbers: number[] = [];
+  const origin = originOf(mechanism, world);
+  progress.layout.encode({ halt: 0, startedOverlapping: 0, unconverged: 0, reached: -1 }, numbers);
+  for (const body of world.bodies) {
+    const position = subtract(centerOfMassOf(body), origin);
+    poses.layout.encode({ position, orientation: startingPose(body).orientation }, numbers);
+  }
+  for (const { velocity, angularVelocity } of world.bodies) {
+    twists.layout.encode({ velocity, spin: angularVelocity }, numbers);
+  }
+  springs.layout.encode({ stiffness: world.stiffness ?? 0, timestep }, numbers);
+  world.bodies.forEach((body, i) => {
+    properties.layout.encode(propertiesOf(mechanism.bodies[i], body, world.gravity), numbers);
+  });
+  for (const { position, orientation } of world.bodies.flatMap((body) => body.keyframes)) {
+    keyframes.layout.encode({ position: subtract(position, origin), orientation }, numbers);
+  }
+  return numbers;
+}
+
+/** The outputs of one world, by stop. */
+export class WorldOutputs {
+  private readonly size: number;
+  private readonly end: HostOf<typeof progress.layout>;
+
+  constructor(
+    private readonly numbers: Float32Array | Float64Array,
+    private readonly stops: readonly number[],
+  ) {
+    this.size = numbers.length / stops.length;
+    this.end = progress.layout.decode(numbers, numbers.length - this.size);
+  }
+
+  get halt(): Halt {
+    return HALTS[this.end.halt];
+  }
+
+  /** False if the backend gave back something that the kernel did not finish writing. */
+  get complete(): boolean {
+    return this.stops.every(
+      (stop, i) => progress.layout.decode(this.numbers, i * this.size).reached === stop,
+    );
+  }
+
+  toRollout(mechanism: Mechanism, world: World): Rollout {
+    const { numbers, stops, size, end } = this;
+    const count = world.bodies.length;
+    const origin = originOf(mechanism, world);
+    const states = new Float64Array(stops.length * count * STATE_SIZE);
+    for (let stop = 0; stop < stops.length; stop++) {
+      const posesStart = stop * size + progress.info.stride;
+      const twistsStart = posesStart + count * poses.info.stride;
+      world.bodies.forEach((body, i) => {
+        const pose = poses.layout.decode(numbers, posesStart + i * poses.info.stride);
+        const { velocity, spin } = twists.layout.decode(numbers, twistsStart + i * twists.info.stride);
+        // What has not moved is reported as it was given, without the rounding to single precision.
+        const unmoved = stops[stop] === 0 || mechanism.bodies[i].motion === 'fixed';
+        const orientation = unmoved ? startingPose(body).orientation : toUnit(pose.orientation);
+        const position = unmoved
+          ? startingPose(body).position
+          : subtract(add(pose.position, origin), rotate(orientation, body.centerOfMass));
+        const { w, x, y, z } = orientation;
+        const rates = unmoved ? [...body.velocity, ...body.angularVelocity] : [...velocity, ...spin];
+        states.set([...position, w, x, y, z, ...rates], (stop * count + i) * STATE_SIZE);
+      });
+    }
+    return {
+      status: this.statusGiven(states),
+      startedOverlapping: end.startedOverlapping !== 0,
+      unconverged: end.unconverged !== 0,
+      states,
+    };
+  }
+
+  /** A GPU may assume that NaN never occurs and drop the kernel's own check, so the host checks too. */
+  private statusGiven(states: Float64Array): Status {
+    if (this.halt === 'diverged' || !states.every(Number.isFinite)) return 'diverged';
+    return this.halt === 'too-fast' ? 'too-fast' : 'ok';
+  }
+}

@@ -1,0 +1,145 @@
+/**
+ * A manifold holds the contacts of one pair between searches. Manifolds are lent from a pool, to a pair and a
+ * whole group of worlds at once, so that the solver finds the contacts of all lanes side by side.
+ */
+import {
+  float,
+  groupArray,
+  HUGE,
+  type Int,
+  type IntLike,
+  int,
+  repeat,
+  type SymbolicRecord,
+  scratch,
+  solo,
+  struct,
+  Vec3,
+  variable,
+  vec3,
+  when,
+  worldArray,
+} from '../../kernel/index.ts';
+import { candidateAt, candidateCount, MOST_CONTACTS } from '../collision/candidates.ts';
+import { Transform } from '../collision/placement.ts';
+import { findSurfaceContacts, roundingOf } from '../collision/surface-contacts.ts';
+import { budgets, type Pair, pairAt, relativeTwist } from './pairs.ts';
+import { counts, halt, placementOf, poses, properties, twists } from './state.ts';
+
+/** Indices here count from 1, so that zeroed memory means none. */
+export const loans = groupArray('loans', { manifold: int });
+export const borrowers = groupArray('borrowers', { pair: int });
+
+export const manifolds = worldArray('manifolds', { count: int });
+
+/** A contact as its bodies carry it along, each part in its body's axes and from its centre of mass. */
+const Anchor = {
+  /** On the axis, if the first body is round. */
+  onFirst: vec3,
+  onSecond: vec3,
+  /** In the second body's axes. */
+  normal: vec3,
+  /** The impulse with which it held the first body up in the last step, in the world's axes. */
+  support: vec3,
+};
+export const anchors = worldArray('anchors', Anchor);
+
+/** Where a manifold's contacts start, in `anchors` and in the solver's arrays. */
+export const firstContactOf = (manifold: Int): Int => manifold.mul(counts.get().contactsPerManifold);
+
+/** Negative if the pair has none. */
+export const manifoldOf = (pair: Pair): Int => loans.get(pair.index).manifold.sub(1);
+
+function borrowManifold(pair: Pair): void {
+  const take = (manifold: Int): void =>
+    when(borrowers.get(manifold).pair.eq(0), () => {
+      borrowers.set(manifold, { pair: pair.index.add(1) });
+      loans.set(pair.index, { manifold: manifold.add(1) });
+    });
+  repeat(counts.get().manifolds, take, () => manifoldOf(pair).lt(0));
+}
+
+/** To be called where every running world of the group takes part. */
+export function returnEmptyManifolds(): void {
+  repeat(counts.get().manifolds, (manifold) => {
+    const { pair } = borrowers.get(manifold);
+    when(pair.gt(0).and(manifolds.get(manifold).count.gt(0).any().not()), () => {
+      borrowers.set(manifold, { pair: 0 });
+      loans.set(pair.sub(1), { manifold: 0 });
+    });
+  });
+}
+
+const fresh = scratch('freshAnchors', MOST_CONTACTS, Anchor);
+
+/** Hands an old contact's load to the nearest new one, so that the solver starts where it left off. */
+function passOnSupport(old: SymbolicRecord<typeof Anchor>, count: IntLike, { size }: Pair): void {
+  const nearest = variable(struct({ index: int, distance: float }), { index: 0, distance: HUGE });
+  repeat(count, (index) => {
+    const { onFirst, normal } = fresh.get(index);
+    const distance = onFirst
+      .sub(old.onFirst)
+      .lengthSquared()
+      .add(normal.sub(old.normal).scale(size).lengthSquared());
+    when(distance.lt(nearest.get().distance), () => nearest.set({ index, distance }));
+  });
+  const { index } = nearest.get();
+  fresh.set(index, { support: fresh.get(index).support.add(old.support) });
+}
+
+/** Replaces the pair's contacts with the candidates. */
+function storeCandidates(pair: Pair, manifold: Int): void {
+  const [first, second] = [placementOf(pair.first), placementOf(pair.second)];
+  const toSecond = Transform.between(first, second);
+  const radius = roundingOf(first);
+  const count = candidateCount();
+  repeat(count, (index) => {
+    const { point, normal, gap } = candidateAt(index);
+    fresh.set(index, {
+      onFirst: toSecond.applyInverse(point).add(properties.get(pair.first).toCenter),
+      onSecond: point.sub(normal.scale(gap.add(radius))).add(properties.get(pair.second).toCenter),
+      normal,
+      support: Vec3.ZERO,
+    });
+  });
+
+  const start = firstContactOf(manifold);
+  when(count.gt(0), () =>
+    repeat(manifolds.get(manifold).count, (index) => {
+      const old = anchors.get(start.add(index));
+      when(old.support.lengthSquared().gt(0), () => passOnSupport(old, count, pair));
+    }),
+  );
+  repeat(count, (index) => anchors.set(start.add(index), fresh.get(index)));
+  manifolds.set(manifold, { count });
+}
+
+/**
+ * Finds the contacts that a pair has, or will have within `horizon` seconds if it keeps its velocities, and
+ * renews its budget.
+ */
+export const searchPair = solo('searchPair', { index: int, horizon: float, window: float }, (args) => {
+  const pair = pairAt(args.index);
+  const first = placementOf(pair.first);
+  const { velocity, spin } = relativeTwist(pair, twists.get(pair.first), twists.get(pair.second));
+  const clearance = findSurfaceContacts({
+    first,
+    second: placementOf(pair.second),
+    shift: velocity.add(spin.cross(first.center.sub(poses.get(pair.first).position))).scale(args.horizon),
+    turn: spin.scale(args.horizon),
+    window: args.window,
+    size: pair.size,
+  });
+  const count = candidateCount();
+  budgets.set(pair.index, { budget: count.gt(0).select(args.window, clearance) });
+
+  when(count.gt(0), () => {
+    borrowManifold(pair);
+    when(manifoldOf(pair).lt(0), () => halt('out-of-manifolds'));
+  });
+  when(
+    count.gt(counts.get().contactsPerManifold),
+    () => halt('out-of-contacts'),
+    () => when(manifoldOf(pair).ge(0), () => storeCandidates(pair, manifoldOf(pair))),
+  );
+});

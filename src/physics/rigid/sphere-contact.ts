@@ -1,0 +1,150 @@
+/**
+ * The `impulse` and `penalty` contact models of Meißenhelter, Weller and Zachmann, "Uncertain Physics for Robot
+ * Simulation in a Game Engine". Every overlap of inner spheres is a contact, resolved in turn, once a step.
+ */
+import {
+  type Bool,
+  bool,
+  Float,
+  float,
+  int,
+  Specialization,
+  solo,
+  Vec3,
+  variable,
+  when,
+  worldArray,
+} from '../../kernel/index.ts';
+import { fieldKinds } from '../collision/field.ts';
+import {
+  type Overlap,
+  overlap,
+  overlapsOfPackings,
+  overlapsWithPrimitive,
+} from '../collision/inner-spheres.ts';
+import { isKind } from '../collision/placement.ts';
+import { TOLERANCE } from '../collision/tolerances.ts';
+import {
+  afterImpulse,
+  type Demand,
+  improveImpulse,
+  responseOf,
+  totalOf,
+  velocityAt,
+} from '../contact-law.ts';
+import { drift } from './integrate.ts';
+import {
+  budgets,
+  closingSpeed,
+  forEachPair,
+  frictionOf,
+  kickAlong,
+  type Pair,
+  pairAt,
+  RESTING_KICKS,
+  restitutionOf,
+  spend,
+} from './pairs.ts';
+import { mobilityOf, placementOf, poses, progress, properties, twists } from './state.ts';
+
+export const sphereModel = new Specialization<{
+  readonly law: 'impulse' | 'penalty';
+  readonly meshPairs: boolean;
+}>();
+
+/** One row. The scene's stiffness in N/m³, or else zero and the timestep that a stiffness is chosen for. */
+export const springs = worldArray('springs', { stiffness: float, timestep: float });
+
+/** The distance between two packings is sought up to this many steps' travel. */
+const LOOKAHEAD_STEPS = 1;
+
+/**
+ * Newton's restitution. One pass over the contacts leaves a loaded body sinking slowly, so it is also asked
+ * to rise, but no faster than its load pushes it down: without a load, as in the paper, this adds nothing.
+ */
+function impulseDemand(pair: Pair, { normal, depth }: Overlap, approach: Float, timestep: Float): Demand {
+  const kick = kickAlong(pair, normal);
+  const rebound = approach.gt(kick.mul(RESTING_KICKS)).select(approach.mul(restitutionOf(pair)), 0);
+  const rise = depth.div(timestep).sub(kick.mul(2)).mul(0.2).clamp(0, kick);
+  return { target: rebound.max(rise), friction: frictionOf(pair) };
+}
+
+/**
+ * A force of stiffness × volume while the bodies close, and e² times that while they part. The spring thus
+ * returns e² of the energy it took, whatever the shapes, and between the two it holds a body at rest.
+ */
+function penaltyDemand(pair: Pair, { volume }: Overlap, timestep: Float): Demand {
+  const { stiffness, timestep: nominal } = springs.get();
+  const inverseMass = properties.get(pair.first).inverseMass.add(properties.get(pair.second).inverseMass);
+  // With a whole cross-section in contact, this spring turns one radian a step: half of what is stable.
+  const stable = inverseMass.mul(pair.section).mul(nominal.squared()).reciprocal();
+  const most = stiffness.gt(0).select(stiffness, stable).mul(volume).mul(timestep);
+  return { target: 0, friction: frictionOf(pair), least: most.mul(restitutionOf(pair).squared()), most };
+}
+
+const resolveOverlap = solo('resolveOverlap', { index: int, found: overlap, timestep: float }, (args) => {
+  const { found, timestep } = args;
+  const pair = pairAt(args.index);
+  const [a, b] = [pair.first, pair.second].map((body) => ({
+    ...mobilityOf(body),
+    twist: twists.get(body),
+    lever: found.point.sub(poses.get(body).position),
+  }));
+  const velocity = velocityAt(a.twist, a.lever).sub(velocityAt(b.twist, b.lever));
+  const approach = velocity.dot(found.normal).neg();
+  const demand =
+    sphereModel.get().law === 'impulse'
+      ? impulseDemand(pair, found, approach, timestep)
+      : penaltyDemand(pair, found, timestep);
+
+  when(
+    approach
+      .add(demand.target)
+      .gt(0)
+      .or(Float.of(demand.least ?? 0).gt(0)),
+    () => {
+      const none = { pressing: Float.of(0), rubbing: Vec3.ZERO };
+      const response = responseOf(a, a.lever, b, b.lever, found.normal);
+      const impulse = totalOf(improveImpulse(none, velocity, response, demand), found.normal);
+      twists.set(pair.first, afterImpulse(a.twist, a, a.lever, impulse));
+      twists.set(pair.second, afterImpulse(b.twist, b, b.lever, impulse.neg()));
+    },
+  );
+});
+
+const collidePair = solo(
+  'collidePair',
+  { index: int, timestep: float, atStart: bool },
+  ({ index, timestep, atStart }) => {
+    const pair = pairAt(index);
+    const [first, second] = [placementOf(pair.first), placementOf(pair.second)];
+    const lookahead = closingSpeed(pair, twists.get(pair.first), twists.get(pair.second))
+      .mul(timestep)
+      .mul(LOOKAHEAD_STEPS);
+    const distance = variable(float);
+    const collideWith = (query: typeof overlapsOfPackings) => (): void =>
+      distance.set(query(first, second, lookahead, (found) => resolveOverlap({ index, found, timestep })));
+
+    const [withMeshes, withPrimitives] = [sphereModel.get().meshPairs, fieldKinds.get().length > 0];
+    when(
+      withMeshes && withPrimitives ? isKind(second, 'mesh') : withMeshes,
+      collideWith(overlapsOfPackings),
+      collideWith(overlapsWithPrimitive),
+    );
+    budgets.set(index, { budget: distance.get() });
+    when(atStart.and(distance.get().lt(pair.size.mul(-TOLERANCE.slop))), () =>
+      progress.set(0, { startedOverlapping: 1 }),
+    );
+  },
+);
+
+/** Moves the world through a step whose forces have been applied. */
+export function driftWithSphereContact({ timestep, atStart }: { timestep: Float; atStart: Bool }): void {
+  forEachPair(({ index }) =>
+    when(budgets.get(index).budget.le(0), () => collidePair({ index, timestep, atStart })),
+  );
+  forEachPair((pair) =>
+    spend(pair, closingSpeed(pair, twists.get(pair.first), twists.get(pair.second)).mul(timestep)),
+  );
+  drift({ duration: timestep });
+}

@@ -1,0 +1,95 @@
+/** The entry point of rigid scenes. */
+import {
+  type Bool,
+  bool,
+  choose,
+  entryPoint,
+  type Float,
+  float,
+  type Int,
+  int,
+  repeat,
+  traceProgram,
+  variable,
+  when,
+  worldArray,
+} from '../../kernel/index.ts';
+import type { Program } from '../../kernel/ir.ts';
+import type { ContactModel } from '../../world.ts';
+import { fieldKinds } from '../collision/field.ts';
+import type { FieldKind } from '../collision/tables.ts';
+import { driftWithImplicitContact } from './implicit-contact.ts';
+import { applyForces, drift, turnInertia } from './integrate.ts';
+import { followKeyframes } from './keyframes.ts';
+import { driftWithSphereContact, sphereModel } from './sphere-contact.ts';
+import { forEachBody, halt, isRunning, poses, progress, properties, twists } from './state.ts';
+
+/** All that a program is specialised for. Numbers of bodies, pairs and spheres are left to tables. */
+export interface Features {
+  /** `none` if no two bodies can collide. */
+  readonly contact: ContactModel | 'none';
+  readonly fields: readonly FieldKind[];
+  /** Whether two packings meet. */
+  readonly meshPairs: boolean;
+}
+
+/** One row. */
+export const stillness = worldArray('stillness', { steps: int });
+
+/** A body is still if at its speed it would not move this share of its reach in the whole rollout. */
+const STILL = 2e-4;
+const STEPS_BEFORE_SLEEP = 25;
+
+/** Stops a world that has been still for a while. Its forces are constant, so nothing could wake it. */
+function sleepIfStill(duration: Float): void {
+  const unrest = variable(float, 0);
+  forEachBody('free', (body) => {
+    const { velocity, spin } = twists.get(body);
+    unrest.update((most) => most.max(velocity.length().div(properties.get(body).reach).add(spin.length())));
+  });
+  const steps = choose(int, unrest.get().mul(duration).le(STILL), stillness.get().steps.add(1), 0);
+  stillness.set(0, { steps });
+  when(steps.ge(STEPS_BEFORE_SLEEP), () => halt('asleep'));
+}
+
+function driftUnder(contact: Features['contact'], timestep: Float, atStart: Bool): void {
+  if (contact === 'none') drift({ duration: timestep });
+  else if (contact === 'implicit') driftWithImplicitContact({ timestep, atStart });
+  else driftWithSphereContact({ timestep, atStart });
+}
+
+/** What follows `from` and `to` in the entry point's arguments. */
+export const Settings = { steps: int, timestep: float, lastTimestep: float, maySleep: bool };
+
+function trace({ contact, fields, meshPairs }: Features): Program {
+  const advance = entryPoint({ from: int, to: int, ...Settings }, (args) => {
+    const { from, to, steps } = args;
+    when(from.eq(0), () =>
+      forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation.toMatrix())),
+    );
+
+    function step(index: Int): void {
+      const timestep = index.eq(steps.sub(1)).select(args.lastTimestep, args.timestep);
+      const keyframesToCome = followKeyframes(index.toFloat().mul(args.timestep), timestep);
+      applyForces(timestep);
+      driftUnder(contact, timestep, index.eq(0));
+      when(contact !== 'none' && args.maySleep.and(keyframesToCome.not()), () =>
+        sleepIfStill(steps.toFloat().mul(args.timestep)),
+      );
+    }
+    repeat(to.sub(from), (done) => step(from.add(done)), isRunning);
+    progress.set(0, { reached: to.toFloat() });
+  });
+  const law = contact === 'penalty' ? 'penalty' : 'impulse';
+  return traceProgram(advance, fieldKinds.is(fields), sphereModel.is({ law, meshPairs }));
+}
+
+const programs = new Map<string, Program>();
+
+/** Scenes with the same features share a program, and with it the compiled code. There are some fifty. */
+export function rigidProgram(features: Features): Program {
+  const key = JSON.stringify(features);
+  const program = programs.get(key) ?? trace(features);
+  programs.set(key, program);
+  return program;
+}
