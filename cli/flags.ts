@@ -1,0 +1,28 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+export interface CommonFlags {
+  readonly json?: boolean;
+  readonly seed?: number;
+  readonly samples?: number;
+  readonly threads?: number;
+  readonly backend?: 'auto' | 'cpu' | 'gpu';
+}
+
+/** Ranges are left to the library, which checks them for every caller. */
+export function parseNumber(text: string): number {
+  const value = text.trim() === '' ? Number.NaN : Number(text);
+  if (!Number.isFinite(value)) throw new InvalidArgumentError('Give a number, such as 100 or 1e6.');
+  return value;
+}
+
+/** A command that does not sample still takes these flags, unlisted, so a script can pass one set to all. */
+export function addCommonFlags(command: Command, { samples = true } = {}): Command {
+  const sampling = [
+    new Option('--samples <n>', 'how many worlds to simulate').argParser(parseNumber),
+    new Option('--seed <n>', 'selects the random draws (default: 0)').argParser(parseNumber),
+    new Option('--threads <n>', 'CPU threads (default: one for each core)').argParser(parseNumber),
+    new Option('--backend <name>', 'where to simulate (default: auto)').choices(['auto', 'cpu', 'gpu']),
+  ];
+  for (const option of sampling) command.addOption(option.hideHelp(!samples));
+  return command.option('--json', 'print one JSON document on standard output');
+}

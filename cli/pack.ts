@@ -1,0 +1,35 @@
+import { Command, Option } from 'commander';
+import type { PackOptions } from '../index.ts';
+import type { Write } from '../sampling/output.node.ts';
+import { describePacking } from './describe.ts';
+import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
+import { interruption } from './interrupt.ts';
+import { printResult } from './print.ts';
+
+type PackFlags = CommonFlags & PackOptions & { readonly out?: string };
+
+export function packCommand(): Command {
+  const command = new Command('pack')
+    .description('fill a mesh with spheres, and give its volume, centre of mass and inertia')
+    .argument('<mesh>', 'an OBJ, STL, PLY, OFF, glTF or GLB file')
+    .option('--spheres <n>', 'how many (default: 1000)', parseNumber)
+    .option('--units <unit>', "of the file's coordinates, such as mm (default: m)")
+    .option('--scale <factor>', 'a further factor on its size', parseNumber)
+    .addOption(
+      new Option('--up <axis>', 'the axis that points up in the file (default: z)').choices(['y', 'z']),
+    )
+    .option('--out <file>', 'write the result to this JSON file');
+  return addCommonFlags(command, { samples: false }).action(async (mesh: string, flags: PackFlags) => {
+    const { spheres, units, scale, up, out, json } = flags;
+    const { pack } = await import('../spherepack/pack.ts');
+    const { writeAtomically } = await import('../sampling/output.node.ts');
+
+    async function produce(write?: Write) {
+      const result = await pack(mesh, { spheres, units, scale, up, signal: interruption });
+      await write?.(`${JSON.stringify(result)}\n`);
+      return result;
+    }
+
+    printResult(await (out === undefined ? produce() : writeAtomically(out, produce)), json, describePacking);
+  });
+}

@@ -1,0 +1,35 @@
+import type { Progress } from '../index.ts';
+
+const WIDTH = 30;
+const REDRAW_MILLISECONDS = 100;
+const ERASE_LINE = '\r\x1b[K';
+
+/** Lends `work` a progress bar on standard error, which is drawn only on a terminal and erased at the end. */
+export async function withProgressBar<Result>(
+  work: (onProgress: (progress: Progress) => void) => Promise<Result>,
+): Promise<Result> {
+  const { stderr } = process;
+  if (!stderr.isTTY) return work(() => {});
+  let start: { time: number; completed: number } | undefined;
+  let drawn = 0;
+
+  function draw({ completed, total }: Progress): void {
+    const time = performance.now();
+    start ??= { time, completed };
+    if (time - drawn < REDRAW_MILLISECONDS) return;
+    drawn = time;
+    const bar = '█'.repeat(Math.floor((WIDTH * completed) / total)).padEnd(WIDTH, '░');
+    const secondsLeft = ((total - completed) * (time - start.time)) / (completed - start.completed) / 1000;
+    const left = Number.isFinite(secondsLeft) ? `, ${Math.ceil(secondsLeft)} s left` : '';
+    stderr.write(
+      `${ERASE_LINE}${bar} ${completed.toLocaleString('en')} of ${total.toLocaleString('en')}${left}`,
+    );
+  }
+
+  stderr.write('Preparing…');
+  try {
+    return await work(draw);
+  } finally {
+    stderr.write(ERASE_LINE);
+  }
+}

@@ -1,0 +1,33 @@
+import { Command, Option } from 'commander';
+import type { RunOptions } from '../index.ts';
+import { describeOutcome } from './describe.ts';
+import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
+import { interruption } from './interrupt.ts';
+import { printResult } from './print.ts';
+import { withProgressBar } from './progress.ts';
+
+export function runCommand(): Command {
+  const command = new Command('run')
+    .description('give the distribution of outcomes of a scene, by default from 1024 samples')
+    .argument('<scene>', 'a YAML or JSON file');
+  return addCommonFlags(command)
+    .addOption(new Option('--method <name>', 'how to find the distribution').choices(['sample']))
+    .addOption(
+      new Option('--draws <kind>', 'how to spread the samples (default: sobol)').choices(['sobol', 'random']),
+    )
+    .option(
+      '--tolerance <width>',
+      'sample until every event, or else every mean position, is known this well',
+    )
+    .option('--first <index>', 'start at this sample; with --samples 1, replay it alone', parseNumber)
+    .option('--inputs <file>', 'run one sample for each row of this CSV file')
+    .option('--out <file>', 'write every sample to this CSV file')
+    .option('--every <steps>', 'also write a row at time 0 and after every so many steps', parseNumber)
+    .action(async (scene: string, { json, ...options }: CommonFlags & RunOptions) => {
+      const { run } = await import('../index.ts');
+      const outcome = await withProgressBar((onProgress) =>
+        run(scene, { ...options, onProgress, signal: interruption }),
+      );
+      printResult(outcome, json, describeOutcome);
+    });
+}

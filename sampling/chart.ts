@@ -1,0 +1,88 @@
+/** Flat coordinates for states, twelve to a body, in which rotations can be averaged like vectors. */
+import {
+  compose,
+  fromRotationVector,
+  type Quaternion,
+  quaternionAt,
+  rotationBetween,
+  toUnit,
+} from '../src/math/rotation.ts';
+import { add, norm, scale, type Vector, vectorAt, ZERO } from '../src/math/vector.ts';
+import type { BodyState } from '../src/outcome.ts';
+import { bodyStateAt, STATE_OFFSETS } from '../src/state.ts';
+import { STATE_SIZE } from '../src/world.ts';
+
+/** In the order of their coordinates, of which each has three. */
+export const QUANTITIES = ['position', 'orientation', 'velocity', 'angularVelocity'] as const;
+export const CHART_SIZE = 3 * QUANTITIES.length;
+
+export interface WeightedState {
+  /** `STATE_SIZE` numbers for each body. */
+  readonly state: ArrayLike<number>;
+  readonly weight: number;
+}
+
+/** Exactly zero for equal rotations, so that a body that never turns has exactly no variance. */
+const turnFrom = (a: Quaternion, b: Quaternion): Vector =>
+  a.w === b.w && a.x === b.x && a.y === b.y && a.z === b.z ? ZERO : rotationBetween(a, b);
+
+export const turnBy = (from: Quaternion, turn: Vector): Quaternion =>
+  norm(turn) === 0 ? from : toUnit(compose(fromRotationVector(turn), from));
+
+/** Writes the coordinates of `state` about `origin`. */
+export function toChart(
+  origin: readonly BodyState[],
+  state: ArrayLike<number>,
+  coordinates: Float64Array,
+): void {
+  for (let body = 0; body < origin.length; body++) {
+    const { position, orientation, velocity, angularVelocity } = origin[body];
+    const [from, to] = [body * STATE_SIZE, body * CHART_SIZE];
+    const turn = turnFrom(orientation, quaternionAt(state, from + STATE_OFFSETS.orientation));
+    for (let axis = 0; axis < 3; axis++) {
+      coordinates[to + axis] = state[from + STATE_OFFSETS.position + axis] - position[axis];
+      coordinates[to + 3 + axis] = turn[axis];
+      coordinates[to + 6 + axis] = state[from + STATE_OFFSETS.velocity + axis] - velocity[axis];
+      coordinates[to + 9 + axis] = state[from + STATE_OFFSETS.angularVelocity + axis] - angularVelocity[axis];
+    }
+  }
+}
+
+/** The state of one body whose coordinates about `origin` start at `offset`. */
+export const fromChart = (origin: BodyState, coordinates: ArrayLike<number>, offset: number): BodyState => ({
+  position: add(origin.position, vectorAt(coordinates, offset)),
+  orientation: turnBy(origin.orientation, vectorAt(coordinates, offset + 3)),
+  velocity: add(origin.velocity, vectorAt(coordinates, offset + 6)),
+  angularVelocity: add(origin.angularVelocity, vectorAt(coordinates, offset + 9)),
+});
+
+const MAX_ITERATIONS = 32;
+
+/** The rotation about which the rotation vectors of the samples average to zero. */
+function karcherMean(samples: readonly WeightedState[], offset: number): Quaternion {
+  const rotations = samples.map(({ state }) => quaternionAt(state, offset));
+  const total = samples.reduce((sum, { weight }) => sum + weight, 0);
+  let mean = rotations[0];
+  for (let iteration = 0; iteration < MAX_ITERATIONS; iteration++) {
+    let step = ZERO;
+    for (let i = 0; i < samples.length; i++)
+      step = add(step, scale(turnFrom(mean, rotations[i]), samples[i].weight / total));
+    mean = turnBy(mean, step);
+    if (norm(step) < 1e-10) break;
+  }
+  return mean;
+}
+
+/**
+ * An origin amid the samples. Rotations need their mean, since the chart distorts away from its origin;
+ * for vectors any one sample keeps sums of squares from cancelling.
+ */
+export function originAmid(samples: readonly WeightedState[]): BodyState[] {
+  const { state } = samples.reduce((heaviest, sample) =>
+    sample.weight > heaviest.weight ? sample : heaviest,
+  );
+  return Array.from({ length: state.length / STATE_SIZE }, (_, body) => ({
+    ...bodyStateAt(state, body * STATE_SIZE),
+    orientation: karcherMean(samples, body * STATE_SIZE + STATE_OFFSETS.orientation),
+  }));
+}

@@ -1,0 +1,98 @@
+/** What the columns of a table of inputs mean. */
+import { suggest } from '../scene/suggest.ts';
+import { InputError } from '../src/errors.ts';
+import type { Model } from '../src/model.ts';
+import { QUATERNION_PARTS, stateColumns } from '../src/state.ts';
+
+export const INPUT_PREFIX = 'input.';
+
+/** The columns of an output table that are neither states nor inputs. */
+export const BOOKKEEPING = ['sample', 'time', 'status', 'weight'];
+
+/** Where things are in a row. */
+export interface Layout {
+  /** The parameters that are given, in ascending order, and the column of each. */
+  readonly parameters: readonly number[];
+  readonly columns: readonly number[];
+  /** Where in `parameters` each quaternion starts. */
+  readonly quaternions: readonly number[];
+  readonly weight: number | undefined;
+  /** Only in a table that Galton wrote, whose samples keep their numbers and may each have several rows. */
+  readonly sample: number | undefined;
+  readonly time: number | undefined;
+}
+
+/** Undoes what numpy's header comment, a guard against formulas and loose typing do to a name. */
+const loosely = (name: string): string =>
+  name
+    .trim()
+    .replace(/^(#\s*|')/, '')
+    .toLowerCase();
+
+/** Returns the proper name of a column, if it is one that a table for this model can have. */
+export function columnNamer(model: Model): (heading: string) => string | undefined {
+  const parameters = model.parameters.map(({ name }) => name);
+  const known = new Set([
+    ...BOOKKEEPING,
+    ...stateColumns(model.bodies),
+    ...parameters,
+    ...parameters.map((name) => INPUT_PREFIX + name),
+  ]);
+  const byLooseName = new Map<string, string | undefined>();
+  for (const name of known) byLooseName.set(loosely(name), byLooseName.has(loosely(name)) ? undefined : name);
+  return (heading) => (known.has(heading) ? heading : byLooseName.get(loosely(heading)));
+}
+
+export function readLayout(model: Model, header: readonly string[], file: string | undefined): Layout {
+  const fault = (column: string, problem: string, remedy: string) =>
+    new InputError({ file, field: `column "${column}"`, problem, remedy });
+  const nameOf = columnNamer(model);
+  const names = header.map((heading) => nameOf(heading) ?? heading.trim());
+  const indexOf = new Map(model.parameters.map(({ name }, index) => [name, index]));
+  const states = new Set(stateColumns(model.bodies));
+
+  // A body may itself be called "input".
+  const isMarked = (name: string) =>
+    name.toLowerCase().startsWith(INPUT_PREFIX) && !indexOf.has(name) && !states.has(name);
+  const prefix = names.some(isMarked) ? INPUT_PREFIX : '';
+  const columnOf = new Map<number, number>();
+  names.forEach((name, column) => {
+    if (name === '' || (prefix && !isMarked(name) && name !== 'weight')) return;
+    if (names.indexOf(name) < column) throw fault(name, 'this appears twice', 'Keep one of the two');
+    if (BOOKKEEPING.includes(name)) return;
+    const parameter = indexOf.get(name.slice(prefix.length));
+    if (parameter === undefined) {
+      const known = [...[...indexOf.keys()].map((other) => prefix + other), 'weight'];
+      throw fault(name, 'the scene has no such parameter', suggest(name, known));
+    }
+    columnOf.set(parameter, column);
+  });
+
+  const given = [...columnOf].sort(([a], [b]) => a - b);
+  const quaternions: number[] = [];
+  given.forEach(([parameter, column], i) => {
+    const { name, displaces } = model.parameters[parameter];
+    if (displaces !== undefined && columnOf.has(displaces))
+      throw fault(
+        names[column],
+        `${model.parameters[displaces].name} is given as well`,
+        'Remove one of them',
+      );
+    if (!/\.orientation\.[wxyz]$/.test(name)) return;
+    const parts = QUATERNION_PARTS.map((part) => name.slice(0, -1) + part);
+    const missing = parts.find((part) => !columnOf.has(indexOf.get(part) ?? -1));
+    if (missing)
+      throw fault(prefix + missing, 'this is missing', 'Give all four parts of a quaternion, or none');
+    if (name === parts[0]) quaternions.push(i);
+  });
+
+  const find = (name: string) => (names.includes(name) ? names.indexOf(name) : undefined);
+  return {
+    parameters: given.map(([parameter]) => parameter),
+    columns: given.map(([, column]) => column),
+    quaternions,
+    weight: find('weight'),
+    sample: prefix ? find('sample') : undefined,
+    time: prefix ? find('time') : undefined,
+  };
+}

@@ -1,0 +1,118 @@
+/** Tables of inputs as programs and spreadsheets save them. */
+import { Readable } from 'node:stream';
+import Papa from 'papaparse';
+import { readText } from '../scene/files.node.ts';
+import { InputError } from '../src/errors.ts';
+import type { Model } from '../src/model.ts';
+import { columnNamer } from './columns.ts';
+import { InputTable } from './inputs.ts';
+
+const DELIMITERS = [',', ';', '\t', '|', ' '];
+
+/** How far down the header may be, below titles and notes. */
+const PREAMBLE_ROWS = 50;
+const HEAD_CHARACTERS = 1 << 18;
+
+const DECIMAL = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
+const GROUPED = /^[-+]?[1-9]\d{0,2},\d{3}$/;
+
+/** A comma is a decimal mark, except that "1,234" could be either unless semicolons part the cells. */
+function toNumber(cell: unknown, delimiter: string): number {
+  const text = String(cell).trim();
+  if (DECIMAL.test(text)) return Number(text);
+  const plain = text.replace('−', '-');
+  if (delimiter !== ';' && GROUPED.test(plain)) return Number.NaN;
+  const pointed = plain.replace(',', '.');
+  return DECIMAL.test(pointed) ? Number(pointed) : Number.NaN;
+}
+
+const isBlank = (cell: string): boolean => cell.trim() === '';
+
+/** Columns aligned by spaces have runs of them, and numpy puts "# " before the header. */
+const tidy = (cells: string[], delimiter: string): string[] =>
+  delimiter === ' ' ? cells.filter((cell) => !isBlank(cell) && cell !== '#') : cells;
+
+/** The delimiter and the row that show the most known columns; failing any, the first row of most cells. */
+function findHeader(head: string, model: Model): { delimiter: string; row: number } {
+  const nameOf = columnNamer(model);
+  let best = { delimiter: ',', row: 0, score: -1 };
+  for (const delimiter of DELIMITERS)
+    Papa.parse<string[]>(head, { delimiter, newline: '\n', preview: PREAMBLE_ROWS }).data.forEach(
+      (cells, row) => {
+        const filled = cells.filter((cell) => !isBlank(cell)).length;
+        const known = cells.filter((cell) => nameOf(cell) !== undefined).length;
+        // A title may well mention a column, but spaces part few real tables.
+        const score = delimiter === ' ' ? known - 0.5 : known + filled / (filled + 1) / 2;
+        if (score > best.score) best = { delimiter, row, score };
+      },
+    );
+  return best;
+}
+
+/** The text with "\n" for every kind of line ending. The first piece is long enough to hold the header. */
+async function* withPlainNewlines(pieces: AsyncIterable<string>): AsyncGenerator<string, void> {
+  let held = '';
+  for await (const piece of pieces) {
+    held += piece;
+    if (held.length < HEAD_CHARACTERS || held.endsWith('\r')) continue;
+    yield held.replace(/\r+\n?/g, '\n');
+    held = '';
+  }
+  yield held.replace(/\r+\n?/g, '\n');
+}
+
+export async function readInputFile(model: Model, file: string, signal?: AbortSignal): Promise<InputTable> {
+  const fault = (field: string, problem: string, remedy: string) =>
+    new InputError({ file, field, problem, remedy });
+  const pieces = withPlainNewlines(readText(file, 'inputs'));
+  const head = (await pieces.next()).value ?? '';
+  const stream = Readable.from(pieces);
+  stream.unshift(head);
+  try {
+    if (head.includes('\0')) throw fault('inputs', 'this is not a text file', 'Save it as CSV');
+    if (isBlank(head))
+      throw fault('inputs', 'the file is empty', 'Give a header and one row for each sample');
+    const { delimiter, row: headerRow } = findHeader(head, model);
+    const source = {
+      file,
+      toNumber: (cell: unknown) => toNumber(cell, delimiter),
+      describe: (row: number) => `row ${row + 1}`,
+    };
+    let table: InputTable | undefined;
+    let width = 0;
+    let row = 0;
+
+    function take(cells: string[]): void {
+      if (row === headerRow) {
+        table = new InputTable(model, cells, source);
+        width = cells.findLastIndex((cell) => !isBlank(cell)) + 1;
+      } else if (table && !cells.every(isBlank) && !cells[0].startsWith('#')) {
+        if (cells.length > width && !cells.slice(width).every(isBlank))
+          throw fault(
+            source.describe(row),
+            'this has more cells than the header',
+            'Write decimals with a point, or part the cells with semicolons',
+          );
+        table.add(cells, row);
+      }
+      row++;
+    }
+
+    await new Promise((complete, error) => {
+      Papa.parse<string[]>(stream, {
+        delimiter,
+        newline: '\n',
+        chunk({ data }) {
+          signal?.throwIfAborted();
+          for (const cells of data) take(tidy(cells, delimiter));
+        },
+        complete,
+        error,
+      });
+    });
+    if (!table) throw fault('inputs', 'there is no header', 'Name the columns in the first row');
+    return table;
+  } finally {
+    stream.destroy();
+  }
+}

@@ -1,0 +1,106 @@
+/** What one run is to do, worked out from a model and checked options. */
+import { compileEvent } from '../scene/events.ts';
+import { positive, readNumber } from '../scene/quantities.ts';
+import type { Model } from '../src/model.ts';
+import { type Schedule, STATE_SIZE, stepCount } from '../src/world.ts';
+import { type Draws, REPLICATES, randomDraws, sobolDraws } from './draws.ts';
+import { type InputTable, tableOfObjects } from './inputs.ts';
+import { DEFAULT_SAMPLES, optionField, type QueryOptions } from './options.ts';
+import { Rows } from './rows.ts';
+import type { TrialEvent } from './statistics.ts';
+
+/** The cap on a run to a tolerance, where the caller sets none. */
+const SAMPLES_FOR_TOLERANCE = 2 ** 20;
+
+/** The most numbers in one sample's trajectory, which is held whole. */
+const MAX_TRAJECTORY = 2 ** 24;
+
+export interface Job {
+  readonly model: Model;
+  readonly schedule: Schedule;
+  readonly seed: number;
+  readonly first: number;
+  /** With a tolerance, the most that may be run. */
+  readonly samples: number;
+  readonly tolerance: number | undefined;
+  readonly draws: Draws;
+  /** Absent where samples count as independent. Given rows do: their order may have any period. */
+  readonly replicates: number | undefined;
+  readonly inputs: InputTable | undefined;
+  readonly events: readonly TrialEvent[];
+  readonly rows: Rows;
+  readonly warnings: readonly string[];
+}
+
+async function readInputs(model: Model, { inputs, signal }: QueryOptions): Promise<InputTable | undefined> {
+  if (typeof inputs !== 'string') return inputs && tableOfObjects(model, inputs);
+  const { readInputFile } = await import('./csv.node.ts');
+  return readInputFile(model, inputs, signal);
+}
+
+function countRows(inputs: InputTable, { first = 0, samples }: QueryOptions, warnings: string[]): number {
+  const available = inputs.count - first;
+  if (available <= 0)
+    throw optionField('first').error(`the inputs have only ${inputs.count} rows`, 'Count the rows from 0');
+  const count = Math.min(available, samples ?? available);
+  if (samples !== undefined && samples !== inputs.count)
+    warnings.push(
+      `The inputs have ${inputs.count} rows and ${samples} samples were asked for, so ${count} were run.`,
+    );
+  return count;
+}
+
+function scheduleOf(model: Model, { every, out, onSample }: QueryOptions, warnings: string[]): Schedule {
+  if (every === undefined) return model.schedule;
+  if (out === undefined && onSample === undefined) {
+    warnings.push('"every" has no effect unless the samples are written out.');
+    return model.schedule;
+  }
+  const least = Math.ceil((stepCount(model.schedule) * model.bodies.length * STATE_SIZE) / MAX_TRAJECTORY);
+  if (every < least)
+    throw optionField('every').error(
+      'the trajectory of one sample is too long to hold',
+      `Give ${least} or more`,
+    );
+  return { ...model.schedule, every };
+}
+
+function eventsOf(model: Model, rows: Rows, { events = {} }: QueryOptions): TrialEvent[] {
+  const added = Object.entries(events).map(([name, event]): TrialEvent => {
+    if (typeof event !== 'function')
+      return compileEvent(name, event, model.bodies, optionField('events').at(name));
+    return { name, holds: (_, trial) => Boolean(event(rows.sample(trial, rows.times.length - 1))) };
+  });
+  return [...model.events.filter(({ name }) => !Object.hasOwn(events, name)), ...added];
+}
+
+export async function planJob(
+  model: Model,
+  options: QueryOptions,
+  usualSamples = DEFAULT_SAMPLES,
+): Promise<Job> {
+  const { seed = 0, first = 0, draws = 'sobol', tolerance } = options;
+  const inputs = await readInputs(model, options);
+  const warnings = [...model.warnings, ...(inputs?.finish() ?? [])];
+  const schedule = scheduleOf(model, options, warnings);
+  const rows = new Rows(model, schedule, inputs);
+  const events = eventsOf(model, rows, options);
+  const toleranceKind = events.length > 0 ? { ...positive(''), max: 1 } : positive('m');
+  return {
+    model,
+    schedule,
+    seed,
+    first,
+    samples: inputs
+      ? countRows(inputs, options, warnings)
+      : (options.samples ?? (tolerance === undefined ? usualSamples : SAMPLES_FOR_TOLERANCE)),
+    tolerance:
+      tolerance === undefined ? undefined : readNumber(tolerance, toleranceKind, optionField('tolerance')),
+    draws: (draws === 'sobol' ? sobolDraws : randomDraws)(model.variates, seed),
+    replicates: draws === 'sobol' && !inputs ? REPLICATES : undefined,
+    inputs,
+    events,
+    rows,
+    warnings,
+  };
+}

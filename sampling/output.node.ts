@@ -1,0 +1,57 @@
+import { randomBytes } from 'node:crypto';
+import { constants, rmSync } from 'node:fs';
+import { access, open, realpath, rename, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { fileError } from '../scene/files.node.ts';
+import { InputError } from '../src/errors.ts';
+
+export type Write = (text: string) => Promise<void>;
+
+const unfinished = new Set<string>();
+
+process.on('exit', () => {
+  for (const path of unfinished) rmSync(path, { force: true });
+});
+
+/**
+ * Lends `produce` a way to write, to a file that takes the place of `path` only if all goes well.
+ * A path that cannot be written fails before `produce` is called.
+ */
+export async function writeAtomically<Result>(
+  path: string,
+  produce: (write: Write) => Promise<Result>,
+): Promise<Result> {
+  const blamePath = (error: unknown): never => {
+    throw fileError(error, path, 'out');
+  };
+
+  async function fill(file: string, mode?: number): Promise<Result> {
+    const handle = await open(file, 'w', mode).catch(blamePath);
+    try {
+      return await produce((text) => handle.writeFile(text).catch(blamePath));
+    } finally {
+      await handle.close();
+    }
+  }
+
+  const existing = await stat(path).catch((error) =>
+    error.code === 'ENOENT' ? undefined : blamePath(error),
+  );
+  if (/[/\\]$/.test(path))
+    throw new InputError({ file: path, field: 'out', problem: 'this is a folder', remedy: 'Name a file' });
+  // A pipe or a device cannot be replaced, and holds nothing to protect.
+  if (existing && !existing.isFile()) return fill(path);
+  if (existing) await access(path, constants.W_OK).catch(blamePath);
+
+  const target = existing ? await realpath(path) : path;
+  const temporary = join(dirname(target), `.galton-${randomBytes(6).toString('hex')}.tmp`);
+  unfinished.add(temporary);
+  try {
+    const result = await fill(temporary, existing?.mode);
+    await rename(temporary, target).catch(blamePath);
+    return result;
+  } finally {
+    await rm(temporary, { force: true });
+    unfinished.delete(temporary);
+  }
+}

@@ -1,0 +1,71 @@
+/** Probabilities of events, with 95% intervals that hold for Sobol draws as for independent ones. */
+import { normalQuantile, studentQuantile } from '../src/math/normal.ts';
+import type { EventOutcome } from '../src/outcome.ts';
+import { type MeanEstimate, RunningMean } from './mean.ts';
+
+const Z = normalQuantile(0.975);
+
+/** Fewer replicates than this say too little about their own scatter. */
+const MIN_GROUPS = 8;
+
+/**
+ * Replicates count whole samples, so all can agree and still be wrong. Sixteen that agree leave about
+ * 3.5 samples in doubt, by the rule of three.
+ */
+const UNSEEN_SAMPLES = 3.5;
+
+/** Wilson's score interval for a share `p` of `n` independent trials. */
+export function wilson(p: number, n: number): [number, number] {
+  if (n === 0) return [0, 1];
+  const pull = (Z * Z) / n;
+  const centre = (p + pull / 2) / (1 + pull);
+  const half = Math.sqrt(pull * p * (1 - p) + (pull * pull) / 4) / (1 + pull);
+  return [p <= 0 ? 0 : Math.max(0, centre - half), p >= 1 ? 1 : Math.min(1, centre + half)];
+}
+
+/**
+ * The number of independent trials that would pin the share down as well as the replicates do, and at
+ * least the number made. Taking the better of two bounds costs coverage, which the 98% quantile repays.
+ */
+function equivalentTrials({ mean, standardError, groups, effectiveSamples }: MeanEstimate): number {
+  if (groups < MIN_GROUPS) return effectiveSamples;
+  const half = Math.hypot(
+    studentQuantile(0.99, groups - 1) * standardError,
+    UNSEEN_SAMPLES / effectiveSamples,
+  );
+  return Math.max(effectiveSamples, (Z * Z * mean * (1 - mean)) / half ** 2);
+}
+
+function intervalOf(share: RunningMean): [number, number] {
+  const estimate = share.estimate();
+  return wilson(estimate.mean, equivalentTrials(estimate));
+}
+
+export class RunningProbability {
+  private readonly amongValid: RunningMean;
+  /** Shares of all samples, if the event held in none of those that failed, and if it held in all of them. */
+  private readonly atLeast: RunningMean;
+  private readonly atMost: RunningMean;
+
+  constructor(replicates: number | undefined) {
+    this.amongValid = new RunningMean(replicates);
+    this.atLeast = new RunningMean(replicates);
+    this.atMost = new RunningMean(replicates);
+  }
+
+  /** `held` is undefined for a sample that failed. */
+  add(held: boolean | undefined, weight: number, index: number): void {
+    if (held !== undefined) this.amongValid.add(Number(held), weight, index);
+    this.atLeast.add(Number(held ?? false), weight, index);
+    this.atMost.add(Number(held ?? true), weight, index);
+  }
+
+  estimate(): EventOutcome {
+    const { mean, standardError } = this.amongValid.estimate();
+    return {
+      probability: mean,
+      interval: [intervalOf(this.atLeast)[0], intervalOf(this.atMost)[1]],
+      standardError,
+    };
+  }
+}

@@ -1,0 +1,76 @@
+/** Trials as rows: objects for a caller, and CSV text. */
+import type { Model } from '../src/model.ts';
+import type { Sample } from '../src/outcome.ts';
+import { bodyStateAt, stateColumns } from '../src/state.ts';
+import { recordedSteps, type Schedule, STATE_SIZE } from '../src/world.ts';
+import { INPUT_PREFIX } from './columns.ts';
+import type { InputTable } from './inputs.ts';
+import type { Trial } from './statistics.ts';
+
+/** A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
+function textCell(text: string): string {
+  const inert = /^[=+\-@\t\r]/.test(text) ? `'${text}` : text;
+  return /[",;\t\r\n]|^ /.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+}
+
+/** The shortest text that reads back as the same bits. */
+const numberCell = (value: number): string => (Object.is(value, -0) ? '-0' : `${value}`);
+
+export class Rows {
+  /** Of each row of a trial, in seconds. */
+  readonly times: readonly number[];
+  /** The parameters that differ from the scene's exact values. */
+  private readonly recorded: readonly number[];
+  /** Never empty: without an input column, the states would be read as inputs on replay. */
+  private readonly written: readonly number[];
+  private readonly weighted: boolean;
+
+  constructor(
+    private readonly model: Model,
+    schedule: Schedule,
+    inputs: InputTable | undefined,
+  ) {
+    const steps = recordedSteps(schedule);
+    this.times = steps.map((step, i) =>
+      i === steps.length - 1 ? schedule.duration : Number((step * schedule.timestep).toPrecision(14)),
+    );
+    this.recorded = model.parameters.flatMap(({ source }, i) =>
+      inputs?.layout.parameters.includes(i) || (source !== 'exact' && !inputs?.overrides(i)) ? [i] : [],
+    );
+    this.written =
+      this.recorded.length > 0
+        ? this.recorded
+        : [model.parameters.findIndex(({ name }) => name === 'gravity.z')];
+    this.weighted = inputs?.layout.weight !== undefined;
+  }
+
+  sample({ index, weight, values, rollout }: Trial, row: number): Sample {
+    const { bodies, parameters } = this.model;
+    const stateOf = (body: number) => bodyStateAt(rollout.states, (row * bodies.length + body) * STATE_SIZE);
+    return {
+      index,
+      time: this.times[row],
+      status: rollout.status,
+      weight,
+      inputs: Object.fromEntries(this.recorded.map((i) => [parameters[i].name, values[i]])),
+      bodies: Object.fromEntries(bodies.map(({ name }, body) => [name, stateOf(body)])),
+    };
+  }
+
+  header(): string {
+    const inputs = this.written.map((i) => INPUT_PREFIX + this.model.parameters[i].name);
+    const columns = ['sample', 'time', 'status', ...stateColumns(this.model.bodies), ...inputs];
+    return `${[...columns, ...(this.weighted ? ['weight'] : [])].map(textCell).join(',')}\n`;
+  }
+
+  line({ index, weight, values, rollout }: Trial, row: number): string {
+    const { status, states } = rollout;
+    const width = this.model.bodies.length * STATE_SIZE;
+    const cells = [`${index}`, `${this.times[row]}`, status];
+    for (let i = row * width; i < (row + 1) * width; i++)
+      cells.push(Number.isFinite(states[i]) ? `${states[i]}` : '');
+    for (const parameter of this.written) cells.push(numberCell(values[parameter]));
+    if (this.weighted) cells.push(numberCell(weight));
+    return `${cells.join(',')}\n`;
+  }
+}

@@ -1,0 +1,81 @@
+/** Runs a job: draws, rollouts, statistics and rows, all streamed. */
+import { studentQuantile } from '../src/math/normal.ts';
+import type { Job } from './job.ts';
+import type { QueryOptions } from './options.ts';
+import type { Write } from './output.node.ts';
+import type { Simulator } from './simulator.ts';
+import { Statistics, type Summary, type Trial } from './statistics.ts';
+import { streamTrials } from './trials.ts';
+
+export type Listeners = Pick<QueryOptions, 'onSample' | 'onProgress' | 'signal'> & { readonly write?: Write };
+
+/**
+ * A tolerance is checked here and at each doubling: where Sobol points are most even, and so seldom that
+ * stopping on a lucky estimate of the error is rare.
+ */
+const FIRST_CHECK = 256;
+
+const CHARACTERS_PER_WRITE = 1 << 18;
+
+/** The widest 95% half-width: of the events, or without any, of the mean positions. */
+function widestHalfWidth({ events, bodies, samples }: Summary, job: Job): number {
+  if (job.events.length > 0)
+    return Math.max(...Object.values(events).map(({ interval }) => (interval[1] - interval[0]) / 2));
+  const errors = Object.values(bodies).flatMap(({ position }) => position.standardError);
+  if (errors.length === 0 || samples < 2) return Infinity;
+  return studentQuantile(0.975, Math.min(samples, job.replicates ?? samples) - 1) * Math.max(...errors);
+}
+
+/** Hands every row of the trials to those who asked for them. */
+async function emit(
+  trials: readonly Trial[],
+  { rows }: Job,
+  { write, onSample, signal }: Listeners,
+): Promise<void> {
+  let text = '';
+  for (const trial of trials)
+    for (let row = 0; row < rows.times.length; row++) {
+      signal?.throwIfAborted();
+      if (onSample) await onSample(rows.sample(trial, row));
+      if (write) text += rows.line(trial, row);
+      if (text.length < CHARACTERS_PER_WRITE) continue;
+      await write?.(text);
+      text = '';
+    }
+  await write?.(text);
+}
+
+export async function sample(job: Job, simulator: Simulator, listeners: Listeners = {}): Promise<Summary> {
+  const { model, first, samples: total, tolerance } = job;
+  const { write, onSample, onProgress, signal } = listeners;
+  const names = model.bodies.map(({ name }) => name);
+  const statistics = new Statistics(names, job.events, job.replicates, job.inputs?.heaviest);
+
+  async function sampleUpTo(count: number): Promise<Summary> {
+    for await (const trials of streamTrials(
+      job,
+      simulator,
+      [first + statistics.samples, first + count],
+      signal,
+    )) {
+      for (const trial of trials) statistics.add(trial);
+      if (write || onSample) await emit(trials, job, listeners);
+      onProgress?.({ completed: statistics.samples, total });
+    }
+    signal?.throwIfAborted();
+    return statistics.summarize();
+  }
+
+  await write?.(job.rows.header());
+  let summary = await sampleUpTo(tolerance === undefined ? total : Math.min(total, FIRST_CHECK));
+  const isRough = () => tolerance !== undefined && widestHalfWidth(summary, job) > tolerance;
+  while (summary.samples < total && isRough())
+    summary = await sampleUpTo(Math.min(total, 2 * summary.samples));
+
+  const warnings = [...job.warnings, ...summary.warnings];
+  if (isRough())
+    warnings.push(
+      `After ${total} samples the widest 95% half-width is ${widestHalfWidth(summary, job).toPrecision(2)}, above the tolerance of ${tolerance}. Allow more samples.`,
+    );
+  return { ...summary, warnings };
+}

@@ -1,0 +1,168 @@
+/** The parameters of one body, and how a world's body is built from their values. */
+import { scaleMatrix } from '../src/math/matrix.ts';
+import { times, type Vector, vectorAt, ZERO } from '../src/math/vector.ts';
+import type { Quantity, Values } from '../src/model.ts';
+import type { MechanismBody, WorldBody } from '../src/world.ts';
+import { declareDimensions } from './dimensions.ts';
+import type { Subject } from './distributions.ts';
+import type { Field } from './field.ts';
+import { bulkOf, stretchInertia } from './mass.ts';
+import { readInertia } from './matrices.ts';
+import type { ParameterTable } from './parameters.ts';
+import { declarePlacement, poseAt } from './placement.ts';
+import { FRACTION, nonNegative, positive, readNumber, signed } from './quantities.ts';
+import type { SceneBody } from './schema.ts';
+import type { LoadedShape } from './shapes.ts';
+
+const DEFAULT_DENSITY = 1000;
+const UNSTATED: Vector = [Number.NaN, Number.NaN, Number.NaN];
+
+export const stated = (value: number): number | undefined => (Number.isNaN(value) ? undefined : value);
+
+const ratio = (a: Vector, b: Vector): Vector => [a[0] / b[0], a[1] / b[1], a[2] / b[2]];
+
+const subjectOf = (body: SceneBody, key: keyof SceneBody, quantity: Quantity, field: Field): Subject => ({
+  name: `${body.name}.${key}`,
+  quantity,
+  field: field.at(key),
+});
+
+export function readMotion(
+  { shape, motion }: SceneBody,
+  field: Field,
+): Pick<MechanismBody, 'motion' | 'keyframeTimes'> {
+  if (shape.type === 'plane') {
+    if (motion === undefined || motion === 'fixed') return { motion: 'fixed', keyframeTimes: [] };
+    throw field.at('motion').error('a plane is always fixed', 'Remove motion, or use a box');
+  }
+  if (typeof motion !== 'object') return { motion: motion ?? 'free', keyframeTimes: [] };
+  const timeField = (i: number) => field.at('motion').at('keyframes').at(i).at('time');
+  const times = motion.keyframes.map(({ time }, i) => readNumber(time, signed('s'), timeField(i)));
+  const early = times.findIndex((time, i) => i > 0 && time <= times[i - 1]);
+  if (early > 0)
+    throw timeField(early).error(
+      `${times[early]} s is not after ${times[early - 1]} s`,
+      'List the keyframes in order of time, with no time twice',
+    );
+  return { motion: 'keyframed', keyframeTimes: times };
+}
+
+type MassProperties = Pick<WorldBody, 'mass' | 'centerOfMass' | 'inertia' | 'stretch'>;
+
+/** A stated centre of mass and inertia are those of the nominal body, and follow each world's size and mass. */
+function declareMass(table: ParameterTable, body: SceneBody, loaded: LoadedShape, field: Field) {
+  const dimensionsAt = declareDimensions(table, body, field);
+  const massSlot = table.scalar(body.mass, subjectOf(body, 'mass', positive('kg'), field));
+  const densitySlot = table.scalar(
+    body.density,
+    subjectOf(body, 'density', positive('kg/m^3'), field),
+    DEFAULT_DENSITY,
+  );
+  table.makeAlternatives(massSlot, densitySlot);
+  const massAt = (values: Values, volume: number) => stated(values[massSlot]) ?? values[densitySlot] * volume;
+
+  const nominalDimensions = dimensionsAt(table.nominal);
+  const nominal = bulkOf(loaded.shape, ratio(nominalDimensions, loaded.dimensions));
+  const nominalMass = massAt(table.nominal, nominal.volume);
+  const inertia = body.inertia && readInertia(body.inertia, field.at('inertia'));
+  const centerSlot = table.vector(
+    body.centerOfMass,
+    subjectOf(body, 'centerOfMass', signed('m'), field),
+    body.centerOfMass ? nominal.centerOfMass : UNSTATED,
+  );
+
+  return (values: Values): MassProperties => {
+    const dimensions = dimensionsAt(values);
+    const stretch = ratio(dimensions, loaded.dimensions);
+    const growth = ratio(dimensions, nominalDimensions);
+    const { volume, centerOfMass, gyration } = bulkOf(loaded.shape, stretch);
+    const mass = massAt(values, volume);
+    const [x, y, z] = times(vectorAt(values, centerSlot), growth);
+    return {
+      mass,
+      stretch,
+      centerOfMass: [
+        stated(x) ?? centerOfMass[0],
+        stated(y) ?? centerOfMass[1],
+        stated(z) ?? centerOfMass[2],
+      ],
+      inertia: inertia
+        ? scaleMatrix(stretchInertia(inertia, growth), mass / nominalMass)
+        : scaleMatrix(gyration, mass),
+    };
+  };
+}
+
+function refuseBoth(body: SceneBody, first: keyof SceneBody, second: keyof SceneBody, field: Field): void {
+  if (body[first] !== undefined && body[second] !== undefined)
+    throw field.at(second).error(`both ${first} and ${second} are given`, 'Remove one of them');
+}
+
+export function declareBody(
+  table: ParameterTable,
+  body: SceneBody,
+  loaded: LoadedShape,
+  field: Field,
+): (values: Values) => WorldBody {
+  refuseBoth(body, 'mass', 'density', field);
+  refuseBoth(body, 'pose', 'position', field);
+  refuseBoth(body, 'pose', 'orientation', field);
+  const { motion } = readMotion(body, field);
+
+  const scalar = (key: 'friction' | 'restitution' | `${'linear' | 'angular'}Damping`, quantity: Quantity) =>
+    table.scalar(body[key], subjectOf(body, key, quantity, field));
+
+  /** A vector that is zero unless the body is free. */
+  function drive(
+    key: 'velocity' | 'angularVelocity' | 'force' | 'torque',
+    unit: string,
+  ): (values: Values) => Vector {
+    const spec = body[key];
+    if (motion === 'free') {
+      const slot = table.vector(spec, subjectOf(body, key, signed(unit), field), ZERO);
+      return (values) => vectorAt(values, slot);
+    }
+    if (spec === undefined || ('length' in spec && spec.every((entry) => entry === 0))) return () => ZERO;
+    throw field
+      .at(key)
+      .error(`a ${motion} body takes no ${key}`, 'Remove it, or make the body free, or move it by keyframes');
+  }
+
+  const massPropertiesAt = table.shareNominal(() => declareMass(table, body, loaded, field));
+  const { start, keyframes } = declarePlacement(
+    table,
+    body,
+    massPropertiesAt(table.nominal).centerOfMass,
+    field,
+  );
+  const velocityAt = drive('velocity', 'm/s');
+  const angularVelocityAt = drive('angularVelocity', 'rad/s');
+  const forceAt = drive('force', 'N');
+  const torqueAt = drive('torque', 'N m');
+  const friction = scalar('friction', nonNegative(''));
+  const restitution = scalar('restitution', FRACTION);
+  const linearDamping = scalar('linearDamping', nonNegative('s^-1'));
+  const angularDamping = scalar('angularDamping', nonNegative('s^-1'));
+
+  return (values) => {
+    const { position, orientation } = poseAt(values, start);
+    const { mass, centerOfMass, inertia, stretch } = massPropertiesAt(values);
+    return {
+      position,
+      orientation,
+      velocity: velocityAt(values),
+      angularVelocity: angularVelocityAt(values),
+      mass,
+      centerOfMass,
+      inertia,
+      stretch,
+      friction: stated(values[friction]),
+      restitution: stated(values[restitution]),
+      linearDamping: stated(values[linearDamping]) ?? 0,
+      angularDamping: stated(values[angularDamping]) ?? 0,
+      force: forceAt(values),
+      torque: torqueAt(values),
+      keyframes: keyframes.map((slots) => poseAt(values, slots)),
+    };
+  };
+}

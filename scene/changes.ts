@@ -1,0 +1,69 @@
+/** Variations of a prepared scene that need no new packing and no new kernels. */
+import { z } from 'zod';
+import type { Field } from './field.ts';
+import type { Scene, SceneBody, ShapeSpec } from './schema.ts';
+import { show, suggest } from './suggest.ts';
+import { validate } from './validate.ts';
+
+const DIMENSIONS = ['radius', 'length', 'size', 'scale'] as const;
+
+type Dimensions<Shape> = Shape extends unknown
+  ? Partial<Pick<Shape, keyof Shape & (typeof DIMENSIONS)[number]>>
+  : never;
+
+type BodyChanges = Partial<Omit<SceneBody, 'name' | 'shape'>> & { readonly shape?: Dimensions<ShapeSpec> };
+
+/** Each key replaces the scene's, and `undefined` removes it. Bodies go by name. */
+export type SceneChanges = Partial<Omit<Scene, 'version' | 'contact' | 'bodies'>> & {
+  readonly bodies?: Readonly<Record<string, BodyChanges>>;
+};
+
+/** Stating the first of a pair takes back what the scene said with the others. */
+const DISPLACED = [
+  ['mass', { density: undefined }],
+  ['density', { mass: undefined }],
+  ['pose', { position: undefined, orientation: undefined }],
+] as const;
+
+export const PREPARE_AGAIN = 'Prepare a new scene for that';
+
+function keysOf(changes: unknown, field: Field): string[] {
+  validate(z.record(z.string(), z.unknown(), 'Give a mapping of what is to change'), changes, field);
+  return Object.keys(Object(changes));
+}
+
+function refuse(keys: readonly string[], isBuiltIn: (key: string) => boolean, field: Field): void {
+  const key = keys.find(isBuiltIn);
+  if (key !== undefined) throw field.at(key).error('this is built into the prepared scene', PREPARE_AGAIN);
+}
+
+function changeBody(body: SceneBody, changes: BodyChanges, field: Field): unknown {
+  const { shape = {} } = Object(changes);
+  refuse(keysOf(changes, field), (key) => key === 'name', field);
+  refuse(
+    keysOf(shape, field.at('shape')),
+    (key) => !DIMENSIONS.some((name) => name === key),
+    field.at('shape'),
+  );
+  const removals = DISPLACED.filter(([key]) => changes[key] !== undefined).map(([, removal]) => removal);
+  return Object.assign({}, body, ...removals, changes, { shape: { ...body.shape, ...shape } });
+}
+
+/** The changed scene, still to be checked. */
+export function applyChanges(scene: Scene, changes: SceneChanges, field: Field): unknown {
+  refuse(keysOf(changes, field), (key) => key === 'contact', field);
+  const { bodies = {} } = changes;
+  const names = scene.bodies.map(({ name }) => name);
+  const stranger = keysOf(bodies, field.at('bodies')).find((name) => !names.includes(name));
+  if (stranger !== undefined)
+    throw field.at('bodies').error(`the scene has no body ${show(stranger)}`, suggest(stranger, names));
+  return {
+    ...scene,
+    ...changes,
+    bodies: scene.bodies.map((body) =>
+      Object.hasOwn(bodies, body.name)
+        ? changeBody(body, bodies[body.name], field.at('bodies').at(body.name))
+        : body,
+    ),
+  };
+}

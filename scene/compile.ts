@@ -1,0 +1,131 @@
+import { LIMITS } from '../src/limits.ts';
+import { vectorAt } from '../src/math/vector.ts';
+import type { Model } from '../src/model.ts';
+import { type MechanismBody, type Schedule, stepCount } from '../src/world.ts';
+import { declareBody, readMotion, stated } from './body.ts';
+import { applyChanges, PREPARE_AGAIN, type SceneChanges } from './changes.ts';
+import { checkScene, openScene } from './document.ts';
+import { compileEvent } from './events.ts';
+import { Field } from './field.ts';
+import { ParameterTable } from './parameters.ts';
+import { nonNegative, positive, readNumber, signed } from './quantities.ts';
+import type { Scene, SceneBody } from './schema.ts';
+import { bodyField, buildColliders, type LoadedShape, loadShapes } from './shapes.ts';
+
+const DEFAULT_TIMESTEP = 0.004;
+const DEFAULT_GRAVITY = [0, 0, -9.81];
+
+export interface CompiledScene {
+  readonly model: Model;
+  /** A model of the same mechanism, with other numbers and distributions. */
+  withChanges(changes: SceneChanges): Promise<Model>;
+}
+
+function readSchedule({ duration, timestep = DEFAULT_TIMESTEP, sleep = true }: Scene, root: Field): Schedule {
+  const schedule = {
+    duration: readNumber(duration, nonNegative('s'), root.at('duration')),
+    timestep: readNumber(timestep, positive('s'), root.at('timestep')),
+    sleep,
+  };
+  if (stepCount(schedule) <= LIMITS.steps) return schedule;
+  throw root
+    .at('duration')
+    .error(
+      `this takes ${stepCount(schedule)} steps, and the limit is ${LIMITS.steps}`,
+      'Shorten it, or lengthen the timestep',
+    );
+}
+
+/** Names head the columns of tables, where `input.` marks a drawn value. */
+function checkNames(bodies: readonly SceneBody[], root: Field): void {
+  bodies.forEach(({ name }, i) => {
+    const rival = bodies.findIndex(
+      (other, j) => (j < i && other.name === name) || `input.${other.name}` === name,
+    );
+    if (rival >= 0)
+      throw bodyField(root, bodies, i)
+        .at('name')
+        .error(`this name clashes with that of bodies[${rival}]`, 'Give each body a name of its own');
+  });
+}
+
+/** All of a model but its colliders. It checks every number, and takes no time to speak of. */
+function define(scene: Scene, shapes: readonly LoadedShape[], root: Field) {
+  const { bodies, contact = 'implicit' } = scene;
+  checkNames(bodies, root);
+  if (scene.stiffness !== undefined && contact !== 'penalty')
+    root.at('stiffness').warn(`${contact} contact has no stiffness`, 'Remove it, or use "contact: penalty"');
+
+  const table = new ParameterTable();
+  const subject = (name: string) => ({ name, field: root.at(name) });
+  const gravity = table.vector(
+    scene.gravity,
+    { ...subject('gravity'), quantity: signed('m/s^2') },
+    DEFAULT_GRAVITY,
+  );
+  const stiffness = table.scalar(scene.stiffness, { ...subject('stiffness'), quantity: positive('N/m^3') });
+  const builders = bodies.map((body, i) =>
+    table.shareNominal(() => declareBody(table, body, shapes[i], bodyField(root, bodies, i))),
+  );
+
+  return {
+    ...table.finish(),
+    contact,
+    schedule: readSchedule(scene, root),
+    events: Object.entries(scene.events ?? {}).map(([name, conditions]) =>
+      compileEvent(name, conditions, bodies, root.at('events').at(name)),
+    ),
+    world: (values) => ({
+      gravity: vectorAt(values, gravity),
+      stiffness: stated(values[stiffness]),
+      bodies: builders.map((build) => build(values)),
+    }),
+  } satisfies Omit<Model, 'bodies' | 'warnings'>;
+}
+
+function checkSameMotion(bodies: readonly SceneBody[], built: readonly MechanismBody[], root: Field): void {
+  bodies.forEach((body, i) => {
+    const field = bodyField(root, bodies, i);
+    const { motion, keyframeTimes } = readMotion(body, field);
+    if (motion !== built[i].motion || String(keyframeTimes) !== String(built[i].keyframeTimes))
+      throw field
+        .at('motion')
+        .error('its kind and its times are built into the prepared scene', PREPARE_AGAIN);
+  });
+}
+
+export async function compileScene(
+  source: Scene | string,
+  { baseDirectory, signal }: { baseDirectory?: string | undefined; signal?: AbortSignal | undefined } = {},
+): Promise<CompiledScene> {
+  const { data, root, directory } = await openScene(source, baseDirectory);
+  const scene = await checkScene(data, root);
+
+  // Warnings about shapes outlive changes; those about numbers are found anew.
+  const shapeRoot = root.sibling();
+  const shapes = await loadShapes(scene.bodies, directory, shapeRoot, signal);
+  const definition = define(scene, shapes, root);
+  const colliders = await buildColliders(scene.bodies, shapes, definition.contact, shapeRoot, signal);
+  const bodies = Object.freeze(
+    scene.bodies.map((body, i) => ({
+      name: body.name,
+      ...readMotion(body, bodyField(root, scene.bodies, i)),
+      collider: colliders[i],
+    })),
+  );
+  const assemble = (defined: typeof definition, { warnings }: Field): Model =>
+    Object.freeze({ ...defined, bodies, warnings: [...shapeRoot.warnings, ...warnings] });
+
+  return {
+    model: assemble(definition, root),
+    async withChanges(changes) {
+      const changedRoot = Field.root();
+      const changed = await checkScene(
+        applyChanges(scene, changes, changedRoot.at('options.changes')),
+        changedRoot,
+      );
+      checkSameMotion(changed.bodies, bodies, changedRoot);
+      return assemble(define(changed, shapes, changedRoot), changedRoot);
+    },
+  };
+}

@@ -1,0 +1,202 @@
+/** Distributions of scalars and vectors, as functions of named, independent uniforms. */
+import { normalCdf, normalQuantile } from '../src/math/normal.ts';
+import { randomUniform } from '../src/math/random.ts';
+import type { Rows } from '../src/math/symmetric.ts';
+import type { Quantity } from '../src/model.ts';
+import { AXES } from '../src/state.ts';
+import type { Field } from './field.ts';
+import { productUnit, readCovarianceFactor } from './matrices.ts';
+import {
+  describeRange,
+  inRange,
+  nonNegative,
+  positive,
+  readNumber,
+  readNumbers,
+  signed,
+} from './quantities.ts';
+import type { Measure, ScalarSpec, VectorSpec } from './schema.ts';
+
+export interface Distribution {
+  /** The centre, by component. */
+  readonly nominal: readonly number[];
+  /** Whether each component differs between worlds. */
+  readonly varies: readonly boolean[];
+  /** Distributions that name the same variate are handed the same uniform, which correlates them. */
+  readonly variates: readonly string[];
+  draw(uniforms: readonly number[]): readonly number[];
+}
+
+/** What a distribution is read for. */
+export interface Subject {
+  /** Of the parameter, such as `mug.position`. */
+  readonly name: string;
+  readonly quantity: Quantity;
+  readonly field: Field;
+}
+
+export const exact = (nominal: readonly number[]): Distribution => ({
+  nominal,
+  varies: nominal.map(() => false),
+  variates: [],
+  draw: () => nominal,
+});
+
+export const axisNames = (name: string): string[] => AXES.map((axis) => `${name}.${axis}`);
+
+/** mean + F z, where z has a standard normal for each name. Columns of zeros use up no variate. */
+export function gaussian(mean: readonly number[], factor: Rows, names: readonly string[]): Distribution {
+  const isUsed = (_: unknown, column: number) => factor.some((row) => row[column] !== 0);
+  const rows = factor.map((row) => row.filter(isUsed));
+  return {
+    nominal: mean,
+    varies: rows.map((row) => row.some((entry) => entry !== 0)),
+    variates: names.filter(isUsed),
+    draw(uniforms) {
+      const values = mean.slice();
+      for (let k = 0; k < uniforms.length; k++) {
+        const z = normalQuantile(uniforms[k]);
+        for (let i = 0; i < values.length; i++) values[i] += rows[i][k] * z;
+      }
+      return values;
+    },
+  };
+}
+
+/** A distribution on the line, before it is conditioned on a range. */
+interface Law {
+  readonly centre: number;
+  readonly spread: number;
+  cdf(x: number): number;
+  quantile(p: number): number;
+}
+
+const normal = (mean: number, sd: number): Law => ({
+  centre: mean,
+  spread: sd,
+  cdf: (x) => normalCdf((x - mean) / sd),
+  quantile: (p) => mean + sd * normalQuantile(p),
+});
+
+const logNormal = (median: number, logSd: number): Law => ({
+  centre: median,
+  spread: logSd,
+  cdf: (x) => (x > 0 ? normalCdf(Math.log(x / median) / logSd) : 0),
+  quantile: (p) => median * Math.exp(logSd * normalQuantile(p)),
+});
+
+function uniform(min: number, max: number, { quantity, field }: Subject): Law {
+  if (min > max) throw field.error(`min, ${min}, is above max, ${max}`, 'Swap them');
+  const [low, high] = [Math.max(min, quantity.min), Math.min(max, quantity.max)];
+  if (low > high || (low === high && min < max))
+    throw field.error(`${min} to ${max} is out of range`, `Give values that are ${describeRange(quantity)}`);
+  return {
+    centre: (low + high) / 2,
+    spread: max - min,
+    cdf: (x) => Math.min(1, Math.max(0, (x - min) / (max - min))),
+    quantile: (p) => min + p * (max - min),
+  };
+}
+
+const shareOutside = (law: Law, { min, max }: Quantity): number =>
+  law.spread === 0 ? 0 : law.cdf(min) + 1 - law.cdf(max);
+
+function warnOfCut(share: number, { quantity, field }: Subject): void {
+  if (share <= 0.01) return;
+  field.warn(
+    `${(100 * share).toFixed(1)}% of this distribution is not ${describeRange(quantity)} and is cut off, which shifts its mean`,
+    'Narrow it, or use {min, max} or {median, logSd} within the range',
+  );
+}
+
+/** Conditions by drawing from the part of the unit interval that maps into the range. */
+function conditioned(law: Law, subject: Subject): Distribution {
+  if (law.spread === 0) return exact([law.centre]);
+  const { min, max } = subject.quantity;
+  const [low, high] = [law.cdf(min), law.cdf(max)];
+  warnOfCut(shareOutside(law, subject.quantity), subject);
+  return {
+    nominal: [law.centre],
+    varies: [true],
+    variates: [subject.name],
+    draw: (uniforms) => [Math.min(max, Math.max(min, law.quantile(low + uniforms[0] * (high - low))))],
+  };
+}
+
+/** A correlated Gaussian has no quantile function, so a draw outside the range is hashed into another. */
+function conditionedByRejection(whole: Distribution, quantity: Quantity): Distribution {
+  return {
+    ...whole,
+    draw(uniforms) {
+      let values = whole.draw(uniforms);
+      for (let attempt = 0; !values.every((value) => inRange(value, quantity)); attempt++) {
+        // Only a Gaussian squeezed into a sliver of the range gets this far.
+        if (attempt === 10_000) return whole.nominal;
+        values = whole.draw(uniforms.map((u, k) => randomUniform([u * 2 ** 32, k], attempt)));
+      }
+      return values;
+    },
+  };
+}
+
+export function readScalar(spec: ScalarSpec, subject: Subject): Distribution {
+  const { quantity, field } = subject;
+  const { unit } = quantity;
+  if (typeof spec !== 'object') return exact([readNumber(spec, quantity, field)]);
+  const read = (key: string, measure: Measure, kind: Quantity) => readNumber(measure, kind, field.at(key));
+  if ('min' in spec) {
+    const [min, max] = [read('min', spec.min, signed(unit)), read('max', spec.max, signed(unit))];
+    return conditioned(uniform(min, max, subject), subject);
+  }
+  if ('median' in spec) {
+    const median = read('median', spec.median, { ...positive(unit), max: quantity.max });
+    return conditioned(logNormal(median, read('logSd', spec.logSd, nonNegative(''))), subject);
+  }
+  const mean = read('mean', spec.mean, quantity);
+  const sd =
+    'sd' in spec
+      ? read('sd', spec.sd, nonNegative(unit))
+      : Math.sqrt(read('covariance', spec.covariance, nonNegative(productUnit(unit, unit))));
+  return conditioned(normal(mean, sd), subject);
+}
+
+/** Independent scalars side by side. */
+function product(parts: readonly Distribution[]): Distribution {
+  return {
+    nominal: parts.flatMap((part) => part.nominal),
+    varies: parts.flatMap((part) => part.varies),
+    variates: parts.flatMap((part) => part.variates),
+    draw(uniforms) {
+      let next = 0;
+      return parts.map((part) => (part.varies[0] ? part.draw([uniforms[next++]]) : part.nominal)[0]);
+    },
+  };
+}
+
+export const onAxis = (value: Measure | readonly Measure[], axis: number): Measure =>
+  typeof value === 'object' ? value[axis] : value;
+
+/** `fallback` is the mean of a Gaussian that states none. */
+export function readVector(spec: VectorSpec, subject: Subject, fallback?: readonly number[]): Distribution {
+  const { quantity, field } = subject;
+  const names = axisNames(subject.name);
+  const byAxis = (specOn: (axis: number) => ScalarSpec) =>
+    product(names.map((name, axis) => readScalar(specOn(axis), { name, quantity, field: field.at(axis) })));
+  if ('length' in spec) return byAxis((axis) => spec[axis]);
+  if ('min' in spec) return byAxis((axis) => ({ min: spec.min[axis], max: spec.max[axis] }));
+  if ('median' in spec)
+    return byAxis((axis) => ({ median: spec.median[axis], logSd: onAxis(spec.logSd, axis) }));
+
+  const mean = spec.mean ? readNumbers(spec.mean, quantity, field.at('mean')) : fallback;
+  if (!mean) throw field.at('mean').error('this is missing', 'Give three numbers, [x, y, z]');
+  if ('sd' in spec) {
+    const sd = AXES.map((_, axis) =>
+      readNumber(onAxis(spec.sd, axis), nonNegative(quantity.unit), field.at('sd')),
+    );
+    return byAxis((axis) => ({ mean: mean[axis], sd: sd[axis] }));
+  }
+  const factor = readCovarianceFactor(spec.covariance, Array(3).fill(quantity.unit), field.at('covariance'));
+  const cuts = factor.map((row, axis) => shareOutside(normal(mean[axis], Math.hypot(...row)), quantity));
+  warnOfCut(1 - cuts.reduce((kept, cut) => kept * (1 - cut), 1), subject);
+  return conditionedByRejection(gaussian(mean, factor, names), quantity);
+}

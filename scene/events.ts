@@ -1,0 +1,59 @@
+/** Events: bounds on the state at the end time. */
+import { norm, vectorAt } from '../src/math/vector.ts';
+import type { ModelEvent } from '../src/model.ts';
+import { STATE_OFFSETS, stateColumns } from '../src/state.ts';
+import { STATE_SIZE } from '../src/world.ts';
+import type { Field } from './field.ts';
+import { readNumber, signed } from './quantities.ts';
+import type { Conditions } from './schema.ts';
+import { suggest } from './suggest.ts';
+
+type Bodies = readonly { readonly name: string }[];
+type Gauge = readonly [unit: string, read: (state: ArrayLike<number>) => number];
+
+const STATE_UNITS = ['m', 'm', 'm', '', '', '', '', 'm/s', 'm/s', 'm/s', 'rad/s', 'rad/s', 'rad/s'];
+
+/** The angle between a body's z axis and the world's, from the quaternion at `offset`. */
+const tilt = (state: ArrayLike<number>, offset: number): number =>
+  2 *
+  Math.atan2(Math.hypot(state[offset + 1], state[offset + 2]), Math.hypot(state[offset], state[offset + 3]));
+
+function gaugesOf(bodies: Bodies): Map<string, Gauge> {
+  const gauges = new Map<string, Gauge>();
+  stateColumns(bodies).forEach((column, i) => {
+    gauges.set(column, [STATE_UNITS[i % STATE_SIZE], (state) => state[i]]);
+  });
+  bodies.forEach(({ name }, body) => {
+    const at = (quantity: keyof typeof STATE_OFFSETS) => body * STATE_SIZE + STATE_OFFSETS[quantity];
+    gauges.set(`${name}.speed`, ['m/s', (state) => norm(vectorAt(state, at('velocity')))]);
+    gauges.set(`${name}.angularSpeed`, ['rad/s', (state) => norm(vectorAt(state, at('angularVelocity')))]);
+    gauges.set(`${name}.tilt`, ['rad', (state) => tilt(state, at('orientation'))]);
+  });
+  return gauges;
+}
+
+export function compileEvent(name: string, conditions: Conditions, bodies: Bodies, field: Field): ModelEvent {
+  const gauges = gaugesOf(bodies);
+  const tests = Object.entries(conditions).map(([quantity, { above, below }]) => {
+    const at = field.at(quantity);
+    const gauge = gauges.get(quantity);
+    if (!gauge) throw at.error('the scene has no such quantity', suggest(quantity, [...gauges.keys()]));
+    if (above === undefined && below === undefined)
+      throw at.error('this sets no bound', 'Give above, below or both');
+    const [unit, read] = gauge;
+    const low = above === undefined ? -Infinity : readNumber(above, signed(unit), at.at('above'));
+    const high = below === undefined ? Infinity : readNumber(below, signed(unit), at.at('below'));
+    if (low >= high)
+      throw at.error(`nothing is above ${low} and below ${high}`, 'Swap the bounds, or make two events');
+    return (state: ArrayLike<number>) => {
+      const value = read(state);
+      return low < value && value < high;
+    };
+  });
+  if (tests.length === 0)
+    throw field.error(
+      'this event has no condition',
+      `Give one, as in {"${bodies[0].name}.position.z": {below: 0}}`,
+    );
+  return { name, holds: (state) => tests.every((test) => test(state)) };
+}

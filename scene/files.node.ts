@@ -1,0 +1,50 @@
+/** Reading users' text files from disk. */
+import { createReadStream } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { InputError } from '../src/errors.ts';
+
+export const directoryOf = (file: string): string => dirname(resolve(file));
+
+/** A path as a scene states it. Backslashes count as separators, so scenes written on Windows travel. */
+export const locate = (path: string, directory: string): string =>
+  resolve(directory, path.replaceAll('\\', '/'));
+
+const FAULTS: Readonly<Record<string, readonly [problem: string, remedy: string]>> = {
+  ENOENT: ['there is no such file or folder', 'Check the path'],
+  ENOTDIR: ['there is no such folder', 'Check the path'],
+  EISDIR: ['this is a folder', 'Name a file'],
+  EACCES: ['permission is denied', 'Change the permissions, or use another path'],
+  ENOSPC: ['the disk is full', 'Free some space, or use another disk'],
+};
+
+/** An error from the file system, in the user's terms. Other errors pass through. */
+export function fileError(error: unknown, file: string, field: string): unknown {
+  if (!(error instanceof Error && 'syscall' in error && 'code' in error)) return error;
+  const [problem, remedy] = FAULTS[String(error.code)] ?? [error.message, 'Check the path'];
+  return new InputError({ file, field, problem, remedy });
+}
+
+/** UTF-16 shows in its byte-order mark or its zero bytes; what is not UTF-8 either is taken for Windows'. */
+function encodingOf(start: Uint8Array): string {
+  if ((start[0] === 0xff && start[1] === 0xfe) || start[1] === 0) return 'utf-16le';
+  if ((start[0] === 0xfe && start[1] === 0xff) || start[0] === 0) return 'utf-16be';
+  try {
+    new TextDecoder('utf-8', { fatal: true }).decode(start, { stream: true });
+    return 'utf-8';
+  } catch {
+    return 'windows-1252';
+  }
+}
+
+/** A file's text in pieces, without its byte-order mark. `field` says what the file is for. */
+export async function* readText(file: string, field: string): AsyncGenerator<string> {
+  let decoder: TextDecoder | undefined;
+  try {
+    for await (const bytes of createReadStream(file, { highWaterMark: 1 << 18 })) {
+      decoder ??= new TextDecoder(encodingOf(bytes));
+      yield decoder.decode(bytes, { stream: true });
+    }
+  } catch (error) {
+    throw fileError(error, file, field);
+  }
+}

@@ -1,0 +1,68 @@
+/** Mass properties of shapes of uniform density, at any world's dimensions. */
+import type { Shape } from '../spherepack/collision/build.ts';
+import { diagonal, type Matrix3, scaleMatrix } from '../src/math/matrix.ts';
+import { scale, times, type Vector, ZERO } from '../src/math/vector.ts';
+
+export interface Bulk {
+  readonly volume: number;
+  readonly centerOfMass: Vector;
+  /** The inertia about the centre of mass for a mass of 1 kg, in m². */
+  readonly gyration: Matrix3;
+}
+
+const centred = (volume: number, moments: Vector): Bulk => ({
+  volume,
+  centerOfMass: ZERO,
+  gyration: diagonal(moments),
+});
+
+/** A cylinder and two hemispheres, each with its centre of mass 3r/8 beyond its flat face. */
+function capsule(radius: number, length: number): Bulk {
+  const square = radius * radius;
+  const cylinder = Math.PI * square * length;
+  const caps = (4 / 3) * Math.PI * square * radius;
+  const volume = cylinder + caps;
+  const along = (cylinder * square) / 2 + caps * 0.4 * square;
+  const across =
+    cylinder * (square / 4 + length ** 2 / 12) +
+    caps * (0.4 * square + length ** 2 / 4 + (3 * length * radius) / 8);
+  return centred(volume, [across / volume, across / volume, along / volume]);
+}
+
+/** `stretch` is as in `WorldBody`. */
+export function bulkOf(shape: Shape, stretch: Vector): Bulk {
+  const ratio = stretch[0];
+  switch (shape.type) {
+    case 'plane':
+      return centred(0, ZERO);
+    case 'sphere':
+      return capsule(shape.radius * ratio, 0);
+    case 'capsule':
+      return capsule(shape.radius * ratio, shape.length * stretch[2]);
+    case 'box': {
+      const [x, y, z] = times(shape.size, stretch);
+      return centred(x * y * z, [(y * y + z * z) / 12, (x * x + z * z) / 12, (x * x + y * y) / 12]);
+    }
+    case 'mesh': {
+      const { volume, centerOfMass, inertia } = shape.solid;
+      return {
+        volume: volume * ratio ** 3,
+        centerOfMass: scale(centerOfMass, ratio),
+        gyration: scaleMatrix(inertia, ratio ** 2 / volume),
+      };
+    }
+  }
+}
+
+/** The inertia of the same mass, stretched along the axes. What scales is ∫ r rᵀ dm = ½ tr(I) − I. */
+export function stretchInertia(inertia: Matrix3, [a, b, c]: Vector): Matrix3 {
+  if (a === 1 && b === 1 && c === 1) return inertia;
+  const half = (inertia[0][0] + inertia[1][1] + inertia[2][2]) / 2;
+  const [xx, yy, zz] = [a, b, c].map((ratio, axis) => (half - inertia[axis][axis]) * ratio * ratio);
+  const [xy, xz, yz] = [inertia[0][1] * a * b, inertia[0][2] * a * c, inertia[1][2] * b * c];
+  return [
+    [yy + zz, xy, xz],
+    [xy, xx + zz, yz],
+    [xz, yz, xx + yy],
+  ];
+}

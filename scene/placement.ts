@@ -1,0 +1,92 @@
+/** The parameters of where a body is: its pose at the start, or its keyframes. */
+import { IDENTITY, quaternionAt, rotate, toUnit } from '../src/math/rotation.ts';
+import { add, norm, subtract, type Vector, vectorAt, ZERO } from '../src/math/vector.ts';
+import type { Values } from '../src/model.ts';
+import { QUATERNION_PARTS } from '../src/state.ts';
+import type { Pose } from '../src/world.ts';
+import { axisNames, type Distribution, exact } from './distributions.ts';
+import type { Field } from './field.ts';
+import type { ParameterTable, Slot } from './parameters.ts';
+import { signed } from './quantities.ts';
+import { readOrientation, readPose } from './rotations.ts';
+import type { OrientationSpec, SceneBody, VectorSpec } from './schema.ts';
+
+export interface PoseSlots {
+  readonly position: Slot;
+  readonly orientation: Slot;
+}
+
+export const poseAt = (values: Values, slots: PoseSlots): Pose => ({
+  position: vectorAt(values, slots.position),
+  orientation: toUnit(quaternionAt(values, slots.orientation)),
+});
+
+interface Turning {
+  readonly slot: Slot;
+  /** Whether the orientation's noise turns the body about a point other than its origin. */
+  readonly movesOrigin: boolean;
+}
+
+/** `centerOfMass` is the nominal one, in the shape's frame. */
+export function declarePlacement(
+  table: ParameterTable,
+  body: SceneBody,
+  centerOfMass: Vector,
+  field: Field,
+): { start: PoseSlots; keyframes: PoseSlots[] } {
+  const addPosition = (owner: string, distribution: Distribution) =>
+    table.add(axisNames(`${owner}.position`), signed('m'), distribution);
+
+  const addOrientation = (owner: string, distribution: Distribution) =>
+    table.add(
+      QUATERNION_PARTS.map((part) => `${owner}.orientation.${part}`),
+      signed(''),
+      distribution,
+    );
+
+  const declarePosition = (owner: string, spec: VectorSpec | undefined, at: Field, fallback: Vector) =>
+    table.vector(
+      spec,
+      { name: `${owner}.position`, quantity: signed('m'), field: at.at('position') },
+      fallback,
+    );
+
+  function declareTurning(owner: string, spec: OrientationSpec, at: Field): Turning {
+    const distribution = readOrientation(spec, `${owner}.orientation`, at.at('orientation'));
+    const aboutOrigin = ('pivot' in spec && spec.pivot === 'origin') || norm(centerOfMass) === 0;
+    return { slot: addOrientation(owner, distribution), movesOrigin: distribution.varies[0] && !aboutOrigin };
+  }
+
+  function declareOwnPose(): [Slot, Turning] {
+    const { name, pose } = body;
+    if (!pose)
+      return [
+        declarePosition(name, body.position, field, ZERO),
+        declareTurning(name, body.orientation ?? IDENTITY, field),
+      ];
+    const { position, orientation } = readPose(pose, name, field.at('pose'));
+    return [addPosition(name, position), { slot: addOrientation(name, orientation), movesOrigin: false }];
+  }
+
+  /** Shifts the origin from `stated` so that the centre of mass is where the mean orientation has it. */
+  function place(stated: Slot, turning: Turning, declareShifted = () => stated): PoseSlots {
+    if (!turning.movesOrigin) return { position: stated, orientation: turning.slot };
+    const arm = (values: Values) => rotate(toUnit(quaternionAt(values, turning.slot)), centerOfMass);
+    const meanArm = arm(table.nominal);
+    const position = declareShifted();
+    table.derive(position, (values) => add(vectorAt(values, stated), subtract(meanArm, arm(values))));
+    return { position, orientation: turning.slot };
+  }
+
+  const [ownPosition, ownTurning] = declareOwnPose();
+  if (typeof body.motion !== 'object') return { start: place(ownPosition, ownTurning), keyframes: [] };
+
+  const nominalPosition = vectorAt(table.nominal, ownPosition);
+  const keyframes = body.motion.keyframes.map(({ position, orientation }, i) => {
+    const [owner, at] = [`${body.name}.keyframes[${i}]`, field.at('motion').at('keyframes').at(i)];
+    const turning = orientation ? declareTurning(owner, orientation, at) : ownTurning;
+    if (position) return place(declarePosition(owner, position, at, nominalPosition), turning);
+    return place(ownPosition, turning, () => addPosition(owner, exact(nominalPosition)));
+  });
+  return { start: keyframes[0], keyframes };
+}

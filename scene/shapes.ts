@@ -1,0 +1,157 @@
+/** The slow part of compiling a scene: reading meshes and building colliders, once for each distinct shape. */
+import { buildCollider, type Shape } from '../spherepack/collision/build.ts';
+import { loadSolid, type MeshSource } from '../spherepack/load.ts';
+import { DEFAULT_SPHERES } from '../spherepack/pack.ts';
+import type { Solid } from '../spherepack/solid.ts';
+import { InputError } from '../src/errors.ts';
+import { subtract, type Vector } from '../src/math/vector.ts';
+import type { Collider } from '../src/physics/collision/collider.ts';
+import type { ContactModel } from '../src/world.ts';
+import { nominalDimensions } from './dimensions.ts';
+import type { Field } from './field.ts';
+import { nonNegative, readNumber } from './quantities.ts';
+import type { SceneBody, ShapeSpec } from './schema.ts';
+
+export interface LoadedShape {
+  readonly shape: Shape;
+  /** Those that the shape was built with, in the order of `WorldBody.stretch`. */
+  readonly dimensions: Vector;
+}
+
+type MeshSpec = Extract<ShapeSpec, { type: 'mesh' }>;
+
+export const bodyField = (root: Field, bodies: readonly SceneBody[], index: number): Field =>
+  root.at('bodies').at(index).of(bodies[index].name);
+
+function remember<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
+  return value;
+}
+
+async function meshSource(
+  spec: MeshSpec,
+  scale: number,
+  directory: string,
+  field: Field,
+): Promise<MeshSource> {
+  const { file, vertices, faces, units, up } = spec;
+  if (file === undefined && vertices !== undefined && faces !== undefined)
+    return { vertices, faces, units, scale, up };
+  if (file === undefined || vertices !== undefined || faces !== undefined)
+    throw field.error('a mesh needs exactly one source', 'Give either file, or vertices and faces');
+  const { locate } = await import('./files.node.ts');
+  return { file: locate(file, directory), units, scale, up };
+}
+
+/** The longest edge of the shape's bounding box. */
+function sizeOf(shape: Shape): number {
+  switch (shape.type) {
+    case 'plane':
+      return Infinity;
+    case 'sphere':
+      return 2 * shape.radius;
+    case 'capsule':
+      return 2 * shape.radius + shape.length;
+    case 'box':
+      return Math.max(...shape.size);
+    case 'mesh':
+      return Math.max(...subtract(shape.solid.bounds.max, shape.solid.bounds.min));
+  }
+}
+
+/** Mesh files do not say what their unit is, and CAD programs mostly use millimetres. */
+function warnOfLargeMeshes(bodies: readonly SceneBody[], shapes: readonly LoadedShape[], root: Field): void {
+  const sizes = shapes.map(({ shape }) => sizeOf(shape));
+  bodies.forEach(({ shape, motion = 'free' }, i) => {
+    if (shape.type !== 'mesh' || shape.units !== undefined) return;
+    if (sizes[i] > 10 || (motion === 'free' && sizes[i] > 2 && sizes[i] > 50 * Math.min(...sizes)))
+      bodyField(root, bodies, i)
+        .at('shape')
+        .warn(
+          `this mesh is ${Number(sizes[i].toPrecision(3))} m across`,
+          'Add "units: mm" if its file is in millimetres, or "units: m" if that size is right',
+        );
+  });
+}
+
+/** Relative mesh paths start from `directory`. */
+export async function loadShapes(
+  bodies: readonly SceneBody[],
+  directory: string,
+  root: Field,
+  signal?: AbortSignal,
+): Promise<LoadedShape[]> {
+  const solids = new Map<string, Promise<Solid>>();
+  const arrayIds = new Map<unknown, number>();
+  const idOf = (array: unknown) => remember(arrayIds, array, () => arrayIds.size);
+
+  async function loadMesh(spec: MeshSpec, scale: number, field: Field): Promise<Shape> {
+    const tolerance =
+      spec.tolerance === undefined
+        ? undefined
+        : readNumber(spec.tolerance, nonNegative('m'), field.at('tolerance'));
+    const source = await meshSource(spec, scale, directory, field);
+    const key = JSON.stringify({ ...source, vertices: idOf(spec.vertices), faces: idOf(spec.faces) });
+    const solid = await remember(solids, key, () =>
+      loadSolid(source).then(
+        (loaded) => {
+          for (const warning of loaded.warnings) field.relay(warning);
+          return loaded;
+        },
+        (error: unknown) => {
+          throw error instanceof InputError ? field.enclose(error) : error;
+        },
+      ),
+    );
+    return { type: 'mesh', solid, spheres: spec.spheres ?? DEFAULT_SPHERES, tolerance };
+  }
+
+  function load(spec: ShapeSpec, size: Vector, field: Field): Shape | Promise<Shape> {
+    switch (spec.type) {
+      case 'plane':
+        return spec;
+      case 'sphere':
+        return { type: 'sphere', radius: size[0] };
+      case 'capsule':
+        return { type: 'capsule', radius: size[0], length: size[2] };
+      case 'box':
+        return { type: 'box', size };
+      case 'mesh':
+        return loadMesh(spec, size[0], field);
+    }
+  }
+
+  const shapes: LoadedShape[] = [];
+  for (const [i, body] of bodies.entries()) {
+    signal?.throwIfAborted();
+    const field = bodyField(root, bodies, i);
+    // Warnings about a dimension's distribution belong to the model that draws it.
+    const dimensions = nominalDimensions(body, bodyField(root.sibling(), bodies, i));
+    shapes.push({ shape: await load(body.shape, dimensions, field.at('shape')), dimensions });
+  }
+  warnOfLargeMeshes(bodies, shapes, root);
+  return shapes;
+}
+
+/** Equal shapes get the same object, so that kernels hold their tables once. */
+export async function buildColliders(
+  bodies: readonly SceneBody[],
+  shapes: readonly LoadedShape[],
+  contact: ContactModel,
+  root: Field,
+  signal?: AbortSignal,
+): Promise<Collider[]> {
+  const built = new Map<string, Promise<Collider>>();
+  const colliders: Collider[] = [];
+  for (const [i, { shape }] of shapes.entries()) {
+    const key = JSON.stringify(shape.type === 'mesh' ? { ...shape, solid: shape.solid.hash } : shape);
+    const build = async () => {
+      const { collider, warnings } = await buildCollider(shape, contact, signal);
+      for (const warning of warnings) bodyField(root, bodies, i).relay(warning);
+      return collider;
+    };
+    colliders.push(await remember(built, key, build));
+  }
+  return colliders;
+}

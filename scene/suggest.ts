@@ -1,0 +1,43 @@
+/** Levenshtein's distance, a row at a time. */
+function editDistance(a: string, b: string): number {
+  let row = Array.from({ length: b.length + 1 }, (_, j) => j);
+  for (let i = 0; i < a.length; i++) {
+    const next = [i + 1];
+    for (let j = 0; j < b.length; j++)
+      next.push(Math.min(next[j] + 1, row[j + 1] + 1, row[j] + (a[i] === b[j] ? 0 : 1)));
+    row = next;
+  }
+  return row[b.length];
+}
+
+/** The known name that is most like `name`, and how unlike it is: from 0, for the same, to 1. */
+export function nearest(name: string, known: readonly string[]): { name: string; distance: number } {
+  const typed = name.slice(0, 200).toLowerCase();
+  let best = { name: known[0], distance: 1 };
+  for (const candidate of known) {
+    const lower = candidate.toLowerCase();
+    const edits = editDistance(typed, lower) / Math.max(typed.length, lower.length);
+    const abbreviates = typed.length > 1 && lower.includes(typed);
+    const distance = abbreviates ? edits / 2 : edits;
+    if (distance < best.distance) best = { name: candidate, distance };
+  }
+  return best;
+}
+
+/** Up to a dozen names, for a message. */
+export const listNames = (names: readonly string[]): string =>
+  names.slice(0, 12).join(', ') + (names.length > 12 ? ` and ${names.length - 12} more` : '');
+
+/** The remedy for a name that is not among the known ones. */
+export function suggest(name: string, known: readonly string[]): string {
+  const best = nearest(name, known);
+  return best.distance <= 0.5 ? `Write "${best.name}" if you meant that` : `Use one of ${listNames(known)}`;
+}
+
+/** A short rendering of any value, for a message. */
+export function show(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
+  if (Array.isArray(value)) return `a list of ${value.length}`;
+  if (typeof value === 'function') return 'a function';
+  return typeof value === 'object' && value !== null ? 'a mapping' : String(value);
+}

@@ -1,0 +1,135 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, it, vi } from 'vitest';
+import { ballScene, cubeMesh, scratchFolder, toObj } from '../scene/support.ts';
+
+const { folder, path, write } = scratchFolder();
+const MAIN = fileURLToPath(new URL('../../cli/main.ts', import.meta.url));
+const events = { ahead: { 'ball.position.x': { above: 0 } } };
+const scene = write(
+  'scene.json',
+  JSON.stringify(
+    ballScene({ position: { sd: 0.1 }, friction: { mean: 0, sd: 1 } }, { duration: 0.004, events }),
+  ),
+);
+const mesh = write('cube.obj', toObj(cubeMesh(100)));
+
+function start(args, nodeFlags = []) {
+  const child = spawn(process.execPath, ['--import', 'tsx', ...nodeFlags, MAIN, ...args]);
+  const finished = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
+  return { child, finished: finished.then(([[status], stdout, stderr]) => ({ status, stdout, stderr })) };
+}
+
+const galton = (...args) => start(args).finished;
+
+describe('galton run', () => {
+  it('prints one JSON document, with warnings on standard error too', async () => {
+    const { status, stdout, stderr } = await galton(
+      'run',
+      scene,
+      '--json',
+      '--samples',
+      '1e2',
+      '--seed',
+      '3',
+      '--backend',
+      'cpu',
+    );
+    const outcome = JSON.parse(stdout);
+    expect(status).toBe(0);
+    expect(outcome).toMatchObject({
+      version: 1,
+      method: 'sample',
+      backend: 'cpu',
+      samples: 100,
+      failed: 0,
+      seed: 3,
+    });
+    expect(Object.keys(outcome.seconds)).toEqual(['prepare', 'simulate']);
+    expect(stderr).toContain(`warning: ${outcome.warnings[0]}\n`);
+  });
+
+  it('prints a table with units and errors', async () => {
+    const { stdout } = await galton('run', scene, '--backend', 'cpu');
+    expect(stdout).toMatch(/^1,024 samples on the CPU/);
+    expect(stdout).toMatch(/position \(m\) +x +-?0\.000\d+ ± 0\.000\d+ +0\.(099|100)/);
+    expect(stdout).toMatch(/ahead +50\.0+% +49\.\d+% to 50\.\d+%/);
+  });
+
+  it('leaves no trace on Ctrl-C', async () => {
+    const out = write('kept.csv', 'earlier results');
+    const before = readdirSync(folder);
+    const { child, finished } = start(['run', scene, '--samples', '1e9', '--backend', 'cpu', '--out', out]);
+    const isWriting = () =>
+      readdirSync(folder).some((name) => !before.includes(name) && statSync(path(name)).size > 10_000);
+    await vi.waitUntil(isWriting, { timeout: 60_000 }).finally(() => child.kill('SIGINT'));
+    expect(await finished).toMatchObject({ status: 130, stdout: '' });
+    expect(readdirSync(folder)).toEqual(before);
+    expect(readFileSync(out, 'utf8')).toBe('earlier results');
+  });
+
+  it('streams a million samples to a file in under 300 MB', async () => {
+    const probe = write(
+      'peak.cjs',
+      "process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS));",
+    );
+    const args = [
+      'run',
+      scene,
+      '--json',
+      '--samples',
+      '1e6',
+      '--backend',
+      'cpu',
+      '--threads',
+      '1',
+      '--out',
+      path('million.csv'),
+    ];
+    const { stdout, stderr } = await start(args, ['--require', probe]).finished;
+    expect(JSON.parse(stdout).samples).toBe(1e6);
+    expect(Number(/peak (\d+)/.exec(stderr)[1]) * 1024).toBeLessThan(300e6);
+  });
+});
+
+describe('galton pack', () => {
+  it('describes the packing, and writes it as JSON', async () => {
+    const { stdout } = await galton(
+      'pack',
+      mesh,
+      '--spheres',
+      '9',
+      '--units',
+      'mm',
+      '--out',
+      path('cube.json'),
+    );
+    const packing = JSON.parse(readFileSync(path('cube.json'), 'utf8'));
+    expect(stdout).toMatch(/volume +0\.001 m³/);
+    expect(packing).toMatchObject({ version: 1, volume: expect.closeTo(0.001, 12) });
+    expect(packing.spheres).toHaveLength(9);
+  });
+});
+
+it.each([
+  [['run', path('absent.yaml'), '--json'], /absent\.yaml/],
+  [['run', scene, '--samples', '0'], /--samples: 0 is not valid/],
+  [['run', scene, '--samples', 'many'], /Give a number/],
+  [['run', scene, '--sample', '5'], /--samples/],
+  [['pack', mesh, '--spheres', '-1'], /spheres/],
+  [[], /Usage/],
+])('exits with status 2 on bad input, case %#', async (args, message) => {
+  expect(await galton(...args)).toMatchObject({
+    status: 2,
+    stdout: '',
+    stderr: expect.stringMatching(message),
+  });
+});
+
+it("prints the package's version", async () => {
+  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
+  expect(await galton('--version')).toMatchObject({ status: 0, stdout: `${version}\n` });
+});
