@@ -64,10 +64,14 @@ export function boundsOf(vertices: Float64Array): Bounds {
 }
 
 /** The triangles that pass the test, over the same vertices. */
-export const keepTriangles = (mesh: Mesh, test: (triangle: number) => boolean): Mesh => ({
-  vertices: mesh.vertices,
-  triangles: mesh.triangles.filter((_, corner) => test(Math.floor(corner / 3))),
-});
+export function keepTriangles({ vertices, triangles }: Mesh, test: (triangle: number) => boolean): Mesh {
+  const kept = new Uint32Array(triangles.length);
+  let length = 0;
+  for (let at = 0; at < triangles.length; at += 3) {
+    if (test(at / 3)) for (let corner = 0; corner < 3; corner++) kept[length++] = triangles[at + corner];
+  }
+  return { vertices, triangles: kept.slice(0, length) };
+}
 
 /** The mesh with further triangles over the same vertices. */
 export function withTriangles(mesh: Mesh, added: ArrayLike<number>): Mesh {

@@ -8,7 +8,7 @@ import type { Sphere } from './packer/sphere-index.ts';
 import type { Solid } from './solid.ts';
 
 /** Part of every cache key. Raise it with any change to the spheres that a solid gets, or to an entry's layout. */
-const PACKER_VERSION = 1;
+const PACKER_VERSION = 2;
 /** In milliseconds: the longest that packing keeps the event loop waiting between two climbs. */
 const TIME_SLICE = 50;
 /** A gap above this share of the solid's diagonal earns a warning. */

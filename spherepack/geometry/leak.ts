@@ -27,4 +27,12 @@ export class Leak {
   safeRadius(point: Vector): number {
     return this.tree.distance(point) - this.range;
   }
+
+  /** Whether the leak may reach ½ anywhere in a ball. */
+  threatens(center: Vector, radius: number): boolean {
+    const clear = this.tree.distance(center);
+    if (clear - radius > this.range) return false;
+    // By Harnack's inequality, a positive harmonic function at most triples within a third of its clear radius.
+    return clear < 3 * radius || 3 * Math.abs(this.at(center)) > 0.5;
+  }
 }

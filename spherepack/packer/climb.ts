@@ -10,6 +10,8 @@ const MAX_STEPS = 40;
 const TRIANGLES_KEPT = 8;
 /** Spheres are gathered this many radii round the centre, which serves for several steps. */
 const GATHER_RADII = 2;
+/** Balls on the two sides of a face can touch, so an overlap must be clear of rounding. */
+const OVERLAP = 0.9;
 
 /** An empty ball that no small move would enlarge. */
 export interface Pocket extends Sphere {
@@ -42,26 +44,25 @@ export class Climber {
     let center = start;
     let depth = this.depthAt(center, GATHER_RADII * size);
     let radius = this.clearanceAt(center, depth);
-    let normals: readonly Vector[] = [];
     let reach = size;
 
     for (let step = 0; step < MAX_STEPS; step++) {
       const plan = this.wallsAround(center).widen(reach);
-      normals = plan.normals;
       if (plan.clearance - radius < TOLERANCE * Math.abs(radius)) break;
       const next = add(center, plan.move);
       const length = norm(plan.move);
       const nextDepth = this.depthAt(next, Math.max(plan.clearance, length));
       const nextRadius = this.clearanceAt(next, nextDepth);
       // Two balls that are clear of the surface and overlap are on the same side of it.
-      if (nextRadius > radius && length < depth + nextDepth) {
+      const staysInside = length < OVERLAP * (depth + nextDepth);
+      if (staysInside && nextRadius > radius) {
         [center, depth, radius] = [next, nextDepth, nextRadius];
         reach = Math.max(reach, radius);
-      } else if (length >= depth + nextDepth || this.skin.nearest < 0) {
+      } else if (!staysInside || this.skin.nearest < 0) {
         reach = length / 2;
       }
     }
-    return { center, radius, normals };
+    return { center, radius, normals: this.walls.contactNormals() };
   }
 
   /** The distance to the surface, or `limit` if that is less. Remembers the triangle. */

@@ -12,6 +12,8 @@ const FIRST_SEEDS = 256;
 const SPHERES_PER_SEED = 2;
 /** Climbs from a new sphere that has too few contacts to show the way, as between two parallel faces. */
 const BLIND_EXITS = 6;
+/** The nth sphere gets an nth of these besides, for the first are large and open many pockets. */
+const EARLY_EXITS = 128;
 /** Such a climb starts just within the sphere, which is surely within the solid. */
 const EXIT_RADIUS = 0.95;
 /** Spheres are made smaller by this share, so that rounding never leaves two overlapping. */
@@ -31,6 +33,8 @@ export function* greedySpheres(solid: Solid): Generator<Sphere | undefined> {
     if (pocket.radius > 0) pockets.push(pocket);
   };
 
+  // No climb crosses the skin, but one that has been capped or cut is only close to the solid's boundary.
+  const isMended = solid.skin().mesh !== solid.mesh;
   const sample = surfaceSampler(solid.skin().mesh);
   const resolution = resolutionOf(solid.mesh);
   let seeds = 0;
@@ -58,6 +62,7 @@ export function* greedySpheres(solid: Solid): Generator<Sphere | undefined> {
       if (room > 0) explore(center, radius / 2);
       continue;
     }
+    if (isMended && !solid.contains(center)) continue;
     const plug = plugFor(solid, pocket);
     obstacles.add(plug ?? pocket);
     if (plug !== undefined) {
@@ -72,14 +77,14 @@ export function* greedySpheres(solid: Solid): Generator<Sphere | undefined> {
   }
 }
 
-/** Where to look from a new sphere: through the gap between each three of its four contacts. */
-function exitsOf({ normals }: Pocket, serial: number): Vector[] {
-  if (normals.length < 4) {
-    return Array.from({ length: BLIND_EXITS }, (_, exit) => spreadDirection(serial * BLIND_EXITS + exit));
-  }
-  return normals.map((behind) => {
+/** Where to look from the nth sphere: through the gap between each three of its four contacts, and at large. */
+function exitsOf({ normals }: Pocket, nth: number): Vector[] {
+  const blind = (normals.length < 4 ? BLIND_EXITS : 0) + Math.floor(EARLY_EXITS / nth);
+  const exits = Array.from({ length: blind }, (_, exit) => spreadDirection(nth * BLIND_EXITS + exit));
+  for (const behind of normals.length < 4 ? [] : normals) {
     const [a, b, c] = normals.filter((normal) => normal !== behind);
     const axis = normalize(cross(subtract(b, a), subtract(c, a)));
-    return scale(axis, dot(axis, subtract(behind, a)) > 0 ? 1 : -1);
-  });
+    exits.push(scale(axis, dot(axis, subtract(behind, a)) > 0 ? 1 : -1));
+  }
+  return exits;
 }

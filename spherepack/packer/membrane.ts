@@ -9,17 +9,19 @@ const FIRST_LOOKS = Array.from({ length: 16 }, (_, index) => spreadDirection(ind
 const TURNS = [0.5, 0.25, 0.12, 0.06];
 /** The ball is probed just inside its surface, since that may touch a cap, where the leak jumps. */
 const PROBED_RADIUS = 0.999;
+/** A leak above this is near enough to ½ for the whole mesh to be asked. */
+const SUSPECT = 0.45;
 const BISECTIONS = 12;
 /** The size of a plug against the ball's. A bare point would let the next ball bulge out beside it. */
 const PLUG_RADIUS = 0.02;
 
 /**
  * Across a hole the solid ends at a curved membrane, where the winding number is ½, and that may sag inside
- * the hole's cap. If a ball passes through it, this returns a small obstacle at the deepest place.
+ * the hole's cap. If a ball centred in the solid passes through it, this returns
+ * a small obstacle at the deepest place.
  */
 export function plugFor({ leak, contains }: Solid, { center, radius }: Sphere): Sphere | undefined {
-  if (leak === undefined || leak.safeRadius(center) > radius) return undefined;
-  if (!contains(center)) return { center, radius: radius / 2 };
+  if (!leak?.threatens(center, radius)) return undefined;
   const along = (direction: Vector, share = PROBED_RADIUS) => add(center, scale(direction, share * radius));
 
   // The leak is harmonic within the ball, so it is greatest on the ball's surface.
@@ -35,7 +37,7 @@ export function plugFor({ leak, contains }: Solid, { center, radius }: Sphere): 
       for (const angle of [turn, -turn]) look(normalize(add(direction, scale(side, angle))));
     }
   }
-  if (contains(along(worst.direction))) return undefined;
+  if (worst.leak < SUSPECT || contains(along(worst.direction))) return undefined;
 
   let [inside, outside] = [0, PROBED_RADIUS];
   for (let halving = 0; halving < BISECTIONS; halving++) {

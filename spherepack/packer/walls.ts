@@ -1,30 +1,39 @@
-import { add, cross, dot, norm, scale, subtract, type Vector, ZERO } from '../../src/math/vector.ts';
+import type { Vector } from '../../src/math/vector.ts';
 
 /** A slope this gentle is level. */
 const LEVEL = 1e-4;
 const MAX_PIVOTS = 12;
 
+export interface Widening {
+  readonly move: Vector;
+  /** The distance to the nearest wall after the move. */
+  readonly clearance: number;
+}
+
 /**
  * The obstacles round a point, each replaced by its tangent plane. Spheres and triangles are convex, so the
  * true distance to each is at least that to its plane: a move that the planes allow is never a loss.
+ * A packing solves millions of these, hence the scalars.
  */
 export class Walls {
-  /** For each wall, its unit normal towards the point and then its distance. */
+  /** For each wall, its unit normal towards the point and then its distance. A wall is named by its offset here. */
   private readonly values: number[] = [];
-  private count = 0;
+  private end = 0;
+  /** The walls that are nearest at the moment, the newest last. There are at most four. */
+  private active: number[] = [];
+  private readonly ascent = new Float64Array(3);
 
   clear(): void {
-    this.count = 0;
+    this.end = 0;
   }
 
   /** Adds the wall at `gap` from the point, which lies along (x, y, z) from it. */
   add(x: number, y: number, z: number, gap: number): void {
-    const length = Math.sqrt(x * x + y * y + z * z) || 1;
-    const at = 4 * this.count++;
-    this.values[at] = x / length;
-    this.values[at + 1] = y / length;
-    this.values[at + 2] = z / length;
-    this.values[at + 3] = gap;
+    const inverse = 1 / (Math.sqrt(x * x + y * y + z * z) || 1);
+    this.values[this.end++] = x * inverse;
+    this.values[this.end++] = y * inverse;
+    this.values[this.end++] = z * inverse;
+    this.values[this.end++] = gap;
   }
 
   /**
@@ -32,99 +41,128 @@ export class Walls {
    * in four unknowns. It follows the steepest ascent, turning whenever another wall becomes as near.
    */
   widen(reach: number): Widening {
-    const { values } = this;
+    const { values, ascent, end } = this;
     let nearest = 0;
-    for (let wall = 1; wall < this.count; wall++)
-      if (values[4 * wall + 3] < values[4 * nearest + 3]) nearest = wall;
-    let clearance = values[4 * nearest + 3];
-    let move = ZERO;
-    let active = [nearest];
-    let normals = [this.normalOf(nearest)];
+    for (let wall = 4; wall < end; wall += 4) if (values[wall + 3] < values[nearest + 3]) nearest = wall;
+    this.active = [nearest];
+    let clearance = values[nearest + 3];
+    let [x, y, z] = [0, 0, 0];
 
     for (let pivot = 0, left = reach; pivot < MAX_PIVOTS; pivot++) {
-      const { point: ascent, support } = nearestToOrigin(normals);
-      const slope = norm(ascent);
+      const slope = this.findAscent();
       if (slope < LEVEL) break;
-      if (support !== 2 ** active.length - 1) {
-        active = active.filter((_, place) => support & (1 << place));
-        normals = normals.filter((_, place) => support & (1 << place));
-      }
-      const direction = scale(ascent, 1 / slope);
+      const dx = ascent[0] / slope;
+      const dy = ascent[1] / slope;
+      const dz = ascent[2] / slope;
       let step = left;
       let blocker = -1;
-      for (let wall = 0, at = 0; wall < this.count; wall++, at += 4) {
-        const closing =
-          slope - values[at] * direction[0] - values[at + 1] * direction[1] - values[at + 2] * direction[2];
+      for (let wall = 0; wall < end; wall += 4) {
+        const closing = slope - values[wall] * dx - values[wall + 1] * dy - values[wall + 2] * dz;
         const lead =
-          values[at + 3] +
-          values[at] * move[0] +
-          values[at + 1] * move[1] +
-          values[at + 2] * move[2] -
-          clearance;
+          values[wall + 3] + values[wall] * x + values[wall + 1] * y + values[wall + 2] * z - clearance;
         if (lead >= step * closing || closing < 1e-9) continue;
         step = Math.max(0, lead / closing);
         blocker = wall;
       }
-      move = add(move, scale(direction, step));
-      clearance += slope * step;
+      x += step * dx;
+      y += step * dy;
+      z += step * dz;
+      clearance += step * slope;
       left -= step;
       if (blocker < 0) break;
-      active.push(blocker);
-      normals.push(this.normalOf(blocker));
+      this.active.push(blocker);
     }
-    return { move, clearance, normals };
+    return { move: [x, y, z], clearance };
   }
 
-  private normalOf(wall: number): Vector {
-    return [this.values[4 * wall], this.values[4 * wall + 1], this.values[4 * wall + 2]];
+  /** The normals of the walls that were nearest after the last `widen`. */
+  contactNormals(): Vector[] {
+    return this.active.map((wall) => [this.values[wall], this.values[wall + 1], this.values[wall + 2]]);
   }
-}
 
-export interface Widening {
-  readonly move: Vector;
-  /** The distance to the nearest wall after the move. */
-  readonly clearance: number;
-  /** Of the walls at that distance, of which there are up to four. */
-  readonly normals: readonly Vector[];
-}
-
-interface HullPoint {
-  readonly point: Vector;
-  /** A bit for each corner that has a share in the point. */
-  readonly support: number;
-}
-
-/**
- * The shortest vector in the convex hull of up to four unit normals, which is the direction of steepest ascent
- * of the least of their distances (Wolfe 1976). The last normal is the newest, and always has a share.
- */
-function nearestToOrigin(normals: readonly Vector[]): HullPoint {
-  const last = normals.length - 1;
-  const newest = normals[last];
-  let best: HullPoint = { point: newest, support: 1 << last };
-  let shortest = Infinity;
-  let isEnclosed = last === 3;
-  for (let i = 0; i < last; i++) {
-    // Unit vectors are equally far from the origin, so the nearest point of their chord is its middle.
-    const middle = scale(add(newest, normals[i]), 0.5);
-    if (dot(middle, middle) < shortest) {
-      shortest = dot(middle, middle);
-      best = { point: middle, support: (1 << last) | (1 << i) };
-    }
-    for (let j = 0; j < i; j++) {
-      const u = subtract(normals[i], newest);
-      const v = subtract(normals[j], newest);
-      const across = cross(u, v);
-      const square = dot(across, across);
-      const height = dot(across, newest);
-      isEnclosed &&= height * dot(across, subtract(normals[3 - i - j], newest)) < 0;
-      // Likewise that of their triangle is its circumcentre, which lies within it if it is acute.
-      const uv = dot(u, v);
-      if (uv > 0 && uv < dot(u, u) && uv < dot(v, v) && height * height < shortest * square) {
-        shortest = (height * height) / square;
-        best = { point: scale(across, height / square), support: (1 << last) | (1 << i) | (1 << j) };
+  /**
+   * The steepest ascent of the least of several distances is the shortest vector in the convex hull of their
+   * normals, and the newest always has a share in it. Sets `ascent`, lets go of the walls that have no share,
+   * and returns the slope.
+   */
+  private findAscent(): number {
+    const { active } = this;
+    const last = active.length - 1;
+    if (last === 3 && this.enclosesOrigin(active)) return 0;
+    const a = active[last];
+    let shortest = this.tryBlend(Infinity, a, 1, a, 0, a, 0);
+    let support = [a];
+    for (let i = 0; i < last; i++) {
+      const b = active[i];
+      // Unit vectors are equally far from the origin, so the nearest point of their chord is its middle.
+      const onChord = this.tryBlend(shortest, a, 0.5, b, 0.5, b, 0);
+      if (onChord < shortest) support = [b, a];
+      shortest = onChord;
+      for (let j = 0; j < i; j++) {
+        const onTriangle = this.tryCircumcenter(shortest, a, b, active[j]);
+        if (onTriangle < shortest) support = [active[j], b, a];
+        shortest = onTriangle;
       }
     }
+    this.active = support;
+    return Math.sqrt(shortest);
   }
-  return isEnclosed ? { point: ZERO, support: 0b1111 } : best;
+
+  /** Likewise the nearest point of the plane of three is their circumcentre, if that is within their triangle. */
+  private tryCircumcenter(shortest: number, a: number, b: number, c: number): number {
+    // Half the squared sides, and from them the barycentric weights.
+    const bc = 1 - this.cosine(b, c);
+    const ca = 1 - this.cosine(c, a);
+    const ab = 1 - this.cosine(a, b);
+    const u = bc * (ca + ab - bc);
+    const v = ca * (ab + bc - ca);
+    const w = ab * (bc + ca - ab);
+    if (!(u > 0 && v > 0 && w > 0)) return shortest;
+    const sum = u + v + w;
+    return this.tryBlend(shortest, a, u / sum, b, v / sum, c, w / sum);
+  }
+
+  /** Makes u·a + v·b + w·c the ascent if its squared length is below `shortest`, and returns the lesser. */
+  private tryBlend(
+    shortest: number,
+    a: number,
+    u: number,
+    b: number,
+    v: number,
+    c: number,
+    w: number,
+  ): number {
+    const { values, ascent } = this;
+    const x = u * values[a] + v * values[b] + w * values[c];
+    const y = u * values[a + 1] + v * values[b + 1] + w * values[c + 1];
+    const z = u * values[a + 2] + v * values[b + 2] + w * values[c + 2];
+    const square = x * x + y * y + z * z;
+    if (square >= shortest) return shortest;
+    ascent[0] = x;
+    ascent[1] = y;
+    ascent[2] = z;
+    return square;
+  }
+
+  /** Whether the origin has barycentric weights of one sign among four normals. */
+  private enclosesOrigin([a, b, c, d]: readonly number[]): boolean {
+    const sign = this.triple(b, c, d);
+    return (
+      sign * this.triple(a, d, c) > 0 && sign * this.triple(a, b, d) > 0 && sign * this.triple(a, c, b) > 0
+    );
+  }
+
+  private cosine(a: number, b: number): number {
+    const { values } = this;
+    return values[a] * values[b] + values[a + 1] * values[b + 1] + values[a + 2] * values[b + 2];
+  }
+
+  private triple(a: number, b: number, c: number): number {
+    const { values } = this;
+    return (
+      values[a] * (values[b + 1] * values[c + 2] - values[b + 2] * values[c + 1]) +
+      values[a + 1] * (values[b + 2] * values[c] - values[b] * values[c + 2]) +
+      values[a + 2] * (values[b] * values[c + 1] - values[b + 1] * values[c])
+    );
+  }
 }

@@ -15,12 +15,14 @@ import {
 import { capsOf } from './caps.ts';
 import { removeDuplicates } from './duplicates.ts';
 import { edgesOf, missingEdges, nextCorner } from './edges.ts';
-import { weld } from './weld.ts';
+import { mergeVertices, weld } from './weld.ts';
 
 /** Mending can make new needles. They are fewer each time, and any that outlast these rounds are dropped. */
 const ROUNDS = 4;
 /** Rims that span more than this share of the area are those of loose faces, which a cap would only double. */
 const PINHOLES = 0.01;
+/** Where several cuts nearly meet they can leave a knot of slivers. It is at most this many resolutions across. */
+const TANGLE = 100;
 
 /** Joins a surface that is watertight to the eye into one whose triangles share their edges and all have a width. */
 export function seal(given: Mesh): Mesh {
@@ -29,13 +31,33 @@ export function seal(given: Mesh): Mesh {
     keepTriangles(mesh, (triangle) => widthOf(cornersOf(mesh, triangle)) > resolution / 2);
 
   let mesh = withoutNeedles(weld(given));
-  for (let round = 0; round < ROUNDS && missingEdges(mesh.triangles).length > 0; round++) {
+  for (let round = 0; round < ROUNDS && !isManifold(mesh); round++) {
+    if (round > 0) mesh = withoutNeedles(collapseTangles(mesh, TANGLE * resolution));
     mesh = removeDuplicates(splitAtJunctions(mesh, 2 * resolution)).mesh;
     const caps = capsOf(mesh).mesh;
     if (surfaceArea(caps) < PINHOLES * surfaceArea(mesh)) mesh = withTriangles(mesh, caps.triangles);
     mesh = withoutNeedles(mesh);
   }
   return compact(mesh);
+}
+
+const isIrregular = (valence: number): boolean => valence !== 0 && valence !== 2;
+const isManifold = (mesh: Mesh): boolean => !edgesOf(mesh.triangles).valence.some(isIrregular);
+
+/** Shrinks to a point each edge shorter than `length` that does not have exactly two triangles. */
+function collapseTangles(mesh: Mesh, length: number): Mesh {
+  const { vertices, triangles } = mesh;
+  const replacement = new Uint32Array(vertices.length / 3).map((_, vertex) => vertex);
+  const isSettled = new Uint8Array(replacement.length);
+  edgesOf(triangles).valence.forEach((valence, edge) => {
+    const [from, to] = [triangles[edge], triangles[nextCorner(edge)]];
+    if (!isIrregular(valence) || isSettled[from] || isSettled[to]) return;
+    if (distance(vectorAt(vertices, 3 * from), vectorAt(vertices, 3 * to)) >= length) return;
+    replacement[to] = from;
+    isSettled[from] = 1;
+    isSettled[to] = 1;
+  });
+  return mergeVertices(mesh, replacement);
 }
 
 /** Splits every open edge at the vertices of other open edges that lie on it. */

@@ -5,11 +5,12 @@ import { compact, keepTriangles, type Mesh, resolutionOf } from '../mesh.ts';
 
 /** Merges vertices that lie within the mesh's resolution, and drops the triangles that collapse. */
 export function weld(mesh: Mesh): Mesh {
-  const distinct = renumber(mesh, firstOccurrences(wordsOf(mesh.vertices), 6));
-  return renumber(distinct, closeNeighbours(distinct.vertices, resolutionOf(distinct)));
+  const distinct = mergeVertices(mesh, firstOccurrences(wordsOf(mesh.vertices), 6));
+  return mergeVertices(distinct, closeNeighbours(distinct.vertices, resolutionOf(distinct)));
 }
 
-function renumber(mesh: Mesh, replacement: Uint32Array): Mesh {
+/** Replaces each vertex by the one that stands for it, and drops the triangles that collapse. */
+export function mergeVertices(mesh: Mesh, replacement: Uint32Array): Mesh {
   const triangles = mesh.triangles.map((vertex) => replacement[vertex]);
   const hasThreeCorners = (triangle: number) => {
     const at = 3 * triangle;

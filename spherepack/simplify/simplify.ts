@@ -6,7 +6,7 @@ import { edgesOf, triangleOf } from '../repair/edges.ts';
 import { Inspector } from './inspector.ts';
 
 /** The error allowed to the simplifier, against the tolerance. Its estimate is a mean, which peaks exceed. */
-const ERROR_SHARE = 0.8;
+const ERROR_SHARE = 0.75;
 /** Locking a vertex shifts the collapses round it, which can make new faults. If they persist, the error shrinks. */
 const PATIENCE = 6;
 const TIGHTENING = 0.85;
