@@ -18,6 +18,9 @@ const [SHORT_SHARP_EDGE, SHORT_GENTLE_EDGE] = [0.01, 0.04];
 const LONGEST_PIECE = 0.1;
 const LARGE_FACE = 0.2;
 
+/** The ends of an edge are left to its vertices. The very tip would catch on any edge flush with it. */
+const TRIM = 0.003;
+
 const MOST_CAPSULE_PIECES = 64;
 
 const pointProbe = (start: Vector, outward: Vector): Probe => ({
@@ -50,6 +53,10 @@ function probeSet(probes: readonly Probe[], rounding = 0): ProbeSet {
 export function surfaceProbes({ vertices, edges, faces }: SurfaceFeatures, size: number): ProbeSet {
   const matters = ({ from, to, bend }: Edge): boolean =>
     bend > FLAT && distance(from, to) > size * (bend > SHARP ? SHORT_SHARP_EDGE : SHORT_GENTLE_EDGE);
+  const trimmed = ({ from, to, normal }: Edge) => {
+    const step = scale(normalize(subtract(to, from)), size * TRIM);
+    return { from: add(from, step), to: subtract(to, step), normal };
+  };
   // When equal boxes overlap deeply, all their corners and edges lie on each other's sides. Only a point in the
   // middle of a face can tell which way is out.
   const large = faces.filter(
@@ -57,7 +64,7 @@ export function surfaceProbes({ vertices, edges, faces }: SurfaceFeatures, size:
   );
   return probeSet([
     ...vertices.map(({ point, normal }) => pointProbe(point, normal)),
-    ...edges.filter(matters).flatMap((edge) => edgeProbes(edge, size * LONGEST_PIECE)),
+    ...edges.filter(matters).flatMap((edge) => edgeProbes(trimmed(edge), size * LONGEST_PIECE)),
     ...large.map(({ corners, normal }) => pointProbe(centroidOf(corners), normal)),
   ]);
 }

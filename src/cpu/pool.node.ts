@@ -16,8 +16,9 @@ function spawn(): Worker {
     return new Worker(new URL('./worker.node.js', import.meta.url), { execArgv });
   // Run from its sources, the worker needs the TypeScript loader, which threads do not inherit.
   const here = JSON.stringify(import.meta.url);
-  const bootstrap = `require('node:module').createRequire(${here})('tsx/esm/api').register();
-    import(new URL('./worker.node.ts', ${here}));`;
+  const bootstrap = `const load = require('node:module').createRequire(${here});
+    load('tsx/cjs');
+    load('./worker.node.ts');`;
   return new Worker(bootstrap, { eval: true, execArgv });
 }
 

@@ -35,8 +35,12 @@ export class Field {
     this.halfSize = shapes.get(placed.shape).halfSize.times(placed.stretch);
   }
 
+  mayBe(kind: FieldKind): boolean {
+    return this.kinds.includes(kind);
+  }
+
   is(kind: FieldKind): Bool {
-    if (!this.kinds.includes(kind)) return Bool.of(false);
+    if (!this.mayBe(kind)) return Bool.of(false);
     return this.kinds.length === 1 ? Bool.of(true) : isKind(this.placed, kind);
   }
 

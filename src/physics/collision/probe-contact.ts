@@ -26,7 +26,7 @@ import {
 import type { Probe } from './collider.ts';
 import type { Field, Query } from './field.ts';
 import { EVERYWHERE, region } from './mesh-field.ts';
-import type { SurfaceSample } from './primitives.ts';
+import { type SurfaceSample, surfaceSample } from './primitives.ts';
 
 /** `point` is on the probe, so on the axis of a round body; `normal` leads out of the field. */
 const touch = struct({ point: vec3, normal: vec3, gap: float });
@@ -42,6 +42,8 @@ export interface Probing {
   readonly window: Float;
   /** How far a point of the probing body is expected to move, relative to the field. */
   displacementAt(point: Vec3): Vec3;
+  /** The part of that which is due to this step's forces, and which a support would cancel. */
+  readonly fall: Vec3;
   report(found: Touch): void;
 }
 
@@ -60,10 +62,35 @@ function closestApproach({ distance, normal, ridge, rounding }: SurfaceSample, s
   return distance.add(rounding).mul(normal.dot(crossing)).neg().div(crossing.lengthSquared().max(TINY));
 }
 
-/** The touch of `point`, given the sample taken from its inset view. */
-function touchFrom(sample: SurfaceSample, point: Vec3, view: Vec3, { radius }: Probing): Touch {
-  const { normal, distance } = sample;
-  return { point, normal, gap: distance.add(normal.dot(point.sub(view))).sub(radius) };
+/**
+ * The touch of `point`, given a sample taken at `point` + `offset`.
+ *
+ * The tangent plane at an edge or vertex reaches beyond it, and would trip a point that only passes by, as
+ * at a seam between two tables. So if the point is to cross that plane, look again from where it comes
+ * closest, and take the plane there if it is still clear.
+ */
+function touchFrom(sample: SurfaceSample, point: Vec3, offset: Vec3, probing: Probing, query: Query): Touch {
+  const { field, radius, slop, inset, fall } = probing;
+  const gapOf = ({ distance, normal }: SurfaceSample): Float => distance.sub(normal.dot(offset)).sub(radius);
+  const gap = gapOf(sample);
+  const found = variable(touch, { point, normal: sample.normal, gap });
+
+  const coasting = probing.displacementAt(point).sub(fall);
+  const crosses = gap.max(0).add(sample.normal.dot(coasting)).lt(slop.mul(-0.01));
+  when(sample.flat.not().and(crosses), () => {
+    // The view trails the point by up to the inset, and must be let catch up.
+    const farthest = inset.div(coasting.length()).add(1);
+    const travel = coasting.scale(closestApproach(sample, coasting).clamp(0, farthest));
+    const later = field.sample(point.add(offset).add(travel), query);
+    const passes = gapOf(later)
+      .gt(slop.neg())
+      .and(later.distance.gt(0))
+      .and(later.distance.lt(sample.distance));
+    when(passes, () =>
+      found.set({ point, normal: later.normal, gap: gapOf(later).sub(later.normal.dot(travel)) }),
+    );
+  });
+  return found.get();
 }
 
 /** A probe whose own surface faces away from the field's cannot be what touches it. */
@@ -72,57 +99,50 @@ function reportIfFacing(found: Touch, { outward }: PlacedProbe, { report }: Prob
 }
 
 /**
- * The tangent plane at an edge or vertex reaches beyond it, and would trip a point that only passes by, as
- * at a seam between two tables. So if the point is to cross that plane, look again from where it comes
- * closest, and take the plane there if it is still clear.
- */
-function touchOfPoint({ start, outward }: PlacedProbe, probing: Probing, query: Query): Touch {
-  const { field, inset, slop, window } = probing;
-  const view = start.sub(outward.scale(inset));
-  const sample = field.sample(view, query);
-  const now = touchFrom(sample, start, view, probing);
-  const found = variable(touch, now);
-
-  const displacement = probing.displacementAt(start);
-  const crosses = now.gap.gt(slop.mul(0.1)).and(now.gap.add(now.normal.dot(displacement)).lt(0));
-  when(sample.flat.not().and(crosses), () => {
-    const travel = displacement.scale(closestApproach(sample, displacement).clamp(0, 1));
-    const later = field.sample(view.add(travel), query);
-    const then = touchFrom(later, start.add(travel), view.add(travel), probing);
-    const passes = then.gap.gt(window.neg()).and(later.distance.gt(0)).and(then.gap.lt(now.gap));
-    when(passes, () =>
-      found.set({ ...then, point: start, gap: then.gap.sub(then.normal.dot(travel)).max(0) }),
-    );
-  });
-  return found.get();
-}
-
-/**
- * A vertex has one contact with a field. A ball in a mesh may have more: after each, look again at only
- * that part of the mesh which rises above the planes already found.
+ * A vertex has one contact with a field. A ball in a mesh may have more. After each, it looks again at only
+ * that part of the mesh which rises above the planes found, and leans the way that is still open to it, so
+ * that in a funnel it finds the far side rather than the next facet.
  */
 function probePoint(probe: PlacedProbe, probing: Probing, cutoff: Float): void {
-  const { field, radius, slop } = probing;
-  const several = field.is('mesh').and(radius.gt(0));
-  if (several.value.constant === 0) {
-    reportIfFacing(touchOfPoint(probe, probing, { cutoff }), probe, probing);
+  const { field, radius, slop, inset } = probing;
+  const { start, outward } = probe;
+  function look(offset: Vec3, query: Query): Touch {
+    const found = touchFrom(field.sample(start.add(offset), query), start, offset, probing, query);
+    reportIfFacing(found, probe, probing);
+    return found;
+  }
+  if (!field.mayBe('mesh')) {
+    look(outward.scale(inset.neg()), { cutoff });
     return;
   }
+
   const part = variable(region, { first: EVERYWHERE, second: EVERYWHERE });
+  const lean = variable(vec3, outward.neg());
   const more = variable(bool, true);
-  const look = (round: Int): void => {
-    const found = touchOfPoint(probe, probing, { cutoff, part: part.get(), whole: round.eq(0) });
-    reportIfFacing(found, probe, probing);
-    const height = found.gap.add(radius);
-    const above = { normal: found.normal, offset: found.normal.dot(found.point).sub(height).add(slop) };
-    part.update(({ first }) => ({ first: above, second: first }));
-    more.set(several.and(height.gt(0)).and(height.lt(cutoff)));
+  const lookAgain = (round: Int): void => {
+    const { normal, gap } = look(lean.get().scale(inset), { cutoff, part: part.get(), whole: round.eq(0) });
+    const height = gap.add(radius);
+    more.set(field.is('mesh').and(radius.gt(0)).and(height.gt(0)).and(height.lt(cutoff)));
+    when(more.get(), () => {
+      const { first } = part.get();
+      const groove = first.normal.cross(normal).normalize();
+      const downGroove = groove.scale(groove.dot(probing.displacementAt(start)).lt(0).select(-1, 1));
+      lean.set(choose(vec3, round.eq(0), normal, downGroove));
+      part.set({ first: { normal, offset: normal.dot(start).sub(height).add(slop) }, second: first });
+    });
   };
-  repeat(BALL_CONTACTS, look, more.get);
+  repeat(BALL_CONTACTS, lookAgain, more.get);
 }
 
-/** The distance along an edge, and its slope there. */
+/** The distance at some place along an edge, and its slope there. */
 const tangent = struct({ at: float, distance: float, slope: float });
+type Tangent = SymbolicOf<typeof tangent>;
+
+/** Where the tangents on either side of a minimum meet. */
+function meetingOf(low: Tangent, high: Tangent): Float {
+  const rise = high.distance.sub(high.slope.mul(high.at.sub(low.at))).sub(low.distance);
+  return low.at.add(rise.div(low.slope.sub(high.slope).min(-LEVEL)));
+}
 
 /**
  * Follows an edge downhill from `from` to where it crosses an edge of the field or passes a vertex. An edge
@@ -130,71 +150,69 @@ const tangent = struct({ at: float, distance: float, slope: float });
  */
 function descendEdge(probe: PlacedProbe, from: Vec3, along: Vec3, probing: Probing, cutoff: Float): void {
   const { length, outward } = probe;
-  const lift = outward.scale(probing.inset);
+  const offset = outward.scale(probing.inset.neg());
   const position = variable(float, 0);
-  const before = variable(tangent);
-  const after = variable(tangent, { at: HUGE, distance: 0, slope: 0 });
-  const searching = variable(bool, true);
+  const seen = variable(surfaceSample);
+  const bracket = variable(struct({ low: tangent, high: tangent }), {
+    low: { at: 0, distance: 0, slope: 0 },
+    high: { at: HUGE, distance: 0, slope: 0 },
+  });
+  const [searching, hasMinimum] = [variable(bool, true), variable(bool, true)];
 
   const step = (attempt: Int): void => {
     const at = position.get();
-    const point = from.add(along.scale(at));
-    const sample = probing.field.sample(point.sub(lift), { cutoff });
+    const sample = probing.field.sample(from.add(along.scale(at)).add(offset), { cutoff });
     const here = { at, distance: sample.distance, slope: sample.normal.dot(along) };
     const falling = here.slope.lt(-LEVEL);
-    const leadsNowhere = attempt
+    const lowestAtAnEnd = attempt
       .eq(0)
       .and(falling.not())
       .or(falling.and(at.ge(length)));
-    const arrived = here.slope
-      .abs()
-      .le(LEVEL)
-      .or(attempt.eq(DESCENT_STEPS - 1));
-
-    when(arrived.and(leadsNowhere.not()), () => {
-      const found = touchFrom(sample, point, point.sub(lift), probing);
-      const normal = choose(
-        vec3,
-        sample.flat.and(here.slope.abs().le(LEVEL)),
-        found.normal,
-        found.normal.across(along).normalize(),
-      );
-      reportIfFacing({ ...found, normal }, probe, probing);
-    });
-    searching.set(arrived.or(leadsNowhere).not());
-
-    // Next comes the exact crossing if an edge or vertex is in view, else where the two tangents meet.
-    const [low, high] = [
-      choose(tangent, falling, here, before.get()),
-      choose(tangent, falling, after.get(), here),
-    ];
-    const rise = high.distance.sub(high.slope.mul(high.at.sub(low.at))).sub(low.distance);
-    const meeting = low.at.add(rise.div(low.slope.sub(high.slope).min(-LEVEL)));
-    const crossing = at.add(closestApproach(sample, along));
-    const bracketed = high.at.le(length);
-    const useCrossing = sample.flat.not().and(crossing.gt(low.at)).and(crossing.lt(high.at));
-    position.set(
-      useCrossing.select(crossing, bracketed.select(meeting, length)).clamp(low.at, high.at.min(length)),
+    seen.set(sample);
+    hasMinimum.set(lowestAtAnEnd.not());
+    searching.set(
+      hasMinimum
+        .get()
+        .and(here.slope.abs().gt(LEVEL))
+        .and(attempt.lt(DESCENT_STEPS - 1)),
     );
-    before.set(low);
-    after.set(high);
+
+    when(searching.get(), () => {
+      // Next comes the exact crossing if an edge or vertex is in view, else a guess from the tangents.
+      const low = choose(tangent, falling, here, bracket.get().low);
+      const high = choose(tangent, falling, bracket.get().high, here);
+      const crossing = at.add(closestApproach(sample, along));
+      const useCrossing = sample.flat.not().and(crossing.gt(low.at)).and(crossing.lt(high.at));
+      const guess = high.at.le(length).select(meetingOf(low, high), length);
+      position.set(useCrossing.select(crossing, guess).clamp(low.at, high.at.min(length)));
+      bracket.set({ low, high });
+    });
   };
   repeat(DESCENT_STEPS, step, searching.get);
+
+  when(hasMinimum.get(), () => {
+    // Inside a wedge the slope only changes sign, and the normal of either face must be squared to the edge.
+    const sample = seen.get();
+    const level = sample.normal.dot(along).abs().le(LEVEL);
+    const normal = choose(vec3, level, sample.normal, sample.normal.across(along).normalize());
+    const point = from.add(along.scale(position.get()));
+    reportIfFacing(touchFrom({ ...sample, normal }, point, offset, probing, { cutoff }), probe, probing);
+  });
 }
 
 /** Reports the contacts of a probe. `reach` bounds how far it moves towards the field. */
-export function probeField(probe: PlacedProbe, probing: Probing, reach: Float, edges: Bool): void {
+export function probeField(probe: PlacedProbe, probing: Probing, reach: Float, mayBeEdge: Bool): void {
   const { start, direction, length } = probe;
   const cutoff = reach.add(probing.window).add(probing.inset).add(probing.radius).add(length);
+  // An edge is followed from both ends, since one that lies on a face may cross its rim twice.
+  const fromEnd = (end: Int): void => {
+    const forwards = end.eq(0);
+    const from = start.add(direction.scale(forwards.select(0, length)));
+    descendEdge(probe, from, direction.scale(forwards.select(1, -1)), probing, cutoff);
+  };
   when(
-    edges.and(length.gt(0)),
-    // From both ends, since an edge that lies on a face may cross its rim twice.
-    () =>
-      repeat(2, (end) => {
-        const forwards = end.eq(0);
-        const from = start.add(direction.scale(forwards.select(0, length)));
-        descendEdge(probe, from, direction.scale(forwards.select(1, -1)), probing, cutoff);
-      }),
+    mayBeEdge.and(length.gt(0)),
+    () => repeat(2, fromEnd),
     () => probePoint(probe, probing, cutoff),
   );
 }

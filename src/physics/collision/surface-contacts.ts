@@ -31,6 +31,8 @@ const search = struct({
   /** The first's expected motion relative to the second, in the world's axes: of its centre, and about it. */
   shift: vec3,
   turn: vec3,
+  /** The part of `shift` that this step's forces have added. */
+  fall: vec3,
   /** Contacts are wanted whose gap is below this now or at the end of that motion. */
   window: float,
   size: float,
@@ -70,6 +72,7 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool }, floa
     slop: size.mul(TOLERANCE.slop),
     window,
     displacementAt,
+    fall: intoField(args.search.fall),
     report({ point, normal, gap }) {
       const ahead = gap.add(normal.dot(displacementAt(point)));
       when(gap.min(ahead).lt(window), () => {

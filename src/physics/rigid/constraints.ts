@@ -30,9 +30,10 @@ import {
   type Pair,
   pairAt,
   RESTING_KICKS,
+  relativeKick,
   restitutionOf,
 } from './pairs.ts';
-import { derived, mobilityOf, placementOf, poses, twists } from './state.ts';
+import { mobilityOf, placementOf, poses, twists } from './state.ts';
 
 /** In the world's axes. */
 export const rows = worldArray('rows', {
@@ -109,7 +110,7 @@ function partingTarget(
 ) {
   const restitution = restitutionOf(pair);
   const struck = approach.gt(kickAlong(pair, normal).mul(RESTING_KICKS)).and(approach.mul(remaining).gt(gap));
-  const kick = derived.get(pair.second).kick.sub(derived.get(pair.first).kick).dot(normal);
+  const kick = relativeKick(pair).dot(normal).neg();
   const sinceMiddle = Float.of(0.5).sub(remaining.div(timestep));
   const rebound = approach
     .mul(restitution)

@@ -32,7 +32,7 @@ import {
 } from './constraints.ts';
 import { drift } from './integrate.ts';
 import { returnEmptyManifolds, searchPair } from './manifolds.ts';
-import { budgets, closingSpeed, forEachPair, type Pair, spend } from './pairs.ts';
+import { budgets, closingSpeed, forEachPair, type Pair, relativeKick, spend } from './pairs.ts';
 import { rememberSupport, removeOverlap, solveVelocities } from './solver.ts';
 import { counts, derived, halt, isRunning, progress, twists } from './state.ts';
 
@@ -61,7 +61,10 @@ function searchWhereDue(step: Substep): void {
     const due = speed.mul(step.remaining).ge(budgets.get(pair.index).budget);
     const horizon = step.remaining.min(pair.stride.div(speed.max(TINY)));
     outlooks.set(pair.index, { horizon: due.select(horizon, 0), speed });
-    when(due, () => searchPair({ index: pair.index, horizon, window: windowOf(pair, step) }));
+    when(due, () => {
+      const kick = relativeKick(pair).scale(step.first.select(1, 0));
+      searchPair({ index: pair.index, horizon, window: windowOf(pair, step), kick });
+    });
   });
 }
 

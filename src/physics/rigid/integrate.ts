@@ -45,13 +45,13 @@ export function applyForces(timestep: Float): void {
 }
 
 /** Brings a free body's inertia into the world's axes. */
-export function turnInertia(body: Int, rotation: Mat3): void {
+export function turnInertia(body: Int, orientation: Quat): void {
+  const rotation = orientation.toMatrix();
   derived.set(body, {
     inverseInertia: rotation.mul(properties.get(body).inverseInertia).mul(rotation.transpose()),
   });
 }
 
-/** `spin` is in the body's axes. */
 const tumbling = struct({ orientation: quat, spin: vec3 });
 
 /**
@@ -59,8 +59,10 @@ const tumbling = struct({ orientation: quat, spin: vec3 });
  * Wong 1991). The momentum Π is then turned back by just the rotation that the body makes, so in the world's
  * axes it is conserved to rounding; energy is conserved to the Newton step's residual, of order (hΩ)⁴.
  */
-function tumble(body: Int, orientation: Quat, spin: Vec3, duration: Float) {
+function tumble(body: Int, orientation: Quat, worldSpin: Vec3, duration: Float) {
   const { inertia, inverseInertia } = properties.get(body);
+  const rotation = orientation.toMatrix();
+  const spin = rotation.applyTransposed(worldSpin);
   const momentum = inertia.apply(spin);
   const half = spin.scale(duration.mul(0.5));
   const halfMomentum = momentum.scale(duration.mul(0.5));
@@ -70,9 +72,11 @@ function tumble(body: Int, orientation: Quat, spin: Vec3, duration: Float) {
   );
   const midpoint = spin.sub(jacobian.solve(inverseInertia.apply(half.cross(momentum))));
   const turn = Quat.fromRotationVector(midpoint.scale(duration));
+  const endSpin = spin.add(inverseInertia.apply(turn.inverse().rotate(momentum).sub(momentum)));
+  // Only the change goes back to the world's axes, or the rounding of the two rotations would pile up.
   return {
     orientation: orientation.mul(turn).normalize(),
-    spin: spin.add(inverseInertia.apply(turn.inverse().rotate(momentum).sub(momentum))),
+    spin: worldSpin.add(rotation.apply(turn.rotate(endSpin).sub(spin))),
   };
 }
 
@@ -90,14 +94,14 @@ function driftFreeBody(body: Int, duration: Float): void {
   when(rate.add(velocity.length()).lt(DIVERGED).not(), () => halt('diverged'));
   when(pieces.gt(MOST_PIECES), () => halt('too-fast'));
   when(rate.gt(0).and(pieces.le(MOST_PIECES)), () => {
-    const state = variable(tumbling, { orientation, spin: orientation.inverse().rotate(spin) });
+    const state = variable(tumbling, { orientation, spin });
     const piece = duration.div(pieces);
     repeat(pieces.toInt(), () => state.update((now) => tumble(body, now.orientation, now.spin, piece)));
     const end = state.get();
-    const rotation = end.orientation.toMatrix();
+
     poses.set(body, { orientation: end.orientation });
-    twists.set(body, { spin: rotation.apply(end.spin) });
-    turnInertia(body, rotation);
+    twists.set(body, { spin: end.spin });
+    turnInertia(body, end.orientation);
   });
 }
 

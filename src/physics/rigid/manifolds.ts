@@ -116,30 +116,35 @@ function storeCandidates(pair: Pair, manifold: Int): void {
 
 /**
  * Finds the contacts that a pair has, or will have within `horizon` seconds if it keeps its velocities, and
- * renews its budget.
+ * renews its budget. `kick` is the part of its relative velocity that no contact has had a chance to cancel.
  */
-export const searchPair = solo('searchPair', { index: int, horizon: float, window: float }, (args) => {
-  const pair = pairAt(args.index);
-  const first = placementOf(pair.first);
-  const { velocity, spin } = relativeTwist(pair, twists.get(pair.first), twists.get(pair.second));
-  const clearance = findSurfaceContacts({
-    first,
-    second: placementOf(pair.second),
-    shift: velocity.add(spin.cross(first.center.sub(poses.get(pair.first).position))).scale(args.horizon),
-    turn: spin.scale(args.horizon),
-    window: args.window,
-    size: pair.size,
-  });
-  const count = candidateCount();
-  budgets.set(pair.index, { budget: count.gt(0).select(args.window, clearance) });
+export const searchPair = solo(
+  'searchPair',
+  { index: int, horizon: float, window: float, kick: vec3 },
+  (args) => {
+    const pair = pairAt(args.index);
+    const first = placementOf(pair.first);
+    const { velocity, spin } = relativeTwist(pair, twists.get(pair.first), twists.get(pair.second));
+    const clearance = findSurfaceContacts({
+      first,
+      second: placementOf(pair.second),
+      shift: velocity.add(spin.cross(first.center.sub(poses.get(pair.first).position))).scale(args.horizon),
+      turn: spin.scale(args.horizon),
+      fall: args.kick.scale(args.horizon),
+      window: args.window,
+      size: pair.size,
+    });
+    const count = candidateCount();
+    budgets.set(pair.index, { budget: count.gt(0).select(args.window, clearance) });
 
-  when(count.gt(0), () => {
-    borrowManifold(pair);
-    when(manifoldOf(pair).lt(0), () => halt('out-of-manifolds'));
-  });
-  when(
-    count.gt(counts.get().contactsPerManifold),
-    () => halt('out-of-contacts'),
-    () => when(manifoldOf(pair).ge(0), () => storeCandidates(pair, manifoldOf(pair))),
-  );
-});
+    when(count.gt(0), () => {
+      borrowManifold(pair);
+      when(manifoldOf(pair).lt(0), () => halt('out-of-manifolds'));
+    });
+    when(
+      count.gt(counts.get().contactsPerManifold),
+      () => halt('out-of-contacts'),
+      () => when(manifoldOf(pair).ge(0), () => storeCandidates(pair, manifoldOf(pair))),
+    );
+  },
+);

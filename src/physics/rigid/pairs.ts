@@ -56,6 +56,9 @@ export const restitutionOf = ({ first, second }: Pair): Float =>
 export const kickAlong = ({ first, second }: Pair, direction: Vec3): Float =>
   derived.get(first).kick.dot(direction).abs().max(derived.get(second).kick.dot(direction).abs());
 
+export const relativeKick = ({ first, second }: Pair): Vec3 =>
+  derived.get(first).kick.sub(derived.get(second).kick);
+
 /** A contact that closes no faster than this many steps' kicks is resting, and does not bounce. */
 export const RESTING_KICKS = 2.5;
 

@@ -27,8 +27,12 @@ import { anchors, manifoldOf } from './manifolds.ts';
 import { closingSpeed, forEachPair, type Pair, spend } from './pairs.ts';
 import { forEachBody, mobilityOf, moves, poses, progress, twists } from './state.ts';
 
-/** Sweeps end when none changes a contact's velocity by more than this share of the speeds at hand. */
-const CONVERGED = 1e-3;
+/**
+ * The residual is the most that a sweep changes any contact's velocity. Sweeps end when it has fallen to a tenth,
+ * but never above the first or below the second of these shares of the speeds at hand. Without the fall, a
+ * warm-started stack would sway for ever just inside the tolerance.
+ */
+const [REQUIRED_FALL, LOOSEST, TIGHTEST] = [0.1, 1e-3, 1e-5];
 const MOST_SWEEPS = 100;
 /** A residual above this share after the last sweep is reported. */
 const UNCONVERGED = 0.1;
@@ -58,7 +62,8 @@ function sweep(motion: Twists, change: (pair: Pair, contact: Int, row: Row, velo
 /** Sweeps until converged, and gives the last residual. */
 function iterate(motion: Twists, scale: Float, demandOf: (pair: Pair, row: Row) => Demand): Float {
   const residual = variable(float, HUGE);
-  const improve = (): void => {
+  const tolerance = variable(float, 0);
+  const improve = (round: Int): void => {
     residual.set(0);
     sweep(motion, (pair, contact, row, velocity) => {
       const { normal, normalMass } = row.response;
@@ -72,8 +77,11 @@ function iterate(motion: Twists, scale: Float, demandOf: (pair: Pair, row: Row) 
       residual.update((largest) => largest.max(change.length().div(normalMass)));
       return change;
     });
+    when(round.eq(0), () =>
+      tolerance.set(residual.get().mul(REQUIRED_FALL).clamp(scale.mul(TIGHTEST), scale.mul(LOOSEST))),
+    );
   };
-  repeat(MOST_SWEEPS, improve, () => residual.get().gt(scale.mul(CONVERGED)));
+  repeat(MOST_SWEEPS, improve, () => residual.get().gt(tolerance.get()));
   return residual.get();
 }
 
@@ -114,7 +122,7 @@ export const removeOverlap = lockstep('removeOverlap', {}, () => {
     const nudge = nudges.get(body);
     const moved = { position: position.add(nudge.velocity), orientation: turned(orientation, nudge.spin) };
     poses.set(body, moved);
-    turnInertia(body, moved.orientation.toMatrix());
+    turnInertia(body, moved.orientation);
     nudges.set(body, { velocity: Vec3.ZERO, spin: Vec3.ZERO });
   });
 });

@@ -58,6 +58,8 @@ export const springs = worldArray('springs', { stiffness: float, timestep: float
 /** The distance between two packings is sought up to this many steps' travel. */
 const LOOKAHEAD_STEPS = 1;
 
+const MOST_STIFFENING = 32;
+
 /**
  * Newton's restitution. One pass over the contacts leaves a loaded body sinking slowly, so it is also asked
  * to rise, but no faster than its load pushes it down: without a load, as in the paper, this adds nothing.
@@ -76,10 +78,13 @@ function impulseDemand(pair: Pair, { normal, depth }: Overlap, approach: Float, 
 function penaltyDemand(pair: Pair, { volume }: Overlap, timestep: Float): Demand {
   const { stiffness, timestep: nominal } = springs.get();
   const inverseMass = properties.get(pair.first).inverseMass.add(properties.get(pair.second).inverseMass);
-  // With a whole cross-section in contact, this spring turns one radian a step: half of what is stable.
+  const restitution = restitutionOf(pair);
+  // With a whole cross-section in contact, this spring turns one radian a step: half of what is stable. Only
+  // the force that pushes back can be unstable, so a pair that gives little back may be stiffer.
   const stable = inverseMass.mul(pair.section).mul(nominal.squared()).reciprocal();
-  const most = stiffness.gt(0).select(stiffness, stable).mul(volume).mul(timestep);
-  return { target: 0, friction: frictionOf(pair), least: most.mul(restitutionOf(pair).squared()), most };
+  const chosen = stable.div(restitution.max(1 / MOST_STIFFENING));
+  const most = stiffness.gt(0).select(stiffness, chosen).mul(volume).mul(timestep);
+  return { target: 0, friction: frictionOf(pair), least: most.mul(restitution.squared()), most };
 }
 
 const resolveOverlap = solo('resolveOverlap', { index: int, found: overlap, timestep: float }, (args) => {

@@ -64,9 +64,7 @@ export const Settings = { steps: int, timestep: float, lastTimestep: float, mayS
 function trace({ contact, fields, meshPairs }: Features): Program {
   const advance = entryPoint({ from: int, to: int, ...Settings }, (args) => {
     const { from, to, steps } = args;
-    when(from.eq(0), () =>
-      forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation.toMatrix())),
-    );
+    when(from.eq(0), () => forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation)));
 
     function step(index: Int): void {
       const timestep = index.eq(steps.sub(1)).select(args.lastTimestep, args.timestep);
