@@ -14,6 +14,8 @@ const PREAMBLE_ROWS = 50;
 const HEAD_CHARACTERS = 1 << 18;
 
 const DECIMAL = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
+/** The space tells a comment from a spreadsheet's error, such as #N/A. */
+const COMMENT = /^#(\s|$)/;
 const GROUPED = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 
 /** A comma is a decimal mark, except that "1,234" could be either unless semicolons part the cells. */
@@ -82,11 +84,12 @@ export async function readInputFile(model: Model, file: string, signal?: AbortSi
     let width = 0;
     let row = 0;
 
-    function take(cells: string[]): void {
+    function take(written: string[]): void {
+      const cells = tidy(written, delimiter);
       if (row === headerRow) {
         table = new InputTable(model, cells, source);
         width = cells.findLastIndex((cell) => !isBlank(cell)) + 1;
-      } else if (table && !cells.every(isBlank) && !cells[0].startsWith('#')) {
+      } else if (table && !cells.every(isBlank) && !COMMENT.test(written[0])) {
         if (cells.length > width && !cells.slice(width).every(isBlank))
           throw fault(
             source.describe(row),
@@ -104,7 +107,7 @@ export async function readInputFile(model: Model, file: string, signal?: AbortSi
         newline: '\n',
         chunk({ data }) {
           signal?.throwIfAborted();
-          for (const cells of data) take(tidy(cells, delimiter));
+          for (const cells of data) take(cells);
         },
         complete,
         error,

@@ -4,8 +4,11 @@ import type { Job } from './job.ts';
 import type { Simulator } from './simulator.ts';
 import type { Trial } from './statistics.ts';
 
-/** The most parameter values in a batch, which bounds its memory. A GPU needs large batches to be kept busy. */
-const MAX_VALUES = { cpu: 2 ** 16, gpu: 2 ** 20 };
+/**
+ * The most parameter values in a batch. On the CPU, worlds in small batches die in the young generation,
+ * which saves about 60 MB and a fifth of the host's time. A GPU needs large batches to be kept busy.
+ */
+const MAX_VALUES = { cpu: 2 ** 13, gpu: 2 ** 20 };
 
 async function runBatch(
   job: Job,

@@ -57,7 +57,7 @@ function toError(issue: Issue, data: unknown, root: Field): InputError {
     field = field.at(typeof key === 'number' ? key : String(key));
     value = Object(value)[key];
     const { name } = Object(value);
-    if (issue.path[depth - 1] === 'bodies' && typeof name === 'string') field = field.of(name);
+    if (issue.path[depth - 1] === 'bodies' && typeof name === 'string' && name) field = field.of(name);
   });
   if (issue.code === 'unrecognized_keys')
     return field

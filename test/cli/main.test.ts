@@ -71,7 +71,7 @@ describe('galton run', () => {
     expect(readFileSync(out, 'utf8')).toBe('earlier results');
   });
 
-  it('streams a million samples to a file in under 300 MB', async () => {
+  it('streams more samples to a file than its heap could hold, in under 300 MB', async () => {
     const probe = write(
       'peak.cjs',
       "process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS));",
@@ -81,16 +81,16 @@ describe('galton run', () => {
       scene,
       '--json',
       '--samples',
-      '1e6',
+      '2e5',
       '--backend',
       'cpu',
       '--threads',
       '1',
       '--out',
-      path('million.csv'),
+      path('many.csv'),
     ];
-    const { stdout, stderr } = await start(args, ['--require', probe]).finished;
-    expect(JSON.parse(stdout).samples).toBe(1e6);
+    const { stdout, stderr } = await start(args, ['--max-old-space-size=64', '--require', probe]).finished;
+    expect(JSON.parse(stdout).samples).toBe(2e5);
     expect(Number(/peak (\d+)/.exec(stderr)[1]) * 1024).toBeLessThan(300e6);
   });
 });

@@ -72,6 +72,7 @@ describe('a table of inputs', () => {
     ['ball.mass\n1\n-2', /row 3, column "ball\.mass": -2 is out of range/],
     ['ball.mass,ball.friction\n1,\n', /row 2, column "ball\.friction": there is no value/],
     ['ball.mass\nNaN', /row 2.*"NaN" is not a finite number/],
+    ['ball.mass\n1\n#DIV/0!', /row 3.*not a finite number/],
     ['ball.mass\n0x10', /not a finite number/],
     ['ball.mass\n"1,234"', /separators of thousands/],
     ['ball.mass,ball.friction\n1,5,0,3', /row 2: this has more cells/],
