@@ -98,6 +98,7 @@ export function objText(mesh) {
 export function bruteWinding(mesh, point) {
   let angle = 0;
   for (const triangle of trianglesOf(mesh)) {
+    if (norm(areaNormal(triangle)) === 0) continue;
     const [a, b, c] = triangle.map((corner) => subtract(corner, point));
     const dihedral = (edge, left, right) => {
       const [u, v] = [cross(edge, left), cross(edge, right)];
