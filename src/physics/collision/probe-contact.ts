@@ -25,7 +25,7 @@ import {
 } from '../../kernel/index.ts';
 import type { Probe } from './collider.ts';
 import type { Field, Query } from './field.ts';
-import { EVERYWHERE, region } from './mesh-field.ts';
+import { EVERYWHERE, halfSpace, region } from './mesh-field.ts';
 import { type SurfaceSample, surfaceSample } from './primitives.ts';
 
 /** `point` is on the probe, so on the axis of a round body; `normal` leads out of the field. */
@@ -53,8 +53,8 @@ type PlacedProbe = SymbolicRecord<typeof Probe>;
 const LEVEL = 0.02;
 const DESCENT_STEPS = 6;
 
-/** The faces of a mesh that a ball may touch at once. Three hold it in any corner. */
-const BALL_CONTACTS = 3;
+/** A ball in a mesh has two contacts that form a groove, and one more towards each end of that. */
+const BALL_CONTACTS = 4;
 
 /** How many times `step` leads from a sampled point to its closest approach to the edge or vertex seen. */
 function closestApproach({ distance, normal, ridge, rounding }: SurfaceSample, step: Vec3): Float {
@@ -100,7 +100,7 @@ function reportIfFacing(found: Touch, { outward }: PlacedProbe, { report }: Prob
 
 /**
  * A vertex has one contact with a field. A ball in a mesh may have more. After each, it looks again at only
- * that part of the mesh which rises above the planes found, and leans the way that is still open to it, so
+ * that part of the mesh which rises above the first two planes, and leans the way that is still open to it, so
  * that in a funnel it finds the far side rather than the next facet.
  */
 function probePoint(probe: PlacedProbe, probing: Probing, cutoff: Float): void {
@@ -124,11 +124,14 @@ function probePoint(probe: PlacedProbe, probing: Probing, cutoff: Float): void {
     const height = gap.add(radius);
     more.set(field.is('mesh').and(radius.gt(0)).and(height.gt(0)).and(height.lt(cutoff)));
     when(more.get(), () => {
-      const { first } = part.get();
-      const groove = first.normal.cross(normal).normalize();
-      const downGroove = groove.scale(groove.dot(probing.displacementAt(start)).lt(0).select(-1, 1));
-      lean.set(choose(vec3, round.eq(0), normal, downGroove));
-      part.set({ first: { normal, offset: normal.dot(start).sub(height).add(slop) }, second: first });
+      const above = { normal, offset: normal.dot(start).sub(height).add(slop) };
+      part.update(({ first, second }) => ({
+        first: choose(halfSpace, round.eq(0), above, first),
+        second: choose(halfSpace, round.eq(1), above, second),
+      }));
+      const { first, second } = part.get();
+      const groove = first.normal.cross(second.normal).normalize();
+      lean.set(choose(vec3, round.eq(0), normal, groove.scale(round.eq(1).select(1, -1))));
     });
   };
   repeat(BALL_CONTACTS, lookAgain, more.get);

@@ -1,0 +1,55 @@
+import { join } from 'node:path';
+import { Command } from 'commander';
+import { EXPERIMENTS } from '../experiments/catalogue.ts';
+import type { ExperimentResult } from '../experiments/conduct.ts';
+import { addCommonFlags, type CommonFlags } from './flags.ts';
+import { interruption } from './interrupt.ts';
+import { formatTable, printResult, significant } from './print.ts';
+
+interface Flags extends CommonFlags {
+  readonly quick?: boolean;
+  readonly data: string;
+  readonly out?: string;
+}
+
+const cell = (value: string | number): string =>
+  typeof value === 'number' && !Number.isInteger(value) ? significant(value, 3) : String(value);
+
+function describeResult({ summary, checks, files }: ExperimentResult): string {
+  const table = summary.map((row) => Object.values(row).map(cell));
+  const verdicts = checks.map(({ name, measured, expected, holds }) => [
+    name,
+    cell(measured),
+    expected,
+    holds ? 'holds' : 'FAILS',
+  ]);
+  return [
+    ...(table.length > 0 ? [formatTable([Object.keys(summary[0]), ...table], 2)] : []),
+    formatTable([['check', 'measured', 'expected', ''], ...verdicts]),
+    `Wrote ${files.join(', ')}`,
+  ].join('\n\n');
+}
+
+function list(json: boolean | undefined): void {
+  const experiments = [...EXPERIMENTS].map(([name, { description }]) => ({ name, description }));
+  printResult({ version: 1, experiments, warnings: [], seconds: { prepare: 0, simulate: 0 } }, json, () =>
+    formatTable(experiments.map(Object.values), 2),
+  );
+}
+
+export function experimentCommand(): Command {
+  const command = new Command('experiment')
+    .description('run a validation or benchmark, or list them')
+    .argument('[name]', 'which to run');
+  return addCommonFlags(command)
+    .option('--quick', 'run a smaller version, in under a minute')
+    .option('--data <folder>', 'where the meshes and measurements are', '../shared/data')
+    .option('--out <folder>', 'where to write tables and plots (default: results/NAME)')
+    .action(async (name: string | undefined, { json, out, quick = false, seed = 0, ...flags }: Flags) => {
+      if (name === undefined) return list(json);
+      const { conduct } = await import('../experiments/conduct.ts');
+      const announce = (stage: string): boolean => process.stderr.write(`${name}: ${stage}\n`);
+      const conditions = { ...flags, quick, seed, announce, signal: interruption };
+      printResult(await conduct(name, conditions, out ?? join('results', name)), json, describeResult);
+    });
+}

@@ -1,0 +1,174 @@
+/** Galton against its peers, as ratios in one run. */
+import { setImmediate } from 'node:timers/promises';
+import type { MainModule } from '@mujoco/mujoco';
+import { type PreparedScene, prepare } from '../../index.ts';
+import type { Figure } from '../../report/plot.ts';
+import { sobolDraws } from '../../sampling/draws.ts';
+import { compileScene } from '../../scene/compile.ts';
+import { diagonalOf } from '../../spherepack/mesh.ts';
+import { boxMesh } from '../../spherepack/shapes.ts';
+import { solidOf } from '../../spherepack/solid.ts';
+import { contactSurface } from '../../spherepack/surface.ts';
+import type { Vector } from '../../src/math/vector.ts';
+import { atLeast, atMost, type Conditions, type Findings, meanOf } from '../experiment.ts';
+import { inUnitSphere } from '../head-on.ts';
+import { loadMujoco, MujocoPeer, PEER_SETTINGS } from './mujoco.ts';
+import { armadilloRace, crowdScene, dropRace, type Race } from './races.ts';
+
+const DROPPED = ['mug', 'tomato_soup_can', 'mustard_bottle', 'banana'];
+const TRIAL_WORLDS = 24;
+
+async function secondsOf(work: () => unknown): Promise<number> {
+  const started = performance.now();
+  await work();
+  return (performance.now() - started) / 1000;
+}
+
+/** The median time of each piece of work. They take turns, so that a slow spell of the machine hits all. */
+async function timeInTurns(
+  rounds: number,
+  { signal }: Conditions,
+  works: readonly (() => unknown)[],
+): Promise<number[]> {
+  const times = works.map((): number[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [i, work] of works.entries()) {
+      await setImmediate(undefined, { signal });
+      times[i].push(await secondsOf(work));
+    }
+  }
+  return times.map((seconds) => seconds.toSorted((a, b) => a - b)[rounds >> 1]);
+}
+
+/** The mean final position and its spread, which show that both engines did the same job. */
+function checksumOf(ends: readonly Vector[]): string {
+  const axes = [0, 1, 2].map((axis) => ends.map((end) => end[axis]));
+  const variance = axes.map((values) => meanOf(values.map((x) => x * x)) - meanOf(values) ** 2);
+  return `${axes.map((values) => meanOf(values).toFixed(3)).join(' ')} ± ${Math.sqrt(meanOf(variance)).toFixed(3)}`;
+}
+
+/** MuJoCo on the same worlds, with whichever of its solvers and sleep settings is fastest here. */
+async function fastestPeer(
+  mujoco: MainModule,
+  race: Race,
+  count: number,
+  conditions: Conditions,
+): Promise<MujocoPeer> {
+  const { model } = await compileScene(race.scene, {});
+  const draws = sobolDraws(model.variates, conditions.seed);
+  const worlds = Array.from({ length: count }, (_, index) => model.world(model.draw(draws(index))));
+  // It gets a surface as simplified as Galton's own, since a hull with fewer vertices is faster.
+  const mesh = await contactSurface(race.solid, 0.001 * diagonalOf(race.solid.bounds));
+  const peers = PEER_SETTINGS.map(
+    (settings) => new MujocoPeer(mujoco, { ...race, mesh, worlds, schedule: model.schedule }, settings),
+  );
+  const times = await timeInTurns(
+    3,
+    conditions,
+    peers.map((peer) => () => peer.rollOut(TRIAL_WORLDS)),
+  );
+  const fastest = peers[times.indexOf(Math.min(...times))];
+  for (const peer of peers) if (peer !== fastest) peer.dispose();
+  return fastest;
+}
+
+/** The first run lets the engine's optimising compiler finish. */
+async function warmedUp(race: Race, threads: number, { signal }: Conditions): Promise<PreparedScene> {
+  const prepared = await prepare(race.scene, { backend: 'cpu', threads, signal });
+  await prepared.run({ samples: 2048, signal });
+  return prepared;
+}
+
+async function runRace(mujoco: MainModule, race: Race, conditions: Conditions) {
+  const { quick, seed, signal, samples = quick ? 256 : 1024 } = conditions;
+  conditions.announce(race.name);
+  const galton = await warmedUp(race, 1, conditions);
+  const peer = await fastestPeer(mujoco, race, Math.max(samples, TRIAL_WORLDS), conditions);
+  let [ourEnds, theirEnds]: Vector[][] = [[], []];
+  const [ours, theirs] = await timeInTurns(quick ? 3 : 5, conditions, [
+    () => {
+      ourEnds = [];
+      return galton.run({
+        samples,
+        seed,
+        signal,
+        onSample: ({ bodies }) => void ourEnds.push(bodies[race.watched].position),
+      });
+    },
+    () => {
+      theirEnds = peer.rollOut(samples);
+    },
+  ]);
+  peer.dispose();
+  await galton.dispose();
+
+  const { solver, sleep } = peer.settings;
+  const row = (engine: string, seconds: number, ends: readonly Vector[]) => ({
+    scene: race.name,
+    engine,
+    rolloutsPerSecond: Math.round(samples / seconds),
+    checksum: checksumOf(ends),
+  });
+  return {
+    rows: [
+      row('Galton', ours, ourEnds),
+      row(`MuJoCo (${solver}${sleep ? ', sleep' : ''})`, theirs, theirEnds),
+    ],
+    check: atLeast(`${race.name}: times MuJoCo's speed`, theirs / ours, race.target),
+  };
+}
+
+async function threadScaling(race: Race, conditions: Conditions) {
+  const { quick, seed, signal } = conditions;
+  conditions.announce(`${race.name}, two threads`);
+  const prepared = [await warmedUp(race, 1, conditions), await warmedUp(race, 2, conditions)];
+  const works = prepared.map((scene) => () => scene.run({ samples: quick ? 2048 : 8192, seed, signal }));
+  const [one, two] = await timeInTurns(quick ? 3 : 5, conditions, works);
+  for (const scene of prepared) await scene.dispose();
+  return atLeast(`${race.name}: two threads over one`, one / two, 1.7);
+}
+
+/** From the scene to the end of a first step, in a process that has compiled nothing yet. */
+function compileSeconds(): Promise<number> {
+  const scene = crowdScene(inUnitSphere(solidOf(boxMesh([3, 2, 1]))));
+  return secondsOf(async () => {
+    const prepared = await prepare({ ...scene, duration: 0.004 }, { backend: 'cpu', threads: 1 });
+    await prepared.run({ samples: 1 });
+    await prepared.dispose();
+  });
+}
+
+export async function speed(conditions: Conditions): Promise<Findings> {
+  const compiling = atMost('seconds to compile kernels for 32 bodies', await compileSeconds(), 1);
+  const started = performance.now();
+  const mujoco = await loadMujoco();
+  const races = [await armadilloRace(conditions)];
+  for (const object of DROPPED.slice(0, conditions.quick ? 1 : undefined))
+    races.push(await dropRace(conditions, object));
+  const prepareSeconds = (performance.now() - started) / 1000;
+
+  const results = [];
+  for (const race of races) results.push(await runRace(mujoco, race, conditions));
+  const scaling = [];
+  for (const race of races.slice(0, 2)) scaling.push(await threadScaling(race, conditions));
+
+  const summary = results.flatMap(({ rows }) => rows);
+  const bars = summary.map((row) => ({ ...row, engine: row.engine.split(' ')[0] }));
+  const rollouts: Figure = (plot) => ({
+    marginLeft: 70,
+    marginRight: 170,
+    marginBottom: 40,
+    height: 80 + 30 * bars.length,
+    x: { label: `Rollouts per second on one thread (MuJoCo ${mujoco.mj_versionString()})`, grid: true },
+    y: { label: null },
+    fy: { label: null },
+    marks: [plot.barX(bars, { x: 'rolloutsPerSecond', y: 'engine', fy: 'scene', fill: 'engine' })],
+  });
+  return {
+    checks: [...results.map(({ check }) => check), ...scaling, compiling],
+    tables: { summary },
+    figures: { rollouts },
+    warnings: [],
+    prepareSeconds,
+  };
+}

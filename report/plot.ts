@@ -1,0 +1,13 @@
+import type * as Plot from '@observablehq/plot';
+
+/** Options for Observable Plot, given the library, which is loaded only when something is drawn. */
+export type Figure = (plot: typeof Plot) => Plot.PlotOptions;
+
+/** A standalone SVG document. Legends would need HTML around it, so label marks directly. */
+export async function renderSvg(figure: Figure): Promise<string> {
+  const [plot, { parseHTML }] = await Promise.all([import('@observablehq/plot'), import('linkedom')]);
+  const { document } = parseHTML('<html><body></body></html>');
+  const svg = plot.plot({ document, style: 'background: white; font-size: 12px', ...figure(plot) });
+  svg.setAttribute('xmlns', 'http://www.w3.org/2000/svg');
+  return svg.outerHTML;
+}
