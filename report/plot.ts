@@ -7,7 +7,7 @@ export type Figure = (plot: typeof Plot) => Plot.PlotOptions;
 export async function renderSvg(figure: Figure): Promise<string> {
   const [plot, { parseHTML }] = await Promise.all([import('@observablehq/plot'), import('linkedom')]);
   const { document } = parseHTML('<html><body></body></html>');
-  const svg = plot.plot({ document, style: 'background: white; font-size: 12px', ...figure(plot) });
+  const svg = plot.plot({ document, style: { background: 'white', fontSize: '12px' }, ...figure(plot) });
   svg.setAttribute('xmlns', 'http://www.w3.org/2000/svg');
   return svg.outerHTML;
 }
