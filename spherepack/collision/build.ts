@@ -9,9 +9,10 @@ import { boxMesh } from '../shapes.ts';
 import { type Solid, solidOf } from '../solid.ts';
 import { contactSurface } from '../surface.ts';
 import { featuresOf } from './features.ts';
+import { hullVertices } from './hull.ts';
 import { meshFieldOf } from './mesh-field.ts';
-import { axisEnds, cornerProbes, roundProbes, surfaceProbes } from './probes.ts';
-import { sphereTreeOf } from './sphere-tree.ts';
+import { axisEnds, roundProbes, surfaceProbes } from './probes.ts';
+import { cornerSetOf, sphereTreeOf } from './sphere-tree.ts';
 
 interface MeshShape {
   readonly type: 'mesh';
@@ -69,7 +70,7 @@ function roundCollider(type: 'sphere' | 'capsule', radius: number, length: numbe
     area,
     innerSpheres: async () => sphereTreeOf(Array.from({ length: links + 1 }, link)),
     probes: async () => roundProbes(radius, length),
-    corners: async () => cornerProbes(axisEnds(length), radius),
+    corners: async () => cornerSetOf(axisEnds(length)),
   };
 }
 
@@ -80,7 +81,7 @@ function polyhedronCollider(
   type: 'box' | 'mesh',
   solid: Solid,
   packing: () => Promise<Packing>,
-  simplified: (size: number) => Promise<Mesh>,
+  givenTolerance?: number,
 ): Collider {
   const center = centerOf(solid.bounds);
   const halfSize = scale(subtract(solid.bounds.max, solid.bounds.min), 0.5);
@@ -88,11 +89,10 @@ function polyhedronCollider(
     vertices: vertices.map((coordinate, i) => coordinate - center[i % 3]),
     triangles,
   });
-  const radius = pointsOf(centered(solid.mesh)).reduce(
-    (farthest, point) => Math.max(farthest, norm(point)),
-    0,
-  );
-  const surface = lazy(async () => centered(await simplified(2 * radius)));
+  const points = pointsOf(centered(solid.mesh));
+  const radius = points.reduce((farthest, point) => Math.max(farthest, norm(point)), 0);
+  const tolerance = givenTolerance ?? DEFAULT_TOLERANCE * 2 * radius;
+  const surface = lazy(async () => centered(await contactSurface(solid, tolerance)));
   const features = lazy(async () => featuresOf(await surface()));
   const field = async () =>
     meshFieldOf(await surface(), await features(), halfSize, (point) => solid.contains(add(point, center)));
@@ -105,7 +105,8 @@ function polyhedronCollider(
     area: solid.area,
     innerSpheres: async () => treeOfPacking(await packing(), center),
     probes: async () => surfaceProbes(await features(), 2 * radius),
-    corners: async () => cornerProbes(pointsOf(await surface())),
+    // Corners are cheap, and how a round object rolls depends on having many.
+    corners: async () => cornerSetOf(hullVertices(points, tolerance / 2)),
     ...(type === 'mesh' ? { field } : {}),
   };
 }
@@ -116,10 +117,9 @@ async function meshCollider(
   signal?: AbortSignal,
 ) {
   const packing = lazy(() => packSolid(solid, spheres, signal));
-  const simplified = (size: number): Promise<Mesh> =>
-    contactSurface(solid, tolerance ?? DEFAULT_TOLERANCE * size);
+
   return {
-    collider: polyhedronCollider('mesh', solid, packing, simplified),
+    collider: polyhedronCollider('mesh', solid, packing, tolerance),
     // `implicit` contact uses no packing, so none is made and its faults do not matter.
     warnings: contact === 'implicit' ? [] : (await packing()).warnings,
   };
@@ -129,14 +129,8 @@ function primitiveCollider(shape: Exclude<Shape, MeshShape>, signal?: AbortSigna
   if (shape.type === 'plane') return PLANE;
   if (shape.type !== 'box')
     return roundCollider(shape.type, shape.radius, 'length' in shape ? shape.length : 0);
-  const mesh = boxMesh(shape.size);
-  const solid = solidOf(mesh);
-  return polyhedronCollider(
-    'box',
-    solid,
-    () => packSolid(solid, BOX_SPHERES, signal),
-    async () => mesh,
-  );
+  const solid = solidOf(boxMesh(shape.size));
+  return polyhedronCollider('box', solid, () => packSolid(solid, BOX_SPHERES, signal), 0);
 }
 
 export async function buildCollider(

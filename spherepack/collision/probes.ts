@@ -69,13 +69,6 @@ export function surfaceProbes({ vertices, edges, faces }: SurfaceFeatures, size:
   ]);
 }
 
-/** A plane has no feature to choose, so these need no outward direction. */
-export const cornerProbes = (points: readonly Vector[], rounding = 0): ProbeSet =>
-  probeSet(
-    points.map((point) => pointProbe(point, ZERO)),
-    rounding,
-  );
-
 /** The centres of a capsule's caps; of a sphere, its centre. */
 export const axisEnds = (length: number): Vector[] =>
   length > 0 ? [-1, 1].map((side) => [0, 0, (side * length) / 2]) : [ZERO];

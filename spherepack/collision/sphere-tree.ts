@@ -1,6 +1,6 @@
 import { HUGE } from '../../src/kernel/index.ts';
 import { add, distance, scale, subtract, type Vector, ZERO } from '../../src/math/vector.ts';
-import type { SphereTree } from '../../src/physics/collision/collider.ts';
+import { CORNERS_PER_LEAF, type CornerSet, type SphereTree } from '../../src/physics/collision/collider.ts';
 import { centerOf } from '../mesh.ts';
 import { Box, buildTree } from './hierarchy.ts';
 
@@ -30,16 +30,37 @@ function enclose(spheres: readonly Sphere[], start: Vector): Sphere {
   return { center: best.center, radius: best.radius * PADDING };
 }
 
-/** A tree whose leaves are the spheres themselves, and refer to them by index. */
-export function sphereTreeOf(spheres: readonly Sphere[]): SphereTree {
+function treeOver(
+  spheres: readonly Sphere[],
+  leafSize: number,
+  leaf: (indices: number[]) => number,
+): SphereTree {
   const items = spheres.map(({ center, radius }, index) => {
     const half: Vector = [radius, radius, radius];
     return { center, radius, index, min: subtract(center, half), max: add(center, half) };
   });
   return buildTree(items, {
-    leafSize: 1,
+    leafSize,
     unused: { center: ZERO, radius: -HUGE },
     fit: (group) => enclose(group, centerOf(Box.around(group))),
-    leaf: ([{ index }]) => index,
+    leaf: (group) => leaf(group.map(({ index }) => index)),
   });
+}
+
+/** A tree whose leaves are the spheres themselves, and refer to them by index. */
+export const sphereTreeOf = (spheres: readonly Sphere[]): SphereTree =>
+  treeOver(spheres, 1, ([index]) => index);
+
+export function cornerSetOf(points: readonly Vector[]): CornerSet {
+  const corners: CornerSet['corners'][number][] = [];
+  const tree = treeOver(
+    points.map((center) => ({ center, radius: 0 })),
+    CORNERS_PER_LEAF,
+    (indices) => {
+      for (const index of indices) corners.push({ point: points[index], padding: 0 });
+      while (corners.length % CORNERS_PER_LEAF !== 0) corners.push({ point: ZERO, padding: HUGE });
+      return corners.length / CORNERS_PER_LEAF - 1;
+    },
+  );
+  return { tree, corners };
 }

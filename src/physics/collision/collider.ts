@@ -42,6 +42,16 @@ export interface ProbeSet {
   readonly probes: readonly HostRecord<typeof Probe>[];
 }
 
+/** `padding` is zero, or huge for an entry that only fills up a leaf. */
+export const Corner = { point: vec3, padding: float };
+export const CORNERS_PER_LEAF = 16;
+
+/** The vertices of a shape's convex hull, or the ends of a round shape's axis. The tree's items are runs of them. */
+export interface CornerSet {
+  readonly tree: SphereTree;
+  readonly corners: readonly HostRecord<typeof Corner>[];
+}
+
 /** A mesh's exact signed distance, and a coarse grid of it for quick bounds and a trustworthy sign. */
 export interface MeshField {
   readonly tree: readonly HostRecord<typeof BoxEntry>[];
@@ -67,9 +77,9 @@ export interface Collider {
   readonly area: number;
   /** For `impulse` and `penalty` contact: the packing. */
   innerSpheres(): Promise<SphereTree>;
-  /** For `implicit` contact: the probes for any field, and the fewer that a plane needs. */
+  /** For `implicit` contact: the corners against a plane, and the probes against anything else. */
   probes(): Promise<ProbeSet>;
-  corners(): Promise<ProbeSet>;
+  corners(): Promise<CornerSet>;
   /** For `implicit` contact, of a mesh. */
   field?(): Promise<MeshField>;
 }

@@ -29,9 +29,12 @@ export interface Query {
 
 export class Field {
   private readonly halfSize: Vec3;
-  private readonly kinds = fieldKinds.get();
 
-  constructor(private readonly placed: Placement) {
+  /** `kinds` are those that it can be. */
+  constructor(
+    private readonly placed: Placement,
+    private readonly kinds = fieldKinds.get(),
+  ) {
     this.halfSize = shapes.get(placed.shape).halfSize.times(placed.stretch);
   }
 

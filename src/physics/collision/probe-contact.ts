@@ -6,7 +6,6 @@
  * point to the plane found, so nothing is rounded off.
  */
 import {
-  type Bool,
   bool,
   choose,
   type Float,
@@ -204,7 +203,7 @@ function descendEdge(probe: PlacedProbe, from: Vec3, along: Vec3, probing: Probi
 }
 
 /** Reports the contacts of a probe. `reach` bounds how far it moves towards the field. */
-export function probeField(probe: PlacedProbe, probing: Probing, reach: Float, mayBeEdge: Bool): void {
+export function probeField(probe: PlacedProbe, probing: Probing, reach: Float): void {
   const { start, direction, length } = probe;
   const cutoff = reach.add(probing.window).add(probing.inset).add(probing.radius).add(length);
   // An edge is followed from both ends, since one that lies on a face may cross its rim twice.
@@ -214,7 +213,7 @@ export function probeField(probe: PlacedProbe, probing: Probing, reach: Float, m
     descendEdge(probe, from, direction.scale(forwards.select(1, -1)), probing, cutoff);
   };
   when(
-    mayBeEdge.and(length.gt(0)),
+    length.gt(0),
     () => repeat(2, fromEnd),
     () => probePoint(probe, probing, cutoff),
   );

@@ -7,7 +7,6 @@ import {
   HUGE,
   int,
   repeat,
-  type SymbolicOf,
   soloFunction,
   struct,
   type Vec3,
@@ -16,37 +15,17 @@ import {
   when,
   wideVariable,
 } from '../../kernel/index.ts';
-import { addCandidate, clearCandidates, reduceCandidates, type Weights } from './candidates.ts';
-import { Field } from './field.ts';
-import { isKind, type Placement, placement, Transform } from './placement.ts';
+import { addCandidate, clearCandidates, reduceCandidates } from './candidates.ts';
+import { Field, fieldKinds } from './field.ts';
+import { isKind, placement, Transform } from './placement.ts';
+import { addPlaneContacts } from './plane-contacts.ts';
 import { type Probing, probeField } from './probe-contact.ts';
-import { probes, shapes } from './tables.ts';
+import { roundingOf, type Search, search, weightsOf } from './search.ts';
+import { type FieldKind, probes, shapes } from './tables.ts';
 import { TOLERANCE } from './tolerances.ts';
 import { walkSphereTree } from './tree-walk.ts';
 
-const search = struct({
-  /** The first is the rounder or smaller shape, and never a plane. */
-  first: placement,
-  second: placement,
-  /** The first's expected motion relative to the second, in the world's axes: of its centre, and about it. */
-  shift: vec3,
-  turn: vec3,
-  /** The part of `shift` that this step's forces have added. */
-  fall: vec3,
-  /** Contacts are wanted whose gap is below this now or at the end of that motion. */
-  window: float,
-  size: float,
-});
-export type Search = SymbolicOf<typeof search>;
-
-/** The radius of a sphere or capsule, and zero for other shapes. */
-export const roundingOf = (placed: Placement): Float =>
-  isKind(placed, 'round').select(shapes.get(placed.shape).halfSize.x.mul(placed.stretch.x), 0);
-
-const weightsOf = ({ window, size, turn }: Search): Weights => ({
-  tilt: window.div(size).add(turn.length().mul(0.25)),
-  resolution: size.mul(TOLERANCE.slop / 4),
-});
+const boundedKinds = (): FieldKind[] => fieldKinds.get().filter((kind) => kind !== 'plane');
 
 /** Adds the candidates of one shape's probes, and gives a lower bound on the gap of all its other probes. */
 const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool }, float, (args) => {
@@ -54,9 +33,9 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool }, floa
   const { reversed } = args;
   const owner = choose(placement, reversed, second, first);
   const other = choose(placement, reversed, first, second);
-  const field = new Field(other);
+  const field = new Field(other, boundedKinds());
   const toField = Transform.between(owner, other);
-  const { probeTree, cornerTree, thickness } = shapes.get(owner.shape);
+  const { probeTree, thickness } = shapes.get(owner.shape);
   const weights = weightsOf(args.search);
 
   const intoField = (vector: Vec3): Vec3 =>
@@ -88,18 +67,14 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool }, floa
     },
   };
 
-  const onPlane = field.is('plane');
   const { stretch } = owner;
   const [growth, angle] = [stretch.largest(), turn.length()];
   const clearance = wideVariable(float, HUGE);
-  walkSphereTree(choose(int, onPlane, cornerTree, probeTree), (entries) => {
+  walkSphereTree(probeTree, (entries) => {
     const centers = toField.apply(entries.center.times(stretch));
     const radii = entries.radius.mul(growth);
     const gaps = field.distanceBound(centers).sub(radii);
-    const displacements = displacementAt(centers);
-    const reaches = onPlane
-      .select(displacements.z.neg().max(0), displacements.length())
-      .add(radii.max(0).mul(angle));
+    const reaches = displacementAt(centers).length().add(radii.max(0).mul(angle));
     const enter = gaps.lt(window.add(reaches));
     // An entered leaf that yields no candidate has a gap of at least the window.
     clearance.update((least) =>
@@ -116,7 +91,7 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool }, floa
           length: edge.length(),
           outward: toField.rotation.apply(outward),
         };
-        probeField(placed, probing, reaches.lane(lane), onPlane.not());
+        probeField(placed, probing, reaches.lane(lane));
       },
     };
   });
@@ -127,12 +102,13 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool }, floa
 export function findSurfaceContacts(query: Search): Float {
   const clearance = variable(float, HUGE);
   clearCandidates();
-  // A round shape is all probe and a plane has none, so only two polyhedra need looking at both ways.
-  const bothWays = isKind(query.first, 'round').or(isKind(query.second, 'plane')).not();
-  repeat(choose(int, bothWays, 2, 1), (pass) => {
-    const found = probeOneWay({ search: query, reversed: pass.eq(1) });
-    clearance.update((least) => least.min(found));
-  });
+  // A round shape is all probe, so only two polyhedra need looking at both ways.
+  const probeSurfaces = (): void =>
+    repeat(choose(int, isKind(query.first, 'round'), 1, 2), (pass) => {
+      const found = probeOneWay({ search: query, reversed: pass.eq(1) });
+      clearance.update((least) => least.min(found));
+    });
+  when(new Field(query.second).is('plane'), () => clearance.set(addPlaneContacts(query)), probeSurfaces);
   reduceCandidates(weightsOf(query));
   return clearance.get();
 }

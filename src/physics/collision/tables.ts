@@ -4,7 +4,10 @@ import { blockTable, float, type HostRecord, int, LANES, table, vec3 } from '../
 import { type Vector, ZERO } from '../../math/vector.ts';
 import {
   BoxEntry,
+  CORNERS_PER_LEAF,
   type Collider,
+  Corner,
+  type CornerSet,
   type MeshField,
   Probe,
   type ProbeSet,
@@ -40,6 +43,7 @@ const Shape = {
 export const shapes = table('shapes', Shape);
 export const sphereTrees = blockTable('sphereTrees', SphereEntry);
 export const probes = table('probes', Probe);
+export const corners = blockTable('corners', Corner);
 export const boxTrees = blockTable('boxTrees', BoxEntry);
 export const triangles = blockTable('triangles', Triangle);
 export const pseudonormals = table('pseudonormals', { normal: vec3 });
@@ -63,6 +67,7 @@ function graft<Entry extends { child: number }>(
 class Rows {
   readonly spheres: SphereTree[number][] = [];
   readonly probes: ProbeSet['probes'][number][] = [];
+  readonly corners: CornerSet['corners'][number][] = [];
   readonly boxes: MeshField['tree'][number][] = [];
   readonly triangles: MeshField['triangles'][number][] = [];
   readonly normals: { normal: Vector }[] = [];
@@ -71,6 +76,12 @@ class Rows {
   addProbes(set: ProbeSet): number {
     const root = graft(this.spheres, set.tree, this.probes.length);
     for (const probe of set.probes) this.probes.push(probe);
+    return root;
+  }
+
+  addCorners(set: CornerSet): number {
+    const root = graft(this.spheres, set.tree, this.corners.length / CORNERS_PER_LEAF);
+    for (const corner of set.corners) this.corners.push(corner);
     return root;
   }
 
@@ -100,7 +111,7 @@ export async function colliderTables(
       thickness: collider.thickness,
       innerTree: parts.has('innerSpheres') ? graft(rows.spheres, await collider.innerSpheres(), 0) : 0,
       probeTree: parts.has('probes') ? rows.addProbes(await collider.probes()) : 0,
-      cornerTree: parts.has('corners') ? rows.addProbes(await collider.corners()) : 0,
+      cornerTree: parts.has('corners') ? rows.addCorners(await collider.corners()) : 0,
       ...rows.addField(parts.has('field') ? await collider.field?.() : undefined),
     });
   }
@@ -108,6 +119,7 @@ export async function colliderTables(
     fill(shapes, shapeRows),
     fill(sphereTrees, rows.spheres),
     fill(probes, rows.probes),
+    fill(corners, rows.corners),
     fill(boxTrees, rows.boxes),
     fill(triangles, rows.triangles),
     fill(pseudonormals, rows.normals),

@@ -19,7 +19,7 @@ import {
   when,
   worldArray,
 } from '../../kernel/index.ts';
-import { roundingOf } from '../collision/surface-contacts.ts';
+import { roundingOf } from '../collision/search.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
 import { contactImpulse, response, responseOf, type Twist, velocityAt } from '../contact-law.ts';
 import { anchors, firstContactOf, manifoldOf, manifolds } from './manifolds.ts';

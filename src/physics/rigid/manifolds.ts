@@ -22,7 +22,8 @@ import {
 } from '../../kernel/index.ts';
 import { candidateAt, candidateCount, MOST_CONTACTS } from '../collision/candidates.ts';
 import { Transform } from '../collision/placement.ts';
-import { findSurfaceContacts, roundingOf } from '../collision/surface-contacts.ts';
+import { roundingOf } from '../collision/search.ts';
+import { findSurfaceContacts } from '../collision/surface-contacts.ts';
 import { budgets, type Pair, pairAt, relativeTwist } from './pairs.ts';
 import { counts, halt, placementOf, poses, properties, twists } from './state.ts';
 
