@@ -18,8 +18,11 @@ import {
   type Variable,
 } from '../kernel/ir.ts';
 import { asScalar, asSimd, type Code, constantCode, laneCode, needsSimd, operatorCode } from './operators.ts';
+import { loopInvariants } from './pinning.ts';
 
 const WORD = 4;
+/** At address 0; see pinning.ts. */
+const PIN_BYTES = 16;
 const ALL_LANES = '(v128.const i32x4 -1 -1 -1 -1)';
 
 type Of<Kind extends Statement['kind']> = Extract<Statement, { kind: Kind }>;
@@ -30,7 +33,7 @@ const convert = (code: Code, to: Variable): string => (needsSimd(to) ? asSimd(co
 /** Byte addresses of the scratch arrays and of the tables. */
 function staticAddresses(program: Program): { scratch: Map<ArrayInfo, number>; tables: number } {
   const scratch = new Map<ArrayInfo, number>();
-  let end = 0;
+  let end = PIN_BYTES;
   for (const array of program.arrays) {
     if (array.length === undefined) continue;
     scratch.set(array, end);
@@ -45,6 +48,7 @@ class ProcedureEmitter {
   private readonly codes = new Map<Value, Code>();
   /** The mask in force where each variable was declared. Assignments under that mask need no blending. */
   private readonly declaredUnder = new Map<Variable, string | undefined>();
+  private readonly pinned: ReadonlySet<Value>;
   private readonly addresses: ReturnType<typeof staticAddresses>;
 
   constructor(
@@ -52,6 +56,7 @@ class ProcedureEmitter {
     private readonly procedure: Procedure,
   ) {
     this.addresses = staticAddresses(program);
+    this.pinned = loopInvariants(procedure.body);
   }
 
   emit(): string {
@@ -89,6 +94,7 @@ class ProcedureEmitter {
 
   private define(value: Value, { text, simd }: Pick<Code, 'text' | 'simd'>): void {
     this.codes.set(value, { text: this.local(`$v${value.id}`, simd, text), type: value.type, simd });
+    if (this.pinned.has(value)) this.lines.push(`(${registerType(simd)}.store (i32.const 0) ${this.code(value).text})`);
   }
 
   private baseName(array: ArrayInfo): string {

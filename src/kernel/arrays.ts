@@ -52,7 +52,7 @@ export class KernelArray<F extends Fields> {
       this.layout.types.map((type, field) => {
         const address = this.address(index, field, wholeBlock);
         const result = newValue(type, this.isWide(wholeBlock));
-        record({ kind: 'load', result, address }, [address.index]);
+        record({ kind: 'load', result, address });
         return result;
       }),
     );
@@ -66,7 +66,7 @@ export class KernelArray<F extends Fields> {
         if (value.wide && !this.isWide(wholeBlock))
           throw new KernelError(`${this.info.name}.${name} is narrow`);
         const address = this.address(index, offset + i, wholeBlock);
-        record({ kind: 'store', address, value }, [address.index, value]);
+        record({ kind: 'store', address, value });
       });
     }
   }

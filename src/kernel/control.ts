@@ -1,5 +1,5 @@
 /** Variables, branches and loops. */
-import type { Block, Value, Variable } from './ir.ts';
+import { type Block, LANES, type Value, type Variable } from './ir.ts';
 import { int, type Layout } from './layout.ts';
 import { Bool, Int, type IntLike } from './scalars.ts';
 import { constant, currentMode, KernelError, newId, newValue, record, traceBlock } from './trace.ts';
@@ -15,7 +15,7 @@ function declare<S, G>(layout: Layout<S, G>, initial: G | undefined, wide: boole
   function write(kind: 'declare' | 'assign', values: readonly Value[]): void {
     values.forEach((value, i) => {
       if (value.wide && !wide) throw new KernelError('a wide value was put in a narrow variable');
-      record({ kind, variable: variables[i], value }, [value]);
+      record({ kind, variable: variables[i], value });
     });
   }
   write(
@@ -27,7 +27,7 @@ function declare<S, G>(layout: Layout<S, G>, initial: G | undefined, wide: boole
     layout.assemble(
       variables.map((variable) => {
         const result = newValue(variable.type, wide);
-        record({ kind: 'read', result, variable }, []);
+        record({ kind: 'read', result, variable });
         return result;
       }),
     );
@@ -59,9 +59,7 @@ export function when(condition: Bool | boolean, taken: () => void, otherwise = (
     (value.constant ? taken : otherwise)();
     return;
   }
-  record({ kind: 'branch', condition: value, taken: traceBlock(taken), otherwise: traceBlock(otherwise) }, [
-    value,
-  ]);
+  record({ kind: 'branch', condition: value, taken: traceBlock(taken), otherwise: traceBlock(otherwise) });
 }
 
 /** Loops until the condition fails. The kernel must see to it that it does, also when fed NaN. */
@@ -70,7 +68,7 @@ export function loopWhile(condition: () => Bool, body: () => void): void {
   const head: Block = traceBlock(() => {
     test = branchable(condition());
   });
-  record({ kind: 'loop', head, condition: test, body: traceBlock(body) }, []);
+  record({ kind: 'loop', head, condition: test, body: traceBlock(body) });
 }
 
 /** Runs `body` for index 0 to count − 1, or until `proceed` fails. The index is narrow. */
@@ -89,9 +87,13 @@ export function repeat(count: IntLike, body: (index: Int) => void, proceed?: () 
   );
 }
 
-/** In a solo procedure, runs `body` for each of the four items for which the condition holds. */
-export function forEachLane(condition: Bool, body: (lane: Int) => void): void {
-  const pending = variable(int, condition.bits());
+/**
+ * In a solo procedure, runs `body` for each item for which the condition holds: of four, or counting on through
+ * several blocks of four. One loop over many blocks mispredicts less than a loop for each.
+ */
+export function forEachLane(condition: Bool | readonly Bool[], body: (lane: Int) => void): void {
+  const all = [condition].flat().reduce((sum, block, i) => sum.add(block.bits().mul(2 ** (LANES * i))), Int.of(0));
+  const pending = variable(int, all);
   loopWhile(
     () => pending.get().gt(0),
     () => {

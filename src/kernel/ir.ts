@@ -123,6 +123,14 @@ export interface Program {
 
 export const entryOf = (program: Program): Procedure => program.procedures[program.procedures.length - 1];
 
+/** The values that a statement reads, not counting those of the blocks within it. */
+export function operandsOf(statement: Statement): readonly Value[] {
+  if ('args' in statement) return statement.args;
+  if ('condition' in statement) return [statement.condition];
+  const index = 'address' in statement ? [statement.address.index] : [];
+  return 'value' in statement ? [...index, statement.value] : index;
+}
+
 /** Every statement in a block, nested ones included. */
 export function* statementsIn(block: Block): Generator<Statement> {
   for (const statement of block) {

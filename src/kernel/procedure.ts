@@ -37,7 +37,7 @@ function define<P extends Fields, S, G>(
     const args = signature.flatten(given);
     checkCall(callee, args);
     const results = result.types.map((type) => newValue(type, callee.mode === 'lockstep'));
-    record({ kind: 'call', callee, args, results }, args);
+    record({ kind: 'call', callee, args, results });
     return result.assemble(results);
   }
   return Object.assign(call, { traced });

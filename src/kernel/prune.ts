@@ -1,4 +1,4 @@
-import type { Block, Statement, Value } from './ir.ts';
+import { type Block, operandsOf, type Statement, type Value } from './ir.ts';
 
 /**
  * Drops the statements whose results nobody uses, so that kernels may load whole records and compute
@@ -6,19 +6,13 @@ import type { Block, Statement, Value } from './ir.ts';
  */
 export function prune(body: Block, results: readonly Value[]): Block {
   const used = new Set(results);
-  const use = (...values: readonly Value[]): void => {
-    for (const value of values) used.add(value);
-  };
 
   // A value is defined before all its uses, so one backward pass finds everything.
   function pruneBlock(block: Block): Block {
     const kept: Statement[] = [];
     for (const statement of block.toReversed()) {
       if ('result' in statement && !used.has(statement.result)) continue;
-      if ('args' in statement) use(...statement.args);
-      if ('value' in statement) use(statement.value);
-      if ('address' in statement) use(statement.address.index);
-      if ('condition' in statement) use(statement.condition);
+      for (const value of operandsOf(statement)) used.add(value);
       if (statement.kind === 'branch') {
         kept.push({
           ...statement,

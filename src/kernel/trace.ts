@@ -4,7 +4,7 @@ import {
   type Block,
   type Mode,
   type Operator,
-  type Procedure,
+  operandsOf, type Procedure,
   type Program,
   type ScalarType,
   type Statement,
@@ -51,9 +51,10 @@ export const constant = (type: ScalarType, value: number): Value => ({
   constant: value,
 });
 
-/** Appends a statement that reads `operands`. */
-export function record(statement: Statement, operands: readonly Value[]): void {
+export function record(statement: Statement): void {
   const { block, visible } = recorder();
+  // A loop's condition is made in its own head.
+  const operands = statement.kind === 'loop' ? [] : operandsOf(statement);
   if (operands.some((value) => value.constant === undefined && !visible.has(value))) {
     throw new KernelError('a value was used outside the branch or loop that made it; carry it in a variable');
   }
@@ -67,7 +68,7 @@ export function compute(
   wide = args.some((argument) => argument.wide),
 ): Value {
   const result = newValue(type, wide);
-  record({ kind: 'compute', result, operator, args }, args);
+  record({ kind: 'compute', result, operator, args });
   return result;
 }
 

@@ -23,6 +23,11 @@ export interface Mobility {
 export const twist = struct({ velocity: vec3, spin: vec3 });
 export type Twist = SymbolicOf<typeof twist>;
 
+export const twistDifference = (a: Twist, b: Twist): Twist => ({
+  velocity: a.velocity.sub(b.velocity),
+  spin: a.spin.sub(b.spin),
+});
+
 /** `lever` leads from the centre of mass to the point. */
 export const velocityAt = ({ velocity, spin }: Twist, lever: Vec3): Vec3 => velocity.add(spin.cross(lever));
 
@@ -82,6 +87,12 @@ export function responseOf(
 /** On the first body, in N·s. */
 export const contactImpulse = struct({ pressing: float, rubbing: vec3 });
 export type ContactImpulse = SymbolicOf<typeof contactImpulse>;
+
+/** `from` + `share` × `step`. */
+export const impulseAlong = (from: ContactImpulse, step: ContactImpulse, share: FloatLike): ContactImpulse => ({
+  pressing: from.pressing.add(step.pressing.mul(share)),
+  rubbing: from.rubbing.add(step.rubbing.scale(share)),
+});
 
 export const totalOf = ({ pressing, rubbing }: ContactImpulse, normal: Vec3): Vec3 =>
   normal.scale(pressing).add(rubbing);

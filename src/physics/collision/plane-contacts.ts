@@ -5,7 +5,7 @@ import {
   forEachLane,
   HUGE,
   LANES,
-  repeat,
+  type Int,
   Vec3,
   wideVariable,
 } from '../../kernel/index.ts';
@@ -37,29 +37,27 @@ export function addPlaneContacts(query: Search): Float {
   });
 
   const clearance = wideVariable(float, HUGE);
+  function visitLeaf(leaf: Int): void {
+    const blocks = CORNERS_PER_LEAF / LANES;
+    const near = Array.from({ length: blocks }, (_, i) => {
+      const { point, padding } = corners.getBlock(leaf.mul(blocks).add(i));
+      const { gap, ahead } = gapsOf(point);
+      const wanted = gap.min(ahead).add(padding).lt(window);
+      clearance.update((least) => least.min(wanted.select(HUGE, gap.add(padding))));
+      return wanted;
+    });
+    forEachLane(near, (index) => {
+      const { point } = corners.get(leaf.mul(CORNERS_PER_LEAF).add(index));
+      addCandidate({ point: toPlane.apply(point.times(first.stretch)), normal: Vec3.Z, ...gapsOf(point) }, weights);
+    });
+  }
+
   walkSphereTree(shapes.get(first.shape).cornerTree, ({ center, radius }) => {
     const bounds = gapsOf(center);
     const slack = radius.mul(steepest);
     const enter = bounds.gap.min(bounds.ahead).sub(slack).lt(window);
     clearance.update((least) => least.min(enter.select(HUGE, bounds.gap.sub(slack))));
-    return {
-      enter,
-      visit: (_lane, leaf) =>
-        repeat(CORNERS_PER_LEAF / LANES, (i) => {
-          const block = leaf.mul(CORNERS_PER_LEAF / LANES).add(i);
-          const { point, padding } = corners.getBlock(block);
-          const { gap, ahead } = gapsOf(point);
-          const near = gap.min(ahead).add(padding).lt(window);
-          clearance.update((least) => least.min(near.select(HUGE, gap.add(padding))));
-          forEachLane(near, (lane) => {
-            const corner = corners.get(block.mul(LANES).add(lane)).point;
-            addCandidate(
-              { point: toPlane.apply(corner.times(first.stretch)), normal: Vec3.Z, ...gapsOf(corner) },
-              weights,
-            );
-          });
-        }),
-    };
+    return { enter, visit: (_lane, leaf) => visitLeaf(leaf) };
   });
   return clearance.get().least();
 }

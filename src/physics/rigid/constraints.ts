@@ -44,6 +44,8 @@ export const rows = worldArray('rows', {
   /** The least parting speed; hugely negative for a contact that is not solved in this substep. */
   target: float,
   impulse: contactImpulse,
+  /** Between the solver's last two sweeps. */
+  lastChange: contactImpulse,
 });
 export type Row = ReturnType<typeof rows.get>;
 

@@ -17,7 +17,7 @@ import { assumed, outlooks } from './implicit-contact.ts';
 import { keyframes, keyframeTimes } from './keyframes.ts';
 import { anchors, borrowers, loans, manifolds } from './manifolds.ts';
 import { budgets, pairs } from './pairs.ts';
-import { nudges } from './solver.ts';
+import { earlierTwists, nudges } from './solver.ts';
 import { springs } from './sphere-contact.ts';
 import { bodies, counts, derived, type Halt, MOTIONS, poses, progress, properties, twists } from './state.ts';
 import { type Features, stillness } from './step.ts';
@@ -147,7 +147,7 @@ export class RigidPlan {
       arrays.map((array) => [array, length]);
     const working = [
       ...sized(1, stillness, touchingCount),
-      ...sized(bodyCount, derived, assumed, nudges),
+      ...sized(bodyCount, derived, assumed, nudges, earlierTwists),
       ...sized(pairCount, budgets, outlooks, loans),
       ...sized(capacity.manifolds, borrowers, manifolds, frictions, touching),
       ...sized(contactCount, anchors, rows),
