@@ -5,9 +5,10 @@
 export const TOLERANCE = {
   /** Overlap that is left alone. Pushing out every trace of it would keep resting bodies trembling. */
   slop: 0.0005,
-  /** How far a pair may move before its contacts are searched for again. */
+  /** Contacts are kept up to this gap even where nothing moves. */
   skin: 0.001,
-  /** A contact closer than this is solved now. One farther away ends the substep when it closes. */
+  /** A contact closer than this is solved now. One farther away ends the substep when it closes. It is also
+   * how far a pair may move beyond what its last search covered. */
   touch: 0.0025,
   /** How far inside its own body a probe looks from; see probe-contact.ts. */
   inset: 0.005,

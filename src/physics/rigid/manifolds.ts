@@ -7,13 +7,13 @@ import {
   groupArray,
   HUGE,
   type Int,
-  type IntLike,
+  choose,
   int,
   repeat,
   type SymbolicRecord,
   scratch,
   solo,
-  struct,
+  
   Vec3,
   variable,
   vec3,
@@ -24,6 +24,7 @@ import { candidateAt, candidateCount, MOST_CONTACTS } from '../collision/candida
 import { Transform } from '../collision/placement.ts';
 import { roundingOf } from '../collision/search.ts';
 import { findSurfaceContacts } from '../collision/surface-contacts.ts';
+import { TOLERANCE } from '../collision/tolerances.ts';
 import { budgets, type Pair, pairAt, relativeTwist } from './pairs.ts';
 import { counts, halt, placementOf, poses, properties, twists } from './state.ts';
 
@@ -73,19 +74,22 @@ export function returnEmptyManifolds(): void {
 
 const fresh = scratch('freshAnchors', MOST_CONTACTS, Anchor);
 
-/** Hands an old contact's load to the nearest new one, so that the solver starts where it left off. */
-function passOnSupport(old: SymbolicRecord<typeof Anchor>, count: IntLike, { size }: Pair): void {
-  const nearest = variable(struct({ index: int, distance: float }), { index: 0, distance: HUGE });
+/**
+ * Hands an old contact's load to a new one, so that the solver starts where it left off. The heir is the nearest,
+ * unless a neighbour is about to be deeper: a rolling body's load has to jump from vertex to vertex, which sweeps
+ * do slowly, and what lags behind pushes the body on.
+ */
+function passOnSupport(old: SymbolicRecord<typeof Anchor>, count: Int, { size }: Pair): void {
+  const least = variable(float, HUGE);
+  const heir = variable(int, 0);
   repeat(count, (index) => {
     const { onFirst, normal } = fresh.get(index);
-    const distance = onFirst
-      .sub(old.onFirst)
-      .lengthSquared()
-      .add(normal.sub(old.normal).scale(size).lengthSquared());
-    when(distance.lt(nearest.get().distance), () => nearest.set({ index, distance }));
+    const apart = onFirst.sub(old.onFirst).length().add(normal.sub(old.normal).length().mul(size));
+    const cost = apart.mul(TOLERANCE.skin).add(candidateAt(index).ahead);
+    heir.set(choose(int, cost.lt(least.get()), index, heir.get()));
+    least.update((sofar) => sofar.min(cost));
   });
-  const { index } = nearest.get();
-  fresh.set(index, { support: fresh.get(index).support.add(old.support) });
+  fresh.set(heir.get(), { support: fresh.get(heir.get()).support.add(old.support) });
 }
 
 /** Replaces the pair's contacts with the candidates. */
@@ -136,7 +140,7 @@ export const searchPair = solo(
       size: pair.size,
     });
     const count = candidateCount();
-    budgets.set(pair.index, { budget: count.gt(0).select(args.window, clearance) });
+    budgets.set(pair.index, { budget: count.gt(0).select(args.window.add(pair.size.mul(TOLERANCE.touch)), clearance) });
 
     when(count.gt(0), () => {
       borrowManifold(pair);
