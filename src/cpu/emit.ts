@@ -94,7 +94,8 @@ class ProcedureEmitter {
 
   private define(value: Value, { text, simd }: Pick<Code, 'text' | 'simd'>): void {
     this.codes.set(value, { text: this.local(`$v${value.id}`, simd, text), type: value.type, simd });
-    if (this.pinned.has(value)) this.lines.push(`(${registerType(simd)}.store (i32.const 0) ${this.code(value).text})`);
+    if (this.pinned.has(value))
+      this.lines.push(`(${registerType(simd)}.store (i32.const 0) ${this.code(value).text})`);
   }
 
   private baseName(array: ArrayInfo): string {

@@ -15,7 +15,8 @@ export function loopInvariants(body: Block): Set<Value> {
       if (statement.kind === 'loop') visit([...statement.head, ...statement.body], depth + 1);
       if (statement.kind === 'branch') visit([...statement.taken, ...statement.otherwise], depth);
       if (statement.kind === 'compute') depths.set(statement.result, depth);
-      for (const value of operandsOf(statement)) if ((depths.get(value) ?? depth) < depth) invariants.add(value);
+      for (const value of operandsOf(statement))
+        if ((depths.get(value) ?? depth) < depth) invariants.add(value);
     }
   }
   visit(body, 0);

@@ -92,7 +92,9 @@ export function repeat(count: IntLike, body: (index: Int) => void, proceed?: () 
  * several blocks of four. One loop over many blocks mispredicts less than a loop for each.
  */
 export function forEachLane(condition: Bool | readonly Bool[], body: (lane: Int) => void): void {
-  const all = [condition].flat().reduce((sum, block, i) => sum.add(block.bits().mul(2 ** (LANES * i))), Int.of(0));
+  const all = [condition]
+    .flat()
+    .reduce((sum, block, i) => sum.add(block.bits().mul(2 ** (LANES * i))), Int.of(0));
   const pending = variable(int, all);
   loopWhile(
     () => pending.get().gt(0),

@@ -112,6 +112,17 @@ export class Mat3 {
     return Mat3.of((vector) => this.apply(other.apply(vector)));
   }
 
+  add(other: Mat3): Mat3 {
+    const [x, y, z] = this.rows.map((row, i) => row.add(other.rows[i]));
+    return new Mat3([x, y, z]);
+  }
+
+  /** For a matrix known to be symmetric: the same, with a lower triangle that need not be computed. */
+  mirrored(): Mat3 {
+    const [x, y, z] = this.rows;
+    return new Mat3([x, new Vec3(x.y, y.y, y.z), new Vec3(x.z, y.z, z.z)]);
+  }
+
   trace(): Float {
     return this.rows[0].x.add(this.rows[1].y).add(this.rows[2].z);
   }

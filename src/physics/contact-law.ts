@@ -1,6 +1,6 @@
 /** The law of one contact, which every contact model applies: a normal impulse, then Coulomb friction. */
 import {
-  type Float,
+  Float,
   type FloatLike,
   float,
   HUGE,
@@ -8,7 +8,7 @@ import {
   type SymbolicOf,
   struct,
   TINY,
-  type Vec3,
+  Vec3,
   vec3,
 } from '../kernel/index.ts';
 
@@ -56,18 +56,13 @@ export const response = struct({
 });
 export type Response = SymbolicOf<typeof response>;
 
-export function responseOf(
-  first: Mobility,
-  firstLever: Vec3,
-  second: Mobility,
-  secondLever: Vec3,
-  normal: Vec3,
-): Response {
-  const yielding = ({ inverseMass, inverseInertia }: Mobility, lever: Vec3, impulse: Vec3): Vec3 =>
-    impulse.scale(inverseMass).add(inverseInertia.apply(lever.cross(impulse)).cross(lever));
-  const delassus = Mat3.of((impulse) =>
-    yielding(first, firstLever, impulse).add(yielding(second, secondLever, impulse)),
-  );
+/** One body's share of K: m⁻¹ + [r]ᵀ I⁻¹ [r], with r the lever. */
+export const complianceAt = ({ inverseMass, inverseInertia }: Mobility, lever: Vec3): Mat3 =>
+  Mat3.of((impulse) =>
+    impulse.scale(inverseMass).add(inverseInertia.apply(lever.cross(impulse)).cross(lever)),
+  ).mirrored();
+
+export function responseOf(delassus: Mat3, normal: Vec3): Response {
   const alongNormal = delassus.apply(normal);
   const normalPart = alongNormal.dot(normal);
 
@@ -88,8 +83,14 @@ export function responseOf(
 export const contactImpulse = struct({ pressing: float, rubbing: vec3 });
 export type ContactImpulse = SymbolicOf<typeof contactImpulse>;
 
+export const NO_IMPULSE: ContactImpulse = { pressing: Float.of(0), rubbing: Vec3.ZERO };
+
 /** `from` + `share` × `step`. */
-export const impulseAlong = (from: ContactImpulse, step: ContactImpulse, share: FloatLike): ContactImpulse => ({
+export const impulseAlong = (
+  from: ContactImpulse,
+  step: ContactImpulse,
+  share: FloatLike,
+): ContactImpulse => ({
   pressing: from.pressing.add(step.pressing.mul(share)),
   rubbing: from.rubbing.add(step.rubbing.scale(share)),
 });

@@ -4,8 +4,8 @@ import {
   float,
   forEachLane,
   HUGE,
-  LANES,
   type Int,
+  LANES,
   Vec3,
   wideVariable,
 } from '../../kernel/index.ts';
@@ -48,7 +48,10 @@ export function addPlaneContacts(query: Search): Float {
     });
     forEachLane(near, (index) => {
       const { point } = corners.get(leaf.mul(CORNERS_PER_LEAF).add(index));
-      addCandidate({ point: toPlane.apply(point.times(first.stretch)), normal: Vec3.Z, ...gapsOf(point) }, weights);
+      addCandidate(
+        { point: toPlane.apply(point.times(first.stretch)), normal: Vec3.Z, ...gapsOf(point) },
+        weights,
+      );
     });
   }
 

@@ -13,7 +13,8 @@ import {
   repeat,
   type SymbolicOf,
   struct,
-  Vec3,
+  symmetric,
+  type Vec3,
   variable,
   vec3,
   when,
@@ -21,7 +22,15 @@ import {
 } from '../../kernel/index.ts';
 import { roundingOf } from '../collision/search.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
-import { contactImpulse, response, responseOf, type Twist, velocityAt } from '../contact-law.ts';
+import {
+  complianceAt,
+  contactImpulse,
+  NO_IMPULSE,
+  response,
+  responseOf,
+  type Twist,
+  velocityAt,
+} from '../contact-law.ts';
 import { anchors, firstContactOf, manifoldOf, manifolds } from './manifolds.ts';
 import {
   forEachPair,
@@ -33,7 +42,7 @@ import {
   relativeKick,
   restitutionOf,
 } from './pairs.ts';
-import { mobilityOf, placementOf, poses, twists } from './state.ts';
+import { mobilityOf, moves, placementOf, poses, twists } from './state.ts';
 
 /** In the world's axes. */
 export const rows = worldArray('rows', {
@@ -152,20 +161,19 @@ export function buildRows(step: Substep): Survey {
       const { struck, target } = partingTarget(pair, normal, gap, approach, step);
       const solved = gap.le(pair.size.mul(TOLERANCE.touch)).or(step.mayCut.not());
 
-      const guess = choose(vec3, step.first.and(solved), anchor.support, Vec3.ZERO);
+      const delassus = variable(symmetric, complianceAt(mobilityOf(pair.first), firstLever));
+      when(moves(pair.second, 'free'), () =>
+        delassus.update((sum) => sum.add(complianceAt(mobilityOf(pair.second), secondLever))),
+      );
+      const guess = { pressing: anchor.support.dot(normal), rubbing: anchor.support.across(normal) };
       rows.set(contact, {
         firstLever,
         secondLever,
-        response: responseOf(
-          mobilityOf(pair.first),
-          firstLever,
-          mobilityOf(pair.second),
-          secondLever,
-          normal,
-        ),
+        response: responseOf(delassus.get(), normal),
         gap,
         target: solved.select(target, -HUGE),
-        impulse: { pressing: guess.dot(normal).max(0), rubbing: guess.across(normal) },
+        impulse: choose(contactImpulse, step.first.and(solved).and(guess.pressing.gt(0)), guess, NO_IMPULSE),
+        lastChange: NO_IMPULSE,
       });
       const speed = approach.max(kickAlong(pair, normal)).max(velocity.length().mul(VELOCITY_NOISE));
       found.update((sofar) => ({

@@ -19,7 +19,7 @@ import {
   worldArray,
 } from '../../kernel/index.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
-import type { Twist } from '../contact-law.ts';
+import { type Twist, twistDifference } from '../contact-law.ts';
 import {
   buildRows,
   forEachContact,
@@ -79,10 +79,7 @@ function validityOf(pair: Pair, step: Substep, solved: Bool): Float {
   when(solved, () => {
     outlooks.set(pair.index, { speed: speedOf(pair) });
     when(horizon.gt(0), () => {
-      const surprise = (body: Int): Twist => ({
-        velocity: twists.get(body).velocity.sub(assumed.get(body).velocity),
-        spin: twists.get(body).spin.sub(assumed.get(body).spin),
-      });
+      const surprise = (body: Int): Twist => twistDifference(twists.get(body), assumed.get(body));
       const straying = closingSpeed(pair, surprise(pair.first), surprise(pair.second));
       foreseen.set(horizon.min(windowOf(pair, step).add(grace).div(straying.max(TINY))));
     });

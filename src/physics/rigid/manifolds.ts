@@ -3,17 +3,17 @@
  * whole group of worlds at once, so that the solver finds the contacts of all lanes side by side.
  */
 import {
+  bool,
+  choose,
   float,
   groupArray,
   HUGE,
   type Int,
-  choose,
   int,
   repeat,
   type SymbolicRecord,
   scratch,
   solo,
-  
   Vec3,
   variable,
   vec3,
@@ -92,6 +92,18 @@ function passOnSupport(old: SymbolicRecord<typeof Anchor>, count: Int, { size }:
   fresh.set(heir.get(), { support: fresh.get(heir.get()).support.add(old.support) });
 }
 
+/** Contacts are stored deepest first. The idle ones of all lanes then line up at the end, to be skipped together. */
+function rankOf(index: Int, count: Int): Int {
+  const rank = variable(int, 0);
+  const own = candidateAt(index).ahead;
+  repeat(count, (other) => {
+    const { ahead } = candidateAt(other);
+    const precedes = choose(bool, other.lt(index), ahead.le(own), ahead.lt(own));
+    rank.update((sofar) => sofar.add(choose(int, precedes, 1, 0)));
+  });
+  return rank.get();
+}
+
 /** Replaces the pair's contacts with the candidates. */
 function storeCandidates(pair: Pair, manifold: Int): void {
   const [first, second] = [placementOf(pair.first), placementOf(pair.second)];
@@ -115,7 +127,7 @@ function storeCandidates(pair: Pair, manifold: Int): void {
       when(old.support.lengthSquared().gt(0), () => passOnSupport(old, count, pair));
     }),
   );
-  repeat(count, (index) => anchors.set(start.add(index), fresh.get(index)));
+  repeat(count, (index) => anchors.set(start.add(rankOf(index, count)), fresh.get(index)));
   manifolds.set(manifold, { count });
 }
 
@@ -140,7 +152,9 @@ export const searchPair = solo(
       size: pair.size,
     });
     const count = candidateCount();
-    budgets.set(pair.index, { budget: count.gt(0).select(args.window.add(pair.size.mul(TOLERANCE.touch)), clearance) });
+    budgets.set(pair.index, {
+      budget: count.gt(0).select(args.window.add(pair.size.mul(TOLERANCE.touch)), clearance),
+    });
 
     when(count.gt(0), () => {
       borrowManifold(pair);

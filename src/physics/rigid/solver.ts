@@ -1,8 +1,9 @@
 /** Projected Gauss–Seidel over the rows: once for velocities, and if bodies overlap, once more for poses. */
 import {
+  type Bool,
+  bool,
   type Float,
   float,
-  bool,
   type Int,
   lockstep,
   repeat,
@@ -13,7 +14,17 @@ import {
   worldArray,
 } from '../../kernel/index.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
-import { afterImpulse, type Demand, improveImpulse, impulseAlong, type Twist, totalOf, twist, twistDifference } from '../contact-law.ts';
+import {
+  afterImpulse,
+  type Demand,
+  improveImpulse,
+  impulseAlong,
+  NO_IMPULSE,
+  type Twist,
+  totalOf,
+  twist,
+  twistDifference,
+} from '../contact-law.ts';
 import {
   forEachContact,
   forEachTouchingPair,
@@ -24,50 +35,65 @@ import {
 } from './constraints.ts';
 import { turned, turnInertia } from './integrate.ts';
 import { anchors, manifoldOf } from './manifolds.ts';
-import { closingSpeed, forEachPair, type Pair, relativeTwist, spend } from './pairs.ts';
+import { closingSpeed, forEachPair, type Pair, spend } from './pairs.ts';
 import { forEachBody, mobilityOf, moves, poses, progress, properties, twists } from './state.ts';
 
 /**
  * A pair has converged when a sweep changes its relative motion by less than a share of that motion, kept between
  * two shares of the speeds at hand. A pair at rest thus gets the tightest, or a warm-started stack would sway
- * for ever just inside the tolerance.
+ * for ever just inside the tolerance. Ten times looser, a rolling can is measurably slower to stop.
  */
-const [OF_MOTION, TIGHTEST, LOOSEST] = [1e-4, 1e-5, 1e-3];
+const [OF_MOTION, TIGHTEST, LOOSEST] = [2e-4, 1e-5, 1e-3];
 const MOST_SWEEPS = 100;
-/** A residual above this share after the last sweep is reported. */
+/** A change above this share in the last sweep is reported. */
 const UNCONVERGED = 0.1;
 
-/** Displacements that remove overlap. They go through the solver as if they were velocities over unit time. */
+/** By body: displacements that remove overlap. They go through the solver as velocities over unit time. */
 export const nudges = worldArray('nudges', { velocity: vec3, spin: vec3 });
-
-type Twists = typeof twists;
-
-/** Goes through a pair's contacts in order, and applies the impulse that `change` gives for each. */
-function sweepPair(motion: Twists, pair: Pair, change: (contact: Int, row: Row, velocity: Vec3) => Vec3): void {
-  const [a, b] = [variable(twist, motion.get(pair.first)), variable(twist, motion.get(pair.second))];
-  const secondIsFree = moves(pair.second, 'free');
-  forEachContact(pair, (contact) => {
-    const row = rows.get(contact);
-    const impulse = change(contact, row, relativeVelocity(row, a.get(), b.get()));
-    a.update((now) => afterImpulse(now, mobilityOf(pair.first), row.firstLever, impulse));
-    when(secondIsFree, () =>
-      b.update((now) => afterImpulse(now, mobilityOf(pair.second), row.secondLever, impulse.neg())),
-    );
-  });
-  motion.set(pair.first, a.get());
-  when(secondIsFree, () => motion.set(pair.second, b.get()));
-}
 
 /** By body: its twist before the last sweep. */
 export const earlierTwists = worldArray('earlierTwists', { velocity: vec3, spin: vec3 });
 
+type Twists = typeof twists;
+
+interface Sweep {
+  /** Whether a contact has anything to do, given its relative velocity. */
+  acts(row: Row, velocity: Vec3): Bool;
+  /** The impulse to add to its first body. */
+  change(contact: Int, velocity: Vec3): Vec3;
+}
+
+/** Goes through a pair's contacts in order, and gives the difference of its twists before and after. */
+function sweepPair(motion: Twists, pair: Pair, { acts, change }: Sweep): { before: Twist; after: Twist } {
+  const [a, b] = [variable(twist, motion.get(pair.first)), variable(twist, motion.get(pair.second))];
+  const secondIsFree = moves(pair.second, 'free');
+  forEachContact(pair, (contact) => {
+    const row = rows.get(contact);
+    const velocity = relativeVelocity(row, a.get(), b.get());
+    when(acts(row, velocity), () => {
+      const impulse = change(contact, velocity);
+      a.update((now) => afterImpulse(now, mobilityOf(pair.first), row.firstLever, impulse));
+      when(secondIsFree, () =>
+        b.update((now) => afterImpulse(now, mobilityOf(pair.second), row.secondLever, impulse.neg())),
+      );
+    });
+  });
+  const before = twistDifference(motion.get(pair.first), motion.get(pair.second));
+  motion.set(pair.first, a.get());
+  when(secondIsFree, () => motion.set(pair.second, b.get()));
+  return { before, after: twistDifference(a.get(), b.get()) };
+}
+
 /** Carries every body on by a share of its last change. */
 function extrapolateBodies(motion: Twists, share: Float): void {
   forEachBody('free', (body) => {
-    const [now, earlier] = [motion.get(body), earlierTwists.get(body)];
-    const { velocity, spin } = twistDifference(now, earlier);
+    const now = motion.get(body);
+    const { velocity, spin } = twistDifference(now, earlierTwists.get(body));
     earlierTwists.set(body, now);
-    motion.set(body, { velocity: now.velocity.add(velocity.scale(share)), spin: now.spin.add(spin.scale(share)) });
+    motion.set(body, {
+      velocity: now.velocity.add(velocity.scale(share)),
+      spin: now.spin.add(spin.scale(share)),
+    });
   });
 }
 
@@ -75,8 +101,8 @@ function extrapolateBodies(motion: Twists, share: Float): void {
  * Sweeps until every pair has converged, and gives the largest change in the last sweep. Change is measured over
  * a whole pair, since redundant contacts go on trading load long after the bodies' velocities have settled.
  *
- * Each sweep starts a little further along the way that the last one went, by Fletcher and Reeves's ratio
- * (Silcowitz-Hansen, Niebe and Erleben 2010). Plain sweeps crawl where contacts are close or masses unequal.
+ * Each sweep starts a little further along the way that the last one went, by Fletcher and Reeves's ratio: the
+ * nonsmooth nonlinear conjugate gradient method. Plain sweeps crawl where contacts are close or masses unequal.
  */
 function iterate(motion: Twists, scale: Float, demandOf: (pair: Pair, row: Row) => Demand): Float {
   const residual = variable(float);
@@ -84,27 +110,38 @@ function iterate(motion: Twists, scale: Float, demandOf: (pair: Pair, row: Row) 
   const momentum = variable(float, 0);
   const gradient = variable(float, 0);
 
-  function improveContact(pair: Pair, contact: Int, row: Row, velocity: Vec3): Vec3 {
-    const { normal, normalMass } = row.response;
-    const start = impulseAlong(row.impulse, row.lastChange, momentum.get());
-    const impulse = improveImpulse(start, velocity, row.response, demandOf(pair, row));
-    rows.set(contact, { impulse, lastChange: impulseAlong(impulse, row.impulse, -1) });
-    const change = totalOf(impulseAlong(impulse, start, -1), normal);
-    gradient.update((sum) => sum.add(change.lengthSquared().div(normalMass)));
-    return change;
-  }
+  const improvement = (pair: Pair): Sweep => ({
+    acts(row, velocity) {
+      const loaded = row.impulse.pressing.max(row.lastChange.pressing.abs()).gt(0);
+      return loaded.or(velocity.dot(row.response.normal).lt(demandOf(pair, row).target));
+    },
+    change(contact, velocity) {
+      const row = rows.get(contact);
+      const start = impulseAlong(row.impulse, row.lastChange, momentum.get());
+      const impulse = improveImpulse(start, velocity, row.response, demandOf(pair, row));
+      rows.set(contact, { impulse, lastChange: impulseAlong(impulse, row.impulse, -1) });
+      const change = totalOf(impulseAlong(impulse, start, -1), row.response.normal);
+      gradient.update((sum) => sum.add(change.lengthSquared().div(row.response.normalMass)));
+      return change;
+    },
+  });
 
   function improvePair(pair: Pair): void {
-    const relative = (): Twist => relativeTwist(pair, motion.get(pair.first), motion.get(pair.second));
+    const { before, after } = sweepPair(motion, pair, improvement(pair));
     const squaredSpeed = ({ velocity, spin }: Twist): Float =>
       velocity.lengthSquared().add(spin.lengthSquared().mul(properties.get(pair.first).reach.squared()));
-    const before = relative();
-    sweepPair(motion, pair, (contact, row, velocity) => improveContact(pair, contact, row, velocity));
-    const after = relative();
     const change = squaredSpeed(twistDifference(after, before));
-    const tolerance = squaredSpeed(after).mul(OF_MOTION ** 2).clamp(scale.mul(TIGHTEST).squared(), scale.mul(LOOSEST).squared());
+    const [least, most] = [scale.mul(TIGHTEST).squared(), scale.mul(LOOSEST).squared()];
     residual.update((largest) => largest.max(change));
-    unsettled.update((any) => any.or(change.gt(tolerance)));
+    unsettled.update((any) =>
+      any.or(
+        change.gt(
+          squaredSpeed(after)
+            .mul(OF_MOTION ** 2)
+            .clamp(least, most),
+        ),
+      ),
+    );
   }
 
   function improveAll(): void {
@@ -121,8 +158,13 @@ function iterate(motion: Twists, scale: Float, demandOf: (pair: Pair, row: Row) 
   return residual.get().sqrt();
 }
 
+const WARM_START: Sweep = {
+  acts: ({ impulse }) => impulse.pressing.gt(0),
+  change: (contact) => totalOf(rows.get(contact).impulse, rows.get(contact).response.normal),
+};
+
 export const solveVelocities = lockstep('solveVelocities', { speedScale: float }, ({ speedScale }) => {
-  forEachTouchingPair((pair) => sweepPair(twists, pair, (_, { impulse, response }) => totalOf(impulse, response.normal)));
+  forEachTouchingPair((pair) => sweepPair(twists, pair, WARM_START));
   const residual = iterate(twists, speedScale, (pair, { target }) => ({
     target,
     friction: frictions.get(manifoldOf(pair)).friction,
@@ -146,7 +188,7 @@ export const removeOverlap = lockstep('removeOverlap', {}, () => {
   const scale = variable(float, 0);
   forEachTouchingPair((pair) =>
     forEachContact(pair, (contact) => {
-      rows.set(contact, { impulse: { pressing: 0, rubbing: Vec3.ZERO } });
+      rows.set(contact, { impulse: NO_IMPULSE });
       scale.update((largest) => largest.max(wanted(pair, rows.get(contact))));
     }),
   );

@@ -10,7 +10,6 @@ import {
   int,
   Specialization,
   solo,
-  Vec3,
   variable,
   when,
   worldArray,
@@ -26,8 +25,10 @@ import { isKind } from '../collision/placement.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
 import {
   afterImpulse,
+  complianceAt,
   type Demand,
   improveImpulse,
+  NO_IMPULSE,
   responseOf,
   totalOf,
   velocityAt,
@@ -108,9 +109,8 @@ const resolveOverlap = solo('resolveOverlap', { index: int, found: overlap, time
       .gt(0)
       .or(Float.of(demand.least ?? 0).gt(0)),
     () => {
-      const none = { pressing: Float.of(0), rubbing: Vec3.ZERO };
-      const response = responseOf(a, a.lever, b, b.lever, found.normal);
-      const impulse = totalOf(improveImpulse(none, velocity, response, demand), found.normal);
+      const response = responseOf(complianceAt(a, a.lever).add(complianceAt(b, b.lever)), found.normal);
+      const impulse = totalOf(improveImpulse(NO_IMPULSE, velocity, response, demand), found.normal);
       twists.set(pair.first, afterImpulse(a.twist, a, a.lever, impulse));
       twists.set(pair.second, afterImpulse(b.twist, b, b.lever, impulse.neg()));
     },
