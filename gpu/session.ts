@@ -36,7 +36,9 @@ export class Session {
         const module = device.createShaderModule({ code: emitWgsl(program) });
         return device.createComputePipeline({ layout: 'auto', compute: { module } });
       });
-      return new Session(program, device, pipeline);
+      const session = new Session(program, device, pipeline);
+      await session.warmUp();
+      return session;
     } catch (error) {
       device.destroy();
       throw error;
@@ -57,8 +59,8 @@ export class Session {
     return Math.min(worlds, groups * WORKGROUP_SIZE);
   }
 
-  /** Runs a job that is within `capacity`. One at a time. */
-  async run(binding: Binding, job: Job, signal?: AbortSignal): Promise<Float32Array> {
+  /** Runs a job that is within `capacity`. One at a time. Only the first `active` worlds are stepped. */
+  async run(binding: Binding, job: Job, signal?: AbortSignal, active?: number): Promise<Float32Array> {
     const { device } = this;
     const count = job.inputs.length / binding.inputSize;
     const stopBytes = count * binding.outputSize * WORD;
@@ -71,7 +73,7 @@ export class Session {
           const next = Math.min(step + stride, stop);
           const started = performance.now();
           await checked(device, () => {
-            device.queue.writeBuffer(batch, 0, this.encodeArguments(count, [step, next, ...job.settings]));
+            device.queue.writeBuffer(batch, 0, this.encodeArguments(active ?? count, [step, next, ...job.settings]));
             const encoder = device.createCommandEncoder();
             const pass = encoder.beginComputePass();
             pass.setPipeline(this.pipeline);
@@ -95,8 +97,16 @@ export class Session {
     }
   }
 
-  close(): void {
+    close(): void {
     this.device.destroy();
+  }
+
+  /** Some drivers finish compiling only at the first dispatch, which would pass for a slow step. */
+  private async warmUp(): Promise<void> {
+    const binding = { tables: new Uint32Array(4), worldSize: 1, outputSize: 1, inputSize: 1 };
+    const settings = entryOf(this.program).parameters.slice(2).map(() => 0);
+    const job = { inputs: new Float32Array(1), stops: [0], settings };
+    await this.run(binding, job, undefined, 0);
   }
 
   private allocate(binding: Binding, { inputs, stops, settings }: Job) {

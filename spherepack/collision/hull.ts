@@ -43,7 +43,8 @@ export function hullVertices(points: readonly Vector[], tolerance: number): Vect
   const heightOf = ({ normal, offset }: Facet, point: number): number => dot(normal, points[point]) - offset;
 
   const [a, b, c, d] = firstTetrahedron(points);
-  const rounding = 1e-10 * norm(subtract(points[a], points[b]));
+  const size = norm(subtract(points[a], points[b]));
+  const rounding = 1e-10 * size;
   const least = Math.max(tolerance, 10 * rounding);
   const chosen = new Set([a, b, c, d]);
   const facets: Facet[] = [];
@@ -84,9 +85,7 @@ export function hullVertices(points: readonly Vector[], tolerance: number): Vect
     [...points.keys()],
   );
 
-  // Breadth first, so that the hull is coarse everywhere before it is fine anywhere.
-  for (const facet of facets) {
-    if (facet.replaced || facet.height <= least) continue;
+  function addFarthestPointOf(facet: Facet): void {
     const apex = facet.farthest;
     const visible = new Set([facet]);
     const cone: Facet['corners'][] = [];
@@ -103,6 +102,12 @@ export function hullVertices(points: readonly Vector[], tolerance: number): Vect
       cone,
       [...visible].flatMap(({ beyond }) => beyond.splice(0)).filter((point) => point !== apex),
     );
+  }
+
+  // Far points first: a point taken too early is often not needed in the end.
+  for (let bar = size; bar > least; ) {
+    bar = Math.max(least, bar * 0.8);
+    for (const facet of facets) if (!facet.replaced && facet.height > bar) addFarthestPointOf(facet);
   }
   return [...chosen].map((index) => points[index]);
 }

@@ -26,7 +26,7 @@ import { Field } from './field.ts';
 import { isKind, type Placement, placement, Transform } from './placement.ts';
 import { sampleRound } from './primitives.ts';
 import { shapes, sphereTrees } from './tables.ts';
-import { treeStack, walkSphereTree } from './tree-walk.ts';
+import { treePairQueue, walkSphereTree } from './tree-walk.ts';
 
 /** In the world. `normal` leads from the second shape to the first; `point` is the middle of the overlap. */
 export const overlap = struct({ point: vec3, normal: vec3, depth: float, volume: float });
@@ -60,13 +60,14 @@ function overlapAt(frame: Placement, center: Vec3, radius: Float, found: Omit<Ov
 
 /**
  * The packing of `first` against the primitive `second`. Gives a lower bound on their distance, which is
- * exact if it is below `lookahead`, and negative if they overlap.
+ * exact if it is below `exactWithin`, and negative if they overlap. Rollouts ask for no exactness: it costs
+ * more than the steps that it lets them skip.
  */
 export function overlapsWithPrimitive(
   first: Placement,
   second: Placement,
-  lookahead: Float,
   visit: (found: Overlap) => void,
+  exactWithin = 0,
 ): Float {
   const field = new Field(second);
   const toField = Transform.between(first, second);
@@ -80,7 +81,7 @@ export function overlapsWithPrimitive(
     const centers = toField.apply(entries.center.times(stretch));
     const radii = entries.radius.mul(leaf.select(leafGrowth, stretch.largest()));
     const gaps = field.distanceBound(centers).sub(radii);
-    const enter = gaps.lt(leaf.select(0, clearance.get().least().clamp(0, lookahead)));
+    const enter = gaps.lt(leaf.select(0, clearance.get().least().clamp(0, exactWithin)));
     clearance.update((least) => least.min(enter.and(leaf.not()).select(HUGE, gaps)));
     return {
       enter,
@@ -100,7 +101,7 @@ export function overlapsWithPrimitive(
 }
 
 /** Entries of the first and second tree whose bounds are close. At most one is a leaf. */
-const pending = treeStack('treePairStack', 2, { first: int, second: int });
+const pending = treePairQueue('treePairs', { first: int, second: int });
 
 /** For each of the two trees, the map from the other's tabulated coordinates to its own at true size. */
 const views = scratch('treeViews', 2, {
@@ -116,8 +117,8 @@ const views = scratch('treeViews', 2, {
 export function overlapsOfPackings(
   first: Placement,
   second: Placement,
-  lookahead: Float,
   visit: (found: Overlap) => void,
+  exactWithin = 0,
 ): Float {
   [
     [second, first],
@@ -129,12 +130,12 @@ export function overlapsOfPackings(
   });
 
   const rootOf = ({ shape }: Placement): Int => shapes.get(shape).innerTree.mul(LANES);
-  const stack = pending.open({ first: rootOf(first), second: rootOf(second) });
+  const queue = pending.open({ first: rootOf(first), second: rootOf(second) });
   const clearance = wideVariable(float, HUGE);
-  const cutoff = variable(float, lookahead);
+  const cutoff = variable(float, exactWithin);
 
-  loopWhile(stack.hasMore, () => {
-    const pair = stack.pop();
+  loopWhile(queue.hasMore, () => {
+    const pair = queue.pop();
     // Open the larger of the two, and test its four children against the other.
     const sizeOf = (entry: Int, { stretch }: Placement): Float => {
       const { child, radius } = sphereTrees.get(entry);
@@ -155,14 +156,14 @@ export function overlapsOfPackings(
     const leaves = children.child.lt(0).and(other.child.lt(0));
     const enter = gaps.lt(cutoff.get()).and(leaves.not());
     clearance.update((least) => least.min(enter.select(HUGE, gaps)));
-    cutoff.update((limit) => limit.min(leaves.select(gaps, HUGE).least().max(0)));
+    if (exactWithin > 0) cutoff.update((limit) => limit.min(leaves.select(gaps, HUGE).least().max(0)));
 
-    forEachLane(enter, (lane) => {
+    queue.pushWhere(enter, (lane) => {
       const child = block.mul(LANES).add(lane);
-      stack.push({
+      return {
         first: choose(int, openFirst, child, pair.first),
         second: choose(int, openFirst, pair.second, child),
-      });
+      };
     });
     forEachLane(leaves.and(gaps.lt(0)), (lane) => {
       const [center, radius, depth] = [laneOf(vec3, centers, lane), radii.lane(lane), gaps.lane(lane).neg()];

@@ -74,7 +74,7 @@ function nearestOnTriangle(point: Vec3, triangle: SymbolicRecord<typeof Triangle
   return choose(nearestPoint, overFace, onFace, onRim);
 }
 
-const pending = treeStack('nearestTriangleStack', 1, { child: int, distanceSquared: float });
+const pending = treeStack('nearestTriangleStack', { child: int, distanceSquared: float });
 
 /** Branch and bound, nearer boxes first. Gives −1 if no triangle is within `cutoff`. */
 function nearestTriangle(root: Int, point: Vec3, cutoff: Float, part: Region): Int {

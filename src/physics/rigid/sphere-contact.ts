@@ -56,9 +56,6 @@ export const sphereModel = new Specialization<{
 /** One row. The scene's stiffness in N/m³, or else zero and the timestep that a stiffness is chosen for. */
 export const springs = worldArray('springs', { stiffness: float, timestep: float });
 
-/** The distance between two packings is sought up to this many steps' travel. */
-const LOOKAHEAD_STEPS = 1;
-
 const MOST_STIFFENING = 32;
 
 /**
@@ -123,12 +120,9 @@ const collidePair = solo(
   ({ index, timestep, atStart }) => {
     const pair = pairAt(index);
     const [first, second] = [placementOf(pair.first), placementOf(pair.second)];
-    const lookahead = closingSpeed(pair, twists.get(pair.first), twists.get(pair.second))
-      .mul(timestep)
-      .mul(LOOKAHEAD_STEPS);
     const distance = variable(float);
     const collideWith = (query: typeof overlapsOfPackings) => (): void =>
-      distance.set(query(first, second, lookahead, (found) => resolveOverlap({ index, found, timestep })));
+      distance.set(query(first, second, (found) => resolveOverlap({ index, found, timestep })));
 
     const [withMeshes, withPrimitives] = [sphereModel.get().meshPairs, fieldKinds.get().length > 0];
     when(
