@@ -73,7 +73,11 @@ export class Session {
           const next = Math.min(step + stride, stop);
           const started = performance.now();
           await checked(device, () => {
-            device.queue.writeBuffer(batch, 0, this.encodeArguments(active ?? count, [step, next, ...job.settings]));
+            device.queue.writeBuffer(
+              batch,
+              0,
+              this.encodeArguments(active ?? count, [step, next, ...job.settings]),
+            );
             const encoder = device.createCommandEncoder();
             const pass = encoder.beginComputePass();
             pass.setPipeline(this.pipeline);
@@ -97,14 +101,16 @@ export class Session {
     }
   }
 
-    close(): void {
+  close(): void {
     this.device.destroy();
   }
 
   /** Some drivers finish compiling only at the first dispatch, which would pass for a slow step. */
   private async warmUp(): Promise<void> {
     const binding = { tables: new Uint32Array(4), worldSize: 1, outputSize: 1, inputSize: 1 };
-    const settings = entryOf(this.program).parameters.slice(2).map(() => 0);
+    const settings = entryOf(this.program)
+      .parameters.slice(2)
+      .map(() => 0);
     const job = { inputs: new Float32Array(1), stops: [0], settings };
     await this.run(binding, job, undefined, 0);
   }

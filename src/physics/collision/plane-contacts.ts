@@ -6,26 +6,61 @@ import {
   HUGE,
   type Int,
   LANES,
+  type SymbolicOf,
+  struct,
   Vec3,
+  variable,
+  vec3,
+  when,
   wideVariable,
 } from '../../kernel/index.ts';
 import { addCandidate } from './candidates.ts';
 import { CORNERS_PER_LEAF } from './collider.ts';
-import { Transform } from './placement.ts';
+import { Field } from './field.ts';
+import { isKind, Transform } from './placement.ts';
+import { sampleBox } from './primitives.ts';
 import { roundingOf, type Search, weightsOf } from './search.ts';
 import { corners, shapes } from './tables.ts';
 import { walkSphereTree } from './tree-walk.ts';
 
+/** In the second shape's frame. The plane stands for that shape while the first moves less than `room`. */
+const ground = struct({ normal: vec3, height: float, room: float });
+type Ground = SymbolicOf<typeof ground>;
+
+/** A plane is its own ground. So is the face of a box, such as a table's top, for a shape that is well within it. */
+export function groundOf({ first, second }: Search): Ground {
+  const found = variable(ground, {
+    normal: Vec3.Z,
+    height: 0,
+    room: isKind(second, 'plane').select(HUGE, 0),
+  });
+  when(new Field(second).is('box'), () => {
+    const center = Transform.between(first, second).translation;
+    const halfSize = shapes.get(second.shape).halfSize.times(second.stretch);
+    const { normal, distance, flat } = sampleBox(center, halfSize);
+    const toRim = center
+      .map((x, axis) => normal[axis].eq(0).select(halfSize[axis].sub(x.abs()), HUGE))
+      .smallest();
+    const room = toRim.sub(shapes.get(first.shape).radius.mul(first.stretch.largest()));
+    found.set({
+      normal,
+      height: normal.dot(center).sub(distance),
+      room: flat.and(distance.gt(0)).select(room, 0),
+    });
+  });
+  return found.get();
+}
+
 /** Adds the candidates, and gives a lower bound on the gap of all other corners. */
-export function addPlaneContacts(query: Search): Float {
+export function addPlaneContacts(query: Search, { normal: up, height }: Ground): Float {
   const { first, second, window } = query;
   const toPlane = Transform.between(first, second);
   const weights = weightsOf(query);
 
   // The gap of a tabulated corner p is slope·p + level, now and after the expected motion.
-  const normal = second.orientation.rotate(Vec3.Z);
-  const slope = toPlane.rotation.rows[2].times(first.stretch);
-  const level = toPlane.translation.z.sub(roundingOf(first));
+  const normal = second.orientation.rotate(up);
+  const slope = toPlane.rotation.applyTransposed(up).times(first.stretch);
+  const level = toPlane.translation.dot(up).sub(height).sub(roundingOf(first));
   const slopeAhead = slope.add(
     first.orientation.inverse().rotate(normal.cross(query.turn)).times(first.stretch),
   );
@@ -49,7 +84,7 @@ export function addPlaneContacts(query: Search): Float {
     forEachLane(near, (index) => {
       const { point } = corners.get(leaf.mul(CORNERS_PER_LEAF).add(index));
       addCandidate(
-        { point: toPlane.apply(point.times(first.stretch)), normal: Vec3.Z, ...gapsOf(point) },
+        { point: toPlane.apply(point.times(first.stretch)), normal: up, ...gapsOf(point) },
         weights,
       );
     });

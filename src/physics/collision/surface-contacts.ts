@@ -18,7 +18,7 @@ import {
 import { addCandidate, clearCandidates, reduceCandidates } from './candidates.ts';
 import { Field, fieldKinds } from './field.ts';
 import { isKind, placement, Transform } from './placement.ts';
-import { addPlaneContacts } from './plane-contacts.ts';
+import { addPlaneContacts, groundOf } from './plane-contacts.ts';
 import { type Probing, probeField } from './probe-contact.ts';
 import { roundingOf, type Search, search, weightsOf } from './search.ts';
 import { type FieldKind, probes, shapes } from './tables.ts';
@@ -108,7 +108,12 @@ export function findSurfaceContacts(query: Search): Float {
       const found = probeOneWay({ search: query, reversed: pass.eq(1) });
       clearance.update((least) => least.min(found));
     });
-  when(new Field(query.second).is('plane'), () => clearance.set(addPlaneContacts(query)), probeSurfaces);
+  const ground = groundOf(query);
+  when(
+    boundedKinds().length === 0 || ground.room.gt(query.shift.length().add(query.window)),
+    () => clearance.set(addPlaneContacts(query, ground).min(ground.room)),
+    probeSurfaces,
+  );
   reduceCandidates(weightsOf(query));
   return clearance.get();
 }

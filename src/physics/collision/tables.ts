@@ -29,6 +29,7 @@ const Shape = {
   kind: int,
   /** For a round shape: its radius twice, and half the length of its axis. */
   halfSize: vec3,
+  radius: float,
   thickness: float,
   /** Root blocks in `sphereTrees`, and in `boxTrees`. */
   innerTree: int,
@@ -108,6 +109,7 @@ export async function colliderTables(
     shapeRows.push({
       kind: FIELD_KINDS.indexOf(kind),
       halfSize: [x, y, kind === 'round' ? z - x : z],
+      radius: collider.radius,
       thickness: collider.thickness,
       innerTree: parts.has('innerSpheres') ? graft(rows.spheres, await collider.innerSpheres(), 0) : 0,
       probeTree: parts.has('probes') ? rows.addProbes(await collider.probes()) : 0,

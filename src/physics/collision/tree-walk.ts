@@ -66,7 +66,10 @@ export function treePairQueue<F extends Fields>(name: string, fields: F) {
         pop(): SymbolicRecord<F> {
           const position = variable(int, head.get());
           when(
-            tail.get().sub(head.get()).lt(RING_LENGTH - 2 * STACK_LENGTH),
+            tail
+              .get()
+              .sub(head.get())
+              .lt(RING_LENGTH - 2 * STACK_LENGTH),
             () => head.update((n) => n.add(1)),
             () => {
               tail.update((n) => n.sub(1));

@@ -61,6 +61,7 @@ function needsOf({ bodies: members, contact }: Mechanism, colliding: readonly (r
     const [first, second] = pair.map((body) => members[body].collider);
     if (contact === 'implicit') {
       test(first, second.type === 'plane' ? 'corners' : 'probes', second);
+      if (second.type === 'box') parts.get(first)?.add('corners');
       if (second.type !== 'plane' && fieldKindOf(first.type) !== 'round') test(second, 'probes', first);
     } else if (second.type === 'mesh') {
       for (const collider of [first, second]) parts.get(collider)?.add('innerSpheres');

@@ -184,7 +184,7 @@ describe.each(BACKENDS)('on the %s', (backend) => {
 
   describe('a 45 g capsule pinched with 12 N at friction 0.7', () => {
     // Each pad slides on a frictionless ledge and is too heavy to swing round. `pull` stands for the acceleration of a hand.
-    const pinch = (pull, duration) => ({
+    const pinch = (pull, duration, linearDamping = 0) => ({
       duration,
       sleep: false,
       bodies: [
@@ -195,7 +195,7 @@ describe.each(BACKENDS)('on the %s', (backend) => {
             shape: box(0.2, 0.1, 0.02),
             mass: 0.2,
             inertia: diagonal([1e6, 7e-4, 1e6]),
-            linearDamping: 100,
+            linearDamping,
             position: [0.11 * side, 0, 0],
             force: [-12 * side, 0, -30],
           },
@@ -212,7 +212,8 @@ describe.each(BACKENDS)('on the %s', (backend) => {
     const limit = (2 * 0.7 * 12) / 0.045 - G;
 
     test('does not creep', async () => {
-      const path = await pathOf('pill', pinch(0, 10), { ...options, every: 250 });
+      // Damping keeps the pads from rolling the capsule out sideways, which nothing else resists.
+      const path = await pathOf('pill', pinch(0, 10, 100), { ...options, every: 250 });
       expect(distance(path.at(-1).position, path[1].position) / 9).toBeLessThan(1e-6);
     });
 
