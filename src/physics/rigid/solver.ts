@@ -48,6 +48,9 @@ const MOST_SWEEPS = 100;
 /** A change above this share in the last sweep is reported. */
 const UNCONVERGED = 0.1;
 
+/** How many times the deepest overlap a body may be moved at once. */
+const LONGEST_NUDGE = 4;
+
 /** By body: displacements that remove overlap. They go through the solver as velocities over unit time. */
 export const nudges = worldArray('nudges', { velocity: vec3, spin: vec3 });
 
@@ -194,10 +197,22 @@ export const removeOverlap = lockstep('removeOverlap', {}, () => {
   );
   iterate(nudges, scale.get(), (pair, row) => ({ target: wanted(pair, row), friction: 0 }));
 
-  forEachPair((pair) => spend(pair, closingSpeed(pair, nudges.get(pair.first), nudges.get(pair.second))));
+  // In a wedge a little overlap asks for a long way out, much farther than the contacts hold for.
+  const farthest = variable(float, scale.get().mul(LONGEST_NUDGE));
+  forEachBody('free', (body) => {
+    const { velocity, spin } = nudges.get(body);
+    farthest.update((most) => most.max(velocity.length().add(spin.length().mul(properties.get(body).reach))));
+  });
+  const share = scale.get().mul(LONGEST_NUDGE).div(farthest.get());
+  forEachPair((pair) =>
+    spend(pair, closingSpeed(pair, nudges.get(pair.first), nudges.get(pair.second)).mul(share)),
+  );
   forEachBody('free', (body) => {
     const { position, orientation } = poses.get(body);
-    const nudge = nudges.get(body);
+    const nudge = {
+      velocity: nudges.get(body).velocity.scale(share),
+      spin: nudges.get(body).spin.scale(share),
+    };
     const moved = { position: position.add(nudge.velocity), orientation: turned(orientation, nudge.spin) };
     poses.set(body, moved);
     turnInertia(body, moved.orientation);
