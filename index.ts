@@ -1,9 +1,24 @@
-export type { PrepareOptions, Progress, QueryOptions, RunOptions } from './sampling/options.ts';
-export { type PreparedScene, prepare, run } from './sampling/run.ts';
+export type { PrepareOptions, QueryOptions, RunOptions } from './query/options.ts';
+export { type PreparedScene, prepare, run } from './query/run.ts';
+export type { Progress } from './sampling/options.ts';
 export type { SceneChanges } from './scene/changes.ts';
 export type { Scene, SceneBody } from './scene/schema.ts';
 export { type PackInput, type PackOptions, type PackResult, pack } from './spherepack/pack.ts';
 export { BackendError, GaltonError, InputError } from './src/errors.ts';
 export type { Quaternion } from './src/math/rotation.ts';
 export type { Vector } from './src/math/vector.ts';
-export type { BodyOutcome, BodyState, Estimate, EventOutcome, Outcome, Sample } from './src/outcome.ts';
+export type {
+  BodyMoments,
+  BodyOutcome,
+  BodyState,
+  Component,
+  Estimate,
+  EventOutcome,
+  Method,
+  Moments,
+  Outcome,
+  Sample,
+  SampledOutcome,
+  Snapshot,
+  SurrogateOutcome,
+} from './src/outcome.ts';

@@ -1,5 +1,13 @@
 /** Results as tables for people. */
-import type { BodyOutcome, Estimate, Outcome, PackResult } from '../index.ts';
+import type {
+  BodyMoments,
+  Estimate,
+  EventOutcome,
+  Moments,
+  Outcome,
+  PackResult,
+  Snapshot,
+} from '../index.ts';
 import { counted, fixed, formatTable, significant } from './print.ts';
 
 const DEGREES = 180 / Math.PI;
@@ -9,31 +17,41 @@ function decimalsFor(error: number): number {
   return error === 0 ? 4 : Math.min(6, Math.max(0, 1 - Math.floor(Math.log10(error))));
 }
 
-function estimateRows(label: string, unit: string, estimate: Estimate, factor = 1): string[][] {
-  const { mean, standardError, covariance, quantiles } = estimate;
-  const decimals = decimalsFor(factor * Math.max(...standardError));
+const deviations = ({ covariance }: Moments<unknown>): number[] =>
+  covariance.map((row, i) => Math.sqrt(row[i]));
+
+function estimateRows(label: string, unit: string, estimate: Moments | Estimate, factor = 1): string[][] {
+  const [mean, sd] = [estimate.mean, deviations(estimate)];
+  const errors = 'standardError' in estimate ? estimate.standardError : sd.map((deviation) => deviation / 10);
+  const decimals = decimalsFor(factor * Math.max(...errors));
   const text = (value: number) => fixed(factor * value, decimals);
-  return ['x', 'y', 'z'].map((axis, i) => [
-    i === 0 ? `  ${label} (${unit})` : '',
-    axis,
-    `${text(mean[i])} ± ${text(standardError[i])}`,
-    ...[Math.sqrt(covariance[i][i]), quantiles['0.025'][i], quantiles['0.975'][i]].map(text),
-  ]);
+  const cells = (i: number): string[] =>
+    'standardError' in estimate
+      ? [
+          `${text(mean[i])} ± ${text(errors[i])}`,
+          ...[sd[i], estimate.quantiles['0.025'][i], estimate.quantiles['0.975'][i]].map(text),
+        ]
+      : [mean[i], sd[i]].map(text);
+  return ['x', 'y', 'z'].map((axis, i) => [i === 0 ? `  ${label} (${unit})` : '', axis, ...cells(i)]);
 }
 
-function describeBody(name: string, body: BodyOutcome): string {
+function describeBody(name: string, body: BodyMoments): string {
   const { position, orientation, velocity, angularVelocity } = body;
   const parts = Object.entries(orientation.mean).map(
     ([part, value]) => `${part}: ${Number(fixed(value, 4))}`,
   );
   const quaternion = `{${parts.join(', ')}}`;
-  const isCertain = Object.values(body).every(({ covariance }: Estimate) =>
+  const isCertain = Object.values(body).every(({ covariance }: Moments) =>
     covariance.flat().every((entry) => entry === 0),
   );
   if (isCertain && [...velocity.mean, ...angularVelocity.mean].every((speed) => speed === 0))
     return `${name}: at rest at [${position.mean.map((x) => Number(fixed(x, 6))).join(', ')}] m, orientation ${quaternion}`;
   const rows = [
-    [name, '', 'mean ± std. error', 'sd', '2.5%', '97.5%'],
+    [
+      name,
+      '',
+      ...('standardError' in position ? ['mean ± std. error', 'sd', '2.5%', '97.5%'] : ['mean', 'sd']),
+    ],
     ...estimateRows('position', 'm', position),
     ...estimateRows('velocity', 'm/s', velocity),
     ...estimateRows('angular velocity', 'rad/s', angularVelocity),
@@ -43,28 +61,52 @@ function describeBody(name: string, body: BodyOutcome): string {
 }
 
 function describeEvents(events: Outcome['events']): string[] {
-  const rows = Object.entries(events).map(
-    ([
-      name,
-      {
-        probability,
-        interval: [low, high],
-      },
-    ]) => {
-      const percent = (share: number) => `${fixed(100 * share, decimalsFor(50 * (high - low)))}%`;
-      return [`  ${name}`, percent(probability), `${percent(low)} to ${percent(high)}`];
-    },
-  );
-  return rows.length === 0 ? [] : [formatTable([['events', 'probability', '95% interval'], ...rows])];
+  const rows = Object.entries<Partial<EventOutcome>>(events).map(([name, { probability = 0, interval }]) => {
+    const decimals = interval ? decimalsFor(50 * (interval[1] - interval[0])) : 0;
+    const percent = (share: number) => `${fixed(100 * share, decimals)}%`;
+    return [`  ${name}`, percent(probability), ...(interval ? [interval.map(percent).join(' to ')] : [])];
+  });
+  if (rows.length === 0) return [];
+  return [formatTable([['events', 'probability', '95% interval'].slice(0, rows[0].length), ...rows])];
+}
+
+/** The positions of the bodies that are uncertain at the end, as mean ± sd in each of several distributions. */
+function describePositions(
+  heading: string,
+  { bodies }: Outcome,
+  rows: readonly (readonly [label: string, moments: Pick<Snapshot, 'bodies'>])[],
+): string {
+  const names = Object.keys(bodies).filter((name) => Math.max(...deviations(bodies[name].position)) > 0);
+  const cell = ({ position }: BodyMoments): string => {
+    const decimals = decimalsFor(Math.max(...deviations(position)));
+    return deviations(position)
+      .map((sd, i) => `${fixed(position.mean[i], decimals)} ± ${fixed(sd, decimals)}`)
+      .join(', ');
+  };
+  return formatTable([
+    [heading, ...names.map((name) => `${name}: x, y, z ± sd (m)`)],
+    ...rows.map(([label, moments]) => [`  ${label}`, ...names.map((name) => cell(moments.bodies[name]))]),
+  ]);
+}
+
+function describeEffort(outcome: Outcome): string {
+  const failed = outcome.failed > 0 ? ` (${outcome.failed} failed)` : '';
+  if (outcome.method === 'sample') return counted(outcome.samples, 'sample') + failed;
+  const trust = outcome.trust === undefined ? '' : `, trust ${fixed(outcome.trust, 2)},`;
+  return `${outcome.method}${trust} from ${counted(outcome.rollouts, 'rollout')}${failed}`;
 }
 
 export function describeOutcome(outcome: Outcome): string {
-  const { samples, failed, backend, adapter, seconds } = outcome;
-  const count = counted(samples, 'sample') + (failed > 0 ? ` (${failed} failed)` : '');
+  const { backend, adapter, seconds, trajectory = [] } = outcome;
   const place = backend.toUpperCase() + (adapter ? ` (${adapter})` : '');
+  const components = (outcome.method !== 'sample' && outcome.components) || [];
+  const modes = components.map((part) => [`${fixed(100 * part.weight, 1)}%`, part] as const);
+  const times = trajectory.map((snapshot) => [`${snapshot.time} s`, snapshot] as const);
   return [
-    `${count} on the ${place} in ${significant(seconds.simulate, 2)} s, after ${significant(seconds.prepare, 2)} s of preparation`,
+    `${describeEffort(outcome)} on the ${place} in ${significant(seconds.simulate, 2)} s, after ${significant(seconds.prepare, 2)} s of preparation`,
+    ...(times.length > 0 ? [describePositions('on the way', outcome, times)] : []),
     ...Object.entries(outcome.bodies).map(([name, body]) => describeBody(name, body)),
+    ...(modes.length > 1 ? [describePositions('components', outcome, modes)] : []),
     ...describeEvents(outcome.events),
   ].join('\n\n');
 }

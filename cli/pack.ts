@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import type { PackOptions } from '../index.ts';
-import type { Write } from '../sampling/output.node.ts';
+import type { Write } from '../scene/output.node.ts';
 import { describePacking } from './describe.ts';
 import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
 import { interruption } from './interrupt.ts';
@@ -22,7 +22,7 @@ export function packCommand(): Command {
   return addCommonFlags(command, { samples: false }).action(async (mesh: string, flags: PackFlags) => {
     const { spheres, units, scale, up, out, json } = flags;
     const { pack } = await import('../spherepack/pack.ts');
-    const { writeAtomically } = await import('../sampling/output.node.ts');
+    const { writeAtomically } = await import('../scene/output.node.ts');
 
     async function produce(write?: Write) {
       const result = await pack(mesh, { spheres, units, scale, up, signal: interruption });

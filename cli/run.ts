@@ -1,5 +1,6 @@
 import { Command, Option } from 'commander';
 import type { RunOptions } from '../index.ts';
+import { METHODS } from '../src/outcome.ts';
 import { describeOutcome } from './describe.ts';
 import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
 import { interruption } from './interrupt.ts';
@@ -11,7 +12,10 @@ export function runCommand(): Command {
     .description('give the distribution of outcomes of a scene, by default from 1024 samples')
     .argument('<scene>', 'a YAML or JSON file');
   return addCommonFlags(command)
-    .addOption(new Option('--method <name>', 'how to find the distribution').choices(['sample']))
+    .addOption(
+      new Option('--method <name>', 'how to find the distribution (default: sample)').choices(METHODS),
+    )
+    .option('--resolution <n>', 'for mixture: how many Gaussians to split the inputs into', parseNumber)
     .addOption(
       new Option('--draws <kind>', 'how to spread the samples (default: sobol)').choices(['sobol', 'random']),
     )
@@ -21,8 +25,8 @@ export function runCommand(): Command {
     )
     .option('--first <index>', 'start at this sample; with --samples 1, replay it alone', parseNumber)
     .option('--inputs <file>', 'run one sample for each row of this CSV file')
-    .option('--out <file>', 'write every sample to this CSV file')
-    .option('--every <steps>', 'also write a row at time 0 and after every so many steps', parseNumber)
+    .option('--out <file>', "write every sample, or a surrogate's means and deviations, to this CSV file")
+    .option('--every <steps>', 'also report time 0 and every so many steps', parseNumber)
     .action(async (scene: string, { json, ...options }: CommonFlags & RunOptions) => {
       const { run } = await import('../index.ts');
       const outcome = await withProgressBar((onProgress) =>

@@ -13,7 +13,7 @@ bodies:
     mass: { mean: 1.1, sd: 0.03 }
     position: { mean: [-1.2, 0, 0.5], sd: 10 mm }
     orientation: { mean: { w: 1, x: 0, y: 0, z: 0 }, sd: 10 deg }
-    velocity: { mean: [2.3, 0, 0.8], sd: [0.1, 0.06, 0.1] }
+    velocity: { mean: [2.7, 0, 0.8], sd: [0.1, 0.06, 0.1] }
     restitution: 0.1
 events:
   # The mesh's origin is the centre of its bend.

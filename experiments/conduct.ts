@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import Papa from 'papaparse';
 import { renderSvg } from '../report/plot.ts';
-import { writeAtomically } from '../sampling/output.node.ts';
+import { writeAtomically } from '../scene/output.node.ts';
 import { suggest } from '../scene/suggest.ts';
 import { InputError } from '../src/errors.ts';
 import { EXPERIMENTS } from './catalogue.ts';

@@ -5,7 +5,7 @@ import type { Model } from '../src/model.ts';
 import { type Schedule, STATE_SIZE, stepCount } from '../src/world.ts';
 import { type Draws, REPLICATES, randomDraws, sobolDraws } from './draws.ts';
 import { type InputTable, tableOfObjects } from './inputs.ts';
-import { DEFAULT_SAMPLES, optionField, type QueryOptions } from './options.ts';
+import { DEFAULT_SAMPLES, optionField, type SamplingOptions } from './options.ts';
 import { Rows } from './rows.ts';
 import type { TrialEvent } from './statistics.ts';
 
@@ -32,13 +32,16 @@ export interface Job {
   readonly warnings: readonly string[];
 }
 
-async function readInputs(model: Model, { inputs, signal }: QueryOptions): Promise<InputTable | undefined> {
+async function readInputs(
+  model: Model,
+  { inputs, signal }: SamplingOptions,
+): Promise<InputTable | undefined> {
   if (typeof inputs !== 'string') return inputs && tableOfObjects(model, inputs);
   const { readInputFile } = await import('./csv.node.ts');
   return readInputFile(model, inputs, signal);
 }
 
-function countRows(inputs: InputTable, { first = 0, samples }: QueryOptions, warnings: string[]): number {
+function countRows(inputs: InputTable, { first = 0, samples }: SamplingOptions, warnings: string[]): number {
   const available = inputs.count - first;
   if (available <= 0)
     throw optionField('first').error(`the inputs have only ${inputs.count} rows`, 'Count the rows from 0');
@@ -50,12 +53,8 @@ function countRows(inputs: InputTable, { first = 0, samples }: QueryOptions, war
   return count;
 }
 
-function scheduleOf(model: Model, { every, out, onSample }: QueryOptions, warnings: string[]): Schedule {
+export function scheduleOf(model: Model, { every }: SamplingOptions): Schedule {
   if (every === undefined) return model.schedule;
-  if (out === undefined && onSample === undefined) {
-    warnings.push('"every" has no effect unless the samples are written out.');
-    return model.schedule;
-  }
   const least = Math.ceil((stepCount(model.schedule) * model.bodies.length * STATE_SIZE) / MAX_TRAJECTORY);
   if (every < least)
     throw optionField('every').error(
@@ -65,7 +64,7 @@ function scheduleOf(model: Model, { every, out, onSample }: QueryOptions, warnin
   return { ...model.schedule, every };
 }
 
-function eventsOf(model: Model, rows: Rows, { events = {} }: QueryOptions): TrialEvent[] {
+function eventsOf(model: Model, rows: Rows, { events = {} }: SamplingOptions): TrialEvent[] {
   const added = Object.entries(events).map(([name, event]): TrialEvent => {
     if (typeof event !== 'function')
       return compileEvent(name, event, model.bodies, optionField('events').at(name));
@@ -76,13 +75,13 @@ function eventsOf(model: Model, rows: Rows, { events = {} }: QueryOptions): Tria
 
 export async function planJob(
   model: Model,
-  options: QueryOptions,
+  options: SamplingOptions,
   usualSamples = DEFAULT_SAMPLES,
 ): Promise<Job> {
   const { seed = 0, first = 0, draws = 'sobol', tolerance } = options;
   const inputs = await readInputs(model, options);
   const warnings = [...model.warnings, ...(inputs?.finish() ?? [])];
-  const schedule = scheduleOf(model, options, warnings);
+  const schedule = scheduleOf(model, options);
   const rows = new Rows(model, schedule, inputs);
   const events = eventsOf(model, rows, options);
   const toleranceKind = events.length > 0 ? { ...positive(''), max: 1 } : positive('m');

@@ -1,15 +1,22 @@
 /** Means, covariances, errors and quantiles of a stream of states, in bounded memory. */
-import type { Quaternion } from '../src/math/rotation.ts';
+
+import {
+  CHART_SIZE,
+  chartColumns,
+  fromChart,
+  originAmid,
+  toChart,
+  type WeightedState,
+} from '../src/chart.ts';
+import { canonical } from '../src/math/rotation.ts';
 import { add, subtract, type Vector, vectorAt, ZERO } from '../src/math/vector.ts';
 import {
   type BodyOutcome,
   type BodyState,
   type Estimate,
-  type Outcome,
   QUANTILE_LEVELS,
+  type SampledOutcome,
 } from '../src/outcome.ts';
-import { AXES } from '../src/state.ts';
-import { CHART_SIZE, fromChart, originAmid, QUANTITIES, toChart, type WeightedState } from './chart.ts';
 import { RunningMean } from './mean.ts';
 import { QuantileDigest } from './quantiles.ts';
 
@@ -17,13 +24,9 @@ export interface IndexedState extends WeightedState {
   readonly index: number;
 }
 
-type Summary = Pick<Outcome, 'bodies' | 'joint'>;
+type Summary = Pick<SampledOutcome, 'bodies' | 'joint'>;
 
 const LEVELS = QUANTILE_LEVELS.map(Number);
-
-/** Of the two quaternions for a rotation, the one that is reported. */
-const canonical = (q: Quaternion): Quaternion =>
-  q.w < 0 ? { w: -q.w, x: 0 - q.x, y: 0 - q.y, z: 0 - q.z } : q;
 
 /** Sums of coordinates about one fixed origin. */
 class ChartSums {
@@ -101,9 +104,7 @@ class ChartSums {
       };
       return [names[body], outcome];
     });
-    const columns = names.flatMap((name) =>
-      QUANTITIES.flatMap((quantity) => AXES.map((axis) => `${name}.${quantity}.${axis}`)),
-    );
+    const columns = chartColumns(names);
     return { bodies: Object.fromEntries(bodies), joint: { columns, covariance } };
   }
 }
@@ -116,14 +117,12 @@ class ChartSums {
 export class RunningMoments {
   private pilot: IndexedState[] = [];
   private sums: ChartSums | undefined;
-  private readonly pilotSize: number;
 
   constructor(
     private readonly names: readonly string[],
     private readonly replicates: number | undefined,
-  ) {
-    this.pilotSize = Math.min(4096, Math.floor(2 ** 17 / names.length));
-  }
+    private readonly pilotSize = Math.min(4096, Math.floor(2 ** 17 / names.length)),
+  ) {}
 
   add(sample: IndexedState): void {
     if (this.sums) {

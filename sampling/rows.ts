@@ -1,20 +1,13 @@
 /** Trials as rows: objects for a caller, and CSV text. */
+
+import { numberCell, textCell } from '../src/csv.ts';
 import type { Model } from '../src/model.ts';
 import type { Sample } from '../src/outcome.ts';
 import { bodyStateAt, stateColumns } from '../src/state.ts';
-import { recordedSteps, type Schedule, STATE_SIZE } from '../src/world.ts';
+import { recordedTimes, type Schedule, STATE_SIZE } from '../src/world.ts';
 import { INPUT_PREFIX } from './columns.ts';
 import type { InputTable } from './inputs.ts';
 import type { Trial } from './statistics.ts';
-
-/** A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
-function textCell(text: string): string {
-  const inert = /^[=+\-@\t\r]/.test(text) ? `'${text}` : text;
-  return /[",;\t\r\n]|^ /.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
-}
-
-/** The shortest text that reads back as the same bits. */
-const numberCell = (value: number): string => (Object.is(value, -0) ? '-0' : `${value}`);
 
 export class Rows {
   /** Of each row of a trial, in seconds. */
@@ -30,10 +23,7 @@ export class Rows {
     schedule: Schedule,
     inputs: InputTable | undefined,
   ) {
-    const steps = recordedSteps(schedule);
-    this.times = steps.map((step, i) =>
-      i === steps.length - 1 ? schedule.duration : Number((step * schedule.timestep).toPrecision(14)),
-    );
+    this.times = recordedTimes(schedule);
     this.recorded = model.parameters.flatMap(({ source }, i) =>
       inputs?.layout.parameters.includes(i) || (source !== 'exact' && !inputs?.overrides(i)) ? [i] : [],
     );

@@ -1,13 +1,17 @@
 /** Runs a job: draws, rollouts, statistics and rows, all streamed. */
+
+import type { Write } from '../scene/output.node.ts';
+import type { Simulator } from '../simulation/simulator.ts';
 import { studentQuantile } from '../src/math/normal.ts';
 import type { Job } from './job.ts';
-import type { QueryOptions } from './options.ts';
-import type { Write } from './output.node.ts';
-import type { Simulator } from './simulator.ts';
+import type { SamplingOptions } from './options.ts';
 import { Statistics, type Summary, type Trial } from './statistics.ts';
+import { RunningTrajectory } from './trajectory.ts';
 import { streamTrials } from './trials.ts';
 
-export type Listeners = Pick<QueryOptions, 'onSample' | 'onProgress' | 'signal'> & { readonly write?: Write };
+export type Listeners = Pick<SamplingOptions, 'onSample' | 'onProgress' | 'signal'> & {
+  readonly write?: Write;
+};
 
 /**
  * A tolerance is checked here and at each doubling: where Sobol points are most even, and so seldom that
@@ -51,6 +55,11 @@ export async function sample(job: Job, simulator: Simulator, listeners: Listener
   const names = model.bodies.map(({ name }) => name);
   const statistics = new Statistics(names, job.events, job.replicates, job.inputs?.heaviest);
 
+  const trajectory =
+    job.schedule.every === undefined || write || onSample
+      ? undefined
+      : new RunningTrajectory(names, job.rows.times, job.inputs?.heaviest);
+
   async function sampleUpTo(count: number): Promise<Summary> {
     for await (const trials of streamTrials(
       job,
@@ -58,7 +67,10 @@ export async function sample(job: Job, simulator: Simulator, listeners: Listener
       [first + statistics.samples, first + count],
       signal,
     )) {
-      for (const trial of trials) statistics.add(trial);
+      for (const trial of trials) {
+        statistics.add(trial);
+        trajectory?.add(trial);
+      }
       if (write || onSample) await emit(trials, job, listeners);
       onProgress?.({ completed: statistics.samples, total });
     }
@@ -77,5 +89,5 @@ export async function sample(job: Job, simulator: Simulator, listeners: Listener
     warnings.push(
       `After ${total} samples the widest 95% half-width is ${widestHalfWidth(summary, job).toPrecision(2)}, above the tolerance of ${tolerance}. Allow more samples.`,
     );
-  return { ...summary, warnings };
+  return { ...summary, ...(trajectory && { trajectory: trajectory.summarize() }), warnings };
 }

@@ -1,5 +1,6 @@
-import type { Outcome } from '../src/outcome.ts';
-import { type Rollout, STATE_SIZE, type Status } from '../src/world.ts';
+import { Faults } from '../simulation/faults.ts';
+import type { SampledOutcome } from '../src/outcome.ts';
+import { type Rollout, STATE_SIZE } from '../src/world.ts';
 import { RunningMoments } from './moments.ts';
 import { RunningProbability } from './probability.ts';
 
@@ -17,22 +18,11 @@ export interface TrialEvent {
   holds(endState: ArrayLike<number>, trial: Trial): boolean;
 }
 
-export type Summary = Omit<Outcome, 'version' | 'method' | 'backend' | 'adapter' | 'seed' | 'seconds'>;
-
-type Cause = Exclude<Status, 'ok'>;
-
-const REMEDIES: Readonly<Record<Cause, string>> = {
-  diverged: 'Shorten the timestep, and check for extreme masses, forces or stiffness',
-  'too-fast': 'Shorten the timestep',
-};
+export type Summary = Omit<SampledOutcome, 'version' | 'method' | 'backend' | 'adapter' | 'seed' | 'seconds'>;
 
 /** Everything that is reported about a run. Trials must come in order, for results to be the same bit for bit. */
 export class Statistics {
-  samples = 0;
-  failed = 0;
-  private startedOverlapping = 0;
-  private unconverged = 0;
-  private readonly failures = new Map<Cause, { count: number; first: number }>();
+  private readonly faults = new Faults('samples');
   private readonly moments: RunningMoments;
   private readonly probabilities: RunningProbability[];
 
@@ -50,17 +40,15 @@ export class Statistics {
     this.probabilities = events.map(() => new RunningProbability(replicates));
   }
 
+  get samples(): number {
+    return this.faults.total;
+  }
+
   add(trial: Trial): void {
     const { index, rollout } = trial;
     const weight = trial.weight / this.heaviest;
     const { status, states } = rollout;
-    this.samples++;
-    if (rollout.startedOverlapping) this.startedOverlapping++;
-    if (status !== 'ok') {
-      this.failed++;
-      const { count, first } = this.failures.get(status) ?? { count: 0, first: index };
-      this.failures.set(status, { count: count + 1, first });
-    } else if (rollout.unconverged) this.unconverged++;
+    this.faults.add(rollout, index);
     if (weight === 0) return;
 
     const endOffset = states.length - this.bodies.length * STATE_SIZE;
@@ -74,29 +62,12 @@ export class Statistics {
   summarize(): Summary {
     return {
       samples: this.samples,
-      failed: this.failed,
-      failures: Object.fromEntries([...this.failures].map(([cause, { count }]) => [cause, count])),
-      startedOverlapping: this.startedOverlapping,
+      failed: this.faults.failed,
+      failures: this.faults.byCause(),
+      startedOverlapping: this.faults.startedOverlapping,
       ...this.moments.summarize(),
       events: Object.fromEntries(this.events.map(({ name }, i) => [name, this.probabilities[i].estimate()])),
-      warnings: this.warnings(),
+      warnings: this.faults.warnings(),
     };
-  }
-
-  private warnings(): string[] {
-    const share = (count: number) => `${count} of ${this.samples} samples`;
-    const warnings = [...this.failures].map(
-      ([cause, { count, first }]) =>
-        `${share(count)} failed (${cause}; the first is sample ${first}) and are left out of means and covariances. ${REMEDIES[cause]}.`,
-    );
-    if (this.startedOverlapping > 0)
-      warnings.push(
-        `${share(this.startedOverlapping)} started with bodies overlapping. Implicit contact moves them apart without giving them speed; the other models may not. Start them further apart, or narrow the uncertainty towards the obstacle.`,
-      );
-    if (this.unconverged > 0)
-      warnings.push(
-        `In ${share(this.unconverged)} the contact solver did not converge, so they are less accurate. Check for a body that is crushed or far lighter than its load, or shorten the timestep.`,
-      );
-    return warnings;
   }
 }

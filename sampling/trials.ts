@@ -1,7 +1,7 @@
+import type { Simulator } from '../simulation/simulator.ts';
 import { LANES } from '../src/kernel/ir.ts';
 import type { InputRow } from './inputs.ts';
 import type { Job } from './job.ts';
-import type { Simulator } from './simulator.ts';
 import type { Trial } from './statistics.ts';
 
 /**

@@ -7,4 +7,5 @@ export const LIMITS = {
   steps: 10_000_000,
   samples: 1_000_000_000,
   threads: 256,
+  resolution: 4096,
 } as const;

@@ -9,22 +9,51 @@ export const QUANTILE_LEVELS = ['0.025', '0.05', '0.25', '0.5', '0.75', '0.95', 
  * The distribution of a vector or a rotation. For a rotation, all but `mean` describe the rotation vector,
  * about the world's axes, that turns the mean into a sample.
  */
-export interface Estimate<Mean = Vector> {
+export interface Moments<Mean = Vector> {
   readonly mean: Mean;
   readonly covariance: Matrix3;
+}
+
+/** What sampling knows besides. */
+export interface Estimate<Mean = Vector> extends Moments<Mean> {
   /** Of the mean, by axis. */
   readonly standardError: Vector;
   readonly quantiles: Readonly<Record<(typeof QUANTILE_LEVELS)[number], Vector>>;
 }
 
-export interface BodyOutcome {
+export interface BodyMoments {
   /** Of the shape's own origin. */
-  readonly position: Estimate;
-  readonly orientation: Estimate<Quaternion>;
+  readonly position: Moments;
+  readonly orientation: Moments<Quaternion>;
   /** Of the centre of mass. */
-  readonly velocity: Estimate;
+  readonly velocity: Moments;
   /** In the world's frame. */
-  readonly angularVelocity: Estimate;
+  readonly angularVelocity: Moments;
+}
+
+export type BodyOutcome = { readonly [Q in keyof BodyMoments]: Estimate<BodyMoments[Q]['mean']> };
+
+/** The first two moments of a scene's state. */
+export interface SceneMoments<Body = BodyMoments> {
+  /** By name. Empty if every rollout failed. */
+  readonly bodies: Readonly<Record<string, Body>>;
+  /** The covariance between all quantities of all bodies, with twelve columns for each body. */
+  readonly joint: {
+    readonly columns: readonly string[];
+    readonly covariance: readonly (readonly number[])[];
+  };
+}
+
+/** One Gaussian of a mixture. */
+export interface Component extends SceneMoments {
+  readonly weight: number;
+}
+
+/** A scene at one time on its way. */
+export interface Snapshot extends SceneMoments {
+  readonly time: number;
+  /** From `mixture`. */
+  readonly components?: readonly Component[];
 }
 
 export interface EventOutcome {
@@ -35,34 +64,51 @@ export interface EventOutcome {
   readonly standardError: number;
 }
 
-/** The distribution of a scene's state at its end time. */
-export interface Outcome {
+export const SURROGATES = ['isotropic', 'linearized', 'mixture'] as const;
+export const METHODS = ['sample', ...SURROGATES] as const;
+export type SurrogateMethod = (typeof SURROGATES)[number];
+export type Method = (typeof METHODS)[number];
+
+/** The distribution of a scene's state at its end time, as every method gives it. */
+interface CommonOutcome<Body> extends SceneMoments<Body> {
   /** Of this format. */
   readonly version: 1;
-  readonly method: 'sample';
   readonly backend: 'cpu' | 'gpu';
   /** The GPU that did the work, if one did. */
   readonly adapter?: string;
-  readonly seed: number;
-  /** Including those that failed. */
+  /** Including those that failed. A surrogate draws none. */
   readonly samples: number;
-  /** How many samples have no valid outcome. `bodies` and `joint` leave them out. */
+  /** How many rollouts have no valid outcome. `bodies` and `joint` leave them out. */
   readonly failed: number;
   /** Their number by cause. */
   readonly failures: Readonly<Partial<Record<Exclude<Status, 'ok'>, number>>>;
-  /** How many samples had bodies inside one another at time 0. */
-  readonly startedOverlapping: number;
-  /** By name. Empty if every sample failed. */
-  readonly bodies: Readonly<Record<string, BodyOutcome>>;
-  /** The covariance between all quantities of all bodies, with twelve columns for each body. */
-  readonly joint: {
-    readonly columns: readonly string[];
-    readonly covariance: readonly (readonly number[])[];
-  };
-  readonly events: Readonly<Record<string, EventOutcome>>;
+  /** With `every`, unless samples are written out: time 0, every so many steps, and the end. */
+  readonly trajectory?: readonly Snapshot[];
   readonly warnings: readonly string[];
   readonly seconds: { readonly prepare: number; readonly simulate: number };
 }
+
+export interface SampledOutcome extends CommonOutcome<BodyOutcome> {
+  readonly method: 'sample';
+  readonly seed: number;
+  /** How many samples had bodies inside one another at time 0. */
+  readonly startedOverlapping: number;
+  readonly events: Readonly<Record<string, EventOutcome>>;
+}
+
+export interface SurrogateOutcome extends CommonOutcome<BodyMoments> {
+  readonly method: SurrogateMethod;
+  /** How many worlds were simulated. */
+  readonly rollouts: number;
+  /** Under the surrogate's distribution, whose own error no interval could honestly state. */
+  readonly events: Readonly<Record<string, Pick<EventOutcome, 'probability'>>>;
+  /** From `mixture`, heaviest first. */
+  readonly components?: readonly Component[];
+  /** From `mixture`: 1 less its own estimate of its Hellinger distance from the truth. */
+  readonly trust?: number;
+}
+
+export type Outcome = SampledOutcome | SurrogateOutcome;
 
 /** One body at one time, with the frames of `BodyOutcome`. */
 export interface BodyState {

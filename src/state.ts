@@ -16,6 +16,12 @@ export const stateColumns = (bodies: readonly { readonly name: string }[]): stri
     ),
   );
 
+/** The `STATE_SIZE` numbers of a body. */
+export function flattenState({ position, orientation, velocity, angularVelocity }: BodyState): number[] {
+  const { w, x, y, z } = orientation;
+  return [...position, w, x, y, z, ...velocity, ...angularVelocity];
+}
+
 export const bodyStateAt = (states: ArrayLike<number>, offset: number): BodyState => ({
   position: vectorAt(states, offset + STATE_OFFSETS.position),
   orientation: quaternionAt(states, offset + STATE_OFFSETS.orientation),

@@ -102,3 +102,11 @@ export function recordedSteps(schedule: Schedule): number[] {
   if (schedule.every !== undefined) for (let step = 0; step < last; step += schedule.every) steps.push(step);
   return [...steps, last];
 }
+
+/** The times of the recorded states, in seconds. */
+export function recordedTimes(schedule: Schedule): number[] {
+  const steps = recordedSteps(schedule);
+  return steps.map((step, i) =>
+    i === steps.length - 1 ? schedule.duration : Number((step * schedule.timestep).toPrecision(14)),
+  );
+}

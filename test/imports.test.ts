@@ -9,8 +9,9 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const ROWS = [
   ['src'],
   ['spherepack', 'gpu'],
-  ['scene'],
-  ['sampling'],
+  ['scene', 'simulation'],
+  ['sampling', 'surrogate'],
+  ['query'],
   ['report'],
   ['index.ts'],
   ['experiments'],

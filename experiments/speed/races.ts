@@ -3,8 +3,8 @@ import { readFile } from 'node:fs/promises';
 import type { Scene } from '../../index.ts';
 import { loadSolid } from '../../spherepack/load.ts';
 import { type Solid, solidOf } from '../../spherepack/solid.ts';
+import { encounterScene, inUnitSphere } from '../encounter.ts';
 import { type Conditions, dataFile } from '../experiment.ts';
-import { headOnScene, inUnitSphere } from '../head-on.ts';
 import type { PeerScene } from './mujoco.ts';
 
 export interface Race extends Pick<PeerScene, 'ground' | 'friction' | 'restitution'> {
@@ -23,7 +23,7 @@ export async function armadilloRace(conditions: Conditions): Promise<Race> {
   );
   return {
     name: 'two Armadillos',
-    scene: headOnScene(mesh, { spheres: 10_000, contact: 'impulse', sigma: 0.05 }),
+    scene: encounterScene(mesh, { spheres: 10_000, contact: 'impulse', sigma: 0.05, offset: 0 }),
     solid: solidOf({ vertices: mesh.vertices, triangles: mesh.faces }),
     watched: 'left',
     ground: undefined,

@@ -10,8 +10,8 @@ import { boxMesh } from '../../spherepack/shapes.ts';
 import { solidOf } from '../../spherepack/solid.ts';
 import { contactSurface } from '../../spherepack/surface.ts';
 import type { Vector } from '../../src/math/vector.ts';
+import { inUnitSphere } from '../encounter.ts';
 import { atLeast, atMost, type Conditions, type Findings, meanOf } from '../experiment.ts';
-import { inUnitSphere } from '../head-on.ts';
 import { loadMujoco, MujocoPeer, PEER_SETTINGS } from './mujoco.ts';
 import { armadilloRace, crowdScene, dropRace, type Race } from './races.ts';
 

@@ -54,3 +54,27 @@ export function covarianceFactor(covariance: Rows): Rows | undefined {
     ),
   );
 }
+
+/** A variance that has shrunk to this share of what it was is rounding error. */
+const EXHAUSTED = 1e-10;
+
+/**
+ * Columns c with Σ c cᵀ = covariance, as many as its rank. Each takes the coordinate of which the largest share is
+ * still unexplained, so units do not matter. It costs n × rank², where `covarianceFactor` costs several n³.
+ */
+export function pivotedCholesky(covariance: Rows): number[][] {
+  const left = covariance.map((row, i) => row[i]);
+  const shareLeft = (i: number): number => (left[i] > 0 ? left[i] / covariance[i][i] : 0);
+  const columns: number[][] = [];
+  while (columns.length < left.length) {
+    const pivot = left.reduce((best, _, i) => (shareLeft(i) > shareLeft(best) ? i : best), 0);
+    if (shareLeft(pivot) <= EXHAUSTED) break;
+    const deviation = Math.sqrt(left[pivot]);
+    const column = covariance[pivot].map(
+      (entry, i) => columns.reduce((rest, earlier) => rest - earlier[pivot] * earlier[i], entry) / deviation,
+    );
+    for (let i = 0; i < left.length; i++) left[i] -= column[i] ** 2;
+    columns.push(column);
+  }
+  return columns;
+}

@@ -97,7 +97,7 @@ describe('options', () => {
     [{ samples: 0 }, /options\.samples/],
     [{ samples: 1.5 }, /whole number/],
     [{ seed: -1 }, /options\.seed/],
-    [{ method: 'mixture' }, /Use one of sample/],
+    [{ method: 'guess' }, /Use one of sample/],
     [{ signal: {} }, /AbortSignal/],
     [{ tolerance: 0 }, /positive/],
     [{ tolerance: 0.1, inputs: [{}] }, /one or the other/],

@@ -1,6 +1,6 @@
 /** Bodies and shapes for physics tests, and ways to look at single rollouts. */
 import { expect } from 'vitest';
-import { run } from '../../sampling/run.ts';
+import { run } from '../../query/run.ts';
 import { boxMesh } from '../../spherepack/shapes.ts';
 import { fromRotationVector } from '../../src/math/rotation.ts';
 

@@ -86,6 +86,9 @@ function pairRow(members: readonly MechanismBody[], [first, second]: readonly [n
   };
 }
 
+/** By a mechanism's bodies, which the variants of a prepared scene share. */
+const plans = new WeakMap<Mechanism['bodies'], Promise<RigidPlan>>();
+
 export class RigidPlan {
   private constructor(
     private readonly mechanism: Mechanism,
@@ -94,7 +97,13 @@ export class RigidPlan {
     private readonly contents: readonly TableContents[],
   ) {}
 
-  static async of(mechanism: Mechanism): Promise<RigidPlan> {
+  static of(mechanism: Mechanism): Promise<RigidPlan> {
+    const plan = plans.get(mechanism.bodies) ?? RigidPlan.build(mechanism);
+    plans.set(mechanism.bodies, plan);
+    return plan;
+  }
+
+  private static async build(mechanism: Mechanism): Promise<RigidPlan> {
     const colliding = collidingPairs(mechanism);
     const { parts, fields, meshPairs } = needsOf(mechanism, colliding);
     const colliders = [...parts.keys()];

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { run } from '../../../sampling/run.ts';
+import { run } from '../../../query/run.ts';
 import { boxMesh } from '../../../spherepack/shapes.ts';
 import { solidOf } from '../../../spherepack/solid.ts';
 import { diagonal, scaleMatrix, transform } from '../../../src/math/matrix.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { run } from '../../../index.ts';
-import { openSimulator } from '../../../sampling/simulator.ts';
 import { compileScene } from '../../../scene/compile.ts';
+import { openSimulator } from '../../../simulation/simulator.ts';
 import { IDENTITY, rotate, rotationBetween } from '../../../src/math/rotation.ts';
 import { norm, scale, ZERO } from '../../../src/math/vector.ts';
 import { BACKENDS, hasAdapter } from '../../support/backends.ts';

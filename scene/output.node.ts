@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { constants, rmSync } from 'node:fs';
 import { access, open, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { fileError } from '../scene/files.node.ts';
 import { InputError } from '../src/errors.ts';
+import { fileError } from './files.node.ts';
 
 export type Write = (text: string) => Promise<void>;
 

@@ -6,15 +6,21 @@ import {
   quaternionAt,
   rotationBetween,
   toUnit,
-} from '../src/math/rotation.ts';
-import { add, norm, scale, type Vector, vectorAt, ZERO } from '../src/math/vector.ts';
-import type { BodyState } from '../src/outcome.ts';
-import { bodyStateAt, STATE_OFFSETS } from '../src/state.ts';
-import { STATE_SIZE } from '../src/world.ts';
+} from './math/rotation.ts';
+import { add, norm, scale, type Vector, vectorAt, ZERO } from './math/vector.ts';
+import type { BodyState } from './outcome.ts';
+import { AXES, bodyStateAt, STATE_OFFSETS } from './state.ts';
+import { STATE_SIZE } from './world.ts';
 
 /** In the order of their coordinates, of which each has three. */
 export const QUANTITIES = ['position', 'orientation', 'velocity', 'angularVelocity'] as const;
 export const CHART_SIZE = 3 * QUANTITIES.length;
+
+/** `mug.position.x` and so on, for every coordinate. */
+export const chartColumns = (names: readonly string[]): string[] =>
+  names.flatMap((name) =>
+    QUANTITIES.flatMap((quantity) => AXES.map((axis) => `${name}.${quantity}.${axis}`)),
+  );
 
 export interface WeightedState {
   /** `STATE_SIZE` numbers for each body. */

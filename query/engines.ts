@@ -1,0 +1,139 @@
+/** Each method behind one face: opened once for a scene, then asked any number of times. */
+import { planJob, scheduleOf } from '../sampling/job.ts';
+import { DEFAULT_SAMPLES, optionField } from '../sampling/options.ts';
+import { sample } from '../sampling/sample.ts';
+import { compileEvent } from '../scene/events.ts';
+import type { Write } from '../scene/output.node.ts';
+import type { BackendOptions } from '../simulation/backend.ts';
+import { openSimulator } from '../simulation/simulator.ts';
+import type { Model, ModelEvent } from '../src/model.ts';
+import type {
+  Method,
+  Outcome,
+  Sample,
+  SampledOutcome,
+  SurrogateMethod,
+  SurrogateOutcome,
+} from '../src/outcome.ts';
+import { bodyStateAt } from '../src/state.ts';
+import { STATE_SIZE } from '../src/world.ts';
+import { openSurrogate } from '../surrogate/open.ts';
+import { summarize, tableOf } from '../surrogate/summary.ts';
+import type { PrepareOptions, QueryOptions } from './options.ts';
+
+type Untimed<Result> = Result extends Outcome ? Omit<Result, 'seconds'> : never;
+
+/** Simulates, once everything has been read, checked and compiled. */
+export type Work = (write: Write | undefined) => Promise<Untimed<Outcome>>;
+
+export interface Engine {
+  /** Does all the preparation that a query still needs. */
+  ready(model: Model, options: QueryOptions): Promise<Work>;
+  dispose(): Promise<void>;
+}
+
+interface Resource {
+  readonly backend: 'cpu' | 'gpu';
+  readonly adapter: string | undefined;
+  dispose(): Promise<void>;
+}
+
+/** Holds kernels and workers from the first query on, since that query says how much work to expect. */
+class Lease<Held extends Resource> {
+  private held: Promise<Held> | undefined;
+
+  constructor(
+    private readonly options: PrepareOptions,
+    private readonly open: (model: Model, options: BackendOptions) => Promise<Held>,
+  ) {}
+
+  take(model: Model, samples: number): Promise<Held> {
+    const { backend = 'auto', threads } = this.options;
+    this.held ??= this.open(model, { backend, threads, samples });
+    return this.held;
+  }
+
+  readonly dispose = async (): Promise<void> =>
+    this.held?.then(
+      (held) => held.dispose(),
+      () => {},
+    );
+}
+
+const placeOf = ({ backend, adapter }: Resource) => ({
+  backend,
+  ...(adapter === undefined ? {} : { adapter }),
+});
+
+const idle = (options: QueryOptions, method: Method, keys: readonly (keyof QueryOptions)[]): string[] =>
+  keys.flatMap((key) =>
+    options[key] === undefined ? [] : [`"${key}" has no effect on the method ${method}.`],
+  );
+
+function samplingEngine(prepared: PrepareOptions): Engine {
+  const lease = new Lease(prepared, openSimulator);
+  return {
+    async ready(model, options) {
+      const job = await planJob(model, options, prepared.samples ?? DEFAULT_SAMPLES);
+      const simulator = await lease.take(model, job.samples);
+      return async (write): Promise<Untimed<SampledOutcome>> => {
+        const summary = await sample(job, simulator, { ...options, write });
+        const warnings = [...summary.warnings, ...idle(options, 'sample', ['resolution'])];
+        return { version: 1, method: 'sample', ...placeOf(simulator), seed: job.seed, ...summary, warnings };
+      };
+    },
+    dispose: lease.dispose,
+  };
+}
+
+/** A predicate is shown states of the surrogate's distribution, which have no inputs. */
+function surrogateEvents(model: Model, { events = {} }: QueryOptions): ModelEvent[] {
+  const sampleOf = (state: ArrayLike<number>): Sample => ({
+    index: 0,
+    time: model.schedule.duration,
+    status: 'ok',
+    weight: 1,
+    inputs: {},
+    bodies: Object.fromEntries(model.bodies.map(({ name }, i) => [name, bodyStateAt(state, i * STATE_SIZE)])),
+  });
+  const added = Object.entries(events).map(([name, event]): ModelEvent => {
+    if (typeof event === 'function') return { name, holds: (state) => Boolean(event(sampleOf(state))) };
+    return compileEvent(name, event, model.bodies, optionField('events').at(name));
+  });
+  return [...model.events.filter(({ name }) => !Object.hasOwn(events, name)), ...added];
+}
+
+function surrogateEngine(method: SurrogateMethod, prepared: PrepareOptions): Engine {
+  const lease = new Lease(prepared, (model, options) => openSurrogate(method, model, options));
+  return {
+    async ready(model, options) {
+      for (const key of ['inputs', 'onSample'] as const)
+        if (options[key] !== undefined)
+          throw optionField(key).error(
+            `the method ${method} has no samples`,
+            'Remove it, or use the method sample',
+          );
+      const { resolution, signal } = options;
+      const question = { model, schedule: scheduleOf(model, options), resolution, signal };
+      const events = surrogateEvents(model, options);
+      const surrogate = await lease.take(model, resolution ?? 1);
+      const unused = idle(options, method, ['samples', 'first', 'draws', 'tolerance']);
+      if (method !== 'mixture') unused.push(...idle(options, method, ['resolution']));
+      return async (write): Promise<Untimed<SurrogateOutcome>> => {
+        const summary = summarize(await surrogate.forecast(question), question, events);
+        if (write) for (const line of tableOf(question, summary)) await write(line);
+        return {
+          version: 1,
+          method,
+          ...placeOf(surrogate),
+          ...summary,
+          warnings: [...summary.warnings, ...unused],
+        };
+      };
+    },
+    dispose: lease.dispose,
+  };
+}
+
+export const engineFor = (method: Method, options: PrepareOptions): Engine =>
+  method === 'sample' ? samplingEngine(options) : surrogateEngine(method, options);

@@ -1,0 +1,126 @@
+import { type CompiledScene, compileScene } from '../scene/compile.ts';
+import type { Write } from '../scene/output.node.ts';
+import type { Scene } from '../scene/schema.ts';
+import { GaltonError } from '../src/errors.ts';
+import type { Method, Outcome, SampledOutcome, SurrogateOutcome } from '../src/outcome.ts';
+import { type Engine, engineFor } from './engines.ts';
+import { checkOptions, type PrepareOptions, type QueryOptions, type RunOptions } from './options.ts';
+
+export type OutcomeOf<M extends Method> = M extends 'sample' ? SampledOutcome : SurrogateOutcome;
+
+/** A scene whose meshes are packed and whose kernels are compiled. */
+export interface PreparedScene<Usual extends Method = 'sample'> extends AsyncDisposable {
+  /** May be called any number of times, also while other runs are under way. */
+  run<M extends Method = Usual>(options?: QueryOptions<M>): Promise<OutcomeOf<M>>;
+  /** Cancels the runs that are under way, and releases workers and device memory. */
+  dispose(): Promise<void>;
+}
+
+/** `started` is when the call began, in milliseconds. An output that cannot be written fails before any work. */
+async function answer(
+  scene: () => Promise<CompiledScene> | CompiledScene,
+  engine: Engine,
+  options: QueryOptions,
+  started: number,
+): Promise<Outcome> {
+  async function produce(write?: Write): Promise<Outcome> {
+    const { model, withChanges } = await scene();
+    const { changes } = options;
+    const work = await engine.ready(changes === undefined ? model : await withChanges(changes), options);
+    const prepared = performance.now();
+    const outcome = await work(write);
+    const seconds = { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 };
+    return { ...outcome, seconds };
+  }
+  if (options.out === undefined) return produce();
+  const { writeAtomically } = await import('../scene/output.node.ts');
+  return writeAtomically(options.out, produce);
+}
+
+/**
+ * The distribution of a scene's outcomes. `scene` is the contents of a scene file, or the path of one.
+ *
+ * @example
+ * const { bodies } = await run('drop.yaml', { samples: 4096 });
+ * console.log(bodies.mug.position.mean);
+ */
+export async function run<M extends Method = 'sample'>(
+  scene: Scene | string,
+  options: RunOptions<M> = {},
+): Promise<OutcomeOf<M>> {
+  const started = performance.now();
+  await checkOptions(options, 'run');
+  const engine = engineFor(options.method ?? 'sample', options);
+  try {
+    return (await answer(() => compileScene(scene, options), engine, options, started)) as OutcomeOf<M>;
+  } finally {
+    await engine.dispose();
+  }
+}
+
+/**
+ * Does the slow part of `run` once, for a caller with many questions about one scene.
+ *
+ * @example
+ * await using drop = await prepare('drop.yaml');
+ * const slippery = await drop.run({ changes: { bodies: { mug: { friction: 0.1 } } } });
+ */
+export async function prepare<Usual extends Method = 'sample'>(
+  scene: Scene | string,
+  options: PrepareOptions<Usual> = {},
+): Promise<PreparedScene<Usual>> {
+  await checkOptions(options, 'prepare');
+  return prepareCompiled(await compileScene(scene, options), options);
+}
+
+/** For a caller that wants several handles on one scene. The options have been checked. */
+export async function prepareCompiled<Usual extends Method = 'sample'>(
+  compiled: CompiledScene,
+  prepared: PrepareOptions<Usual>,
+): Promise<PreparedScene<Usual>> {
+  const engines = new Map<Method, Engine>();
+  function engineOf(method: Method = prepared.method ?? 'sample'): Engine {
+    const engine = engines.get(method) ?? engineFor(method, prepared);
+    engines.set(method, engine);
+    return engine;
+  }
+  await engineOf().ready(compiled.model, {});
+
+  const running = new Map<AbortController, Promise<Outcome>>();
+  const disposed = () => new GaltonError('This prepared scene has been disposed of. Prepare it again.');
+  let disposal: Promise<void> | undefined;
+
+  async function query(options: QueryOptions, controller: AbortController): Promise<Outcome> {
+    const started = performance.now();
+    await checkOptions(options, 'query');
+    const forward = () => controller.abort(options.signal?.reason);
+    options.signal?.throwIfAborted();
+    options.signal?.addEventListener('abort', forward);
+    try {
+      const linked = { ...options, signal: controller.signal };
+      return await answer(() => compiled, engineOf(options.method), linked, started);
+    } finally {
+      options.signal?.removeEventListener('abort', forward);
+    }
+  }
+
+  function run(options: QueryOptions = {}): Promise<Outcome> {
+    if (disposal) return Promise.reject(disposed());
+    const controller = new AbortController();
+    const outcome = query(options, controller).finally(() => running.delete(controller));
+    running.set(controller, outcome);
+    return outcome;
+  }
+
+  function dispose(): Promise<void> {
+    for (const controller of running.keys()) controller.abort(disposed());
+    disposal ??= Promise.allSettled(running.values()).then(async () => {
+      await Promise.all([...engines.values()].map((engine) => engine.dispose()));
+    });
+    return disposal;
+  }
+
+  // Not every engine has `await using` yet.
+  const using = Symbol.asyncDispose ? { [Symbol.asyncDispose]: dispose } : {};
+  return { run, dispose, ...using } as PreparedScene<Usual>;
+}

@@ -1,0 +1,45 @@
+import type { BodyMoments, BodyOutcome, Snapshot } from '../src/outcome.ts';
+import { STATE_SIZE } from '../src/world.ts';
+import { RunningMoments } from './moments.ts';
+import type { Trial } from './statistics.ts';
+
+/** Enough to find the middle of the rotations, and small enough to keep for every recorded time. */
+const PILOT = 64;
+
+const momentsOnly = (body: BodyOutcome): BodyMoments =>
+  Object.fromEntries(
+    Object.entries(body).map(([quantity, { mean, covariance }]) => [quantity, { mean, covariance }]),
+  ) as Record<keyof BodyMoments, never>;
+
+/** Means and covariances at every recorded time, of the samples that did not fail. */
+export class RunningTrajectory {
+  private readonly moments: RunningMoments[];
+
+  constructor(
+    private readonly names: readonly string[],
+    private readonly times: readonly number[],
+    private readonly heaviest = 1,
+  ) {
+    this.moments = times.map(() => new RunningMoments(names, undefined, PILOT));
+  }
+
+  add({ index, weight, rollout: { status, states } }: Trial): void {
+    if (status !== 'ok' || weight === 0) return;
+    const width = this.names.length * STATE_SIZE;
+    this.moments.forEach((moments, i) => {
+      moments.add({
+        index,
+        weight: weight / this.heaviest,
+        state: states.subarray(i * width, (i + 1) * width),
+      });
+    });
+  }
+
+  summarize(): Snapshot[] {
+    return this.moments.map((moments, i) => {
+      const { bodies, joint } = moments.summarize();
+      const entries = Object.entries(bodies).map(([name, body]) => [name, momentsOnly(body)]);
+      return { time: this.times[i], bodies: Object.fromEntries(entries), joint };
+    });
+  }
+}

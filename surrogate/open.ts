@@ -1,0 +1,19 @@
+import type { BackendOptions } from '../simulation/backend.ts';
+import type { SurrogateMethod } from '../src/outcome.ts';
+import type { Mechanism } from '../src/world.ts';
+import type { Surrogate } from './surrogate.ts';
+
+type Opener = (mechanism: Mechanism, options: BackendOptions) => Promise<Surrogate>;
+
+/** Loaded when first used. */
+const OPENERS: Partial<Record<SurrogateMethod, () => Promise<Opener>>> = {};
+
+export async function openSurrogate(
+  method: SurrogateMethod,
+  mechanism: Mechanism,
+  options: BackendOptions,
+): Promise<Surrogate> {
+  const open = await OPENERS[method]?.();
+  if (!open) throw new Error(`${method} is not built yet`);
+  return open(mechanism, options);
+}

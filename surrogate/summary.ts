@@ -1,0 +1,59 @@
+/** Turns a forecast into a result, and into a table. */
+import { Faults } from '../simulation/faults.ts';
+import { QUANTITIES } from '../src/chart.ts';
+import { numberCell, textCell } from '../src/csv.ts';
+import type { ModelEvent } from '../src/model.ts';
+import type { Snapshot, SurrogateOutcome } from '../src/outcome.ts';
+import { stateColumns } from '../src/state.ts';
+import { recordedTimes } from '../src/world.ts';
+import { eventProbabilities } from './events.ts';
+import { pool, sceneMoments } from './moments.ts';
+import type { Forecast, Question } from './surrogate.ts';
+
+export type Summary = Omit<SurrogateOutcome, 'version' | 'method' | 'backend' | 'adapter' | 'seconds'>;
+
+export function summarize(
+  forecast: Forecast,
+  { model, schedule }: Question,
+  events: readonly ModelEvent[],
+): Summary {
+  const { beliefs, rollouts, trust } = forecast;
+  const names = model.bodies.map(({ name }) => name);
+  const snapshots = recordedTimes(schedule).map((time, i): Snapshot => {
+    const whole = sceneMoments(names, beliefs[i].length > 0 ? pool(beliefs[i]) : undefined);
+    if (trust === undefined) return { time, ...whole };
+    const heaviestFirst = beliefs[i].toSorted((a, b) => b.weight - a.weight);
+    const components = heaviestFirst.map((part) => ({ weight: part.weight, ...sceneMoments(names, part) }));
+    return { time, ...whole, components };
+  });
+  const { time: _, ...end } = snapshots[snapshots.length - 1];
+  const probabilities = eventProbabilities(events, beliefs[beliefs.length - 1]);
+
+  const faults = new Faults('rollouts');
+  for (const rollout of rollouts) faults.add(rollout);
+  return {
+    samples: 0,
+    rollouts: rollouts.length,
+    failed: faults.failed,
+    failures: faults.byCause(),
+    ...end,
+    ...(trust === undefined ? {} : { trust }),
+    events: Object.fromEntries(events.map(({ name }, i) => [name, { probability: probabilities[i] }])),
+    ...(schedule.every === undefined ? {} : { trajectory: snapshots }),
+    warnings: [...model.warnings, ...forecast.warnings, ...faults.warnings()],
+  };
+}
+
+/** The lines of a CSV file with a row for each time: the mean state, then the standard deviations. */
+export function* tableOf({ model, schedule }: Question, summary: Summary): Generator<string> {
+  const deviations = summary.joint.columns.map((column) => `sd.${column}`);
+  yield `${['time', ...stateColumns(model.bodies), ...deviations].map(textCell).join(',')}\n`;
+  for (const { time, bodies, joint } of summary.trajectory ?? [{ ...summary, time: schedule.duration }]) {
+    if (joint.columns.length === 0) continue;
+    const means = model.bodies.flatMap(({ name }) =>
+      QUANTITIES.flatMap((quantity): number[] => Object.values(bodies[name][quantity].mean)),
+    );
+    const cells = [time, ...means, ...joint.covariance.map((row, i) => Math.sqrt(row[i]))];
+    yield `${cells.map(numberCell).join(',')}\n`;
+  }
+}
