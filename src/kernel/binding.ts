@@ -62,7 +62,34 @@ export function fill<F extends Fields>(table: KernelArray<F>, rows: readonly Hos
   return { array: info, words: new Uint32Array(floats.buffer) };
 }
 
-export function bind(program: Program, contents: readonly TableContents[], plan: WorldPlan): Binding {
+/**
+ * A differentiated program's outputs are followed by as many tangents, whether it uses them or not, and so are
+ * its other inputs.
+ */
+function planWithTangents(plan: WorldPlan, tangents: ReadonlyMap<ArrayInfo, ArrayInfo>): WorldPlan {
+  const tangentsOf = (arrays: readonly Sized[]): Sized[] =>
+    arrays.map(([{ info }, records]) => [{ info: tangents.get(info) ?? { ...info } }, records]);
+  return {
+    outputs: [...plan.outputs, ...tangentsOf(plan.outputs)],
+    inputs: [...plan.inputs, ...tangentsOf(plan.inputs)],
+    working: [...plan.working, ...tangentsOf(plan.working.filter(([{ info }]) => tangents.has(info)))],
+  };
+}
+
+/** A world's inputs for a differentiated program, from those for the original and a direction in them. */
+export function withTangents(
+  { outputSize }: Binding,
+  inputs: readonly number[],
+  direction: readonly number[],
+): number[] {
+  const split = outputSize / 2;
+  return inputs
+    .slice(0, split)
+    .concat(direction.slice(0, split), inputs.slice(split), direction.slice(split));
+}
+
+export function bind(program: Program, contents: readonly TableContents[], given: WorldPlan): Binding {
+  const plan = program.tangents ? planWithTangents(given, program.tangents) : given;
   const starts = new Map<ArrayInfo, number>();
 
   let worldSize = 0;

@@ -1,8 +1,9 @@
 /** Variables, branches and loops. */
 import { type Block, LANES, type Value, type Variable } from './ir.ts';
-import { int, type Layout } from './layout.ts';
+import { int, type Layout, vec3 } from './layout.ts';
 import { Bool, Int, type IntLike } from './scalars.ts';
 import { constant, currentMode, KernelError, newId, newValue, record, traceBlock } from './trace.ts';
+import type { Vec3 } from './vectors.ts';
 
 export interface Mutable<Symbolic, Given = Symbolic> {
   get(): Symbolic;
@@ -60,6 +61,16 @@ export function when(condition: Bool | boolean, taken: () => void, otherwise = (
     return;
   }
   record({ kind: 'branch', condition: value, taken: traceBlock(taken), otherwise: traceBlock(otherwise) });
+}
+
+/**
+ * Skips, where a vector is zero, a body that would then change nothing. Unlike `when` it tells `differentiate` so,
+ * for the body's derivative does not vanish there. The body may write only to arrays and to its own variables.
+ */
+export function whenNonzero(vector: Vec3, body: () => void): void {
+  const condition = branchable(vector.lengthSquared().gt(0));
+  const skipsZeroOf = vec3.flatten(vector);
+  record({ kind: 'branch', condition, taken: traceBlock(body), otherwise: [], skipsZeroOf });
 }
 
 /** Loops until the condition fails. The kernel must see to it that it does, also when fed NaN. */

@@ -95,7 +95,14 @@ export type Statement =
   | { readonly kind: 'read'; readonly result: Value; readonly variable: Variable }
   | { readonly kind: 'load'; readonly result: Value; readonly address: Address }
   | { readonly kind: 'store'; readonly address: Address; readonly value: Value }
-  | { readonly kind: 'branch'; readonly condition: Value; readonly taken: Block; readonly otherwise: Block }
+  | {
+      readonly kind: 'branch';
+      readonly condition: Value;
+      readonly taken: Block;
+      readonly otherwise: Block;
+      /** Set by `whenNonzero`: the condition only says that these are not all zero. Backends pay it no heed. */
+      readonly skipsZeroOf?: readonly Value[];
+    }
   | { readonly kind: 'loop'; readonly head: Block; readonly condition: Value; readonly body: Block }
   | {
       readonly kind: 'call';
@@ -119,6 +126,8 @@ export interface Program {
   readonly procedures: readonly Procedure[];
   /** Every array that the procedures touch. */
   readonly arrays: readonly ArrayInfo[];
+  /** In a differentiated program: for each array that has tangents, the array that holds them. */
+  readonly tangents?: ReadonlyMap<ArrayInfo, ArrayInfo>;
 }
 
 export const entryOf = (program: Program): Procedure => program.procedures[program.procedures.length - 1];

@@ -32,6 +32,9 @@ import { treePairQueue, walkSphereTree } from './tree-walk.ts';
 export const overlap = struct({ point: vec3, normal: vec3, depth: float, volume: float });
 export type Overlap = SymbolicOf<typeof overlap>;
 
+/** `radii` is the sum of the two surfaces' radii where they overlap: `HUGE` if one is flat. */
+type Visit = (found: Overlap, radii: Float) => void;
+
 /** Of a sphere that is `depth` into a half-space. */
 function capVolume(radius: Float, depth: Float): Float {
   const height = depth.clamp(0, radius.mul(2));
@@ -66,7 +69,7 @@ function overlapAt(frame: Placement, center: Vec3, radius: Float, found: Omit<Ov
 export function overlapsWithPrimitive(
   first: Placement,
   second: Placement,
-  visit: (found: Overlap) => void,
+  visit: Visit,
   exactWithin = 0,
 ): Float {
   const field = new Field(second);
@@ -91,9 +94,12 @@ export function overlapsWithPrimitive(
           radii.lane(lane),
           gaps.lane(lane).neg(),
         ];
-        const { normal, rounding } = field.sample(center, { cutoff: radius });
+        const { normal, rounding, flat } = field.sample(center, { cutoff: radius });
         const volume = rounding.gt(0).select(lensVolume(radius, rounding, depth), capVolume(radius, depth));
-        visit(overlapAt(second, center, radius, { normal, depth, volume }));
+        visit(
+          overlapAt(second, center, radius, { normal, depth, volume }),
+          flat.select(HUGE, radius.add(rounding)),
+        );
       },
     };
   });
@@ -117,7 +123,7 @@ const views = scratch('treeViews', 2, {
 export function overlapsOfPackings(
   first: Placement,
   second: Placement,
-  visit: (found: Overlap) => void,
+  visit: Visit,
   exactWithin = 0,
 ): Float {
   [
@@ -174,7 +180,7 @@ export function overlapsOfPackings(
         depth,
         volume,
       });
-      visit({ ...found, normal: found.normal.scale(openFirst.select(1, -1)) });
+      visit({ ...found, normal: found.normal.scale(openFirst.select(1, -1)) }, radius.add(otherRadius));
     });
   });
   return clearance.get().least();

@@ -2,7 +2,7 @@
  * Translates between worlds as users know them (shapes' origins, anywhere in space, double precision) and as
  * kernels hold them (centres of mass, about a nearby origin, single precision).
  */
-import type { HostOf } from '../../kernel/index.ts';
+import type { Fields, HostOf, HostRecord, KernelArray } from '../../kernel/index.ts';
 import { diagonal, invertSymmetric } from '../../math/matrix.ts';
 import { rotate, toUnit } from '../../math/rotation.ts';
 import { add, norm, scale, subtract, type Vector, ZERO } from '../../math/vector.ts';
@@ -34,13 +34,13 @@ export function settingsOf(schedule: Schedule): number[] {
 
 const startingPose = (body: WorldBody): Pose => body.keyframes[0] ?? body;
 
-function centerOfMassOf(body: WorldBody): Vector {
+export function centerOfMassOf(body: WorldBody): Vector {
   const { position, orientation } = startingPose(body);
   return add(position, rotate(orientation, body.centerOfMass));
 }
 
 /** The mean starting place of the bodies that move. */
-function originOf({ bodies }: Mechanism, world: World): Vector {
+export function originOf({ bodies }: Mechanism, world: World): Vector {
   const moving = world.bodies.filter((_, i) => bodies[i].motion !== 'fixed');
   return scale(moving.map(centerOfMassOf).reduce(add, ZERO), 1 / (moving.length || 1));
 }
@@ -72,10 +72,15 @@ function propertiesOf(
   };
 }
 
-/** A world's inputs, in the order that `RigidPlan.bind` lays out. */
-export function encodeWorld(mechanism: Mechanism, world: World, { timestep }: Schedule): number[] {
+/** A world's inputs, in the order that `RigidPlan.bind` lays out. `records` start an observer's, for all bodies. */
+export function encodeWorld(
+  mechanism: Mechanism,
+  world: World,
+  { timestep }: Schedule,
+  records: readonly number[] = [],
+  origin = originOf(mechanism, world),
+): number[] {
   const numbers: number[] = [];
-  const origin = originOf(mechanism, world);
   progress.layout.encode({ halt: 0, startedOverlapping: 0, unconverged: 0, reached: -1 }, numbers);
   for (const body of world.bodies) {
     const position = subtract(centerOfMassOf(body), origin);
@@ -84,6 +89,7 @@ export function encodeWorld(mechanism: Mechanism, world: World, { timestep }: Sc
   for (const { velocity, angularVelocity } of world.bodies) {
     twists.layout.encode({ velocity, spin: angularVelocity }, numbers);
   }
+  numbers.push(...records);
   springs.layout.encode({ stiffness: world.stiffness ?? 0, timestep }, numbers);
   world.bodies.forEach((body, i) => {
     properties.layout.encode(propertiesOf(mechanism.bodies[i], body, world.gravity), numbers);
@@ -111,6 +117,10 @@ export class WorldOutputs {
     return HALTS[this.end.halt];
   }
 
+  get lastStop(): number {
+    return this.stops.length - 1;
+  }
+
   /** False if the backend gave back something that the kernel did not finish writing. */
   get complete(): boolean {
     return this.stops.every(
@@ -118,17 +128,37 @@ export class WorldOutputs {
     );
   }
 
+  /** A body's pose and twist as the kernel holds them, or with `tangent` their tangents. */
+  bodyAt(stop: number, body: number, bodyCount: number, tangent = false) {
+    const posesStart = (stop + (tangent ? 0.5 : 0)) * this.size + progress.info.stride;
+    const twistsStart = posesStart + bodyCount * poses.info.stride;
+    return {
+      pose: poses.layout.decode(this.numbers, posesStart + body * poses.info.stride),
+      twist: twists.layout.decode(this.numbers, twistsStart + body * twists.info.stride),
+    };
+  }
+
+  /** What an observer has recorded, by body. */
+  recordsAt<F extends Fields>(
+    stop: number,
+    { layout, info }: KernelArray<F>,
+    bodyCount: number,
+  ): HostRecord<F>[] {
+    const start =
+      stop * this.size + progress.info.stride + bodyCount * (poses.info.stride + twists.info.stride);
+    return Array.from({ length: bodyCount }, (_, body) =>
+      layout.decode(this.numbers, start + body * info.stride),
+    );
+  }
+
   toRollout(mechanism: Mechanism, world: World): Rollout {
-    const { numbers, stops, size, end } = this;
+    const { stops, end } = this;
     const count = world.bodies.length;
     const origin = originOf(mechanism, world);
     const states = new Float64Array(stops.length * count * STATE_SIZE);
     for (let stop = 0; stop < stops.length; stop++) {
-      const posesStart = stop * size + progress.info.stride;
-      const twistsStart = posesStart + count * poses.info.stride;
       world.bodies.forEach((body, i) => {
-        const pose = poses.layout.decode(numbers, posesStart + i * poses.info.stride);
-        const { velocity, spin } = twists.layout.decode(numbers, twistsStart + i * twists.info.stride);
+        const { pose, twist } = this.bodyAt(stop, i, count);
         // What has not moved is reported as it was given, without the rounding to single precision.
         const unmoved = stops[stop] === 0 || mechanism.bodies[i].motion === 'fixed';
         const orientation = unmoved ? startingPose(body).orientation : toUnit(pose.orientation);
@@ -136,7 +166,9 @@ export class WorldOutputs {
           ? startingPose(body).position
           : subtract(add(pose.position, origin), rotate(orientation, body.centerOfMass));
         const { w, x, y, z } = orientation;
-        const rates = unmoved ? [...body.velocity, ...body.angularVelocity] : [...velocity, ...spin];
+        const rates = unmoved
+          ? [...body.velocity, ...body.angularVelocity]
+          : [...twist.velocity, ...twist.spin];
         states.set([...position, w, x, y, z, ...rates], (stop * count + i) * STATE_SIZE);
       });
     }

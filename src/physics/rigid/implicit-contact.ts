@@ -32,6 +32,7 @@ import {
 } from './constraints.ts';
 import { drift } from './integrate.ts';
 import { returnEmptyManifolds, searchPair } from './manifolds.ts';
+import { observer } from './observer.ts';
 import { budgets, closingSpeed, forEachPair, type Pair, relativeKick, spend } from './pairs.ts';
 import { rememberSupport, removeOverlap, solveVelocities } from './solver.ts';
 import { counts, derived, halt, isRunning, progress, twists } from './state.ts';
@@ -103,6 +104,14 @@ function timeOfImpact(): Float {
   return earliest.get();
 }
 
+function reportContacts(): void {
+  const { onContact } = observer.get();
+  if (!onContact) return;
+  forEachTouchingPair((pair) =>
+    forEachContact(pair, (contact) => when(isSolved(rows.get(contact)), () => onContact(pair))),
+  );
+}
+
 /** Gives the substep's length. */
 function advanceSubstep(step: Substep, atStart: Bool): Float {
   searchWhereDue(step);
@@ -113,6 +122,7 @@ function advanceSubstep(step: Substep, atStart: Bool): Float {
   when(solved, () => {
     repeat(counts.get().bodies, (body) => assumed.set(body, twists.get(body)));
     solveVelocities({ speedScale });
+    reportContacts();
     when(step.first.and(struck.not()), rememberSupport);
     length.update((time) => time.min(timeOfImpact()));
     when(overlap.gt(TOLERANCE.slop), () => {

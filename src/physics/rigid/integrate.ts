@@ -13,6 +13,7 @@ import {
   variable,
   vec3,
   when,
+  whenNonzero,
 } from '../../kernel/index.ts';
 import { derived, forEachBody, halt, poses, properties, twists } from './state.ts';
 
@@ -27,7 +28,7 @@ const DIVERGED = 1e9;
  * The change in a rate that obeys dv/dt = drive − damping·v over a step. A rational form of the exponential
  * keeps it stable for any damping, and gives the terminal rate exactly.
  */
-function changeOver(timestep: Float, rate: Vec3, drive: Vec3, damping: Float): Vec3 {
+export function changeOver(timestep: Float, rate: Vec3, drive: Vec3, damping: Float): Vec3 {
   const decay = damping.mul(timestep);
   const series = decay.polynomial([1, 1 / 2, 1 / 6, 1 / 24]);
   return drive.sub(rate.scale(damping)).scale(timestep.mul(series).div(series.mul(decay).add(1)));
@@ -93,7 +94,7 @@ function driftFreeBody(body: Int, duration: Float): void {
   const pieces = rate.mul(duration).div(TURN_PER_PIECE).floor().add(1);
   when(rate.add(velocity.length()).lt(DIVERGED).not(), () => halt('diverged'));
   when(pieces.gt(MOST_PIECES), () => halt('too-fast'));
-  when(rate.gt(0).and(pieces.le(MOST_PIECES)), () => {
+  function turn(): void {
     const state = variable(tumbling, { orientation, spin });
     const piece = duration.div(pieces);
     repeat(pieces.toInt(), () => state.update((now) => tumble(body, now.orientation, now.spin, piece)));
@@ -102,7 +103,8 @@ function driftFreeBody(body: Int, duration: Float): void {
     poses.set(body, { orientation: end.orientation });
     twists.set(body, { spin: end.spin });
     turnInertia(body, end.orientation);
-  });
+  }
+  whenNonzero(spin, () => when(pieces.le(MOST_PIECES), turn));
 }
 
 export const drift = lockstep('drift', { duration: float }, ({ duration }) => {

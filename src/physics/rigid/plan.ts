@@ -16,6 +16,7 @@ import { frictions, rows, touching, touchingCount } from './constraints.ts';
 import { assumed, outlooks } from './implicit-contact.ts';
 import { keyframes, keyframeTimes } from './keyframes.ts';
 import { anchors, borrowers, loans, manifolds } from './manifolds.ts';
+import { NO_OBSERVER, type Observer } from './observer.ts';
 import { budgets, pairs } from './pairs.ts';
 import { earlierTwists, nudges } from './solver.ts';
 import { springs } from './sphere-contact.ts';
@@ -148,7 +149,7 @@ export class RigidPlan {
   }
 
   /** The order of the outputs and inputs is the one that codec.ts reads and writes. */
-  bind(program: Program, capacity: Capacity): Binding {
+  bind(program: Program, capacity: Capacity, { record }: Observer = NO_OBSERVER): Binding {
     const { pairCount } = this;
     const bodyCount = this.mechanism.bodies.length;
     const keyframeCount = this.mechanism.bodies.reduce((sum, body) => sum + body.keyframeTimes.length, 0);
@@ -166,7 +167,7 @@ export class RigidPlan {
       program,
       [...this.contents, fill(counts, [{ bodies: bodyCount, pairs: pairCount, ...capacity }])],
       {
-        outputs: [[progress, 1], ...sized(bodyCount, poses, twists)],
+        outputs: [[progress, 1], ...sized(bodyCount, poses, twists, ...(record ? [record] : []))],
         inputs: [
           [springs, 1],
           [properties, bodyCount],

@@ -34,6 +34,7 @@ import {
   velocityAt,
 } from '../contact-law.ts';
 import { drift } from './integrate.ts';
+import { observer } from './observer.ts';
 import {
   budgets,
   closingSpeed,
@@ -121,8 +122,13 @@ const collidePair = solo(
     const pair = pairAt(index);
     const [first, second] = [placementOf(pair.first), placementOf(pair.second)];
     const distance = variable(float);
+    function visit(found: Overlap, radii: Float): void {
+      observer.get().onContact?.(pair);
+      observer.get().onOverlap?.(pair, radii);
+      resolveOverlap({ index, found, timestep });
+    }
     const collideWith = (query: typeof overlapsOfPackings) => (): void =>
-      distance.set(query(first, second, (found) => resolveOverlap({ index, found, timestep })));
+      distance.set(query(first, second, visit));
 
     const [withMeshes, withPrimitives] = [sphereModel.get().meshPairs, fieldKinds.get().length > 0];
     when(

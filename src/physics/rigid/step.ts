@@ -21,6 +21,7 @@ import type { FieldKind } from '../collision/tables.ts';
 import { driftWithImplicitContact } from './implicit-contact.ts';
 import { applyForces, drift, turnInertia } from './integrate.ts';
 import { followKeyframes } from './keyframes.ts';
+import { NO_OBSERVER, type Observer, observer } from './observer.ts';
 import { driftWithSphereContact, sphereModel } from './sphere-contact.ts';
 import { forEachBody, halt, isRunning, poses, progress, properties, twists } from './state.ts';
 
@@ -61,7 +62,7 @@ function driftUnder(contact: Features['contact'], timestep: Float, atStart: Bool
 /** What follows `from` and `to` in the entry point's arguments. */
 export const Settings = { steps: int, timestep: float, lastTimestep: float, maySleep: bool };
 
-function trace({ contact, fields, meshPairs }: Features): Program {
+function trace({ contact, fields, meshPairs }: Features, watching: Observer): Program {
   const advance = entryPoint({ from: int, to: int, ...Settings }, (args) => {
     const { from, to, steps } = args;
     when(from.eq(0), () => forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation)));
@@ -70,7 +71,9 @@ function trace({ contact, fields, meshPairs }: Features): Program {
       const timestep = index.eq(steps.sub(1)).select(args.lastTimestep, args.timestep);
       const keyframesToCome = followKeyframes(index.toFloat().mul(args.timestep), timestep);
       applyForces(timestep);
+      watching.afterForces?.(timestep);
       driftUnder(contact, timestep, index.eq(0));
+      watching.afterStep?.(timestep);
       when(contact !== 'none' && args.maySleep.and(keyframesToCome.not()), () =>
         sleepIfStill(steps.toFloat().mul(args.timestep)),
       );
@@ -79,15 +82,20 @@ function trace({ contact, fields, meshPairs }: Features): Program {
     progress.set(0, { reached: to.toFloat() });
   });
   const law = contact === 'penalty' ? 'penalty' : 'impulse';
-  return traceProgram(advance, fieldKinds.is(fields), sphereModel.is({ law, meshPairs }));
+  return traceProgram(
+    advance,
+    fieldKinds.is(fields),
+    sphereModel.is({ law, meshPairs }),
+    observer.is(watching),
+  );
 }
 
 const programs = new Map<string, Program>();
 
 /** Scenes with the same features share a program, and with it the compiled code. There are some fifty. */
-export function rigidProgram(features: Features): Program {
-  const key = JSON.stringify(features);
-  const program = programs.get(key) ?? trace(features);
+export function rigidProgram(features: Features, watching = NO_OBSERVER): Program {
+  const key = JSON.stringify([features, watching.record?.info.name]);
+  const program = programs.get(key) ?? trace(features, watching);
   programs.set(key, program);
   return program;
 }

@@ -1,0 +1,97 @@
+/** Runs a rigid program on a backend, with as much room for contacts as its worlds turn out to need. */
+import { BackendError } from '../src/errors.ts';
+import type { Binding } from '../src/kernel/binding.ts';
+import type { Program } from '../src/kernel/ir.ts';
+import { settingsOf, WorldOutputs } from '../src/physics/rigid/codec.ts';
+import type { Observer } from '../src/physics/rigid/observer.ts';
+import type { Capacity, RigidPlan } from '../src/physics/rigid/plan.ts';
+import { recordedSteps, type Schedule } from '../src/world.ts';
+import { type Backend, type BackendOptions, openBackend } from './backend.ts';
+
+export interface StageOptions {
+  /** The one that the program was traced with. */
+  readonly observer?: Observer | undefined;
+  /** The room for contacts to start with. */
+  readonly capacity?: Capacity | undefined;
+}
+
+export class Stage {
+  private room: { readonly capacity: Capacity; readonly binding: Binding };
+
+  constructor(
+    private readonly plan: RigidPlan,
+    private readonly program: Program,
+    readonly backend: Backend,
+    private readonly options: StageOptions,
+  ) {
+    this.room = this.roomFor(options.capacity ?? plan.firstCapacity);
+  }
+
+  /** Its sizes of inputs and outputs stay the same as the room grows. */
+  get binding(): Binding {
+    return this.room.binding;
+  }
+
+  /** Worlds that run out of room for contacts are run again with more, which later calls keep. */
+  async run<Given>(
+    worlds: readonly Given[],
+    encode: (world: Given) => readonly number[],
+    schedule: Schedule,
+    signal?: AbortSignal,
+  ): Promise<WorldOutputs[]> {
+    const { room } = this;
+    const { inputSize } = room.binding;
+    const inputs = new Float32Array(worlds.length * inputSize);
+    for (const [i, world] of worlds.entries()) inputs.set(encode(world), i * inputSize);
+    const outputs = await this.runOnce(room.binding, inputs, schedule, signal);
+    const cramped = outputs.flatMap((output, i) => (output.halt.startsWith('out-of') ? [i] : []));
+    if (cramped.length === 0) return outputs;
+
+    if (room === this.room)
+      this.room = this.roomFor(this.plan.grow(room.capacity, new Set(outputs.map(({ halt }) => halt))));
+    const again = await this.run(
+      cramped.map((i) => worlds[i]),
+      encode,
+      schedule,
+      signal,
+    );
+    for (const [k, i] of cramped.entries()) outputs[i] = again[k];
+    return outputs;
+  }
+
+  dispose(): Promise<void> {
+    return this.backend.runner.dispose();
+  }
+
+  private roomFor(capacity: Capacity): Stage['room'] {
+    return { capacity, binding: this.plan.bind(this.program, capacity, this.options.observer) };
+  }
+
+  private async runOnce(
+    binding: Binding,
+    inputs: Float32Array<ArrayBuffer>,
+    schedule: Schedule,
+    signal?: AbortSignal,
+  ): Promise<WorldOutputs[]> {
+    const { name, runner } = this.backend;
+    const stops = recordedSteps(schedule);
+    const numbers = await runner.run(binding, { inputs, stops, settings: settingsOf(schedule) }, signal);
+
+    const size = stops.length * binding.outputSize;
+    const outputs = Array.from(
+      { length: inputs.length / binding.inputSize },
+      (_, i) => new WorldOutputs(numbers.subarray(i * size, (i + 1) * size), stops),
+    );
+    if (outputs.every(({ complete }) => complete)) return outputs;
+    throw new BackendError(
+      `The ${name} backend returned worlds that it had not finished. Try the other backend.`,
+    );
+  }
+}
+
+export const openStage = async (
+  plan: RigidPlan,
+  program: Program,
+  backend: BackendOptions,
+  options: StageOptions = {},
+): Promise<Stage> => new Stage(plan, program, await openBackend(program, backend), options);

@@ -1,0 +1,50 @@
+/** The derivative of a rigid program's state by everything that a world is made of, and how to read it. */
+import { CHART_SIZE } from '../../chart.ts';
+import { differentiate } from '../../kernel/differentiate.ts';
+import type { Program } from '../../kernel/ir.ts';
+import { compose, invert, rotate, toUnit } from '../../math/rotation.ts';
+import { add, cross, scale, subtract, type Vector } from '../../math/vector.ts';
+import type { World } from '../../world.ts';
+import type { WorldOutputs } from './codec.ts';
+import { keyframes } from './keyframes.ts';
+import { springs } from './sphere-contact.ts';
+import { poses, properties, twists } from './state.ts';
+
+const DEPENDENCE = {
+  by: [poses, twists, springs, properties, keyframes].map(({ info }) => info),
+  of: [poses, twists].map(({ info }) => info),
+};
+
+const derivatives = new WeakMap<Program, Program>();
+
+/** Run it without sleep: a world at rest would stop while its tangents still move. */
+export function rigidDerivative(program: Program): Program {
+  const derivative = derivatives.get(program) ?? differentiate(program, DEPENDENCE);
+  derivatives.set(program, derivative);
+  return derivative;
+}
+
+/**
+ * The tangent of a recorded state, in the coordinates of src/chart.ts. `centerShifts` are the tangents of the bodies'
+ * centres of mass c, in their own frames. An origin is at x − Rc, so it moves by δx − δθ × Rc − R δc.
+ */
+export function chartTangent(
+  outputs: WorldOutputs,
+  stop: number,
+  { bodies }: World,
+  centerShifts: readonly Vector[],
+): Float64Array {
+  const column = new Float64Array(bodies.length * CHART_SIZE);
+  bodies.forEach(({ centerOfMass }, body) => {
+    const orientation = toUnit(outputs.bodyAt(stop, body, bodies.length).pose.orientation);
+    const { pose, twist } = outputs.bodyAt(stop, body, bodies.length, true);
+    // δq = ½ δθ q
+    const { x, y, z } = compose(pose.orientation, invert(orientation));
+    const turn = scale([x, y, z], 2);
+    const arm = add(cross(turn, rotate(orientation, centerOfMass)), rotate(orientation, centerShifts[body]));
+    [subtract(pose.position, arm), turn, twist.velocity, twist.spin].forEach((quantity, i) => {
+      column.set(quantity, body * CHART_SIZE + 3 * i);
+    });
+  });
+  return column;
+}
