@@ -76,7 +76,7 @@ function studyVariate(model: Model, medians: readonly number[], center: Values, 
   const parameters = moved.map((slot) => model.parameters[slot].name);
   if (moved.length === 0) return { parameters, turn: 0, z: 0, gain: 0 };
 
-  const part = parameters.findIndex((name) => /\.orientation\.[wxyz]$/.test(name));
+  const part = parameters.findIndex(isOrientation);
   let curve: Curve;
   if (part < 0) {
     const pace = (slot: number) => Math.abs(near[slot] - center[slot]);
@@ -115,3 +115,10 @@ export function linearInputs(model: Model): LinearInputs {
   known.set(model, inputs);
   return inputs;
 }
+
+/** The fields of a scene that parameters belong to, each once: `mug.position` for `mug.position.x`. */
+export const fieldsOf = (parameters: readonly string[]): string[] => [
+  ...new Set(parameters.map((name) => name.replace(/\.[wxyz]$/, ''))),
+];
+
+export const isOrientation = (parameter: string): boolean => /\.orientation\.[wxyz]$/.test(parameter);

@@ -6,7 +6,10 @@ import type { Surrogate } from './surrogate.ts';
 type Opener = (mechanism: Mechanism, options: BackendOptions) => Promise<Surrogate>;
 
 /** Loaded when first used. */
-const OPENERS: Partial<Record<SurrogateMethod, () => Promise<Opener>>> = {};
+const OPENERS: Partial<Record<SurrogateMethod, () => Promise<Opener>>> = {
+  isotropic: async () => (await import('./isotropic.ts')).openIsotropic,
+  linearized: async () => (await import('./linearized.ts')).openLinearized,
+};
 
 export async function openSurrogate(
   method: SurrogateMethod,

@@ -11,6 +11,7 @@ import { type Capacity, RigidPlan } from '../src/physics/rigid/plan.ts';
 import { type Features, rigidProgram } from '../src/physics/rigid/step.ts';
 import { type Mechanism, type Rollout, recordedSteps, type Schedule, type World } from '../src/world.ts';
 import { linearInputs } from './linear-inputs.ts';
+import type { Trial } from './near-misses.ts';
 
 export interface Response {
   /** Of the mean inputs. */
@@ -71,7 +72,12 @@ export class Sensitivity {
   }
 
   /** Rolls other worlds out without tangents, to see which of their bodies touch. */
-  async probe(model: Model, worlds: readonly World[], schedule: Schedule, signal?: AbortSignal) {
+  async probe(
+    model: Model,
+    worlds: readonly World[],
+    schedule: Schedule,
+    signal?: AbortSignal,
+  ): Promise<Trial[]> {
     const untouched = model.bodies.map(() => 0);
     const encode = (world: World): number[] => {
       const inputs = encodeWorld(model, world, schedule, untouched);

@@ -103,9 +103,17 @@ class Differentiator {
     const address = { ...original, index: this.primal(original.index) };
     if (!this.isActive(original)) return [address];
     const { array } = original;
-    const tangentArray = this.tangentArrays.get(array) ?? { ...array, name: `${array.name}Tangent` };
+    // The host finds tangents by their array's own layout. Scratch, of which a GPU has little, is packed.
+    const fields = [...Array(array.stride).keys()].filter(
+      (field) => array.space !== 'scratch' || this.isActive({ ...original, field }),
+    );
+    const tangentArray = this.tangentArrays.get(array) ?? {
+      ...array,
+      name: `${array.name}Tangent`,
+      stride: fields.length,
+    };
     this.tangentArrays.set(array, tangentArray);
-    return [address, { ...address, array: tangentArray }];
+    return [address, { ...address, array: tangentArray, field: fields.indexOf(original.field) }];
   }
 
   private variablesFor(original: Variable): readonly Variable[] {

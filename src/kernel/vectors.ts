@@ -140,6 +140,13 @@ const COSINE = [1, -1 / 2, 1 / 24, -1 / 720, 1 / 40320, -1 / 3628800, 1 / 479001
 const SINE_OVER_X = [1, -1 / 6, 1 / 120, -1 / 5040, 1 / 362880, -1 / 39916800];
 const ARCTANGENT_OVER_X = [1, -1 / 3, 1 / 5, -1 / 7, 1 / 9, -1 / 11, 1 / 13, -1 / 15];
 
+/** Accurate to single precision for angles up to π/2. */
+export const sine = (angle: Float): Float => angle.squared().polynomial(SINE_OVER_X).mul(angle);
+
+/** For x from −1 to 1: half the angle of the rotation whose quaternion has x as its vector. */
+export const arcsine = (x: Float): Float =>
+  new Quat(Float.of(1).sub(x.squared()).sqrt(), new Vec3(x, 0, 0)).toRotationVector().x.mul(0.5);
+
 /** A unit quaternion. */
 export class Quat {
   constructor(

@@ -1,0 +1,96 @@
+/**
+ * The surrogate of Meißenhelter, Weller and Zachmann, "Uncertain Physics for Robot Simulation in a Game Engine":
+ * the rollout of the mean inputs, with an isotropic spread about each body. isotropic-step.ts has its equations.
+ */
+import type { BackendOptions } from '../simulation/backend.ts';
+import { openStage, type Stage } from '../simulation/stage.ts';
+import { InputError } from '../src/errors.ts';
+import type { HostOf } from '../src/kernel/index.ts';
+import type { Rows } from '../src/math/symmetric.ts';
+import { ZERO } from '../src/math/vector.ts';
+import { encodeWorld } from '../src/physics/rigid/codec.ts';
+import { RigidPlan } from '../src/physics/rigid/plan.ts';
+import { rigidProgram } from '../src/physics/rigid/step.ts';
+import { type Mechanism, recordedSteps, type Schedule, type World } from '../src/world.ts';
+import { REMEDY } from './caveats.ts';
+import { isotropicInputs } from './isotropic-inputs.ts';
+import { SPREAD_OBSERVER, spreads } from './isotropic-step.ts';
+import { linearInputs } from './linear-inputs.ts';
+import { statesAt } from './mean-states.ts';
+import { findNearMisses } from './near-misses.ts';
+import type { Forecast, Question, Surrogate } from './surrogate.ts';
+
+type Spread = HostOf<typeof spreads.layout>;
+
+/** Diagonal, and zero for orientation and angular velocity. */
+function covarianceOf(bodies: readonly Spread[]): Rows {
+  const sds = bodies.flatMap(({ position, velocity }) =>
+    [position, 0, velocity, 0].flatMap((sd) => [sd, sd, sd]),
+  );
+  return sds.map((sd, i) => sds.map((_, j) => (i === j ? sd * sd : 0)));
+}
+
+async function forecast(stage: Stage, hasContact: boolean, question: Question): Promise<Forecast> {
+  const { model, schedule, signal } = question;
+  const count = model.bodies.length;
+  const inputs = isotropicInputs(model);
+  const records: number[] = [];
+  for (const sigmas of inputs.sigmas)
+    spreads.layout.encode({ ...sigmas, cone: 0, incoming: ZERO, touched: 0, cut: 0 }, records);
+
+  async function rollOut(worlds: readonly World[], timing: Schedule) {
+    const outputs = await stage.run(
+      worlds,
+      (world) => encodeWorld(model, world, timing, records),
+      timing,
+      signal,
+    );
+    return outputs.map((output, i) => {
+      const history = recordedSteps(timing).map((_, stop) => output.recordsAt(stop, spreads, count));
+      const end = history[output.lastStop];
+      const touched = end.map((body) => body.touched !== 0);
+      return { rollout: output.toRollout(model, worlds[i]), history, end, touched };
+    });
+  }
+
+  const [{ rollout, history, end, touched }] = await rollOut([linearInputs(model).mean], schedule);
+  if (rollout.status !== 'ok')
+    return { beliefs: history.map(() => []), rollouts: [rollout], warnings: inputs.warnings };
+
+  const cuts = model.bodies
+    .filter((_, body) => end[body].cut !== 0)
+    .map(
+      ({ name }) =>
+        `${name}.velocity is more uncertain than the body is fast, and the method isotropic cuts its standard deviation down to the mean speed. ${REMEDY}`,
+    );
+  const misses = hasContact
+    ? await findNearMisses(model, touched, (worlds) => rollOut(worlds, { ...schedule, every: undefined }))
+    : { rollouts: [], warnings: [] };
+  return {
+    beliefs: history.map((bodies, stop) => [
+      { weight: 1, mean: statesAt(rollout, stop, count), covariance: covarianceOf(bodies) },
+    ]),
+    rollouts: [rollout, ...misses.rollouts],
+    warnings: [...inputs.warnings, ...cuts, ...misses.warnings],
+  };
+}
+
+/** On the CPU it works on the calling thread, since its few worlds are one job. */
+export async function openIsotropic(mechanism: Mechanism, options: BackendOptions): Promise<Surrogate> {
+  const plan = await RigidPlan.of(mechanism);
+  const { contact } = plan.features;
+  if (contact === 'implicit')
+    throw new InputError({
+      field: 'contact',
+      problem: 'the method isotropic takes its cones from inner spheres, which implicit contact does not use',
+      remedy: 'Give "contact: impulse" or "contact: penalty", or use the method mixture',
+    });
+  const program = rigidProgram(plan.features, SPREAD_OBSERVER);
+  const stage = await openStage(plan, program, { ...options, threads: 1 }, { observer: SPREAD_OBSERVER });
+  return {
+    backend: stage.backend.name,
+    adapter: stage.backend.adapter,
+    forecast: (question) => forecast(stage, contact !== 'none', question),
+    dispose: () => stage.dispose(),
+  };
+}

@@ -1,0 +1,131 @@
+/**
+ * The second method of Meißenhelter, Weller and Zachmann, "Uncertain Physics for Robot Simulation in a Game Engine":
+ * each step turns the covariance Σ into J Σ Jᵀ, with J its Jacobian at the mean, as in an extended Kalman filter.
+ * With Σ = L Lᵀ that turns L into J L, which is what the differentiated step does to its tangents.
+ */
+import type { BackendOptions } from '../simulation/backend.ts';
+import { CHART_SIZE } from '../src/chart.ts';
+import type { Rows } from '../src/math/symmetric.ts';
+import { distance } from '../src/math/vector.ts';
+import type { Model } from '../src/model.ts';
+import type { Mechanism } from '../src/world.ts';
+import { REMEDY, warnOfBodies } from './caveats.ts';
+import { fieldsOf, isOrientation, linearInputs } from './linear-inputs.ts';
+import { statesAt } from './mean-states.ts';
+import { findNearMisses } from './near-misses.ts';
+import { openSensitivity, type Response, type Sensitivity } from './sensitivity.ts';
+import type { Forecast, Question, StateGaussian, Surrogate } from './surrogate.ts';
+
+/** Radians. At two standard deviations of this, the sine of a turn is a sixth short of the turn. */
+const WIDE_TURN = 0.5;
+
+/** A spread that contact has made this many times larger than all motion in the scene is not a real one. */
+const BLOWN_UP = 3;
+
+/** L Lᵀ, from the columns of L. */
+function covarianceOf(columns: readonly Float64Array[], size: number): Rows {
+  const covariance = Array.from({ length: size }, () => Array<number>(size).fill(0));
+  for (const column of columns)
+    for (let i = 0; i < size; i++)
+      if (column[i] !== 0) for (let j = 0; j < size; j++) covariance[i][j] += column[i] * column[j];
+  return covariance;
+}
+
+/** The largest standard deviation along an axis, of the quantity whose coordinates start at `at` within a body's. */
+const spreadOf = ({ covariance }: StateGaussian, body: number, at: number): number =>
+  Math.sqrt(Math.max(...[0, 1, 2].map((axis) => body * CHART_SIZE + at + axis).map((i) => covariance[i][i])));
+
+/** Metres: the sizes of the moving bodies, how far they go, and how far they would spread if they met nothing. */
+function extentOf({ model, schedule }: Question, end: StateGaussian): number {
+  const { mean, directions } = linearInputs(model);
+  const extents = model.bodies.map(({ motion, collider }, i) => {
+    if (motion === 'fixed') return 0;
+    const spreads = directions.map(({ ahead, behind, gain }) => {
+      const [a, b] = [ahead.bodies[i], behind.bodies[i]];
+      return gain * (distance(a.position, b.position) + schedule.duration * distance(a.velocity, b.velocity));
+    });
+    return (
+      2 * collider.radius + distance(end.mean[i].position, mean.bodies[i].position) + Math.hypot(...spreads)
+    );
+  });
+  return Math.max(...extents);
+}
+
+function inputWarnings(model: Model): string[] {
+  const wide = linearInputs(model).directions.filter(({ turn }) => turn > WIDE_TURN);
+  return fieldsOf(wide.flatMap(({ parameters }) => parameters.filter(isOrientation))).map(
+    (field) =>
+      `${field} is spread over more than ${WIDE_TURN} rad, which a linearisation about one orientation cannot represent. ${REMEDY}`,
+  );
+}
+
+function outcomeWarnings(question: Question, { touched }: Response, end: StateGaussian): string[] {
+  const { model } = question;
+  const extent = extentOf(question, end);
+  return [
+    ...warnOfBodies(
+      model,
+      (body) => touched[body],
+      'in contact during the linearised rollout, which keeps the same contacts in the same steps. It sees neither whether bodies hit or miss, nor the change in the time of a contact from one step to another',
+    ),
+    ...warnOfBodies(
+      model,
+      (body) => touched[body] && spreadOf(end, body, 0) > BLOWN_UP * extent,
+      'the derivative blew up in contact, giving a spread far larger than the motion. The covariance is meaningless',
+    ),
+    ...warnOfBodies(
+      model,
+      (body) => spreadOf(end, body, 3) > WIDE_TURN,
+      `the final orientation is spread over more than ${WIDE_TURN} rad, which its covariance describes poorly`,
+    ),
+  ];
+}
+
+async function forecast(sensitivity: Sensitivity, question: Question): Promise<Forecast> {
+  const { model, schedule, signal } = question;
+  const response = await sensitivity.respond(model, schedule, signal);
+  const { rollout, columns, touched } = response;
+  const warnings = inputWarnings(model);
+
+  const overflowed = model.variates.map((_, k) => columns.some((now) => !now[k].every(Number.isFinite)));
+  const rollouts = (overflowed.length > 0 ? overflowed : [false]).map((lost) =>
+    lost && rollout.status === 'ok' ? { ...rollout, status: 'diverged' as const } : rollout,
+  );
+  if (rollouts.some(({ status }) => status !== 'ok')) {
+    const names = model.variates.filter((_, k) => overflowed[k]).join(', ');
+    if (rollout.status === 'ok')
+      warnings.push(
+        `The derivative with respect to ${names} is not finite, so there is no result. ${REMEDY}`,
+      );
+    return { beliefs: columns.map(() => []), rollouts, warnings };
+  }
+
+  const gaussians = columns.map((now, stop) => ({
+    weight: 1,
+    mean: statesAt(rollout, stop, model.bodies.length),
+    covariance: covarianceOf(now, model.bodies.length * CHART_SIZE),
+  }));
+  const beliefs = gaussians.map((gaussian) => [gaussian]);
+  if (model.variates.length === 0) return { beliefs, rollouts, warnings };
+
+  warnings.push(...outcomeWarnings(question, response, gaussians[gaussians.length - 1]));
+  if (!sensitivity.hasContact) return { beliefs, rollouts, warnings };
+  const misses = await findNearMisses(model, touched, (worlds) =>
+    sensitivity.probe(model, worlds, { ...schedule, every: undefined }, signal),
+  );
+  return {
+    beliefs,
+    rollouts: [...rollouts, ...misses.rollouts],
+    warnings: [...warnings, ...misses.warnings],
+  };
+}
+
+export async function openLinearized(mechanism: Mechanism, options: BackendOptions): Promise<Surrogate> {
+  const sensitivity = await openSensitivity(mechanism, options);
+  return {
+    backend: sensitivity.backend,
+    adapter: sensitivity.adapter,
+    forecast: (question) => forecast(sensitivity, question),
+    dispose: () => sensitivity.dispose(),
+  };
+}

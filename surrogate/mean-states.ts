@@ -1,0 +1,7 @@
+import type { BodyState } from '../src/outcome.ts';
+import { bodyStateAt } from '../src/state.ts';
+import { type Rollout, STATE_SIZE } from '../src/world.ts';
+
+/** A rollout's bodies at one of its recorded times, as the mean of a Gaussian. */
+export const statesAt = ({ states }: Rollout, stop: number, bodyCount: number): BodyState[] =>
+  Array.from({ length: bodyCount }, (_, body) => bodyStateAt(states, (stop * bodyCount + body) * STATE_SIZE));
