@@ -1,3 +1,7 @@
+export { type CompareOptions, type Comparison, compare } from './compare/compare.ts';
+export { type EnergyOptions, energyDistance, type HellingerOptions, hellinger } from './compare/distances.ts';
+export type { Distribution } from './compare/distribution.ts';
+export type { Verdict } from './compare/verdict.ts';
 export type { PrepareOptions, QueryOptions, RunOptions } from './query/options.ts';
 export { type PreparedScene, prepare, run } from './query/run.ts';
 export type { Progress } from './sampling/options.ts';

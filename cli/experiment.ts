@@ -2,18 +2,24 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { EXPERIMENTS } from '../experiments/catalogue.ts';
 import type { ExperimentResult } from '../experiments/conduct.ts';
-import { addCommonFlags, type CommonFlags } from './flags.ts';
+import { CLAIM, DEFAULT_DATA } from '../experiments/experiment.ts';
+import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
 import { interruption } from './interrupt.ts';
 import { formatTable, printResult, significant } from './print.ts';
 
 interface Flags extends CommonFlags {
   readonly quick?: boolean;
-  readonly data: string;
+  readonly full?: boolean;
+  readonly resolution?: number;
+  readonly data?: string;
   readonly out?: string;
 }
 
 const cell = (value: string | number): string =>
   typeof value === 'number' && !Number.isInteger(value) ? significant(value, 3) : String(value);
+
+/** For a check that fails, and for one that holds. */
+const VERDICTS = { own: ['FAILS', 'holds'], claim: ['NOT REPRODUCED', 'reproduced'] };
 
 function describeResult({ summary, checks, files }: ExperimentResult): string {
   const table = summary.map((row) => Object.values(row).map(cell));
@@ -21,7 +27,7 @@ function describeResult({ summary, checks, files }: ExperimentResult): string {
     name,
     cell(measured),
     expected,
-    holds ? 'holds' : 'FAILS',
+    VERDICTS[name.startsWith(CLAIM) ? 'claim' : 'own'][Number(holds)],
   ]);
   return [
     ...(table.length > 0 ? [formatTable([Object.keys(summary[0]), ...table], 2)] : []),
@@ -43,13 +49,25 @@ export function experimentCommand(): Command {
     .argument('[name]', 'which to run');
   return addCommonFlags(command)
     .option('--quick', 'run a smaller version, in under a minute')
-    .option('--data <folder>', 'where the meshes and measurements are', '../shared/data')
+    .option('--full', "for paper: run the paper's whole grid, which takes days and resumes if interrupted")
+    .option('--resolution <n>', 'for paper: how many Gaussians mixture splits the inputs into', parseNumber)
+    .option(
+      '--data <folder>',
+      `where the meshes and measurements are (default: ${DEFAULT_DATA}; for paper, stand-ins)`,
+    )
     .option('--out <folder>', 'where to write tables and plots (default: results/NAME)')
     .action(async (name: string | undefined, { json, out, quick = false, seed = 0, ...flags }: Flags) => {
       if (name === undefined) return list(json);
       const { conduct } = await import('../experiments/conduct.ts');
       const announce = (stage: string): boolean => process.stderr.write(`${name}: ${stage}\n`);
-      const conditions = { ...flags, quick, seed, announce, signal: interruption };
-      printResult(await conduct(name, conditions, out ?? join('results', name)), json, describeResult);
+      const conditions = {
+        ...flags,
+        quick,
+        seed,
+        out: out ?? join('results', name),
+        announce,
+        signal: interruption,
+      };
+      printResult(await conduct(name, conditions), json, describeResult);
     });
 }

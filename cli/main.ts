@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { GaltonError, InputError } from '../src/errors.ts';
+import { compareCommand } from './compare.ts';
 import { experimentCommand } from './experiment.ts';
 import { INTERRUPTED, interruption } from './interrupt.ts';
 import { packCommand } from './pack.ts';
@@ -31,7 +32,7 @@ const program = new Command('galton')
   .version(packageVersion())
   .exitOverride();
 
-const commands = [runCommand(), packCommand(), experimentCommand()];
+const commands = [runCommand(), compareCommand(), packCommand(), experimentCommand()];
 for (const command of commands) program.addCommand(command.exitOverride());
 
 // A reader such as `head` may stop early.

@@ -1,11 +1,14 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import Papa from 'papaparse';
+import { compareKeys } from '../compare/compare.ts';
 import { renderSvg } from '../report/plot.ts';
+import { optionField } from '../sampling/options.ts';
 import { writeAtomically } from '../scene/output.node.ts';
 import { suggest } from '../scene/suggest.ts';
+import { validate } from '../scene/validate.ts';
 import { InputError } from '../src/errors.ts';
-import { EXPERIMENTS } from './catalogue.ts';
+import { EXPERIMENTS, type Experiment } from './catalogue.ts';
 import type { Check, Conditions, Table } from './experiment.ts';
 
 export interface ExperimentResult {
@@ -18,13 +21,26 @@ export interface ExperimentResult {
   readonly seconds: { readonly prepare: number; readonly simulate: number };
 }
 
-/** Runs an experiment, and writes its tables and figures into the folder `out`. */
-export async function conduct(name: string, conditions: Conditions, out: string): Promise<ExperimentResult> {
+/** Before any work, since some conditions are first used minutes into it. */
+function checkConditions(name: string, { takes = [] }: Experiment, conditions: Conditions): void {
+  for (const key of ['full', 'resolution'] as const)
+    if (conditions[key] !== undefined && !takes.includes(key))
+      throw optionField(key).error(`the experiment ${name} has no use for this`, 'Remove it');
+  if (conditions.quick && conditions.full)
+    throw optionField('full').error('a run cannot be quick too', 'Give one or the other');
+  for (const key of ['samples', 'seed', 'threads', 'resolution'] as const)
+    validate(compareKeys[key].optional(), conditions[key], optionField(key));
+}
+
+/** Runs an experiment, and writes its tables and figures. */
+export async function conduct(name: string, conditions: Conditions): Promise<ExperimentResult> {
+  const { out } = conditions;
   const experiment = EXPERIMENTS.get(name);
   if (!experiment) {
     const remedy = suggest(name, [...EXPERIMENTS.keys()]);
     throw new InputError({ field: 'experiment', problem: `there is none called "${name}"`, remedy });
   }
+  checkConditions(name, experiment, conditions);
   await mkdir(out, { recursive: true }).catch(({ code }: NodeJS.ErrnoException) => {
     throw new InputError({
       field: 'options.out',

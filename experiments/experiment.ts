@@ -12,6 +12,9 @@ export interface Check {
   readonly holds: boolean;
 }
 
+/** Starts the name of a check that is another's claim, which Galton may honestly fail to reproduce. */
+export const CLAIM = 'paper: ';
+
 export const atLeast = (name: string, measured: number, bound: number): Check => ({
   name,
   measured,
@@ -24,6 +27,19 @@ export const atMost = (name: string, measured: number, bound: number): Check => 
   measured,
   expected: `≤ ${bound}`,
   holds: measured <= bound,
+});
+
+export const below = (name: string, measured: number, bound: number): Check => ({
+  ...atMost(name, measured, bound),
+  expected: `< ${bound}`,
+  holds: measured < bound,
+});
+
+export const within = (name: string, measured: number, low: number, high: number): Check => ({
+  name,
+  measured,
+  expected: `${low} to ${high}`,
+  holds: measured >= low && measured <= high,
 });
 
 export type Table = readonly Readonly<Record<string, string | number>>[];
@@ -41,14 +57,22 @@ export interface Findings {
 
 export interface Conditions extends Pick<PrepareOptions, 'backend' | 'threads' | 'samples' | 'signal'> {
   readonly quick: boolean;
+  /** The largest version, for an experiment that has one. */
+  readonly full?: boolean;
   readonly seed: number;
+  /** For `mixture`. */
+  readonly resolution?: number;
   /** The folder of meshes and measurements that docs/experiments.md describes. */
-  readonly data: string;
+  readonly data?: string;
+  /** The folder for tables, figures and checkpoints. */
+  readonly out: string;
   /** Says what is being worked on. */
   announce(stage: string): void;
 }
 
-export function dataFile({ data }: Conditions, path: string): string {
+export const DEFAULT_DATA = '../shared/data';
+
+export function dataFile({ data = DEFAULT_DATA }: Conditions, path: string): string {
   const file = join(data, path);
   if (existsSync(file)) return file;
   throw new InputError({

@@ -12,7 +12,7 @@ const ROWS = [
   ['scene', 'simulation'],
   ['sampling', 'surrogate'],
   ['query'],
-  ['report'],
+  ['compare', 'report'],
   ['index.ts'],
   ['experiments'],
   ['cli'],

@@ -1,0 +1,216 @@
+/** The paper's figures 2 and 3, and two of our own about `mixture`. */
+import type * as Plot from '@observablehq/plot';
+import type { Figure } from '../../report/plot.ts';
+import { SURROGATES } from '../../src/outcome.ts';
+import { meanOf } from '../experiment.ts';
+import type { Cell } from './cells.ts';
+import { GOAL, TARGET } from './claims.ts';
+import { PAPER_SAMPLES } from './grid.ts';
+import type { Measurement } from './laboratory.ts';
+import { doubtsOf, groupsOf, randomDistance, standingOf, timesOf } from './tables.ts';
+
+/** From Okabe and Ito's palette, which the colour-blind can tell apart. Sampling is grey. */
+export const COLOURS: Readonly<Record<string, string>> = {
+  isotropic: '#d55e00',
+  linearized: '#009e73',
+  mixture: '#0072b2',
+};
+const colourOf = ({ method }: { readonly method: string }): string => COLOURS[method] ?? '#666';
+
+export const FRAME = { marginTop: 70, marginLeft: 60, marginBottom: 45 };
+
+export const heading = (plot: typeof Plot, text: string): Plot.Markish =>
+  plot.text([text], {
+    frameAnchor: 'top-left',
+    dx: -50,
+    dy: -62,
+    fontSize: 13,
+    fontWeight: 'bold',
+    facet: 'super',
+  });
+
+interface LinePoint {
+  readonly method: string;
+  readonly sigma: number;
+  readonly value: number;
+  /** The titles of the column and the row of its panel. */
+  readonly column: string;
+  readonly row?: string;
+  readonly dashed: boolean;
+}
+
+/** Labels for the ends of the lines, each moved up until it is `ratio` above the one beneath on a logarithmic axis. */
+function endLabels(points: readonly LinePoint[], ratio: number): LinePoint[] {
+  const last = Math.max(...points.map(({ sigma }) => sigma));
+  const ends = points.filter(({ sigma }) => sigma === last).toSorted((a, b) => a.value - b.value);
+  return groupsOf(ends, ({ column, row }) => `${column} ${row}`).flatMap((panel) => {
+    let beneath = 0;
+    return panel.map((end) => {
+      beneath = Math.max(end.value, beneath * ratio);
+      return { ...end, value: beneath };
+    });
+  });
+}
+
+/** Panels of lines over σ, on a logarithmic axis. */
+function linesOverSigma(title: string, label: string, given: readonly LinePoint[]): Figure {
+  const points = given.filter(({ value }) => value > 0);
+  const values = points.map(({ value }) => value);
+  const rows = new Set(points.map(({ row }) => row)).size;
+  const [panelHeight, lineHeight] = [rows > 1 ? 280 : 380, 15];
+  const labels = endLabels(
+    points,
+    (Math.max(...values) / Math.min(...values)) ** (lineHeight / (0.85 * panelHeight)),
+  );
+  const channels = { x: 'sigma', y: 'value', fx: 'column', ...(rows > 1 && { fy: 'row' }) };
+  const lines = (dashed: boolean) => points.filter((point) => point.dashed === dashed);
+  return (plot) => ({
+    ...FRAME,
+    width: 980,
+    height: rows * panelHeight + FRAME.marginTop + FRAME.marginBottom,
+    marginRight: rows > 1 ? 90 : 20,
+    // The labels take the last part of each panel.
+    x: {
+      label: 'σ of each initial position (m)',
+      labelAnchor: 'center',
+      domain: [0, 0.14],
+      ticks: [0, 0.025, 0.05, 0.075, 0.1],
+    },
+    y: { label, type: 'log', nice: true, ticks: 6, tickFormat: ',~r' },
+    fx: { label: null },
+    fy: { label: null, padding: 0.12 },
+    marks: [
+      heading(plot, title),
+      plot.gridY({ x1: 0, x2: 0.1, ticks: 6 }),
+      plot.line(lines(false), { ...channels, z: 'method', stroke: colourOf }),
+      plot.line(lines(true), { ...channels, z: 'method', stroke: colourOf, strokeDasharray: '5 4' }),
+      plot.dot(lines(false), { ...channels, fill: colourOf, r: 2.5 }),
+      plot.text(labels, { ...channels, text: 'method', fill: colourOf, textAnchor: 'start', dx: 8 }),
+    ],
+  });
+}
+
+export function timeFigure(cells: readonly Cell[]): Figure {
+  const times = timesOf(cells);
+  const [{ mesh, spheres }] = times;
+  return linesOverSigma(
+    `Time over σ: ${mesh}, ${spheres.toLocaleString('en')} spheres, head-on. Dashed: the time of one sample in bulk, multiplied`,
+    'Time on one thread (ms)',
+    times.map((time) => ({
+      ...time,
+      value: time.ms,
+      column: time.contact,
+      dashed: time.source === 'extrapolated',
+    })),
+  );
+}
+
+export function distanceFigure(cells: readonly Cell[]): Figure {
+  const points = groupsOf(cells, ({ contact, sigma }) => `${contact} ${sigma}`).flatMap((group) =>
+    (['isotropic', 'full'] as const).flatMap((fit) => {
+      const [{ sigma, contact }] = group;
+      const point = (method: string, value: number, dashed = false): LinePoint => ({
+        method,
+        value,
+        dashed,
+        sigma,
+        column: contact,
+        row: `${fit} fit`,
+      });
+      return [
+        ...SURROGATES.map((method) => point(method, standingOf(group, method).hellinger[fit])),
+        ...[10, 100, 1000, 10_000].map((samples) =>
+          point(`${samples.toLocaleString('en')} samples`, randomDistance(group, samples)[fit]),
+        ),
+        point("reference's noise", meanOf(group.map(({ reference }) => reference.noise[fit])), true),
+      ];
+    }),
+  );
+  return linesOverSigma(
+    'Distance to the reference over σ: the mean over meshes, packings and approaches. Samples are random',
+    'Hellinger distance',
+    points,
+  );
+}
+
+export function trustFigure(cells: readonly Cell[], tabletop: readonly Measurement[]): Figure {
+  const points = [
+    ...groupsOf(cells, ({ approach }) => approach).flatMap((group) =>
+      doubtsOf(group).map((doubt) => ({ ...doubt, panel: group[0].approach })),
+    ),
+    ...doubtsOf(tabletop).map((doubt) => ({ ...doubt, panel: 'on a table' })),
+  ];
+  const top = 1.05 * Math.max(...points.flatMap(({ doubt, error }) => [doubt, error]));
+  return (plot) => ({
+    ...FRAME,
+    width: 980,
+    height: 330,
+    x: { label: '1 − trust', labelAnchor: 'center', domain: [0, top], ticks: 4 },
+    y: { label: 'True Hellinger distance, full fit', domain: [0, top], grid: true, ticks: 4 },
+    fx: { label: null, domain: [...new Set(points.map(({ panel }) => panel))] },
+    marks: [
+      heading(
+        plot,
+        "The mixture's trust against its true error: a dot for each cell, and the line on which they agree",
+      ),
+      plot.line([0, top], { x: plot.identity, y: plot.identity, stroke: '#999' }),
+      plot.dot(points, { x: 'doubt', y: 'error', fx: 'panel', fill: COLOURS.mixture, fillOpacity: 0.6 }),
+    ],
+  });
+}
+
+export function tradeFigure(cells: readonly Cell[]): Figure {
+  const dots = SURROGATES.flatMap((method) =>
+    cells.map((cell) => ({ method, ...standingOf([cell], method) })),
+  ).map(({ method, speedup, hellinger }) => ({ method, speedup, distance: hellinger.isotropic }));
+  const means = SURROGATES.map((method) => {
+    const { speedup, hellinger } = standingOf(cells, method);
+    return { method, speedup, distance: hellinger.isotropic };
+  });
+  const aims = [
+    { method: 'target', speedup: TARGET.speedup, distance: TARGET.isotropic },
+    { method: 'goal', speedup: GOAL.speedup, distance: GOAL.isotropic },
+  ];
+  const sobol = groupsOf(
+    cells.flatMap(({ ladders }) => ladders.sobol.rungs),
+    ({ samples }) => samples,
+  )
+    .filter((rungs) => rungs.length === cells.length)
+    .map((rungs) => ({
+      method: 'Sobol sampling',
+      speedup: PAPER_SAMPLES / rungs[0].samples,
+      distance: meanOf(rungs.map(({ hellinger }) => hellinger.isotropic)),
+    }));
+  const at = { x: 'speedup', y: 'distance' };
+  const named = { ...at, text: 'method', stroke: 'white', textAnchor: 'start', dx: 10, dy: 10 } as const;
+  return (plot) => ({
+    ...FRAME,
+    width: 760,
+    height: 500,
+    marginRight: 80,
+    x: {
+      label: 'Times faster than 100,000 samples',
+      labelAnchor: 'center',
+      type: 'log',
+      ticks: 6,
+      inset: 10,
+    },
+    y: {
+      label: 'Hellinger distance, isotropic fit',
+      type: 'log',
+      grid: true,
+      ticks: 6,
+      tickFormat: '~r',
+      inset: 10,
+    },
+    marks: [
+      heading(plot, 'Distance against speed: a small dot for each cell, and a large one for the mean'),
+      plot.dot(dots, { ...at, fill: colourOf, fillOpacity: 0.3, r: 2.5 }),
+      plot.line(sobol, { ...at, stroke: colourOf }),
+      plot.dot(means, { ...at, fill: colourOf, stroke: 'white', r: 7 }),
+      plot.dot(aims, { ...at, symbol: 'times', stroke: 'black', r: 5 }),
+      plot.text([...means, ...sobol.slice(-1)], { ...named, fill: colourOf }),
+      plot.text(aims, { ...named, fill: 'black' }),
+    ],
+  });
+}

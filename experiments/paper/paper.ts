@@ -1,0 +1,89 @@
+/** The evaluation in "Uncertain Physics for Robot Simulation in a Game Engine", with `mixture` and Sobol sampling added. */
+import { CLAIM, type Conditions, type Findings } from '../experiment.ts';
+import { measureGrid } from './cells.ts';
+import { claimsTable, goalTable, mixtureChecks, paperClaims } from './claims.ts';
+import { coneFigure } from './cone.ts';
+import { distanceFigure, timeFigure, tradeFigure, trustFigure } from './figures.ts';
+import { freeFlightChecks } from './free-flight.ts';
+import { gridFor, PAPER_SAMPLES } from './grid.ts';
+import { Laboratory, type Measurement } from './laboratory.ts';
+import { loadSpecimen, STAND_IN_WARNING } from './models.ts';
+import {
+  groupsOf,
+  hitsOf,
+  placeOf,
+  rivalryTable,
+  samplingTable,
+  summaryTable,
+  timesOf,
+  verdictRows,
+} from './tables.ts';
+import { measureTabletop } from './tabletop.ts';
+
+/** Warnings that differ only in their numbers are given once, for the first cell that has them. */
+function gatheredWarnings(measurements: readonly Measurement[]): string[] {
+  const all = measurements.flatMap(({ label, warnings }) => warnings.map((warning) => ({ label, warning })));
+  return groupsOf(all, ({ warning }) => warning.replace(/\d[\d.,]*/g, '')).map(
+    ([{ label, warning }, ...others]) => {
+      const more = others.length > 0 ? ` and ${others.length} more` : '';
+      return `In ${label}${more}: ${warning}`;
+    },
+  );
+}
+
+function referenceWarnings(measurements: readonly Measurement[]): string[] {
+  const small = measurements
+    .map(({ reference }) => reference)
+    .filter(({ samples }) => samples < PAPER_SAMPLES);
+  return groupsOf(small, ({ samples }) => samples).map((references) => {
+    const noise = Math.max(...references.map((reference) => reference.noise.full)).toPrecision(2);
+    return `In ${references.length} cells the truth is ${references[0].samples} samples, not the paper's 100,000; its noise floor on the full fit is up to ${noise}.`;
+  });
+}
+
+export async function paper(conditions: Conditions, grid = gridFor(conditions)): Promise<Findings> {
+  const started = performance.now();
+  const specimens = await Promise.all(grid.models.map((role) => loadSpecimen(role, conditions)));
+  const loadSeconds = (performance.now() - started) / 1000;
+  const laboratory = await Laboratory.open(conditions, grid.rounds);
+  const freeFlight = await freeFlightChecks(conditions);
+  const cells = await measureGrid(grid, specimens, laboratory, conditions);
+  const tabletop = await measureTabletop(grid, specimens[specimens.length - 1], laboratory);
+  const claims = paperClaims(cells);
+  const everything = [...cells, ...tabletop];
+  return {
+    checks: [
+      ...claims.map((claim) => ({ ...claim, name: CLAIM + claim.name })),
+      ...mixtureChecks(cells),
+      ...freeFlight,
+    ],
+    tables: {
+      summary: summaryTable(cells, tabletop),
+      claims: claimsTable(claims),
+      goal: goalTable(cells),
+      'mixture-against-sobol': rivalryTable(cells),
+      hits: hitsOf(cells),
+      cells: cells.flatMap((cell) => verdictRows(cell).map((row) => ({ ...placeOf(cell), ...row }))),
+      tabletop: tabletop.flatMap((scene) =>
+        verdictRows(scene).map((row) => ({ scene: scene.label, ...row })),
+      ),
+      sampling: samplingTable(cells),
+      times: timesOf(cells),
+    },
+    figures: {
+      'figure-1b-cone': await coneFigure(conditions),
+      'figure-2-time': timeFigure(cells),
+      'figure-3-distance': distanceFigure(cells),
+      trust: trustFigure(cells, tabletop),
+      'distance-against-speed': tradeFigure(cells),
+    },
+    warnings: [
+      ...(conditions.data === undefined ? [STAND_IN_WARNING] : []),
+      ...referenceWarnings(everything),
+      'The time of 100,000 samples is 100,000 times that of one sample in bulk on one thread; no run of that size was timed.',
+      ...laboratory.checkpoint.warnings(),
+      ...gatheredWarnings(everything),
+    ],
+    prepareSeconds: loadSeconds + laboratory.prepareSeconds,
+  };
+}

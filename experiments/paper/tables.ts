@@ -1,0 +1,180 @@
+/** Measurements as rows, singly and in groups. */
+import { type ByFit, byFit } from '../../compare/fits.ts';
+import type { Verdict } from '../../index.ts';
+import { SURROGATES, type SurrogateMethod } from '../../src/outcome.ts';
+import { meanOf, type Table } from '../experiment.ts';
+import type { Cell } from './cells.ts';
+import { PAPER_SAMPLES, TARGET_SPHERES } from './grid.ts';
+import type { Measurement } from './laboratory.ts';
+
+export function groupsOf<Item>(items: readonly Item[], keyOf: (item: Item) => string | number): Item[][] {
+  const groups = new Map<string | number, Item[]>();
+  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
+  return [...groups.values()];
+}
+
+/** A method's means over some cells. They are NaN if it gave no result in one, so that no check passes on the rest. */
+export function standingOf(cells: readonly Measurement[], method: SurrogateMethod) {
+  const mean = (figureOf: (verdict: Verdict) => number): number =>
+    meanOf(cells.map(({ methods }) => (methods[method] ? figureOf(methods[method]) : Number.NaN)));
+  const seconds = mean((verdict) => verdict.seconds);
+  return {
+    mean,
+    seconds,
+    hellinger: byFit((fit) => mean(({ hellinger }) => hellinger[fit])),
+    sobol: byFit((fit) => mean(({ sobolInSameTime }) => sobolInSameTime.hellinger[fit])),
+    /** Over `PAPER_SAMPLES` samples, whose time is that many times the time of one in bulk. */
+    speedup: (PAPER_SAMPLES * meanOf(cells.map((cell) => cell.secondsPerSample))) / seconds,
+  };
+}
+
+/** The mean distance of so many random samples; NaN unless every cell has that rung. */
+export const randomDistance = (cells: readonly Measurement[], samples: number): ByFit =>
+  byFit((fit) =>
+    meanOf(
+      cells.map(
+        ({ ladders }) =>
+          ladders.random.rungs.find((rung) => rung.samples === samples)?.hellinger[fit] ?? Number.NaN,
+      ),
+    ),
+  );
+
+function referenceSizes(cells: readonly Measurement[]): string {
+  const sizes = new Set(cells.map(({ reference }) => reference.samples));
+  return [...sizes].toSorted((a, b) => a - b).join(' or ');
+}
+
+function standingRow(cells: readonly Measurement[], method: SurrogateMethod) {
+  const { hellinger, sobol, seconds, speedup } = standingOf(cells, method);
+  return {
+    ...hellinger,
+    ms: 1000 * seconds,
+    speedup: Math.round(speedup),
+    sobolIsotropic: sobol.isotropic,
+    sobolFull: sobol.full,
+    closer: hellinger.full < sobol.full ? method : 'Sobol',
+    reference: referenceSizes(cells),
+    noiseFloor: meanOf(cells.map(({ reference }) => reference.noise.full)),
+  };
+}
+
+/** By number of spheres and contact model, and then the scenes on a table. */
+export function summaryTable(cells: readonly Cell[], tabletop: readonly Measurement[]): Table {
+  const groups = [
+    ...groupsOf(cells, ({ spheres, contact }) => `${spheres} ${contact}`).map((group) => ({
+      scene: `${group[0].spheres} spheres, ${group[0].contact}`,
+      group,
+    })),
+    ...tabletop.map((measurement) => ({ scene: measurement.label, group: [measurement] })),
+  ];
+  return groups.flatMap(({ scene, group }) =>
+    SURROGATES.filter((method) => group.some(({ methods }) => methods[method])).map((method) => ({
+      scene,
+      method,
+      ...standingRow(group, method),
+    })),
+  );
+}
+
+export const targetCells = (cells: readonly Cell[]): Cell[] =>
+  cells.filter(({ spheres }) => TARGET_SPHERES.includes(spheres));
+
+/** `mixture` by approach, by contact model and by mesh, and then by all three. */
+export function rivalryTable(cells: readonly Cell[]): Table {
+  const factors = ['approach', 'contact', 'mesh'] as const;
+  return [...factors.map((factor) => [factor]), factors].flatMap((kept) =>
+    groupsOf(targetCells(cells), (cell) => kept.map((factor) => cell[factor]).join()).map((group) => ({
+      ...Object.fromEntries(
+        factors.map((factor) => [factor, kept.includes(factor) ? group[0][factor] : 'all']),
+      ),
+      ...standingRow(group, 'mixture'),
+      cells: group.length,
+      cellsWonBySobol: group.filter((cell) => standingRow([cell], 'mixture').closer === 'Sobol').length,
+    })),
+  );
+}
+
+export const placeOf = ({ mesh, spheres, contact, approach, sigma, offset }: Cell) => ({
+  mesh,
+  spheres,
+  contact,
+  approach,
+  sigma,
+  offset,
+});
+
+/** A row for each method, with empty cells for one that gave no result. */
+export const verdictRows = (measurement: Measurement): Table =>
+  SURROGATES.map((method) => {
+    const { reference, secondsPerSample, methods, refused } = measurement;
+    const verdict = methods[method];
+    const row = {
+      method,
+      ...standingRow([measurement], method),
+      energy: verdict?.energy,
+      trust: verdict?.trust,
+      components: verdict?.components,
+      worthRandom: verdict?.worth.random,
+      worthRandomIsLowerBound: verdict?.worthIsLowerBound.random.toString(),
+      worthSobol: verdict?.worth.sobol,
+      worthSobolIsLowerBound: verdict?.worthIsLowerBound.sobol.toString(),
+      sobolSamplesInSameTime: verdict?.sobolInSameTime.samples,
+      msPerSample: 1000 * secondsPerSample,
+      rollouts: verdict?.rollouts,
+      failedRollouts: verdict?.failed,
+      failedSamples: reference.failed,
+      refused: refused[method],
+      ...(verdict ? {} : { closer: undefined }),
+    };
+    return Object.fromEntries(
+      Object.entries(row).map(([column, value]) => [
+        column,
+        value === undefined || Number.isNaN(value) ? '' : value,
+      ]),
+    );
+  });
+
+/** The distances of plain sampling. The reference's own is its estimated noise. */
+export const samplingTable = (cells: readonly Cell[]): Table =>
+  cells.flatMap((cell) => [
+    ...Object.entries(cell.ladders).flatMap(([draws, { rungs }]) =>
+      rungs.map(({ samples, hellinger }) => ({ ...placeOf(cell), draws, samples, ...hellinger })),
+    ),
+    { ...placeOf(cell), draws: 'reference', samples: cell.reference.samples, ...cell.reference.noise },
+  ]);
+
+/** The rows of figure 2. */
+export const timesOf = (cells: readonly Cell[]) =>
+  cells
+    .filter(({ runs }) => runs.length > 0)
+    .flatMap((cell) => {
+      const row = (method: string, seconds: number, source: 'measured' | 'extrapolated' = 'measured') => ({
+        ...placeOf(cell),
+        method,
+        ms: 1000 * seconds,
+        source,
+      });
+      const sampled = (samples: number) => `${samples.toLocaleString('en')} samples`;
+      return [
+        ...Object.entries(cell.methods).map(([method, { seconds }]) => row(method, seconds)),
+        ...cell.runs.map(({ samples, seconds }) => row(sampled(samples), seconds)),
+        row(sampled(PAPER_SAMPLES), PAPER_SAMPLES * cell.secondsPerSample, 'extrapolated'),
+      ];
+    });
+
+/** The half-missing cells. Only a component with no sideways spread can miss, so two modes give a share inside (0, 1). */
+export const hitsOf = (cells: readonly Cell[]) =>
+  cells
+    .filter(({ approach }) => approach === 'half-missing')
+    .map((cell) => {
+      const { events, components = 0 } = cell.methods.mixture ?? {};
+      const mixture = events?.hit ?? Number.NaN;
+      const modes = components > 1 && mixture > 1e-9 && mixture < 1 - 1e-9 ? 2 : 1;
+      return { ...placeOf(cell), sampling: cell.reference.events.hit, mixture, components, modes };
+    });
+
+/** What `mixture` thinks of its error on the full fit, and what that is. */
+export const doubtsOf = (measurements: readonly Measurement[]) =>
+  measurements.flatMap(({ methods: { mixture } }) =>
+    mixture?.trust === undefined ? [] : { doubt: 1 - mixture.trust, error: mixture.hellinger.full },
+  );
