@@ -114,7 +114,7 @@ function surrogateEngine(method: SurrogateMethod, prepared: PrepareOptions): Eng
             'Remove it, or use the method sample',
           );
       const { resolution, signal } = options;
-      const question = { model, schedule: scheduleOf(model, options), resolution, signal };
+      const question = { model, schedule: scheduleOf(model, options, true), resolution, signal };
       const events = surrogateEvents(model, options);
       const surrogate = await lease.take(model, resolution ?? 1);
       const unused = idle(options, method, ['samples', 'first', 'draws', 'tolerance']);

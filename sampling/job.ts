@@ -1,6 +1,7 @@
 /** What one run is to do, worked out from a model and checked options. */
 import { compileEvent } from '../scene/events.ts';
 import { positive, readNumber } from '../scene/quantities.ts';
+import { CHART_SIZE } from '../src/chart.ts';
 import type { Model } from '../src/model.ts';
 import { type Schedule, STATE_SIZE, stepCount } from '../src/world.ts';
 import { type Draws, REPLICATES, randomDraws, sobolDraws } from './draws.ts';
@@ -12,7 +13,7 @@ import type { TrialEvent } from './statistics.ts';
 /** The cap on a run to a tolerance, where the caller sets none. */
 const SAMPLES_FOR_TOLERANCE = 2 ** 20;
 
-/** The most numbers in one sample's trajectory, which is held whole. */
+/** The most numbers in a trajectory, which is held whole. */
 const MAX_TRAJECTORY = 2 ** 24;
 
 export interface Job {
@@ -53,14 +54,14 @@ function countRows(inputs: InputTable, { first = 0, samples }: SamplingOptions, 
   return count;
 }
 
-export function scheduleOf(model: Model, { every }: SamplingOptions): Schedule {
+/** With `keepsMoments`, each recorded time has a covariance of the whole scene. */
+export function scheduleOf(model: Model, { every }: SamplingOptions, keepsMoments: boolean): Schedule {
   if (every === undefined) return model.schedule;
-  const least = Math.ceil((stepCount(model.schedule) * model.bodies.length * STATE_SIZE) / MAX_TRAJECTORY);
+  const covarianceSize = (model.bodies.length * CHART_SIZE) ** 2;
+  const size = keepsMoments ? covarianceSize : model.bodies.length * STATE_SIZE;
+  const least = Math.ceil(stepCount(model.schedule) / Math.max(1, MAX_TRAJECTORY / size));
   if (every < least)
-    throw optionField('every').error(
-      'the trajectory of one sample is too long to hold',
-      `Give ${least} or more`,
-    );
+    throw optionField('every').error('the trajectory is too long to hold', `Give ${least} or more`);
   return { ...model.schedule, every };
 }
 
@@ -81,7 +82,7 @@ export async function planJob(
   const { seed = 0, first = 0, draws = 'sobol', tolerance } = options;
   const inputs = await readInputs(model, options);
   const warnings = [...model.warnings, ...(inputs?.finish() ?? [])];
-  const schedule = scheduleOf(model, options);
+  const schedule = scheduleOf(model, options, options.out === undefined && !options.onSample);
   const rows = new Rows(model, schedule, inputs);
   const events = eventsOf(model, rows, options);
   const toleranceKind = events.length > 0 ? { ...positive(''), max: 1 } : positive('m');

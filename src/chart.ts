@@ -65,7 +65,7 @@ export const fromChart = (origin: BodyState, coordinates: ArrayLike<number>, off
 const MAX_ITERATIONS = 32;
 
 /** The rotation about which the rotation vectors of the samples average to zero. */
-function karcherMean(samples: readonly WeightedState[], offset: number): Quaternion {
+function karcherMean(samples: readonly WeightedState[], offset: number, tolerance: number): Quaternion {
   const rotations = samples.map(({ state }) => quaternionAt(state, offset));
   const total = samples.reduce((sum, { weight }) => sum + weight, 0);
   let mean = rotations[0];
@@ -74,21 +74,21 @@ function karcherMean(samples: readonly WeightedState[], offset: number): Quatern
     for (let i = 0; i < samples.length; i++)
       step = add(step, scale(turnFrom(mean, rotations[i]), samples[i].weight / total));
     mean = turnBy(mean, step);
-    if (norm(step) < 1e-10) break;
+    if (norm(step) < tolerance) break;
   }
   return mean;
 }
 
 /**
- * An origin amid the samples. Rotations need their mean, since the chart distorts away from its origin;
+ * An origin amid the samples. Rotations need their mean, to a `tolerance` in radians, since the chart distorts away from its origin;
  * for vectors any one sample keeps sums of squares from cancelling.
  */
-export function originAmid(samples: readonly WeightedState[]): BodyState[] {
+export function originAmid(samples: readonly WeightedState[], tolerance = 1e-10): BodyState[] {
   const { state } = samples.reduce((heaviest, sample) =>
     sample.weight > heaviest.weight ? sample : heaviest,
   );
   return Array.from({ length: state.length / STATE_SIZE }, (_, body) => ({
     ...bodyStateAt(state, body * STATE_SIZE),
-    orientation: karcherMean(samples, body * STATE_SIZE + STATE_OFFSETS.orientation),
+    orientation: karcherMean(samples, body * STATE_SIZE + STATE_OFFSETS.orientation, tolerance),
   }));
 }

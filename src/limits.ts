@@ -8,4 +8,5 @@ export const LIMITS = {
   samples: 1_000_000_000,
   threads: 256,
   resolution: 4096,
+  mixtureVariates: 256,
 } as const;

@@ -1,8 +1,6 @@
 /** Probabilities of events under a mixture of Gaussians. An event may be any predicate, so they are integrated. */
 import { CHART_SIZE, fromChart } from '../src/chart.ts';
-import { normalQuantile } from '../src/math/normal.ts';
-import { keyOf } from '../src/math/random.ts';
-import { directionNumbers, scrambledSobol } from '../src/math/sobol.ts';
+import { nodesAlong } from '../src/math/gaussians.ts';
 import { pivotedCholesky } from '../src/math/symmetric.ts';
 import type { ModelEvent } from '../src/model.ts';
 import { flattenState } from '../src/state.ts';
@@ -10,17 +8,6 @@ import type { WeightedGaussian } from './surrogate.ts';
 
 /** For each component: good to a few thousandths, which is well within any surrogate's own error. */
 const NODES = 1024;
-
-const nodesByDimension: Float64Array[] = [];
-
-/** One standard normal coordinate of every node. */
-function nodesAlong(dimension: number): Float64Array {
-  const [directions, key] = [directionNumbers(dimension), keyOf('events', dimension)];
-  nodesByDimension[dimension] ??= new Float64Array(NODES).map((_, node) =>
-    normalQuantile(scrambledSobol(directions, node, key)),
-  );
-  return nodesByDimension[dimension];
-}
 
 export function eventProbabilities(
   events: readonly ModelEvent[],
@@ -30,7 +17,7 @@ export function eventProbabilities(
   if (events.length === 0) return probabilities;
   for (const { weight, mean, covariance } of mixture) {
     const columns = pivotedCholesky(covariance);
-    const normals = columns.map((_, dimension) => nodesAlong(dimension));
+    const normals = columns.map((_, dimension) => nodesAlong(dimension, NODES));
     const offset = new Float64Array(covariance.length);
     const counts = events.map(() => 0);
     for (let node = 0; node < NODES; node++) {

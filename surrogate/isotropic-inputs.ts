@@ -4,7 +4,8 @@ import type { Model } from '../src/model.ts';
 import { centerOfMassOf } from '../src/physics/rigid/codec.ts';
 import type { WorldBody } from '../src/world.ts';
 import { REMEDY } from './caveats.ts';
-import { fieldsOf, isOrientation, linearInputs } from './linear-inputs.ts';
+import { linearInputs } from './linear-inputs.ts';
+import { fieldsOf, isOrientation } from './variates.ts';
 
 export interface IsotropicInputs {
   /** By body: σ_x and σ_v. */

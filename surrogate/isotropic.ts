@@ -55,7 +55,7 @@ async function forecast(stage: Stage, hasContact: boolean, question: Question): 
 
   const [{ rollout, history, end, touched }] = await rollOut([linearInputs(model).mean], schedule);
   if (rollout.status !== 'ok')
-    return { beliefs: history.map(() => []), rollouts: [rollout], warnings: inputs.warnings };
+    return { beliefs: history.map(() => undefined), rollouts: [rollout], warnings: inputs.warnings };
 
   const cuts = model.bodies
     .filter((_, body) => end[body].cut !== 0)
@@ -67,9 +67,10 @@ async function forecast(stage: Stage, hasContact: boolean, question: Question): 
     ? await findNearMisses(model, touched, (worlds) => rollOut(worlds, { ...schedule, every: undefined }))
     : { rollouts: [], warnings: [] };
   return {
-    beliefs: history.map((bodies, stop) => [
-      { weight: 1, mean: statesAt(rollout, stop, count), covariance: covarianceOf(bodies) },
-    ]),
+    beliefs: history.map((bodies, stop) => ({
+      mean: statesAt(rollout, stop, count),
+      covariance: covarianceOf(bodies),
+    })),
     rollouts: [rollout, ...misses.rollouts],
     warnings: [...inputs.warnings, ...cuts, ...misses.warnings],
   };

@@ -10,11 +10,12 @@ import { distance } from '../src/math/vector.ts';
 import type { Model } from '../src/model.ts';
 import type { Mechanism } from '../src/world.ts';
 import { REMEDY, warnOfBodies } from './caveats.ts';
-import { fieldsOf, isOrientation, linearInputs } from './linear-inputs.ts';
+import { linearInputs } from './linear-inputs.ts';
 import { statesAt } from './mean-states.ts';
 import { findNearMisses } from './near-misses.ts';
 import { openSensitivity, type Response, type Sensitivity } from './sensitivity.ts';
 import type { Forecast, Question, StateGaussian, Surrogate } from './surrogate.ts';
+import { fieldsOf, isOrientation } from './variates.ts';
 
 /** Radians. At two standard deviations of this, the sine of a turn is a sixth short of the turn. */
 const WIDE_TURN = 0.5;
@@ -97,18 +98,16 @@ async function forecast(sensitivity: Sensitivity, question: Question): Promise<F
       warnings.push(
         `The derivative with respect to ${names} is not finite, so there is no result. ${REMEDY}`,
       );
-    return { beliefs: columns.map(() => []), rollouts, warnings };
+    return { beliefs: columns.map(() => undefined), rollouts, warnings };
   }
 
-  const gaussians = columns.map((now, stop) => ({
-    weight: 1,
+  const beliefs = columns.map((now, stop) => ({
     mean: statesAt(rollout, stop, model.bodies.length),
     covariance: covarianceOf(now, model.bodies.length * CHART_SIZE),
   }));
-  const beliefs = gaussians.map((gaussian) => [gaussian]);
   if (model.variates.length === 0) return { beliefs, rollouts, warnings };
 
-  warnings.push(...outcomeWarnings(question, response, gaussians[gaussians.length - 1]));
+  warnings.push(...outcomeWarnings(question, response, beliefs[beliefs.length - 1]));
   if (!sensitivity.hasContact) return { beliefs, rollouts, warnings };
   const misses = await findNearMisses(model, touched, (worlds) =>
     sensitivity.probe(model, worlds, { ...schedule, every: undefined }, signal),

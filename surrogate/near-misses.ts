@@ -2,8 +2,8 @@
 import type { Model } from '../src/model.ts';
 import type { Rollout, World } from '../src/world.ts';
 import { warnOfBodies } from './caveats.ts';
-import { drawAlong } from './linear-inputs.ts';
 import type { Forecast } from './surrogate.ts';
+import { drawAlong } from './variates.ts';
 
 export interface Trial {
   readonly rollout: Rollout;

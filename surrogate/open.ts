@@ -6,9 +6,10 @@ import type { Surrogate } from './surrogate.ts';
 type Opener = (mechanism: Mechanism, options: BackendOptions) => Promise<Surrogate>;
 
 /** Loaded when first used. */
-const OPENERS: Partial<Record<SurrogateMethod, () => Promise<Opener>>> = {
+const OPENERS: Record<SurrogateMethod, () => Promise<Opener>> = {
   isotropic: async () => (await import('./isotropic.ts')).openIsotropic,
   linearized: async () => (await import('./linearized.ts')).openLinearized,
+  mixture: async () => (await import('./mixture/mixture.ts')).openMixture,
 };
 
 export async function openSurrogate(
@@ -16,7 +17,6 @@ export async function openSurrogate(
   mechanism: Mechanism,
   options: BackendOptions,
 ): Promise<Surrogate> {
-  const open = await OPENERS[method]?.();
-  if (!open) throw new Error(`${method} is not built yet`);
+  const open = await OPENERS[method]();
   return open(mechanism, options);
 }

@@ -7,7 +7,7 @@ import type { Snapshot, SurrogateOutcome } from '../src/outcome.ts';
 import { stateColumns } from '../src/state.ts';
 import { recordedTimes } from '../src/world.ts';
 import { eventProbabilities } from './events.ts';
-import { pool, sceneMoments } from './moments.ts';
+import { sceneMoments } from './moments.ts';
 import type { Forecast, Question } from './surrogate.ts';
 
 export type Summary = Omit<SurrogateOutcome, 'version' | 'method' | 'backend' | 'adapter' | 'seconds'>;
@@ -20,14 +20,15 @@ export function summarize(
   const { beliefs, rollouts, trust } = forecast;
   const names = model.bodies.map(({ name }) => name);
   const snapshots = recordedTimes(schedule).map((time, i): Snapshot => {
-    const whole = sceneMoments(names, beliefs[i].length > 0 ? pool(beliefs[i]) : undefined);
+    const whole = sceneMoments(names, beliefs[i]);
     if (trust === undefined) return { time, ...whole };
-    const heaviestFirst = beliefs[i].toSorted((a, b) => b.weight - a.weight);
-    const components = heaviestFirst.map((part) => ({ weight: part.weight, ...sceneMoments(names, part) }));
+    const { components: parts = [] } = beliefs[i] ?? {};
+    const components = parts.map((part) => ({ weight: part.weight, ...sceneMoments(names, part) }));
     return { time, ...whole, components };
   });
   const { time: _, ...end } = snapshots[snapshots.length - 1];
-  const probabilities = eventProbabilities(events, beliefs[beliefs.length - 1]);
+  const last = beliefs[beliefs.length - 1];
+  const probabilities = eventProbabilities(events, last ? (last.components ?? [{ weight: 1, ...last }]) : []);
 
   const faults = new Faults('rollouts');
   for (const rollout of rollouts) faults.add(rollout);

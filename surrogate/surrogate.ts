@@ -17,9 +17,14 @@ export interface WeightedGaussian extends StateGaussian {
   readonly weight: number;
 }
 
+export interface Belief extends StateGaussian {
+  /** From a method with several modes: the Gaussians that make up the whole, heaviest first. */
+  readonly components?: readonly WeightedGaussian[];
+}
+
 export interface Forecast {
-  /** A mixture for each recorded time, whose weights sum to 1. Each is empty if no rollout was valid. */
-  readonly beliefs: readonly (readonly WeightedGaussian[])[];
+  /** For each recorded time. There are none if no rollout was valid. */
+  readonly beliefs: readonly (Belief | undefined)[];
   /** Every world that was simulated, so that none fails unreported. */
   readonly rollouts: readonly Omit<Rollout, 'states'>[];
   /** Each names something in the scene that the method leaves out or may get wrong. */

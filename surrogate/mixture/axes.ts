@@ -1,0 +1,213 @@
+/**
+ * The directions among a scene's inputs that can change what its bodies do to one another, most telling first.
+ *
+ * Physics does not change when everything is moved alike, so those directions need no rollout: two bodies with six
+ * uncertain coordinates pose a problem in three. The order matters since a lattice is most even in its first axes.
+ */
+import { CHART_SIZE } from '../../src/chart.ts';
+import { Dense } from '../../src/math/dense.ts';
+import { type Coordinates, diagonalRows, inner } from '../../src/math/gaussians.ts';
+import { diagonal } from '../../src/math/matrix.ts';
+import { rotate } from '../../src/math/rotation.ts';
+import type { Rows } from '../../src/math/symmetric.ts';
+import {
+  add,
+  cross,
+  dot,
+  norm,
+  normalize,
+  scale,
+  subtract,
+  type Vector,
+  ZERO,
+} from '../../src/math/vector.ts';
+import type { Model } from '../../src/model.ts';
+import { centerOfMassOf } from '../../src/physics/rigid/codec.ts';
+import { QUATERNION_PARTS } from '../../src/state.ts';
+import { type Variate, variatesOf } from '../variates.ts';
+
+export interface Axes {
+  /** Orthonormal rows, in the space of the variates' standard normals. */
+  readonly active: Dense;
+  /** A row for each other direction: how one standard deviation moves the scene, in the coordinates of src/chart.ts. */
+  readonly translations: Dense;
+  /** The pairs of bodies that seem to have a chance of meeting. */
+  readonly encounters: readonly (readonly [number, number])[];
+}
+
+/** The deflection in an encounter depends most on how nearly the bodies miss, and least on when they arrive. */
+const IMPORTANCE = { aim: 1.1, sideways: 1, timing: 0.3, other: 0.3, remote: 1e-3 };
+
+/** In standard deviations. */
+const REACH = 3;
+
+/** A feature that has shrunk to this share of its length is spanned by the axes so far. */
+const SPANNED = 1e-7;
+
+/** Where a body starts, and where it would go if it met nothing. */
+interface Course {
+  readonly center: Vector;
+  readonly travel: Vector;
+  readonly radius: number;
+  /** Of a plane. */
+  readonly normal: Vector | undefined;
+  /** Whether its orientation is uncertain. */
+  readonly tilts: boolean;
+  /** By variate: what one standard deviation adds to its start, and to its travel. */
+  readonly shifts: readonly Vector[];
+  readonly veers: readonly Vector[];
+}
+
+const namesOf = (field: string): string[] => [`${field}.x`, `${field}.y`, `${field}.z`];
+
+function shiftsOf(variates: readonly Variate[], field: string): Vector[] {
+  const [x, y, z] = namesOf(field);
+  return variates.map(({ shifts }) => [shifts.get(x) ?? 0, shifts.get(y) ?? 0, shifts.get(z) ?? 0]);
+}
+
+function coursesOf(model: Model, variates: readonly Variate[]): Course[] {
+  const { duration } = model.schedule;
+  const { bodies, gravity } = model.world(model.nominal);
+  return model.bodies.map(({ name, motion, collider }, i) => {
+    const body = bodies[i];
+    const flight = scale(add(body.velocity, scale(gravity, duration / 2)), duration);
+    const guided = subtract(body.keyframes.at(-1)?.position ?? ZERO, body.keyframes[0]?.position ?? ZERO);
+    return {
+      center: centerOfMassOf(body),
+      travel: motion === 'free' ? flight : guided,
+      radius: collider.type === 'plane' ? 0 : collider.radius,
+      normal: collider.type === 'plane' ? rotate(body.orientation, [0, 0, 1]) : undefined,
+      tilts: variates.some(({ shifts }) =>
+        QUATERNION_PARTS.some((part) => shifts.has(`${name}.orientation.${part}`)),
+      ),
+      shifts: motion === 'keyframed' ? variates.map(() => ZERO) : shiftsOf(variates, `${name}.position`),
+      veers: shiftsOf(variates, `${name}.velocity`).map((shift) => scale(shift, duration)),
+    };
+  });
+}
+
+/** A feature says by how much one standard deviation of each variate changes something, on a common scale. */
+type Feature = number[];
+
+/** The features of `b`'s start relative to `a`'s, along some directions, `progress` of the way through the run. */
+function relative(a: Course, b: Course, progress: number, directions: readonly Vector[]): Feature[] {
+  const moves = a.shifts.map((shift, k) =>
+    add(subtract(b.shifts[k], shift), scale(subtract(b.veers[k], a.veers[k]), progress)),
+  );
+  return directions.map((direction) => moves.map((move) => dot(move, direction) / (a.radius + b.radius)));
+}
+
+const perpendicularTo = (v: Vector): Vector =>
+  normalize(cross(v, Math.abs(v[0]) > Math.abs(v[2]) ? [0, 0, 1] : [1, 0, 0]));
+
+/** None if the two stay well apart on their straight courses. */
+function encounterFeatures(a: Course, b: Course): Feature[] | undefined {
+  const [apart, closing] = [subtract(b.center, a.center), subtract(b.travel, a.travel)];
+  const normal = a.normal ?? (b.normal && scale(b.normal, -1));
+  let features: Feature[];
+  let clearance: number;
+  if (normal) {
+    features = relative(a, b, 0, [normal]);
+    clearance = dot(apart, normal) + Math.min(0, dot(closing, normal));
+  } else {
+    const progress = Math.max(0, Math.min(1, -dot(apart, closing) / dot(closing, closing) || 0));
+    const ahead = normalize([closing, apart].find((v) => norm(v) > 0) ?? [1, 0, 0]);
+    const beside = cross(ahead, apart);
+    const sideways = norm(beside) > 1e-9 * norm(apart) ? normalize(beside) : perpendicularTo(ahead);
+    features = relative(a, b, progress, [
+      scale(cross(sideways, ahead), IMPORTANCE.aim),
+      scale(sideways, IMPORTANCE.sideways),
+      scale(ahead, IMPORTANCE.timing),
+    ]);
+    clearance = norm(add(apart, scale(closing, progress)));
+  }
+  const spread = Math.sqrt(features.reduce((sum, feature) => sum + inner(feature, feature), 0));
+  return clearance / (a.radius + b.radius) <= 1 + REACH * spread ? features : undefined;
+}
+
+/** They span every move but those of the whole scene along its planes, since any body may be knocked into any other. */
+const remoteFeatures = (courses: readonly Course[], anchor: Course): Feature[] =>
+  courses.flatMap((course) => {
+    const directions = course.normal && !course.tilts ? [course.normal] : diagonal([1, 1, 1]);
+    return relative(
+      anchor,
+      course,
+      0,
+      directions.map((direction) => scale(direction, IMPORTANCE.remote)),
+    );
+  });
+
+/** Of all that is not a normally distributed start: friction, mass, orientation, velocity, keyframes and so on. */
+function otherFeatures(model: Model, variates: readonly Variate[], size: number): Feature[] {
+  const { duration } = model.schedule;
+  const starts = new Set(
+    model.bodies.flatMap(({ name, motion }) => (motion === 'keyframed' ? [] : namesOf(`${name}.position`))),
+  );
+  const perUnit: Readonly<Record<string, number>> = {
+    // A part of a quaternion is half an angle.
+    '': 2,
+    m: 1 / size,
+    'm/s': (IMPORTANCE.other * duration) / size,
+    'rad/s': IMPORTANCE.other * duration,
+  };
+  const byParameter = model.parameters.flatMap(({ name, source, quantity }, slot) => {
+    if (source === 'exact' || starts.has(name)) return [];
+    const shifts = variates.map(({ shifts }) => shifts.get(name) ?? 0);
+    const typical = Math.hypot(model.nominal[slot], ...shifts) || 1;
+    return [shifts.map((shift) => shift * (perUnit[quantity.unit] ?? IMPORTANCE.other / typical))];
+  });
+  const byVariate = variates.flatMap(({ shifts, score }, k) =>
+    score || [...shifts.keys()].some((name) => !starts.has(name))
+      ? [variates.map((_, other) => (other === k ? IMPORTANCE.remote ** 2 : 0))]
+      : [],
+  );
+  return [...byParameter, ...byVariate];
+}
+
+/** Gram–Schmidt, taking at each turn the feature of which most is left. It gives what the features add to `known`. */
+function extendBasis(known: Rows, features: Rows): number[][] {
+  let rest = features.map((row) => ({ row: [...row], least: SPANNED ** 2 * inner(row, row), left: 0 }));
+  function remove(axis: Coordinates): void {
+    for (const { row } of rest) {
+      const along = inner(row, axis);
+      if (along !== 0) for (let k = 0; k < row.length; k++) row[k] -= along * axis[k];
+    }
+  }
+  known.forEach(remove);
+  const axes: number[][] = [];
+  for (;;) {
+    for (const entry of rest) entry.left = inner(entry.row, entry.row);
+    rest = rest.filter(({ left, least }) => left > least);
+    if (rest.length === 0 || known.length + axes.length === rest[0].row.length) return axes;
+    const { row, left } = rest.reduce((best, entry) => (entry.left > best.left ? entry : best));
+    const axis = row.map((entry) => entry / Math.sqrt(left));
+    axes.push(axis);
+    remove(axis);
+  }
+}
+
+export function axesOf(model: Model): Axes {
+  const variates = variatesOf(model);
+  const courses = coursesOf(model, variates);
+  const isFree = (body: number): boolean => model.bodies[body].motion === 'free';
+  const anchor = courses.find((_, body) => isFree(body));
+
+  const encounters: [number, number][] = [];
+  const features = otherFeatures(model, variates, anchor?.radius ?? 1);
+  for (let b = 0; b < courses.length; b++)
+    for (let a = 0; a < b; a++) {
+      const found = (isFree(a) || isFree(b)) && encounterFeatures(courses[a], courses[b]);
+      if (!found) continue;
+      encounters.push([a, b]);
+      features.push(...found);
+    }
+  if (anchor) features.push(...remoteFeatures(courses, anchor));
+
+  const active = extendBasis([], features);
+  const idle = extendBasis(active, diagonalRows(variates.map(() => 1)));
+  const moves = new Dense(variates.length, courses.length * CHART_SIZE);
+  for (const [body, { shifts }] of courses.entries())
+    for (const [k, shift] of shifts.entries()) moves.row(k).set(shift, body * CHART_SIZE);
+  const translations = Dense.of(idle, variates.length).times(moves);
+  return { active: Dense.of(active, variates.length), translations, encounters };
+}

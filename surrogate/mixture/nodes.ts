@@ -1,0 +1,115 @@
+/** Rolls out the worlds at chosen places among the inputs, and notes who touched whom in each. */
+import type { BackendOptions } from '../../simulation/backend.ts';
+import { openStage, type Stage } from '../../simulation/stage.ts';
+import { float, worldArray } from '../../src/kernel/index.ts';
+import { LANES } from '../../src/kernel/ir.ts';
+import { LIMITS } from '../../src/limits.ts';
+import { Dense } from '../../src/math/dense.ts';
+import type { Coordinates } from '../../src/math/gaussians.ts';
+import { normalCdf, normalQuantile } from '../../src/math/normal.ts';
+import type { Rows } from '../../src/math/symmetric.ts';
+import { encodeWorld } from '../../src/physics/rigid/codec.ts';
+import type { Observer } from '../../src/physics/rigid/observer.ts';
+import { RigidPlan } from '../../src/physics/rigid/plan.ts';
+import { rigidProgram } from '../../src/physics/rigid/step.ts';
+import type { Mechanism, Rollout, World } from '../../src/world.ts';
+import type { Question } from '../surrogate.ts';
+import { variatesOf } from '../variates.ts';
+
+/** By body: the least and the greatest index of the bodies that it has touched. */
+const partners = worldArray('partners', { least: float, greatest: float });
+const NO_PARTNERS = [LIMITS.bodies, -1];
+
+const PARTNER_OBSERVER: Observer = {
+  record: partners,
+  onContact({ first, second }) {
+    for (const [body, other] of [
+      [first, second],
+      [second, first],
+    ]) {
+      const { least, greatest } = partners.get(body);
+      partners.set(body, { least: least.min(other.toFloat()), greatest: greatest.max(other.toFloat()) });
+    }
+  },
+};
+
+/** One part of the inputs' distribution, and the rollout that stands for it. */
+export interface Node {
+  readonly weight: number;
+  /** Along each active axis: the probability below it, and the standard normal there. */
+  readonly levels: Coordinates;
+  readonly place: Float64Array;
+  /** The place in standard deviations of the parameters, which differs where their laws are not normal. */
+  readonly scores: Float64Array;
+  readonly rollout: Rollout;
+  /** By recorded time: equal for nodes in which the same bodies have met. */
+  readonly histories: readonly string[];
+  /** By body, at the end: the least and the greatest index of the bodies that it has touched, or −1 for the latter. */
+  readonly met: readonly { readonly least: number; readonly greatest: number }[];
+}
+
+/** The history of a node whose rollout has no valid outcome. */
+export const FAILED = 'failed';
+
+/** The nodes have no weight yet. */
+export type RollOut = (levels: Rows) => Promise<Node[]>;
+
+export async function openNodeStage(mechanism: Mechanism, options: BackendOptions): Promise<Stage> {
+  const plan = await RigidPlan.of(mechanism);
+  return openStage(plan, rigidProgram(plan.features, PARTNER_OBSERVER), options, {
+    observer: PARTNER_OBSERVER,
+  });
+}
+
+/** One for each thread, each a whole number of lanes. */
+function batchesOf<Item>(items: readonly Item[], { backend }: Stage): Item[][] {
+  const parts = backend.name === 'cpu' ? backend.runner.concurrency : 1;
+  const size = LANES * Math.ceil(items.length / parts / LANES);
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, i) =>
+    items.slice(i * size, (i + 1) * size),
+  );
+}
+
+/** `axes` has a row for each active axis. */
+export function nodeRoller(stage: Stage, { model, schedule, signal }: Question, axes: Dense): RollOut {
+  const variates = variatesOf(model);
+  const records = model.bodies.flatMap(() => NO_PARTNERS);
+  const encode = (world: World): number[] => encodeWorld(model, world, schedule, records);
+
+  return async (levels) => {
+    const places = Dense.of(levels.map((node) => node.map(normalQuantile)));
+    const standardized = places.times(axes);
+    const worlds = levels.map((_, node) => {
+      const values = model.draw(variates.map((_, k) => normalCdf(standardized.at(node, k))));
+      for (let k = 0; k < variates.length; k++)
+        standardized.set(node, k, variates[k].score?.(values) ?? standardized.at(node, k));
+      return model.world(values);
+    });
+    const scores = standardized.times(axes.transposed());
+    const outputs = await Promise.all(
+      batchesOf(worlds, stage).map((batch) => stage.run(batch, encode, schedule, signal)),
+    );
+    return outputs.flat().map((output, i): Node => {
+      const rollout = output.toRollout(model, worlds[i]);
+      const histories: string[] = [];
+      let met: Node['met'] = [];
+      for (let stop = 0; stop <= output.lastStop; stop++) {
+        met = output.recordsAt(stop, partners, model.bodies.length);
+        const history = met.reduce(
+          (text, { least, greatest }) => text + String.fromCharCode(least, greatest),
+          '',
+        );
+        histories.push(rollout.status === 'ok' ? history : FAILED);
+      }
+      return {
+        weight: 0,
+        levels: levels[i],
+        place: places.row(i),
+        scores: scores.row(i),
+        rollout,
+        histories,
+        met,
+      };
+    });
+  };
+}
