@@ -9,8 +9,16 @@ export interface AdapterInfo {
 // Kept for the life of the process: if Dawn's instance is collected before a device, Node aborts.
 let instance: Promise<GPU> | undefined;
 
+/**
+ * Left to itself, Mesa's software driver optimises a contact shader for minutes. These settings compile it nine times
+ * sooner and run it about three times slower, which suits a driver that serves for checking. No other reads them.
+ */
+const LAVAPIPE_SETTINGS = { GALLIVM_PERF: 'nopt', LP_NATIVE_VECTOR_WIDTH: '128' };
+
 async function loadWebGpu(): Promise<GPU> {
   if (globalThis.navigator?.gpu) return navigator.gpu;
+  const environment = globalThis.process?.env ?? {};
+  for (const [name, value] of Object.entries(LAVAPIPE_SETTINGS)) environment[name] ??= value;
   try {
     return (await import('webgpu')).create([]);
   } catch (cause) {

@@ -82,7 +82,7 @@ export async function coneFigure(conditions: Conditions): Promise<Figure> {
     width: pixelsPerMetre * (xs[1] - xs[0]) + FRAME.marginLeft + marginRight,
     height: pixelsPerMetre * (ys[1] - ys[0]) + FRAME.marginTop + FRAME.marginBottom,
     x: { label: "x from A's centre (m)", labelAnchor: 'center', domain: xs },
-    y: { label: 'y (m)', domain: ys },
+    y: { label: 'y (m)', labelAnchor: 'center', domain: ys },
     marks: [
       heading(
         plot,

@@ -17,13 +17,13 @@ export const COLOURS: Readonly<Record<string, string>> = {
 };
 const colourOf = ({ method }: { readonly method: string }): string => COLOURS[method] ?? '#666';
 
-export const FRAME = { marginTop: 70, marginLeft: 60, marginBottom: 45 };
+export const FRAME = { marginTop: 60, marginLeft: 85, marginBottom: 45 };
 
 export const heading = (plot: typeof Plot, text: string): Plot.Markish =>
   plot.text([text], {
     frameAnchor: 'top-left',
     dx: -50,
-    dy: -62,
+    dy: -52,
     fontSize: 13,
     fontWeight: 'bold',
     facet: 'super',
@@ -75,8 +75,9 @@ function linesOverSigma(title: string, label: string, given: readonly LinePoint[
       labelAnchor: 'center',
       domain: [0, 0.14],
       ticks: [0, 0.025, 0.05, 0.075, 0.1],
+      tickFormat: '~r',
     },
-    y: { label, type: 'log', nice: true, ticks: 6, tickFormat: ',~r' },
+    y: { label, labelAnchor: 'center', type: 'log', nice: true, ticks: 6, tickFormat: ',~r' },
     fx: { label: null },
     fy: { label: null, padding: 0.12 },
     marks: [
@@ -146,7 +147,13 @@ export function trustFigure(cells: readonly Cell[], tabletop: readonly Measureme
     width: 980,
     height: 330,
     x: { label: '1 − trust', labelAnchor: 'center', domain: [0, top], ticks: 4 },
-    y: { label: 'True Hellinger distance, full fit', domain: [0, top], grid: true, ticks: 4 },
+    y: {
+      labelAnchor: 'center',
+      label: 'True Hellinger distance, full fit',
+      domain: [0, top],
+      grid: true,
+      ticks: 4,
+    },
     fx: { label: null, domain: [...new Set(points.map(({ panel }) => panel))] },
     marks: [
       heading(
@@ -197,6 +204,7 @@ export function tradeFigure(cells: readonly Cell[]): Figure {
     },
     y: {
       label: 'Hellinger distance, isotropic fit',
+      labelAnchor: 'center',
       type: 'log',
       grid: true,
       ticks: 6,

@@ -11,15 +11,21 @@ import { modesOf } from './modes.ts';
 import type { Node } from './nodes.ts';
 import type { Straddle } from './split.ts';
 
-const ROUNDS = 3;
+const ROUNDS = 4;
 const CELLS = { perNode: 12, most: 8192 };
 
+/** Across the first axis cells are even in this, not in probability, so that they resolve a rare mode in a tail. */
+const stretched = (level: number): number => Math.asin(2 * level - 1) / 2;
+const levelAt = (across: number): number => (1 + Math.sin(2 * across)) / 2;
+
+/** Its lists go by cell. */
 class Grid {
   private readonly across: Float64Array;
   private readonly along: Float64Array;
-  /** By cell: the squared distance to the nearest node. */
+  private readonly weights: Float64Array;
+  /** The squared distance to the nearest node. */
   private readonly clearance: Float64Array;
-  /** By mode, then cell: the inverse sixth powers of the distances (Shepard's weights), summed over the mode's nodes. */
+  /** By mode: the inverse sixth powers of the distances (Shepard's weights), summed over the mode's nodes. */
   private votes: Float64Array[] = [];
   private voters: readonly number[] = [];
 
@@ -27,12 +33,13 @@ class Grid {
     private readonly size: number,
     private readonly axes: readonly number[],
   ) {
-    this.across = zeros(size);
-    this.along = zeros(size);
+    [this.across, this.along, this.weights] = [zeros(size), zeros(size), zeros(size)];
     this.clearance = zeros(size).fill(Infinity);
+    const width = Math.PI / 2 / size;
     for (let cell = 0; cell < size; cell++) {
-      this.across[cell] = (cell + 0.5) / size;
+      this.across[cell] = (cell + 0.5) * width - Math.PI / 4;
       this.along[cell] = axes.length > 1 ? ((cell + 0.5) * GOLDEN) % 1 : 0;
+      this.weights[cell] = Math.cos(2 * this.across[cell]) * Math.sin(width);
     }
   }
 
@@ -41,8 +48,8 @@ class Grid {
     if (this.voters.some((mode, i) => mode !== modes[i])) [this.votes, this.voters] = [[], []];
     for (let i = this.voters.length; i < nodes.length; i++) {
       while (this.votes.length <= modes[i]) this.votes.push(zeros(this.size));
-      const [across, along = 0] = this.axes.map((axis) => nodes[i].levels[axis]);
-      this.occupy(across, along, this.votes[modes[i]]);
+      const [level, along = 0] = this.axes.map((axis) => nodes[i].levels[axis]);
+      this.occupy(stretched(level), along, this.votes[modes[i]]);
     }
     this.voters = modes;
   }
@@ -50,25 +57,29 @@ class Grid {
   /** By mode. */
   shares(): number[] {
     const totals = this.totals();
-    return this.votes.map(
-      (votes) => votes.reduce((sum, vote, cell) => sum + vote / totals[cell], 0) / this.size,
-    );
+    return this.votes.map((votes) => {
+      let share = 0;
+      for (let cell = 0; cell < this.size; cell++) share += (this.weights[cell] * votes[cell]) / totals[cell];
+      return share;
+    });
   }
 
-  /** The levels, along the grid's axes, of cells whose mode is most in doubt and that are far from any node or each other. */
+  /** The levels, along the grid's axes, of cells whose mode is most in doubt and that are far from all nodes. */
   doubtful(count: number): number[][] {
+    const { size, clearance } = this;
     const totals = this.totals();
-    const doubts = zeros(this.size);
+    const doubts = zeros(size);
     for (const votes of this.votes)
-      for (let cell = 0; cell < this.size; cell++)
-        doubts[cell] += (votes[cell] / totals[cell]) * (1 - votes[cell] / totals[cell]);
-
+      for (let cell = 0; cell < size; cell++) {
+        const share = votes[cell] / totals[cell];
+        doubts[cell] += this.weights[cell] * share * (1 - share);
+      }
     return Array.from({ length: count }, () => {
       let worst = 0;
-      for (let cell = 1; cell < this.size; cell++)
-        if (doubts[cell] * this.clearance[cell] > doubts[worst] * this.clearance[worst]) worst = cell;
+      for (let cell = 1; cell < size; cell++)
+        if (doubts[cell] * clearance[cell] > doubts[worst] * clearance[worst]) worst = cell;
       this.occupy(this.across[worst], this.along[worst]);
-      return [this.across[worst], this.along[worst]];
+      return [levelAt(this.across[worst]), this.along[worst]];
     });
   }
 
@@ -87,7 +98,7 @@ class Grid {
   }
 }
 
-/** The nodes with their modes' weights put right. A probe joins them only if it alone has found its mode. */
+/** The nodes with their modes' weights put right. A probe joins them only if no slab has its mode. */
 export async function weighModes(slabs: readonly Node[], straddle: Straddle): Promise<Node[]> {
   const { mechanism, batch, rollOut } = straddle;
   const axes = straddle.axes.slice(0, 2);
@@ -96,12 +107,9 @@ export async function weighModes(slabs: readonly Node[], straddle: Straddle): Pr
   let modes = modesOf(Cloud.of(nodes), mechanism);
   grid.poll(nodes, modes);
   for (let round = 0; round < ROUNDS; round++) {
-    const probes = grid
-      .doubtful(batch)
-      .map((cell, i) =>
-        slabs[0].levels.map((_, axis) => cell[axes.indexOf(axis)] ?? sequenceAlong(axis)(round * batch + i)),
-      );
-    nodes.push(...(await rollOut(probes)));
+    const levelsOf = (cell: readonly number[], i: number): number[] =>
+      slabs[0].levels.map((_, axis) => cell[axes.indexOf(axis)] ?? sequenceAlong(axis)(round * batch + i));
+    nodes.push(...(await rollOut(grid.doubtful(batch).map(levelsOf))));
     modes = modesOf(Cloud.of(nodes), mechanism);
     grid.poll(nodes, modes);
   }

@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it, vi } from 'vitest';
 import { ballScene, cubeMesh, scratchFolder, toObj } from '../scene/support.ts';
+import { hasAdapter } from '../support/backends.ts';
 
 const { folder, path, write } = scratchFolder();
 const MAIN = fileURLToPath(new URL('../../cli/main.ts', import.meta.url));
@@ -59,6 +60,12 @@ describe('galton run', () => {
     expect(stdout).toMatch(/ahead +50\.0+% +49\.\d+% to 50\.\d+%/);
   });
 
+  it.runIf(hasAdapter)('exits by itself after using the GPU', async () => {
+    const { status, stdout } = await galton('run', scene, '--json', '--backend', 'gpu');
+    expect(status).toBe(0);
+    expect(JSON.parse(stdout)).toMatchObject({ backend: 'gpu', failed: 0 });
+  });
+
   it('leaves no trace on Ctrl-C', async () => {
     const out = write('kept.csv', 'earlier results');
     const before = readdirSync(folder);
@@ -93,6 +100,17 @@ describe('galton run', () => {
     expect(JSON.parse(stdout).samples).toBe(2e5);
     expect(Number(/peak (\d+)/.exec(stderr)[1]) * 1024).toBeLessThan(300e6);
   });
+});
+
+it('galton compare prints distances and worth for the methods named', async () => {
+  const { status, stdout } = await galton('compare', scene, '--samples', '256', '--methods', 'mixture');
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/Hellinger distance.*\nmixture .*Sobol samples/s);
+  expect(stdout).not.toMatch(/linearized/);
+});
+
+it('galton experiment lists the experiments', async () => {
+  expect((await galton('experiment')).stdout).toMatch(/cube-toss.*paper.*speed/s);
 });
 
 describe('galton pack', () => {
