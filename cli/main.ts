@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { GaltonError, InputError } from '../src/errors.ts';
 import { compareCommand } from './compare.ts';
 import { experimentCommand } from './experiment.ts';
+import { graspCommand } from './grasp.ts';
 import { INTERRUPTED, interruption } from './interrupt.ts';
 import { packCommand } from './pack.ts';
 import { runCommand } from './run.ts';
@@ -32,7 +33,7 @@ const program = new Command('galton')
   .version(packageVersion())
   .exitOverride();
 
-const commands = [runCommand(), compareCommand(), packCommand(), experimentCommand()];
+const commands = [graspCommand(), runCommand(), compareCommand(), packCommand(), experimentCommand()];
 for (const command of commands) program.addCommand(command.exitOverride());
 
 // A reader such as `head` may stop early.

@@ -1,9 +1,9 @@
 import { type CompiledScene, compileScene } from '../scene/compile.ts';
 import type { Write } from '../scene/output.node.ts';
 import type { Scene } from '../scene/schema.ts';
-import { GaltonError } from '../src/errors.ts';
 import type { Method, Outcome, SampledOutcome, SurrogateOutcome } from '../src/outcome.ts';
 import { type Engine, engineFor } from './engines.ts';
+import { handleOn, withOutput } from './handle.ts';
 import { checkOptions, type PrepareOptions, type QueryOptions, type RunOptions } from './options.ts';
 
 export type OutcomeOf<M extends Method> = M extends 'sample' ? SampledOutcome : SurrogateOutcome;
@@ -16,7 +16,7 @@ export interface PreparedScene<Usual extends Method = 'sample'> extends AsyncDis
   dispose(): Promise<void>;
 }
 
-/** `started` is when the call began, in milliseconds. An output that cannot be written fails before any work. */
+/** `started` is when the call began, in milliseconds. */
 async function answer(
   scene: () => Promise<CompiledScene> | CompiledScene,
   engine: Engine,
@@ -32,9 +32,7 @@ async function answer(
     const seconds = { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 };
     return { ...outcome, seconds };
   }
-  if (options.out === undefined) return produce();
-  const { writeAtomically } = await import('../scene/output.node.ts');
-  return writeAtomically(options.out, produce);
+  return withOutput(options.out, produce);
 }
 
 /**
@@ -86,41 +84,10 @@ export async function prepareCompiled<Usual extends Method = 'sample'>(
   }
   await engineOf().ready(compiled.model, {});
 
-  const running = new Map<AbortController, Promise<Outcome>>();
-  const disposed = () => new GaltonError('This prepared scene has been disposed of. Prepare it again.');
-  let disposal: Promise<void> | undefined;
-
-  async function query(options: QueryOptions, controller: AbortController): Promise<Outcome> {
-    const started = performance.now();
-    await checkOptions(options, 'query');
-    const forward = () => controller.abort(options.signal?.reason);
-    options.signal?.throwIfAborted();
-    options.signal?.addEventListener('abort', forward);
-    try {
-      const linked = { ...options, signal: controller.signal };
-      return await answer(() => compiled, engineOf(options.method), linked, started);
-    } finally {
-      options.signal?.removeEventListener('abort', forward);
-    }
-  }
-
-  function run(options: QueryOptions = {}): Promise<Outcome> {
-    if (disposal) return Promise.reject(disposed());
-    const controller = new AbortController();
-    const outcome = query(options, controller).finally(() => running.delete(controller));
-    running.set(controller, outcome);
-    return outcome;
-  }
-
-  function dispose(): Promise<void> {
-    for (const controller of running.keys()) controller.abort(disposed());
-    disposal ??= Promise.allSettled(running.values()).then(async () => {
-      await Promise.all([...engines.values()].map((engine) => engine.dispose()));
-    });
-    return disposal;
-  }
-
-  // Not every engine has `await using` yet.
-  const using = Symbol.asyncDispose ? { [Symbol.asyncDispose]: dispose } : {};
-  return { run, dispose, ...using } as PreparedScene<Usual>;
+  return handleOn<QueryOptions, Outcome>({
+    noun: 'scene',
+    check: (options) => checkOptions(options, 'query'),
+    answer: (options, started) => answer(() => compiled, engineOf(options.method), options, started),
+    release: () => Promise.all([...engines.values()].map((engine) => engine.dispose())),
+  }) as PreparedScene<Usual>;
 }

@@ -1,38 +1,16 @@
 /** Tables of inputs as programs and spreadsheets save them. */
 import { Readable } from 'node:stream';
 import Papa from 'papaparse';
+import { COMMENT, DELIMITERS, isBlank, tidy, toNumber } from '../scene/cells.ts';
 import { readText } from '../scene/files.node.ts';
 import { InputError } from '../src/errors.ts';
 import type { Model } from '../src/model.ts';
 import { columnNamer } from './columns.ts';
 import { InputTable } from './inputs.ts';
 
-const DELIMITERS = [',', ';', '\t', '|', ' '];
-
 /** How far down the header may be, below titles and notes. */
 const PREAMBLE_ROWS = 50;
 const HEAD_CHARACTERS = 1 << 18;
-
-const DECIMAL = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
-/** The space tells a comment from a spreadsheet's error, such as #N/A. */
-const COMMENT = /^#(\s|$)/;
-const GROUPED = /^[-+]?[1-9]\d{0,2},\d{3}$/;
-
-/** A comma is a decimal mark, except that "1,234" could be either unless semicolons part the cells. */
-function toNumber(cell: unknown, delimiter: string): number {
-  const text = String(cell).trim();
-  if (DECIMAL.test(text)) return Number(text);
-  const plain = text.replace('−', '-');
-  if (delimiter !== ';' && GROUPED.test(plain)) return Number.NaN;
-  const pointed = plain.replace(',', '.');
-  return DECIMAL.test(pointed) ? Number(pointed) : Number.NaN;
-}
-
-const isBlank = (cell: string): boolean => cell.trim() === '';
-
-/** Columns aligned by spaces have runs of them, and numpy puts "# " before the header. */
-const tidy = (cells: string[], delimiter: string): string[] =>
-  delimiter === ' ' ? cells.filter((cell) => !isBlank(cell) && cell !== '#') : cells;
 
 /** The delimiter and the row that show the most known columns; failing any, the first row of most cells. */
 function findHeader(head: string, model: Model): { delimiter: string; row: number } {

@@ -1,3 +1,4 @@
+import { type BatchSource, inBatches } from '../simulation/batches.ts';
 import type { Simulator } from '../simulation/simulator.ts';
 import { LANES } from '../src/kernel/ir.ts';
 import type { InputRow } from './inputs.ts';
@@ -30,42 +31,18 @@ async function runBatch(
   return drawn.map(({ index, weight, values }, i) => ({ index, weight, values, rollout: rollouts[i] }));
 }
 
-/** Batches of the samples from `from` up to `to`, in order, with the simulator kept busy while each is read. */
-export async function* streamTrials(
+/** Batches of the samples in a range, in order. */
+export function streamTrials(
   job: Job,
   simulator: Simulator,
-  [from, to]: readonly [number, number],
+  range: readonly [number, number],
   signal?: AbortSignal,
 ): AsyncGenerator<Trial[]> {
-  const controller = new AbortController();
-  const forward = () => controller.abort(signal?.reason);
   const largest = LANES * Math.ceil(MAX_VALUES[simulator.backend] / job.model.parameters.length / LANES);
-  const inFlight: Promise<Trial[]>[] = [];
-  let next = from;
-
-  function topUp(): void {
-    signal?.throwIfAborted();
-    while (next < to && inFlight.length < simulator.concurrency) {
-      const end = Math.min(to, next + Math.min(largest, simulator.batchSize(job.schedule)));
-      const batch = runBatch(job, simulator, next, end, controller.signal);
-      // A failure is raised when its batch's turn comes, and must not count as unhandled until then.
-      batch.catch(() => {});
-      inFlight.push(batch);
-      next = end;
-    }
-  }
-
-  signal?.addEventListener('abort', forward);
-  try {
-    topUp();
-    for (let oldest = inFlight.shift(); oldest; oldest = inFlight.shift()) {
-      const trials = await oldest;
-      topUp();
-      yield trials;
-    }
-  } finally {
-    signal?.removeEventListener('abort', forward);
-    controller.abort();
-    await Promise.allSettled(inFlight);
-  }
+  const source: BatchSource<Trial[]> = {
+    concurrency: simulator.concurrency,
+    size: () => Math.min(largest, simulator.pacer.batchSize(job.schedule)),
+    run: (from, to, linked) => runBatch(job, simulator, from, to, linked),
+  };
+  return inBatches(source, range, signal);
 }

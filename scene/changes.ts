@@ -11,7 +11,9 @@ type Dimensions<Shape> = Shape extends unknown
   ? Partial<Pick<Shape, keyof Shape & (typeof DIMENSIONS)[number]>>
   : never;
 
-type BodyChanges = Partial<Omit<SceneBody, 'name' | 'shape'>> & { readonly shape?: Dimensions<ShapeSpec> };
+export type BodyChanges = Partial<Omit<SceneBody, 'name' | 'shape'>> & {
+  readonly shape?: Dimensions<ShapeSpec>;
+};
 
 /** Each key replaces the scene's, and `undefined` removes it. Bodies go by name. */
 export type SceneChanges = Partial<Omit<Scene, 'version' | 'contact' | 'bodies'>> & {
@@ -37,7 +39,7 @@ function refuse(keys: readonly string[], isBuiltIn: (key: string) => boolean, fi
   if (key !== undefined) throw field.at(key).error('this is built into the prepared scene', PREPARE_AGAIN);
 }
 
-function changeBody(body: SceneBody, changes: BodyChanges, field: Field): unknown {
+export function changeBody(body: Omit<SceneBody, 'name'>, changes: BodyChanges, field: Field): unknown {
   const { shape = {} } = Object(changes);
   refuse(keysOf(changes, field), (key) => key === 'name', field);
   refuse(
@@ -49,21 +51,23 @@ function changeBody(body: SceneBody, changes: BodyChanges, field: Field): unknow
   return Object.assign({}, body, ...removals, changes, { shape: { ...body.shape, ...shape } });
 }
 
+/** The changed bodies, still to be checked. */
+export function changeBodies(
+  bodies: readonly SceneBody[],
+  changes: SceneChanges['bodies'] = {},
+  field: Field,
+): unknown[] {
+  const names = bodies.map(({ name }) => name);
+  const stranger = keysOf(changes, field).find((name) => !names.includes(name));
+  if (stranger !== undefined)
+    throw field.error(`the scene has no body ${show(stranger)}`, suggest(stranger, names));
+  return bodies.map((body) =>
+    Object.hasOwn(changes, body.name) ? changeBody(body, changes[body.name], field.at(body.name)) : body,
+  );
+}
+
 /** The changed scene, still to be checked. */
 export function applyChanges(scene: Scene, changes: SceneChanges, field: Field): unknown {
   refuse(keysOf(changes, field), (key) => key === 'contact', field);
-  const { bodies = {} } = changes;
-  const names = scene.bodies.map(({ name }) => name);
-  const stranger = keysOf(bodies, field.at('bodies')).find((name) => !names.includes(name));
-  if (stranger !== undefined)
-    throw field.at('bodies').error(`the scene has no body ${show(stranger)}`, suggest(stranger, names));
-  return {
-    ...scene,
-    ...changes,
-    bodies: scene.bodies.map((body) =>
-      Object.hasOwn(bodies, body.name)
-        ? changeBody(body, bodies[body.name], field.at('bodies').at(body.name))
-        : body,
-    ),
-  };
+  return { ...scene, ...changes, bodies: changeBodies(scene.bodies, changes.bodies, field.at('bodies')) };
 }

@@ -4,16 +4,16 @@ import type { Model } from '../src/model.ts';
 import { type MechanismBody, type Schedule, stepCount } from '../src/world.ts';
 import { declareBody, readMotion, stated } from './body.ts';
 import { applyChanges, PREPARE_AGAIN, type SceneChanges } from './changes.ts';
-import { checkScene, openScene } from './document.ts';
+import { checkScene, openDocument } from './document.ts';
 import { compileEvent } from './events.ts';
 import { Field } from './field.ts';
 import { ParameterTable } from './parameters.ts';
 import { nonNegative, positive, readNumber, signed } from './quantities.ts';
 import type { Scene, SceneBody } from './schema.ts';
-import { bodyField, buildColliders, type LoadedShape, loadShapes } from './shapes.ts';
+import { type BodyFields, bodyField, buildColliders, type LoadedShape, loadShapes } from './shapes.ts';
 
-const DEFAULT_TIMESTEP = 0.004;
-const DEFAULT_GRAVITY = [0, 0, -9.81];
+export const DEFAULT_TIMESTEP = 0.004;
+export const DEFAULT_GRAVITY = [0, 0, -9.81];
 
 export interface CompiledScene {
   readonly model: Model;
@@ -83,9 +83,13 @@ function define(scene: Scene, shapes: readonly LoadedShape[], root: Field) {
   } satisfies Omit<Model, 'bodies' | 'warnings'>;
 }
 
-function checkSameMotion(bodies: readonly SceneBody[], built: readonly MechanismBody[], root: Field): void {
+export function checkSameMotion(
+  bodies: readonly SceneBody[],
+  built: readonly MechanismBody[],
+  fieldOf: BodyFields,
+): void {
   bodies.forEach((body, i) => {
-    const field = bodyField(root, bodies, i);
+    const field = fieldOf(i);
     const { motion, keyframeTimes } = readMotion(body, field);
     if (motion !== built[i].motion || String(keyframeTimes) !== String(built[i].keyframeTimes))
       throw field
@@ -98,14 +102,15 @@ export async function compileScene(
   source: Scene | string,
   { baseDirectory, signal }: { baseDirectory?: string | undefined; signal?: AbortSignal | undefined } = {},
 ): Promise<CompiledScene> {
-  const { data, root, directory } = await openScene(source, baseDirectory);
+  const { data, root, directory } = await openDocument(source, 'scene', baseDirectory);
   const scene = await checkScene(data, root);
 
   // Warnings about shapes outlive changes; those about numbers are found anew.
   const shapeRoot = root.sibling();
-  const shapes = await loadShapes(scene.bodies, directory, shapeRoot, signal);
+  const fieldOf = (body: number): Field => bodyField(shapeRoot, scene.bodies, body);
+  const shapes = await loadShapes(scene.bodies, directory, fieldOf, signal);
   const definition = define(scene, shapes, root);
-  const colliders = await buildColliders(scene.bodies, shapes, definition.contact, shapeRoot, signal);
+  const colliders = await buildColliders(shapes, definition.contact, fieldOf, signal);
   const bodies = Object.freeze(
     scene.bodies.map((body, i) => ({
       name: body.name,
@@ -124,7 +129,7 @@ export async function compileScene(
         applyChanges(scene, changes, changedRoot.at('options.changes')),
         changedRoot,
       );
-      checkSameMotion(changed.bodies, bodies, changedRoot);
+      checkSameMotion(changed.bodies, bodies, (i) => bodyField(changedRoot, changed.bodies, i));
       return assemble(define(changed, shapes, changedRoot), changedRoot);
     },
   };

@@ -1,4 +1,5 @@
-/** From a scene file, or an object, to a `Scene` of the right form. */
+/** From a user's YAML or JSON file, or an object, to data of the right form. */
+import type { z } from 'zod';
 import { InputError } from '../src/errors.ts';
 import { Field } from './field.ts';
 import { SCENE_VERSION, type Scene, sceneSchema } from './schema.ts';
@@ -37,37 +38,56 @@ async function parseYaml(text: string, file: string): Promise<unknown> {
   }
 }
 
-export interface SceneDocument {
+export const parseText = async (text: string, file: string): Promise<unknown> =>
+  parseLongJson(text) ?? parseYaml(text, file);
+
+/** `noun` says what the file is meant to hold. */
+export async function readWholeText(file: string, noun: string, remedy: string): Promise<string> {
+  const { readText } = await import('./files.node.ts');
+  let text = '';
+  for await (const piece of readText(file, noun)) {
+    text += piece;
+    if (text.length > MAX_CHARACTERS || piece.includes('\0'))
+      throw Field.root(file).error('this file is binary or far too long', remedy);
+  }
+  return text;
+}
+
+export interface Document {
   readonly data: unknown;
   readonly root: Field;
   /** Where relative paths start. */
   readonly directory: string;
 }
 
-export async function openScene(scene: Scene | string, baseDirectory = '.'): Promise<SceneDocument> {
-  if (typeof scene !== 'string') return { data: scene, root: Field.root(), directory: baseDirectory };
-  const { directoryOf, readText } = await import('./files.node.ts');
-  const root = Field.root(scene);
-  let text = '';
-  for await (const piece of readText(scene, 'scene')) {
-    text += piece;
-    if (text.length > MAX_CHARACTERS || piece.includes('\0'))
-      throw root.error('this file is binary or far too long', 'Give a scene in YAML or JSON');
-  }
-  return { data: parseLongJson(text) ?? (await parseYaml(text, scene)), root, directory: directoryOf(scene) };
+/** `source` is the contents of a file, or the path of one. */
+export async function openDocument(source: unknown, noun: string, baseDirectory = '.'): Promise<Document> {
+  if (typeof source !== 'string') return { data: source, root: Field.root(), directory: baseDirectory };
+  const { directoryOf } = await import('./files.node.ts');
+  const text = await readWholeText(source, noun, `Give a ${noun} in YAML or JSON`);
+  return { data: await parseText(text, source), root: Field.root(source), directory: directoryOf(source) };
 }
 
-export async function checkScene(data: unknown, root: Field): Promise<Scene> {
+export interface Format<Data> {
+  readonly noun: string;
+  readonly version: number;
+  readonly schema: z.ZodType<Data>;
+}
+
+export async function checkDocument<Data>(format: Format<Data>, data: unknown, root: Field): Promise<Data> {
   // A later format may have keys that are unknown here, and they would make a misleading message.
   const { version } = Object(data);
-  if (typeof version === 'number' && version > SCENE_VERSION)
+  if (typeof version === 'number' && version > format.version)
     throw root
       .at('version')
       .error(
-        `this Galton reads scenes of version ${SCENE_VERSION}, not ${version}`,
+        `this Galton reads ${format.noun}s of version ${format.version}, not ${version}`,
         'Upgrade galton-physics',
       );
-  const scene = validate(sceneSchema, data, root);
-  await loadUnitsFor(scene);
-  return scene;
+  const checked = validate(format.schema, data, root);
+  await loadUnitsFor(checked);
+  return checked;
 }
+
+export const checkScene = (data: unknown, root: Field): Promise<Scene> =>
+  checkDocument({ noun: 'scene', version: SCENE_VERSION, schema: sceneSchema }, data, root);

@@ -17,9 +17,9 @@ export class Field {
     return new Field({ file, warnings: new Set() }, '');
   }
 
-  /** The root of the same file, with a list of warnings of its own. */
+  /** The same place, with a list of warnings of its own. */
   sibling(): Field {
-    return Field.root(this.document.file);
+    return new Field({ file: this.document.file, warnings: new Set() }, this.path, this.body);
   }
 
   /** Every warning about the document so far. */

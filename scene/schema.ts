@@ -14,7 +14,7 @@ export const measure = z.union(
   [z.number(), z.string()],
   'Give a finite number, alone or with a unit as in "5 mm"',
 );
-const triple = listOf(measure, 3, 'Give three numbers, [x, y, z]');
+export const triple = listOf(measure, 3, 'Give three numbers, [x, y, z]');
 const perAxis = z.union([measure, triple], 'Give one number, or one for each axis');
 
 function matrix(size: number) {
@@ -25,7 +25,7 @@ function matrix(size: number) {
   );
 }
 
-const scalar = z.union(
+export const scalar = z.union(
   [
     measure,
     mapping({ mean: measure, sd: measure }),
@@ -36,7 +36,7 @@ const scalar = z.union(
   'Give a finite number, or {mean, sd}, {min, max} or {median, logSd}',
 );
 
-const vector = z.union(
+export const vector = z.union(
   [
     listOf(scalar, 3, 'Give three entries, [x, y, z]'),
     mapping({ mean: triple.optional(), sd: perAxis }),
@@ -49,10 +49,10 @@ const vector = z.union(
 
 const part = z.number('Give all four parts, w, x, y and z, as finite numbers');
 const NAMED_PARTS = 'Give a quaternion with named parts, {w, x, y, z}, since tools disagree on their order';
-const quaternion = mapping({ w: part, x: part, y: part, z: part }, NAMED_PARTS);
+export const quaternion = mapping({ w: part, x: part, y: part, z: part }, NAMED_PARTS);
 const noise = { mean: quaternion.optional(), pivot: choice('centerOfMass', 'origin').optional() };
 
-const orientation = z.union(
+export const orientation = z.union(
   [
     quaternion,
     mapping({ ...noise, sd: perAxis }),
@@ -72,7 +72,7 @@ const pose = mapping({
 /** Flat or in threes. The mesh loader checks these itself, and much faster. */
 const meshArray = z.unknown() as z.ZodType<NumberRows>;
 
-const shape = z.discriminatedUnion(
+export const shape = z.discriminatedUnion(
   'type',
   [
     mapping({ type: z.literal('plane') }),
@@ -94,7 +94,7 @@ const shape = z.discriminatedUnion(
   'Give a shape whose type is plane, sphere, box, capsule or mesh, as in {type: sphere, radius: 0.05}',
 );
 
-function boundedList<Entry extends z.ZodType>(entry: Entry, max: number, what: string) {
+export function boundedList<Entry extends z.ZodType>(entry: Entry, max: number, what: string) {
   const remedy = `Give a list of 1 to ${max} ${what}`;
   return z.array(entry, remedy).min(1, remedy).max(max, remedy).readonly();
 }
@@ -106,7 +106,7 @@ const motion = z.union(
   'Use free, fixed or {keyframes: [{time, position, orientation}]}',
 );
 
-const body = mapping({
+export const body = mapping({
   name: z.string('Give the body a name, in quotes if it is a number').min(1, 'Give the body a name'),
   shape,
   motion: motion.optional(),

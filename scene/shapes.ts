@@ -23,6 +23,9 @@ type MeshSpec = Extract<ShapeSpec, { type: 'mesh' }>;
 export const bodyField = (root: Field, bodies: readonly SceneBody[], index: number): Field =>
   root.at('bodies').at(index).of(bodies[index].name);
 
+/** Where each of some bodies is described. */
+export type BodyFields = (body: number) => Field;
+
 function remember<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
   const value = cache.get(key) ?? make();
   cache.set(key, value);
@@ -61,12 +64,16 @@ function sizeOf(shape: Shape): number {
 }
 
 /** Mesh files do not say what their unit is, and CAD programs mostly use millimetres. */
-function warnOfLargeMeshes(bodies: readonly SceneBody[], shapes: readonly LoadedShape[], root: Field): void {
+function warnOfLargeMeshes(
+  bodies: readonly SceneBody[],
+  shapes: readonly LoadedShape[],
+  fieldOf: BodyFields,
+): void {
   const sizes = shapes.map(({ shape }) => sizeOf(shape));
   bodies.forEach(({ shape, motion = 'free' }, i) => {
     if (shape.type !== 'mesh' || shape.units !== undefined) return;
     if (sizes[i] > 10 || (motion === 'free' && sizes[i] > 2 && sizes[i] > 50 * Math.min(...sizes)))
-      bodyField(root, bodies, i)
+      fieldOf(i)
         .at('shape')
         .warn(
           `this mesh is ${Number(sizes[i].toPrecision(3))} m across`,
@@ -79,7 +86,7 @@ function warnOfLargeMeshes(bodies: readonly SceneBody[], shapes: readonly Loaded
 export async function loadShapes(
   bodies: readonly SceneBody[],
   directory: string,
-  root: Field,
+  fieldOf: BodyFields,
   signal?: AbortSignal,
 ): Promise<LoadedShape[]> {
   const solids = new Map<string, Promise<Solid>>();
@@ -125,21 +132,20 @@ export async function loadShapes(
   const shapes: LoadedShape[] = [];
   for (const [i, body] of bodies.entries()) {
     signal?.throwIfAborted();
-    const field = bodyField(root, bodies, i);
+    const field = fieldOf(i);
     // Warnings about a dimension's distribution belong to the model that draws it.
-    const dimensions = nominalDimensions(body, bodyField(root.sibling(), bodies, i));
+    const dimensions = nominalDimensions(body, field.sibling());
     shapes.push({ shape: await load(body.shape, dimensions, field.at('shape')), dimensions });
   }
-  warnOfLargeMeshes(bodies, shapes, root);
+  warnOfLargeMeshes(bodies, shapes, fieldOf);
   return shapes;
 }
 
 /** Equal shapes get the same object, so that kernels hold their tables once. */
 export async function buildColliders(
-  bodies: readonly SceneBody[],
   shapes: readonly LoadedShape[],
   contact: ContactModel,
-  root: Field,
+  fieldOf: BodyFields,
   signal?: AbortSignal,
 ): Promise<Collider[]> {
   const built = new Map<string, Promise<Collider>>();
@@ -148,7 +154,7 @@ export async function buildColliders(
     const key = JSON.stringify(shape.type === 'mesh' ? { ...shape, solid: shape.solid.hash } : shape);
     const build = async () => {
       const { collider, warnings } = await buildCollider(shape, contact, signal);
-      for (const warning of warnings) bodyField(root, bodies, i).relay(warning);
+      for (const warning of warnings) fieldOf(i).relay(warning);
       return collider;
     };
     colliders.push(await remember(built, key, build));

@@ -4,13 +4,14 @@ import type { Binding } from '../src/kernel/binding.ts';
 import type { Program } from '../src/kernel/ir.ts';
 import { settingsOf, WorldOutputs } from '../src/physics/rigid/codec.ts';
 import type { Observer } from '../src/physics/rigid/observer.ts';
-import type { Capacity, RigidPlan } from '../src/physics/rigid/plan.ts';
+import type { Attachment, Capacity, RigidPlan } from '../src/physics/rigid/plan.ts';
 import { recordedSteps, type Schedule } from '../src/world.ts';
 import { type Backend, type BackendOptions, openBackend } from './backend.ts';
 
 export interface StageOptions {
   /** The one that the program was traced with. */
   readonly observer?: Observer | undefined;
+  readonly attachment?: Attachment | undefined;
   /** The room for contacts to start with. */
   readonly capacity?: Capacity | undefined;
 }
@@ -64,7 +65,8 @@ export class Stage {
   }
 
   private roomFor(capacity: Capacity): Stage['room'] {
-    return { capacity, binding: this.plan.bind(this.program, capacity, this.options.observer) };
+    const { observer, attachment } = this.options;
+    return { capacity, binding: this.plan.bind(this.program, capacity, observer, attachment) };
   }
 
   private async runOnce(

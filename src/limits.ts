@@ -9,4 +9,6 @@ export const LIMITS = {
   threads: 256,
   resolution: 4096,
   mixtureVariates: 256,
+  grasps: 100_000,
+  particles: 1_000_000,
 } as const;

@@ -1,5 +1,5 @@
 import type { Matrix3 } from './math/matrix.ts';
-import type { Quaternion } from './math/rotation.ts';
+import type { Pose } from './math/pose.ts';
 import type { Vector } from './math/vector.ts';
 import type { Collider } from './physics/collision/collider.ts';
 
@@ -13,17 +13,17 @@ export interface Mechanism {
 
 export interface MechanismBody {
   readonly name: string;
-  readonly motion: 'free' | 'fixed' | 'keyframed';
+  /** A hand's parts are `guided` by its protocol, and those of its fingers are `riding` on its drive. */
+  readonly motion: 'free' | 'fixed' | 'keyframed' | 'guided' | 'riding';
   /** Strictly increasing, in seconds; empty unless the body is keyframed. */
   readonly keyframeTimes: readonly number[];
   readonly collider: Collider;
+  /** Of a soft pad: the torque that a point contact with it resists, over the force that it does. */
+  readonly twistRadius?: number;
 }
 
-/** The pose of a shape's own origin, in the world. */
-export interface Pose {
-  readonly position: Vector;
-  readonly orientation: Quaternion;
-}
+/** Of a shape's own origin, in the world. */
+export type { Pose };
 
 /** One exactly known world, in SI units: a draw from a scene. */
 export interface World {

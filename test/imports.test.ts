@@ -12,9 +12,9 @@ const ROWS = [
   ['scene', 'simulation'],
   ['sampling', 'surrogate'],
   ['query'],
-  ['compare', 'report'],
+  ['compare', 'grasp', 'report'],
   ['index.ts'],
-  ['experiments'],
+  ['experiments', 'serve'],
   ['cli'],
 ];
 

@@ -31,15 +31,20 @@ export const twistDifference = (a: Twist, b: Twist): Twist => ({
 /** `lever` leads from the centre of mass to the point. */
 export const velocityAt = ({ velocity, spin }: Twist, lever: Vec3): Vec3 => velocity.add(spin.cross(lever));
 
-export const afterImpulse = (
+/** `couple` is an angular impulse besides that of `impulse`. */
+export function afterImpulse(
   { velocity, spin }: Twist,
   body: Mobility,
   lever: Vec3,
   impulse: Vec3,
-): Twist => ({
-  velocity: velocity.add(impulse.scale(body.inverseMass)),
-  spin: spin.add(body.inverseInertia.apply(lever.cross(impulse))),
-});
+  couple?: Vec3,
+): Twist {
+  const moment = couple ? lever.cross(impulse).add(couple) : lever.cross(impulse);
+  return {
+    velocity: velocity.add(impulse.scale(body.inverseMass)),
+    spin: spin.add(body.inverseInertia.apply(moment)),
+  };
+}
 
 /** What the law needs of the Delassus matrix K, which turns an impulse into a change of relative velocity. */
 export const response = struct({
@@ -105,6 +110,8 @@ export interface Demand {
   /** Bounds on the normal impulse. A rigid contact pushes as hard as it must and never pulls. */
   readonly least?: FloatLike;
   readonly most?: FloatLike;
+  /** Slip besides the contact point's own, which a soft pad has when it turns about the normal. */
+  readonly swirling?: Vec3;
 }
 
 /**
@@ -117,12 +124,12 @@ export function improveImpulse(
   current: ContactImpulse,
   velocity: Vec3,
   { normal, normalMass, tangentMass, coupling }: Response,
-  { target, friction, least = 0, most = HUGE }: Demand,
+  { target, friction, least = 0, most = HUGE, swirling }: Demand,
 ): ContactImpulse {
   const parting = velocity.dot(normal);
   const pressing = current.pressing.sub(parting.sub(target).mul(normalMass)).clamp(least, most);
   const slip = velocity.sub(normal.scale(parting)).add(coupling.scale(pressing.sub(current.pressing)));
-  const sticking = current.rubbing.sub(slip.scale(tangentMass));
+  const sticking = current.rubbing.sub((swirling ? slip.add(swirling) : slip).scale(tangentMass));
   const share = pressing.mul(friction).div(sticking.length().max(TINY)).min(1);
   return { pressing, rubbing: sticking.scale(share) };
 }

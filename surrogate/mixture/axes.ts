@@ -165,7 +165,7 @@ function otherFeatures(model: Model, variates: readonly Variate[], size: number)
 }
 
 /** Gram–Schmidt, taking at each turn the feature of which most is left. It gives what the features add to `known`. */
-function extendBasis(known: Rows, features: Rows): number[][] {
+export function extendBasis(known: Rows, features: Rows): number[][] {
   let rest = features.map((row) => ({ row: [...row], least: SPANNED ** 2 * inner(row, row), left: 0 }));
   function remove(axis: Coordinates): void {
     for (const { row } of rest) {

@@ -15,24 +15,18 @@ import { LIMITS } from '../../src/limits.ts';
 import { type Mechanism, type Rollout, recordedSteps, STATE_SIZE } from '../../src/world.ts';
 import { openSensitivity, type Sensitivity } from '../sensitivity.ts';
 import type { Forecast, Question, Surrogate } from '../surrogate.ts';
-import { type Axes, axesOf } from './axes.ts';
-import { weighModes } from './border.ts';
+import { axesOf } from './axes.ts';
 import { calibrated } from './calibrate.ts';
 import { Cloud } from './cloud.ts';
 import { freeFlightOf } from './free-flight.ts';
-import { latticeOf } from './lattice.ts';
-import { beliefOf, modesOf } from './modes.ts';
-import { type Node, nodeRoller, openNodeStage, type RollOut } from './nodes.ts';
-import { scout } from './scouts.ts';
-import { partingAxes, splitSlabs } from './split.ts';
+import { beliefOf } from './modes.ts';
+import { nodeRoller, openNodeStage } from './nodes.ts';
+import { placeNodes } from './place.ts';
 import { trustIn } from './trust.ts';
 
 const USUAL_RESOLUTION = 24;
 /** Of nodes for each active axis. */
 const PER_AXIS = { least: 2, usual: 3 };
-
-/** The share of the lattice's size that each round of refinement adds. */
-const ROUND = 1 / 6;
 
 /** The most numbers in the lattice's trajectories, which are all held at once. */
 const MOST_RECORDED = 2 ** 25;
@@ -70,21 +64,6 @@ function warningsOf({ resolution }: Question, size: number, trust: number): stri
       `Trust is ${trust.toFixed(2)}: the outcome changes too erratically with the inputs for a resolution of ${size}. Raise that, or use the method sample.`,
     );
   return warnings;
-}
-
-async function placeNodes(mechanism: Mechanism, axes: Axes, size: number, rollOut: RollOut): Promise<Node[]> {
-  const { active, translations } = axes;
-  const lattice = (await rollOut(latticeOf(size, active.rows))).map((node) => ({
-    ...node,
-    weight: 1 / size,
-  }));
-  if (active.rows === 0) return lattice;
-  const nodes = [...lattice, ...(await scout(lattice, axes, rollOut))];
-  const modes = modesOf(Cloud.of(nodes), mechanism);
-  if (modes.every((mode) => mode === 0)) return lattice;
-  const batch = LANES * Math.max(1, Math.round((ROUND * size) / LANES));
-  const straddle = { mechanism, translations, axes: partingAxes(nodes, modes), batch, rollOut };
-  return weighModes(await splitSlabs(nodes, straddle), straddle);
 }
 
 async function forecast(stage: Stage, flight: Sensitivity, question: Question): Promise<Forecast> {

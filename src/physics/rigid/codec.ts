@@ -138,17 +138,16 @@ export class WorldOutputs {
     };
   }
 
-  /** What an observer has recorded, by body. */
+  /** What an observer has recorded, by body; or the first of an attachment's records. */
   recordsAt<F extends Fields>(
     stop: number,
     { layout, info }: KernelArray<F>,
     bodyCount: number,
+    rows = bodyCount,
   ): HostRecord<F>[] {
     const start =
       stop * this.size + progress.info.stride + bodyCount * (poses.info.stride + twists.info.stride);
-    return Array.from({ length: bodyCount }, (_, body) =>
-      layout.decode(this.numbers, start + body * info.stride),
-    );
+    return Array.from({ length: rows }, (_, row) => layout.decode(this.numbers, start + row * info.stride));
   }
 
   toRollout(mechanism: Mechanism, world: World): Rollout {

@@ -1,6 +1,6 @@
 /** Turns the contacts of this substep into the rows that the solver works on. */
 import {
-  type Bool,
+  Bool,
   bool,
   choose,
   Float,
@@ -31,6 +31,7 @@ import {
   type Twist,
   velocityAt,
 } from '../contact-law.ts';
+import { hasDrive, motor, slideCompliance, slideOf } from './drive.ts';
 import { anchors, firstContactOf, manifoldOf, manifolds } from './manifolds.ts';
 import {
   forEachPair,
@@ -78,6 +79,13 @@ export function forEachContact(pair: Pair, visit: (contact: Int) => void): void 
 
 export const isSolved = ({ target }: Row): Bool => target.gt(-HUGE);
 
+/** The target of a closed contact between two bodies of which neither can give way. It never takes an impulse. */
+const INERT = -HUGE / 2;
+export const isInert = ({ target }: Row): Bool => target.eq(INERT);
+
+/** A drive gives way to a contact whose normal is within 60° of its axis. */
+const YIELDING = 0.5;
+
 export const relativeVelocity = (
   { firstLever, secondLever }: Pick<Row, 'firstLever' | 'secondLever'>,
   a: Twist,
@@ -105,6 +113,10 @@ export const survey = struct({
 });
 export type Survey = SymbolicOf<typeof survey>;
 
+/** The speed that one step's forces give a contact. A motor gives its own. */
+const restingSpeed = (pair: Pair, normal: Vec3): Float =>
+  hasDrive.get() ? kickAlong(pair, normal).max(motor.get().speed) : kickAlong(pair, normal);
+
 /**
  * The least parting speed of a closed contact: Newton's restitution if it is struck, else whatever just
  * closes the gap by the end of the step.
@@ -120,7 +132,9 @@ function partingTarget(
   { timestep, remaining }: Substep,
 ) {
   const restitution = restitutionOf(pair);
-  const struck = approach.gt(kickAlong(pair, normal).mul(RESTING_KICKS)).and(approach.mul(remaining).gt(gap));
+  const struck = approach
+    .gt(restingSpeed(pair, normal).mul(RESTING_KICKS))
+    .and(approach.mul(remaining).gt(gap));
   const kick = relativeKick(pair).dot(normal).neg();
   const sinceMiddle = Float.of(0.5).sub(remaining.div(timestep));
   const rebound = approach
@@ -143,7 +157,10 @@ export function buildRows(step: Substep): Survey {
     const [turnA, turnB] = [a.orientation.toMatrix(), b.orientation.toMatrix()];
     const apart = a.position.sub(b.position);
     const radius = roundingOf(placementOf(pair.first));
-    frictions.set(manifoldOf(pair), { friction: frictionOf(pair) });
+    const isRigid = Bool.of(hasDrive.get()).and(
+      moves(pair.first, 'free').or(moves(pair.second, 'free')).not(),
+    );
+    frictions.set(manifoldOf(pair), { friction: isRigid.select(0, frictionOf(pair)) });
 
     forEachContact(pair, (contact) => {
       const anchor = anchors.get(contact);
@@ -166,20 +183,28 @@ export function buildRows(step: Substep): Survey {
         delassus.update((sum) => sum.add(complianceAt(mobilityOf(pair.second), secondLever))),
       );
       const guess = { pressing: anchor.support.dot(normal), rubbing: anchor.support.across(normal) };
+      let inert = Bool.of(false);
+      if (hasDrive.get()) {
+        const slide = slideOf(pair);
+        inert = isRigid.and(slide.dot(normal).abs().lt(YIELDING));
+        delassus.update((sum) => sum.add(slideCompliance(choose(vec3, isRigid, normal, slide))));
+        guess.rubbing = guess.rubbing.add(normal.scale(anchor.twist));
+      }
+      const isWarm = step.first.and(solved).and(inert.not()).and(guess.pressing.gt(0));
       rows.set(contact, {
         firstLever,
         secondLever,
         response: responseOf(delassus.get(), normal),
         gap,
-        target: solved.select(target, -HUGE),
-        impulse: choose(contactImpulse, step.first.and(solved).and(guess.pressing.gt(0)), guess, NO_IMPULSE),
+        target: solved.select(inert.select(INERT, target), -HUGE),
+        impulse: choose(contactImpulse, isWarm, guess, NO_IMPULSE),
         lastChange: NO_IMPULSE,
       });
-      const speed = approach.max(kickAlong(pair, normal)).max(velocity.length().mul(VELOCITY_NOISE));
+      const speed = approach.max(restingSpeed(pair, normal)).max(velocity.length().mul(VELOCITY_NOISE));
       found.update((sofar) => ({
         speedScale: sofar.speedScale.max(solved.select(speed, 0)),
-        overlap: sofar.overlap.max(gap.neg().div(pair.size)),
-        struck: sofar.struck.or(struck.and(solved)),
+        overlap: sofar.overlap.max(inert.select(0, gap.neg().div(pair.size))),
+        struck: sofar.struck.or(struck.and(solved).and(inert.not())),
       }));
     });
   }

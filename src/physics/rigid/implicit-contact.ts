@@ -4,7 +4,7 @@
  * thus happen at their own time and place, and nothing passes through a thin wall.
  */
 import {
-  type Bool,
+  Bool,
   bool,
   type Float,
   float,
@@ -30,9 +30,11 @@ import {
   type Substep,
   touchingCount,
 } from './constraints.ts';
+import { advanceDrive, drive, hasDrive } from './drive.ts';
 import { drift } from './integrate.ts';
 import { returnEmptyManifolds, searchPair } from './manifolds.ts';
 import { observer } from './observer.ts';
+import { spreadFriction } from './pads.ts';
 import { budgets, closingSpeed, forEachPair, type Pair, relativeKick, spend } from './pairs.ts';
 import { rememberSupport, removeOverlap, solveVelocities } from './solver.ts';
 import { counts, derived, halt, isRunning, progress, twists } from './state.ts';
@@ -117,12 +119,14 @@ function advanceSubstep(step: Substep, atStart: Bool): Float {
   searchWhereDue(step);
   const { speedScale, overlap, struck } = buildRows(step);
   const length = variable(float, step.remaining);
-  const solved = speedScale.gt(0).or(touchingCount.get().count.gt(0));
+  const solved = Bool.of(hasDrive.get()).or(speedScale.gt(0)).or(touchingCount.get().count.gt(0));
 
   when(solved, () => {
     repeat(counts.get().bodies, (body) => assumed.set(body, twists.get(body)));
-    solveVelocities({ speedScale });
+    if (hasDrive.get()) forEachTouchingPair(spreadFriction);
+    solveVelocities({ speedScale, step });
     reportContacts();
+    observer.get().afterSolve?.();
     when(step.first.and(struck.not()), rememberSupport);
     length.update((time) => time.min(timeOfImpact()));
     when(overlap.gt(TOLERANCE.slop), () => {
@@ -134,6 +138,7 @@ function advanceSubstep(step: Substep, atStart: Bool): Float {
   forEachPair((pair) => length.update((time) => time.min(validityOf(pair, step, solved))));
   forEachPair((pair) => spend(pair, outlooks.get(pair.index).speed.mul(length.get())));
   drift({ duration: length.get() });
+  if (hasDrive.get()) advanceDrive(drive.get().rate.mul(length.get()));
   return length.get();
 }
 

@@ -15,7 +15,7 @@ import {
   when,
   whenNonzero,
 } from '../../kernel/index.ts';
-import { derived, forEachBody, halt, poses, properties, twists } from './state.ts';
+import { derived, forEachBody, forEachSteeredBody, halt, poses, properties, twists } from './state.ts';
 
 /** Radians. A body that turns farther in one drift does so in pieces. */
 const TURN_PER_PIECE = 0.25;
@@ -109,7 +109,7 @@ function driftFreeBody(body: Int, duration: Float): void {
 
 export const drift = lockstep('drift', { duration: float }, ({ duration }) => {
   forEachBody('free', (body) => driftFreeBody(body, duration));
-  forEachBody('keyframed', (body) => {
+  forEachSteeredBody((body) => {
     const { position, orientation } = poses.get(body);
     const { velocity, spin } = twists.get(body);
     poses.set(body, {

@@ -43,6 +43,8 @@ const Anchor = {
   normal: vec3,
   /** The impulse with which it held the first body up in the last step, in the world's axes. */
   support: vec3,
+  /** Likewise a pad's resistance to twist. */
+  twist: float,
 };
 export const anchors = worldArray('anchors', Anchor);
 
@@ -89,7 +91,8 @@ function passOnSupport(old: SymbolicRecord<typeof Anchor>, count: Int, { size }:
     heir.set(choose(int, cost.lt(least.get()), index, heir.get()));
     least.update((sofar) => sofar.min(cost));
   });
-  fresh.set(heir.get(), { support: fresh.get(heir.get()).support.add(old.support) });
+  const { support, twist } = fresh.get(heir.get());
+  fresh.set(heir.get(), { support: support.add(old.support), twist: twist.add(old.twist) });
 }
 
 /** Contacts are stored deepest first. The idle ones of all lanes then line up at the end, to be skipped together. */
@@ -117,6 +120,7 @@ function storeCandidates(pair: Pair, manifold: Int): void {
       onSecond: point.sub(normal.scale(gap.add(radius))).add(properties.get(pair.second).toCenter),
       normal,
       support: Vec3.ZERO,
+      twist: 0,
     });
   });
 

@@ -13,10 +13,12 @@ import {
   fieldKindOf,
 } from '../collision/tables.ts';
 import { frictions, rows, touching, touchingCount } from './constraints.ts';
+import { drive, driveRow, riders } from './drive.ts';
 import { assumed, outlooks } from './implicit-contact.ts';
 import { keyframes, keyframeTimes } from './keyframes.ts';
 import { anchors, borrowers, loans, manifolds } from './manifolds.ts';
 import { NO_OBSERVER, type Observer } from './observer.ts';
+import { swirls } from './pads.ts';
 import { budgets, pairs } from './pairs.ts';
 import { earlierTwists, nudges } from './solver.ts';
 import { springs } from './sphere-contact.ts';
@@ -28,6 +30,20 @@ export interface Capacity {
   readonly manifolds: number;
   readonly contactsPerManifold: number;
 }
+
+/** What a program that is built round the rigid step adds to its memory. */
+export interface Attachment {
+  readonly tables: readonly TableContents[];
+  /** They follow the bodies' states among the outputs, and the host starts them as it does an observer's record. */
+  readonly records: readonly Sized[];
+  readonly working: readonly Sized[];
+}
+
+const isOfHand = ({ motion }: MechanismBody): boolean => motion === 'guided' || motion === 'riding';
+
+/** A hand is also tested against what it cannot move, to know when it has run into that. */
+const mayMeet = (a: MechanismBody, b: MechanismBody): boolean =>
+  a.motion === 'free' || b.motion === 'free' || isOfHand(a) !== isOfHand(b);
 
 /** Which of two shapes does the probing: the lower rank, or at equal rank the smaller. */
 function rankOf({ type }: Collider, contact: ContactModel): number {
@@ -42,7 +58,7 @@ function collidingPairs({ bodies: members, contact }: Mechanism): (readonly [num
     (rankOf(a, contact) - rankOf(b, contact) || a.radius - b.radius) <= 0;
   return members.flatMap((a, i) =>
     members.slice(0, i).flatMap((b, j) => {
-      if (a.motion !== 'free' && b.motion !== 'free') return [];
+      if (!mayMeet(a, b)) return [];
       return [precedes(a.collider, b.collider) ? ([i, j] as const) : ([j, i] as const)];
     }),
   );
@@ -84,6 +100,7 @@ function pairRow(members: readonly MechanismBody[], [first, second]: readonly [n
     section: smaller.area / 4,
     // Nothing can pass through a half-space.
     stride: b.type === 'plane' ? HUGE : (a.thickness + b.thickness) / 2,
+    twistRadius: members[first].twistRadius ?? members[second].twistRadius ?? 0,
   };
 }
 
@@ -125,7 +142,8 @@ export class RigidPlan {
       ),
     ];
     const contact = colliding.length > 0 ? mechanism.contact : 'none';
-    return new RigidPlan(mechanism, { contact, fields, meshPairs }, colliding.length, contents);
+    const drive = mechanism.bodies.some(({ motion }) => motion === 'riding');
+    return new RigidPlan(mechanism, { contact, fields, meshPairs, drive }, colliding.length, contents);
   }
 
   /** Enough for bodies that each rest on a few others. */
@@ -149,7 +167,12 @@ export class RigidPlan {
   }
 
   /** The order of the outputs and inputs is the one that codec.ts reads and writes. */
-  bind(program: Program, capacity: Capacity, { record }: Observer = NO_OBSERVER): Binding {
+  bind(
+    program: Program,
+    capacity: Capacity,
+    { record }: Observer = NO_OBSERVER,
+    attached?: Attachment,
+  ): Binding {
     const { pairCount } = this;
     const bodyCount = this.mechanism.bodies.length;
     const keyframeCount = this.mechanism.bodies.reduce((sum, body) => sum + body.keyframeTimes.length, 0);
@@ -157,17 +180,26 @@ export class RigidPlan {
     const sized = (length: number, ...arrays: readonly Sized[0][]): Sized[] =>
       arrays.map((array) => [array, length]);
     const working = [
-      ...sized(1, stillness, touchingCount),
-      ...sized(bodyCount, derived, assumed, nudges, earlierTwists),
+      ...sized(1, stillness, touchingCount, drive, driveRow),
+      ...(attached?.working ?? []),
+      ...sized(bodyCount, derived, assumed, nudges, earlierTwists, riders),
       ...sized(pairCount, budgets, outlooks, loans),
       ...sized(capacity.manifolds, borrowers, manifolds, frictions, touching),
-      ...sized(contactCount, anchors, rows),
+      ...sized(contactCount, anchors, rows, swirls),
     ];
     return bind(
       program,
-      [...this.contents, fill(counts, [{ bodies: bodyCount, pairs: pairCount, ...capacity }])],
+      [
+        ...this.contents,
+        ...(attached?.tables ?? []),
+        fill(counts, [{ bodies: bodyCount, pairs: pairCount, ...capacity }]),
+      ],
       {
-        outputs: [[progress, 1], ...sized(bodyCount, poses, twists, ...(record ? [record] : []))],
+        outputs: [
+          [progress, 1],
+          ...sized(bodyCount, poses, twists, ...(record ? [record] : [])),
+          ...(attached?.records ?? []),
+        ],
         inputs: [
           [springs, 1],
           [properties, bodyCount],

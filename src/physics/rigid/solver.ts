@@ -16,6 +16,7 @@ import {
 import { TOLERANCE } from '../collision/tolerances.ts';
 import {
   afterImpulse,
+  type ContactImpulse,
   type Demand,
   improveImpulse,
   impulseAlong,
@@ -29,12 +30,27 @@ import {
   forEachContact,
   forEachTouchingPair,
   frictions,
+  isInert,
   type Row,
   relativeVelocity,
   rows,
+  type Substep,
+  substep,
 } from './constraints.ts';
+import {
+  drive,
+  driveRow,
+  finishDriveRow,
+  hasDrive,
+  improveDrive,
+  motor,
+  nudgeDrive,
+  slideOf,
+  startDriveRow,
+} from './drive.ts';
 import { turned, turnInertia } from './integrate.ts';
 import { anchors, manifoldOf } from './manifolds.ts';
+import { swirls } from './pads.ts';
 import { closingSpeed, forEachPair, type Pair, spend } from './pairs.ts';
 import { forEachBody, mobilityOf, moves, poses, progress, properties, twists } from './state.ts';
 
@@ -45,6 +61,8 @@ import { forEachBody, mobilityOf, moves, poses, progress, properties, twists } f
  */
 const [OF_MOTION, TIGHTEST, LOOSEST] = [2e-4, 1e-5, 1e-3];
 const MOST_SWEEPS = 100;
+/** Only in these may a motor overshoot, so that the rest can settle what it did. */
+const HURRIED_SWEEPS = 32;
 /** A change above this share in the last sweep is reported. */
 const UNCONVERGED = 0.1;
 
@@ -62,29 +80,52 @@ type Twists = typeof twists;
 interface Sweep {
   /** Whether a contact has anything to do, given its relative velocity. */
   acts(row: Row, velocity: Vec3): Bool;
-  /** The impulse to add to its first body. */
-  change(contact: Int, velocity: Vec3): Vec3;
+  /** The impulse to add. `swirling` is as in `Demand`. */
+  change(contact: Int, velocity: Vec3, swirling?: Vec3): ContactImpulse;
+}
+
+/** What a contact's impulse does to its first body: a push at the contact point and, from a pad, a twist about the normal. */
+function wrenchOf(contact: Int, impulse: ContactImpulse): { push: Vec3; twist?: Vec3 } {
+  const { normal } = rows.get(contact).response;
+  if (!hasDrive.get()) return { push: totalOf(impulse, normal) };
+  return {
+    push: totalOf({ ...impulse, rubbing: impulse.rubbing.across(normal) }, normal),
+    twist: normal.scale(swirls.get(contact).swirl.dot(impulse.rubbing)),
+  };
 }
 
 /** Goes through a pair's contacts in order, and gives the difference of its twists before and after. */
 function sweepPair(motion: Twists, pair: Pair, { acts, change }: Sweep): { before: Twist; after: Twist } {
   const [a, b] = [variable(twist, motion.get(pair.first)), variable(twist, motion.get(pair.second))];
   const secondIsFree = moves(pair.second, 'free');
+  const slide = hasDrive.get() ? slideOf(pair) : undefined;
+  const slid = (velocity: Vec3): Vec3 => (slide ? velocity.add(slide.scale(driveRow.get().added)) : velocity);
+  function relativeTwist(): Twist {
+    const { velocity, spin } = twistDifference(a.get(), b.get());
+    return { velocity: slid(velocity), spin };
+  }
+
+  const before = relativeTwist();
   forEachContact(pair, (contact) => {
     const row = rows.get(contact);
-    const velocity = relativeVelocity(row, a.get(), b.get());
+    const velocity = slid(relativeVelocity(row, a.get(), b.get()));
     when(acts(row, velocity), () => {
-      const impulse = change(contact, velocity);
-      a.update((now) => afterImpulse(now, mobilityOf(pair.first), row.firstLever, impulse));
+      const swirling =
+        slide && swirls.get(contact).swirl.scale(relativeTwist().spin.dot(row.response.normal));
+      const { push, twist } = wrenchOf(contact, change(contact, velocity, swirling));
+      a.update((now) => afterImpulse(now, mobilityOf(pair.first), row.firstLever, push, twist));
       when(secondIsFree, () =>
-        b.update((now) => afterImpulse(now, mobilityOf(pair.second), row.secondLever, impulse.neg())),
+        b.update((now) =>
+          afterImpulse(now, mobilityOf(pair.second), row.secondLever, push.neg(), twist?.neg()),
+        ),
       );
+      if (slide)
+        driveRow.set(0, { added: driveRow.get().added.add(slide.dot(push).mul(motor.get().inverseMass)) });
     });
   });
-  const before = twistDifference(motion.get(pair.first), motion.get(pair.second));
   motion.set(pair.first, a.get());
   when(secondIsFree, () => motion.set(pair.second, b.get()));
-  return { before, after: twistDifference(a.get(), b.get()) };
+  return { before, after: relativeTwist() };
 }
 
 /** Carries every body on by a share of its last change. */
@@ -98,6 +139,9 @@ function extrapolateBodies(motion: Twists, share: Float): void {
       spin: now.spin.add(spin.scale(share)),
     });
   });
+  if (!hasDrive.get()) return;
+  const { added, earlierAdded } = driveRow.get();
+  driveRow.set(0, { added: added.add(added.sub(earlierAdded).mul(share)), earlierAdded: added });
 }
 
 /**
@@ -106,8 +150,14 @@ function extrapolateBodies(motion: Twists, share: Float): void {
  *
  * Each sweep starts a little further along the way that the last one went, by Fletcher and Reeves's ratio: the
  * nonsmooth nonlinear conjugate gradient method. Plain sweeps crawl where contacts are close or masses unequal.
+ * A drive's motor acts only if `driven` gives its substep.
  */
-function iterate(motion: Twists, scale: Float, demandOf: (pair: Pair, row: Row) => Demand): Float {
+function iterate(
+  motion: Twists,
+  scale: Float,
+  demandOf: (pair: Pair, row: Row) => Demand,
+  driven?: Substep,
+): Float {
   const residual = variable(float);
   const unsettled = variable(bool, true);
   const momentum = variable(float, 0);
@@ -118,13 +168,14 @@ function iterate(motion: Twists, scale: Float, demandOf: (pair: Pair, row: Row) 
       const loaded = row.impulse.pressing.max(row.lastChange.pressing.abs()).gt(0);
       return loaded.or(velocity.dot(row.response.normal).lt(demandOf(pair, row).target));
     },
-    change(contact, velocity) {
+    change(contact, velocity, swirling) {
       const row = rows.get(contact);
       const start = impulseAlong(row.impulse, row.lastChange, momentum.get());
-      const impulse = improveImpulse(start, velocity, row.response, demandOf(pair, row));
+      const impulse = improveImpulse(start, velocity, row.response, { ...demandOf(pair, row), swirling });
       rows.set(contact, { impulse, lastChange: impulseAlong(impulse, row.impulse, -1) });
-      const change = totalOf(impulseAlong(impulse, start, -1), row.response.normal);
-      gradient.update((sum) => sum.add(change.lengthSquared().div(row.response.normalMass)));
+      const change = impulseAlong(impulse, start, -1);
+      const squared = change.pressing.squared().add(change.rubbing.lengthSquared());
+      gradient.update((sum) => sum.add(squared.div(row.response.normalMass)));
       return change;
     },
   });
@@ -147,12 +198,20 @@ function iterate(motion: Twists, scale: Float, demandOf: (pair: Pair, row: Row) 
     );
   }
 
-  function improveAll(): void {
+  function improveMotor({ timestep, remaining }: Substep, sweep: Int): void {
+    const change = improveDrive(timestep, remaining, momentum.get(), sweep.lt(HURRIED_SWEEPS));
+    const speed = change.mul(motor.get().inverseMass);
+    gradient.set(change.mul(speed));
+    unsettled.set(speed.abs().gt(scale.mul(LOOSEST)));
+  }
+
+  function improveAll(sweep: Int): void {
     const lastGradient = gradient.get();
     extrapolateBodies(motion, momentum.get());
     residual.set(0);
     gradient.set(0);
     unsettled.set(false);
+    if (driven) improveMotor(driven, sweep);
     forEachTouchingPair(improvePair);
     const falling = gradient.get().lt(lastGradient);
     momentum.set(falling.select(gradient.get().div(falling.select(lastGradient, 1)), 0));
@@ -163,15 +222,20 @@ function iterate(motion: Twists, scale: Float, demandOf: (pair: Pair, row: Row) 
 
 const WARM_START: Sweep = {
   acts: ({ impulse }) => impulse.pressing.gt(0),
-  change: (contact) => totalOf(rows.get(contact).impulse, rows.get(contact).response.normal),
+  change: (contact) => rows.get(contact).impulse,
 };
 
-export const solveVelocities = lockstep('solveVelocities', { speedScale: float }, ({ speedScale }) => {
+export const solveVelocities = lockstep('solveVelocities', { speedScale: float, step: substep }, (args) => {
+  const driven = hasDrive.get() ? args.step : undefined;
+  const speedScale = driven ? args.speedScale.max(motor.get().speed) : args.speedScale;
+  if (driven) startDriveRow(driven.first.select(drive.get().support, 0));
   forEachTouchingPair((pair) => sweepPair(twists, pair, WARM_START));
-  const residual = iterate(twists, speedScale, (pair, { target }) => ({
+  const demandOf = (pair: Pair, { target }: Row): Demand => ({
     target,
     friction: frictions.get(manifoldOf(pair)).friction,
-  }));
+  });
+  const residual = iterate(twists, speedScale, demandOf, driven);
+  if (driven) finishDriveRow();
   when(residual.gt(speedScale.mul(UNCONVERGED)), () => progress.set(0, { unconverged: 1 }));
 });
 
@@ -180,14 +244,18 @@ export function rememberSupport(): void {
   forEachTouchingPair((pair) =>
     forEachContact(pair, (contact) => {
       const { impulse, response } = rows.get(contact);
-      anchors.set(contact, { support: totalOf(impulse, response.normal) });
+      anchors.set(contact, { support: wrenchOf(contact, impulse).push });
+      if (hasDrive.get()) anchors.set(contact, { twist: impulse.rubbing.dot(response.normal) });
     }),
   );
+  if (hasDrive.get()) drive.set(0, { support: driveRow.get().impulse });
 }
 
 /** Moves overlapping bodies apart without touching their velocities, so that overlap adds no speed. */
 export const removeOverlap = lockstep('removeOverlap', {}, () => {
-  const wanted = ({ size }: Pair, { gap }: Row): Float => gap.neg().min(size.mul(TOLERANCE.push));
+  const wanted = ({ size }: Pair, row: Row): Float =>
+    isInert(row).select(row.target, row.gap.neg().min(size.mul(TOLERANCE.push)));
+  if (hasDrive.get()) startDriveRow(0);
   const scale = variable(float, 0);
   forEachTouchingPair((pair) =>
     forEachContact(pair, (contact) => {
@@ -204,9 +272,16 @@ export const removeOverlap = lockstep('removeOverlap', {}, () => {
     farthest.update((most) => most.max(velocity.length().add(spin.length().mul(properties.get(body).reach))));
   });
   const share = scale.get().mul(LONGEST_NUDGE).div(farthest.get());
+  const slid = hasDrive.get() ? driveRow.get().added.mul(share) : undefined;
   forEachPair((pair) =>
-    spend(pair, closingSpeed(pair, nudges.get(pair.first), nudges.get(pair.second)).mul(share)),
+    spend(
+      pair,
+      closingSpeed(pair, nudges.get(pair.first), nudges.get(pair.second))
+        .mul(share)
+        .add(slid?.abs() ?? 0),
+    ),
   );
+  if (slid) nudgeDrive(slid);
   forEachBody('free', (body) => {
     const { position, orientation } = poses.get(body);
     const nudge = {

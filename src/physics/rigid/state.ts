@@ -16,7 +16,7 @@ import {
 import type { Placement } from '../collision/placement.ts';
 import type { Mobility } from '../contact-law.ts';
 
-export const MOTIONS = ['free', 'keyframed', 'fixed'] as const;
+export const MOTIONS = ['free', 'fixed', 'keyframed', 'guided', 'riding'] as const;
 export type Motion = (typeof MOTIONS)[number];
 
 /** Why a world stopped. The last two ask the host for more room and another run. */
@@ -76,6 +76,13 @@ export const moves = (body: Int, motion: Motion): Bool => bodies.get(body).motio
 
 export function forEachBody(motion: Motion, visit: (body: Int) => void): void {
   repeat(counts.get().bodies, (body) => when(moves(body, motion), () => visit(body)));
+}
+
+/** Those that move, but not as contacts would have them. */
+export function forEachSteeredBody(visit: (body: Int) => void): void {
+  repeat(counts.get().bodies, (body) =>
+    when(bodies.get(body).motion.ge(MOTIONS.indexOf('keyframed')), () => visit(body)),
+  );
 }
 
 export const mobilityOf = (body: Int): Mobility => ({

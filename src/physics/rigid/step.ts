@@ -18,6 +18,7 @@ import type { Program } from '../../kernel/ir.ts';
 import type { ContactModel } from '../../world.ts';
 import { fieldKinds } from '../collision/field.ts';
 import type { FieldKind } from '../collision/tables.ts';
+import { hasDrive } from './drive.ts';
 import { driftWithImplicitContact } from './implicit-contact.ts';
 import { applyForces, drift, turnInertia } from './integrate.ts';
 import { followKeyframes } from './keyframes.ts';
@@ -32,6 +33,8 @@ export interface Features {
   readonly fields: readonly FieldKind[];
   /** Whether two packings meet. */
   readonly meshPairs: boolean;
+  /** Whether some bodies ride on a drive. */
+  readonly drive?: boolean;
 }
 
 /** One row. */
@@ -62,7 +65,18 @@ function driftUnder(contact: Features['contact'], timestep: Float, atStart: Bool
 /** What follows `from` and `to` in the entry point's arguments. */
 export const Settings = { steps: int, timestep: float, lastTimestep: float, maySleep: bool };
 
-function trace({ contact, fields, meshPairs }: Features, watching: Observer): Program {
+export const specializationsOf = (
+  { contact, fields, meshPairs, drive = false }: Features,
+  watching: Observer,
+) => [
+  fieldKinds.is(fields),
+  sphereModel.is({ law: contact === 'penalty' ? 'penalty' : 'impulse', meshPairs }),
+  hasDrive.is(drive),
+  observer.is(watching),
+];
+
+function trace(features: Features, watching: Observer): Program {
+  const { contact } = features;
   const advance = entryPoint({ from: int, to: int, ...Settings }, (args) => {
     const { from, to, steps } = args;
     when(from.eq(0), () => forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation)));
@@ -81,13 +95,7 @@ function trace({ contact, fields, meshPairs }: Features, watching: Observer): Pr
     repeat(to.sub(from), (done) => step(from.add(done)), isRunning);
     progress.set(0, { reached: to.toFloat() });
   });
-  const law = contact === 'penalty' ? 'penalty' : 'impulse';
-  return traceProgram(
-    advance,
-    fieldKinds.is(fields),
-    sphereModel.is({ law, meshPairs }),
-    observer.is(watching),
-  );
+  return traceProgram(advance, ...specializationsOf(features, watching));
 }
 
 const programs = new Map<string, Program>();

@@ -1,0 +1,153 @@
+/** Grasp results for a person. */
+import type { GraspReplay, GraspResult, GraspVerdict, Pose } from '../index.ts';
+import { rotate, rotationBetween, toRotationVector } from '../src/math/rotation.ts';
+import { distance, norm, type Vector } from '../src/math/vector.ts';
+import { counted, fixed, formatTable, significant } from './print.ts';
+
+/** Without `--best`, a longer list is cut to its head. */
+const MOST_ROWS = 20;
+/** With it, so many of the others are shown for comparison, from the next best to the worst. */
+const OTHERS = 3;
+
+const FAILURES = {
+  dropped: 'it slipped or turned out of the hand',
+  missed: 'the fingers closed without both touching it',
+  collided: 'the hand ran into something on its way in',
+} as const;
+
+const percent = (share: number): string => `${fixed(100 * share, 0)}%`;
+const millimetres = (vector: Vector): string => vector.map((x) => fixed(1000 * x, 0).padStart(4)).join(' ');
+const degrees = (radians: number): string => `${fixed((180 / Math.PI) * radians, 1)}°`;
+const spreadOf = (covariance: readonly (readonly number[])[]): number =>
+  Math.sqrt(covariance.reduce((sum, row, i) => sum + row[i], 0));
+
+const approachOf = ({ orientation }: Pose): string =>
+  rotate(orientation, [0, 0, 1])
+    .map((x) => fixed(x, 1).padStart(4))
+    .join(' ');
+
+function rowOf(index: number, verdict: GraspVerdict): string[] {
+  const { rank, probability, interval, samples, failed, outcomes, inHand, position } = verdict;
+  return [
+    `${rank}`,
+    `${index}`,
+    samples > failed ? percent(probability) : '?',
+    `${fixed(100 * interval[0], 0)}–${percent(interval[1])}`,
+    ...[outcomes.dropped, outcomes.missed, outcomes.collided].map((share) =>
+      share > 0 ? percent(share) : '·',
+    ),
+    `${samples}${failed > 0 ? ` (${failed} failed)` : ''}`,
+    inHand
+      ? `±${fixed(1000 * spreadOf(inHand.position.covariance), 1)} mm ±${degrees(spreadOf(inHand.orientation.covariance))}`
+      : '',
+    millimetres(position),
+    approachOf(verdict),
+  ];
+}
+
+function shownOf({ grasps, best }: GraspResult): (number | undefined)[] {
+  if (best.length === grasps.length) return best.slice(0, MOST_ROWS);
+  const rest = grasps
+    .map((_, i) => i)
+    .filter((i) => grasps[i].rank > best.length)
+    .sort((a, b) => grasps[a].rank - grasps[b].rank);
+  const others = Array.from(
+    { length: OTHERS },
+    (_, i) => rest[Math.round((i * (rest.length - 1)) / (OTHERS - 1))],
+  );
+  return [...best, undefined, ...new Set(others)];
+}
+
+function sensitivityTable({ grasps, best }: GraspResult): string[] {
+  const rows = best.slice(0, MOST_ROWS).flatMap((index) => {
+    const telling = grasps[index].sensitivity?.filter(({ total }) => total >= 0.005).slice(0, 3);
+    return telling
+      ? [
+          [
+            `${index}`,
+            telling.map(({ input, total }) => `${input} ${percent(total)}`).join(', ') ||
+              'nothing: its outcome never changed',
+          ],
+        ]
+      : [];
+  });
+  return rows.length > 0
+    ? [formatTable([['grasp', 'what decides it (total Sobol indices)'], ...rows], 2)]
+    : [];
+}
+
+function replayHint({ grasps }: GraspResult, shown: readonly (number | undefined)[]): string[] {
+  for (const index of shown)
+    for (const outcome of Object.keys(FAILURES) as (keyof typeof FAILURES)[]) {
+      const sample = index === undefined ? undefined : grasps[index].examples[outcome];
+      if (sample !== undefined) return [`To follow a failure (${outcome}), add --replay ${index}:${sample}`];
+    }
+  return [];
+}
+
+const assumptionsOf = ({ defaults }: Pick<GraspResult, 'defaults'>): string[] =>
+  defaults.length > 0 ? [['Assumed:', ...defaults.map((sentence) => `  ${sentence}`)].join('\n')] : [];
+
+export function describeGrasps(result: GraspResult): string {
+  const { grasps, best, rollouts, seconds, backend, adapter } = result;
+  const shown = shownOf(result);
+  const header = [
+    'rank',
+    'grasp',
+    'holds',
+    '95% sure',
+    ...Object.keys(FAILURES),
+    'tries',
+    'spread in hand',
+    'hand at (mm)',
+    'pointing',
+  ];
+  const hidden = grasps.length - shown.filter((index) => index !== undefined).length;
+  return [
+    `${best.length < grasps.length ? `The best ${best.length} of ` : ''}${counted(grasps.length, 'grasp')}, from ${counted(rollouts, 'simulated attempt')} in ${significant(seconds.simulate, 2)} s on the ${adapter ?? backend.toUpperCase()}`,
+    formatTable(
+      [header, ...shown.map((index) => (index === undefined ? ['…'] : rowOf(index, grasps[index])))],
+      0,
+    ),
+    [
+      ...Object.entries(FAILURES).map(([outcome, meaning]) => `${outcome}: ${meaning}`),
+      ...(hidden > 0 ? [`--out FILE.csv or --json gives the other ${hidden} too`] : []),
+      ...replayHint(result, shown),
+    ].join('\n'),
+    ...sensitivityTable(result),
+    ...assumptionsOf(result),
+  ].join('\n\n');
+}
+
+export function describeReplay(replay: GraspReplay): string {
+  const { grasp, sample, outcome, inputs, trajectory, inHand } = replay;
+  const start = trajectory[0].bodies.object;
+  const stride = Math.ceil(trajectory.length / MOST_ROWS);
+  const rows = trajectory
+    .filter(({ phase }, i) => i % stride === 0 || phase !== trajectory[i + 1]?.phase)
+    .map(({ time, phase, hand, bodies: { object } }) => [
+      phase,
+      fixed(time, 3),
+      millimetres(hand.position),
+      fixed(1000 * hand.opening, 1),
+      fixed(1000 * distance(object.position, start.position), 1),
+      degrees(norm(rotationBetween(start.orientation, object.orientation))),
+    ]);
+  return [
+    `Sample ${sample} of grasp ${grasp}: ${outcome}`,
+    formatTable([
+      ['phase', 'time (s)', 'hand at (mm)', 'opening (mm)', 'object moved (mm)', 'turned'],
+      ...rows,
+    ]),
+    `It ends at ${millimetres(inHand.position).trim()} mm in the hand, turned by ${degrees(norm(toRotationVector(inHand.orientation)))}`,
+    ...(Object.keys(inputs).length > 0
+      ? [
+          formatTable([
+            ['drawn', ''],
+            ...Object.entries(inputs).map(([name, value]) => [name, significant(value)]),
+          ]),
+        ]
+      : []),
+    ...assumptionsOf(replay),
+  ].join('\n\n');
+}

@@ -1,0 +1,144 @@
+/** The task that the flags of `galton grasp` describe: with a mesh, all of it, and with a task file, what they replace. */
+import { resolve } from 'node:path';
+import { readPlan } from '../grasp/candidates/files.node.ts';
+import { figuresOf } from '../grasp/gripper.ts';
+import type { Convention, GraspTask } from '../grasp/schema.ts';
+import { openDocument } from '../scene/document.ts';
+import { Field } from '../scene/field.ts';
+
+/** Numbers may have units, so they stay text. */
+export interface TaskFlags {
+  readonly grasps?: string;
+  readonly convention?: Convention;
+  readonly key?: string;
+  readonly antipodal?: number;
+  readonly frame?: string;
+  readonly gripper?: string;
+  readonly force?: string;
+  readonly protocol?: string;
+  readonly units?: string;
+  readonly scale?: number;
+  readonly up?: string;
+  readonly mass?: string;
+  readonly friction?: number;
+  readonly frictionSd?: number;
+  readonly positionSd?: string;
+  readonly yawSd?: string;
+  readonly handSd?: string;
+}
+
+export const MESH_DEFAULTS = {
+  positionSd: '5 mm',
+  yawSd: '3 deg',
+  handSd: '1 mm',
+  friction: 0.5,
+  frictionSd: 0.1,
+  antipodal: 50,
+} as const;
+
+const MESH_FILE = /\.(obj|stl|ply|off|gltf|glb)$/i;
+const MESH_FLAGS = [
+  'units',
+  'scale',
+  'up',
+  'mass',
+  'friction',
+  'frictionSd',
+  'positionSd',
+  'yawSd',
+  'handSd',
+] as const;
+
+export interface FlaggedTask {
+  readonly task: GraspTask | string;
+  readonly baseDirectory?: string;
+  /** What was assumed, in words. */
+  readonly defaults: readonly string[];
+}
+
+const flagField = (key: string): Field =>
+  Field.root().at(`--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`);
+
+/** A bare number is one; with a unit it stays text. */
+const measureOf = (text: string): string | number =>
+  text.trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : text;
+
+const defined = (keys: Readonly<Record<string, unknown>>) =>
+  Object.fromEntries(Object.entries(keys).filter(([, value]) => value !== undefined));
+
+function overridesOf(flags: TaskFlags, task: Partial<GraspTask>, locate: (path: string) => string) {
+  const { grasps, convention, key, antipodal, frame, gripper, force, protocol } = flags;
+  if (grasps !== undefined && antipodal !== undefined)
+    throw flagField('antipodal').error('grasps are given too', 'Use one or the other');
+  const reading = defined({ convention, key });
+  const source = grasps === undefined ? task.grasps : { file: locate(grasps) };
+  if (Object.keys(reading).length > 0 && !Object(source).file)
+    throw flagField(Object.keys(reading)[0]).error(
+      'there is no file of grasps for this to describe',
+      'Name one with --grasps',
+    );
+  const figures = gripper === undefined ? figuresOf(task.gripper) : { preset: gripper };
+  return defined({
+    grasps:
+      antipodal === undefined
+        ? grasps !== undefined || Object.keys(reading).length > 0
+          ? { ...source, ...reading }
+          : undefined
+        : { antipodal },
+    gripper: force === undefined ? gripper : { ...figures, force: measureOf(force) },
+    frame,
+    protocol,
+  });
+}
+
+async function taskForMesh(file: string, flags: TaskFlags): Promise<FlaggedTask> {
+  const { units, up, grasps } = flags;
+  const { object: filed = {} } = grasps === undefined ? {} : await readPlan(grasps, '.', flags.key);
+  const scale = flags.scale ?? (units === undefined ? filed.scale : undefined);
+  const mass = flags.mass === undefined ? filed.mass : measureOf(flags.mass);
+  const { positionSd, yawSd, handSd, friction, frictionSd, antipodal } = {
+    ...MESH_DEFAULTS,
+    ...defined({ friction: filed.friction }),
+    ...flags,
+  };
+  const task = {
+    object: defined({
+      shape: defined({ type: 'mesh', file, units, scale, up }),
+      mass,
+      friction: { mean: friction, sd: frictionSd },
+      position: { sd: [measureOf(positionSd), measureOf(positionSd), 0] },
+      orientation: { sd: [0, 0, measureOf(yawSd)] },
+    }),
+    handError: { position: { sd: measureOf(handSd) } },
+    grasps: { antipodal },
+    ...(up === 'y' && grasps !== undefined && { frame: 'mesh' }),
+    ...overridesOf(flags, {}, (path) => path),
+  };
+  const taken = [
+    flags.scale === undefined && scale !== undefined && `scale ${scale.toPrecision(4)}`,
+    flags.mass === undefined && filed.mass !== undefined && `mass ${filed.mass.toPrecision(3)} kg`,
+    flags.friction === undefined && filed.friction !== undefined && `friction ${filed.friction}`,
+  ].filter(Boolean);
+  const defaults = [
+    `The object's place is known to σ = ${positionSd} on the table and its yaw to ${yawSd}; the hand's place to ${handSd}.`,
+    `Friction is ${friction} ± ${frictionSd}.`,
+    ...(taken.length > 0 ? [`The file of grasps gives the object's ${taken.join(', ')}.`] : []),
+    ...(grasps === undefined ? ['The candidates are generated from the mesh.'] : []),
+  ];
+  // The library checks it.
+  return { task: task as unknown as GraspTask, defaults };
+}
+
+export async function taskOf(source: string, flags: TaskFlags): Promise<FlaggedTask> {
+  if (MESH_FILE.test(source)) return taskForMesh(source, flags);
+  const misplaced = MESH_FLAGS.find((key) => flags[key] !== undefined);
+  if (misplaced)
+    throw flagField(misplaced).error('this goes with a mesh, not with a task file', 'State it in the task');
+  if (Object.values(flags).every((value) => value === undefined)) return { task: source, defaults: [] };
+  const { data, directory } = await openDocument(source, 'task');
+  return {
+    task: { ...Object(data), ...overridesOf(flags, Object(data), resolve) },
+    baseDirectory: directory,
+    defaults: [],
+  };
+}

@@ -1,0 +1,94 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { AnyQuery } from '../grasp/options.ts';
+import type { GraspReplay, GraspResult } from '../index.ts';
+import { describeGrasps, describeReplay } from './describe-grasps.ts';
+import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
+import type { TaskFlags } from './grasp-task.ts';
+import { interruption } from './interrupt.ts';
+import { printResult } from './print.ts';
+import { withProgressBar } from './progress.ts';
+
+type Flags = CommonFlags & TaskFlags & Omit<AnyQuery, keyof TaskFlags>;
+
+function parseReplay(text: string): AnyQuery['replay'] {
+  const [, grasp, sample] = /^(\d+):(\d+)$/.exec(text) ?? [];
+  if (grasp === undefined) throw new InvalidArgumentError('Give the grasp and the sample, as in 3:17.');
+  return { grasp: Number(grasp), sample: Number(sample) };
+}
+
+const option = (flags: string, description: string): Option => new Option(flags, description);
+const numeric = (flags: string, description: string): Option =>
+  option(flags, description).argParser(parseNumber);
+
+const taskOptions = (): Option[] => [
+  option('--grasps <file>', "a planner's candidates: HDF5, .npy, .npz, JSON, YAML or CSV"),
+  option(
+    '--convention <name>',
+    'acronym, graspgen, contact-graspnet, graspnet, moveit, panda-hand or galton',
+  ),
+  option('--key <name>', 'which array of an .npz or HDF5 file holds them'),
+  option('--frame <name>', 'the frame that they are in: object (default), mesh or world'),
+  numeric('--antipodal <n>', 'generate so many candidates (default with a mesh alone: 50)'),
+  option('--gripper <name>', 'panda (default) or robotiq-2f85'),
+  option('--force <newtons>', 'what each finger presses with (default: 30)'),
+  option('--protocol <name>', 'lift (default), tug or shake'),
+  option('--units <unit>', "of the mesh's file (default: m)"),
+  numeric('--scale <factor>', 'a further factor on the mesh'),
+  option('--up <axis>', 'y turns the mesh, and its grasps, upright'),
+  option('--mass <kg>', "the mesh's mass (default: solid, at 1000 kg/m³)"),
+  numeric('--friction <mean>', 'with a mesh (default: 0.5)'),
+  numeric('--friction-sd <sd>', 'with a mesh (default: 0.1)'),
+  option('--position-sd <length>', "of the mesh's place on the table (default: 5 mm)"),
+  option('--yaw-sd <angle>', 'of its turn on the table (default: 3 deg)'),
+  option('--hand-sd <length>', "of the hand's place, with a mesh (default: 1 mm)"),
+];
+
+const queryOptions = (): Option[] => [
+  numeric(
+    '--best <k>',
+    'race the candidates to find the best k, with --samples for each on average (default: 32)',
+  ),
+  numeric('--time-limit <seconds>', 'stop sampling after this long'),
+  option('--method <name>', 'mixture is a quick screen (default: sample)').choices(['sample', 'mixture']),
+  numeric('--resolution <n>', 'for mixture: more takes longer and comes closer (default: 16)'),
+  option('--sensitivity', 'find which input matters most'),
+  option('--no-early-stop', 'run every sample through the whole protocol'),
+  option('--replay <grasp:sample>', 'run one sample again, and give its course').argParser(parseReplay),
+  numeric('--every <steps>', 'between the frames of a replay (default: 5)'),
+  option('--out <file>', 'write the result: as JSON to a .json file, and otherwise as CSV'),
+];
+
+const EXAMPLES = `
+Examples:
+  galton grasp mug.obj --mass "118 g" --best 5
+  galton grasp mug.obj --grasps candidates.npy --convention graspnet --best 5
+  galton grasp task.yaml --replay 3:17 --out course.csv`;
+
+export function graspCommand(): Command {
+  const command = new Command('grasp')
+    .description('find how likely each grasp is to hold, by default from 256 samples of each')
+    .argument('<task-or-mesh>', 'a YAML or JSON task, or a mesh file')
+    .addHelpText('after', EXAMPLES);
+  const forTask = taskOptions();
+  for (const added of [...forTask, ...queryOptions()]) command.addOption(added);
+  const isForTask = ([key]: [string, unknown]): boolean =>
+    forTask.some((known) => known.attributeName() === key);
+
+  return addCommonFlags(command).action(async (source: string, { json, ...flags }: Flags) => {
+    const [{ taskOf }, { graspAssuming }] = await Promise.all([
+      import('./grasp-task.ts'),
+      import('../grasp/grasp.ts'),
+    ]);
+    const { task, baseDirectory, defaults } = await taskOf(
+      source,
+      Object.fromEntries(Object.entries(flags).filter(isForTask)),
+    );
+    const query: AnyQuery = Object.fromEntries(Object.entries(flags).filter((entry) => !isForTask(entry)));
+    const result = await withProgressBar((onProgress) =>
+      graspAssuming(defaults, task, { ...query, baseDirectory, onProgress, signal: interruption }),
+    );
+    printResult(result, json, (found: GraspResult | GraspReplay) =>
+      'trajectory' in found ? describeReplay(found) : describeGrasps(found),
+    );
+  });
+}

@@ -1,0 +1,101 @@
+/**
+ * Candidates for a user who has only a mesh: pairs of surface points that face each other within the friction cone
+ * (Nguyen 1988), each approached from a side on which the hand fits.
+ */
+import type { Field } from '../../scene/field.ts';
+import { type SurfacePoint, spreadPoint, surfaceSampler } from '../../spherepack/geometry/samples.ts';
+import { areaNormal, cornersOf, type Mesh, triangleCount } from '../../spherepack/mesh.ts';
+import { boxMesh } from '../../spherepack/shapes.ts';
+import { chained, type Pose, rotationOfAxes } from '../../src/math/pose.ts';
+import { add, cross, dot, normalize, scale, subtract, times, type Vector } from '../../src/math/vector.ts';
+import type { GraspModel, Setup } from '../model.ts';
+import { fitTest } from './clearance.ts';
+
+/** The narrowest cone that is searched, for an object with less friction than this. */
+const LEAST_FRICTION = 0.3;
+/** Of the stroke. */
+const WIDEST = 0.95;
+const TRIES_PER_GRASP = 40;
+const DIRECTIONS = 12;
+
+/** Finds where a ray from the surface inwards next leaves the solid. */
+function exitFinder(mesh: Mesh): (from: Vector, direction: Vector) => SurfacePoint | undefined {
+  const faces = Array.from({ length: triangleCount(mesh) }, (_, i) => {
+    const corners = cornersOf(mesh, i);
+    const normal = normalize(areaNormal(corners));
+    const reach = Math.max(
+      ...corners.map((corner) => dot(subtract(corner, corners[0]), subtract(corner, corners[0]))),
+    );
+    return { corners, normal, reach, height: dot(normal, corners[0]) };
+  });
+  return (from, direction) => {
+    let [nearest, exit]: [number, SurfacePoint | undefined] = [Infinity, undefined];
+    for (const { corners, normal, reach, height } of faces) {
+      const facing = dot(normal, direction);
+      const distance = (height - dot(normal, from)) / facing;
+      if (!(facing > 0 && distance > 0 && distance < nearest)) continue;
+      const point = add(from, scale(direction, distance));
+      const offset = subtract(point, corners[0]);
+      if (dot(offset, offset) > reach) continue;
+      if (
+        corners.every(
+          (corner, i) =>
+            dot(cross(subtract(corners[(i + 1) % 3], corner), subtract(point, corner)), normal) >= 0,
+        )
+      )
+        [nearest, exit] = [distance, { point, normal }];
+    }
+    return exit;
+  };
+}
+
+function meshOf({ shapes: [{ shape }] }: Setup, stretch: Vector, field: Field): Mesh {
+  if (shape.type === 'box') return boxMesh(times(shape.size, stretch));
+  if (shape.type !== 'mesh')
+    throw field.error(
+      `grasps are generated only for a mesh or a box, not a ${shape.type}`,
+      'List them instead',
+    );
+  const { vertices, triangles } = shape.solid.mesh;
+  return { vertices: vertices.map((x) => x * stretch[0]), triangles };
+}
+
+/** Up to `count` poses of the hand's base, in the world. They are the same every time. */
+export function antipodalGrasps(count: number, setup: Setup, model: GraspModel, field: Field): Pose[] {
+  const { gripper } = setup;
+  const [object] = model.nominal;
+  const mesh = meshOf(setup, object.stretch, field);
+  const [pointAt, exitOf] = [surfaceSampler(mesh), exitFinder(mesh)];
+  const fits = fitTest(setup, model, pointAt);
+  const leastFacing = Math.cos(Math.atan(Math.max(LEAST_FRICTION, object.friction ?? 0.5)));
+
+  const grasps: Pose[] = [];
+  for (let index = 0; grasps.length < count && index < TRIES_PER_GRASP * Math.max(count, 50); index++) {
+    const { point, normal } = pointAt(index);
+    const exit = exitOf(point, scale(normal, -1));
+    if (
+      !exit ||
+      -dot(exit.normal, normal) < leastFacing ||
+      dot(subtract(point, exit.point), normal) > WIDEST * gripper.stroke
+    )
+      continue;
+    const middle = scale(add(point, exit.point), 0.5);
+    const across = normalize(cross(normal, Math.abs(normal[2]) < 0.9 ? [0, 0, 1] : [1, 0, 0]));
+    const free = Array.from({ length: DIRECTIONS }, (_, i) => {
+      const angle = (2 * Math.PI * (i + spreadPoint(index)[1])) / DIRECTIONS;
+      const approach = add(scale(across, Math.cos(angle)), scale(cross(normal, across), Math.sin(angle)));
+      const orientation = rotationOfAxes(normal, cross(approach, normal), approach);
+      return { position: subtract(middle, scale(approach, gripper.padDistance)), orientation };
+    }).filter(fits);
+    if (free.length > 0) grasps.push(chained(object, free[Math.floor(spreadPoint(index)[2] * free.length)]));
+  }
+
+  if (grasps.length === 0)
+    throw field.error(
+      `no two opposite faces were found that the gripper, which opens to ${gripper.stroke} m, can reach`,
+      'Check the size of the object, and give it "units: mm" if its file is in millimetres',
+    );
+  if (grasps.length < count)
+    field.warn(`only ${grasps.length} of ${count} grasps were found`, 'Ask for fewer, or list more yourself');
+  return grasps;
+}

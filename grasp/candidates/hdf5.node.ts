@@ -1,0 +1,73 @@
+/** ACRONYM's files. */
+import type { Field } from '../../scene/field.ts';
+import { GaltonError } from '../../src/errors.ts';
+import { vectorAt } from '../../src/math/vector.ts';
+import type { Plan } from './planned.ts';
+
+export const HDF5_MAGIC = '\x89HDF';
+
+/** Lends `read` a way to get the numbers of a dataset, which gives nothing for one that is absent or holds none. */
+export async function withDatasets<Result>(
+  path: string,
+  field: Field,
+  read: (numbersOf: (name: string) => number[] | undefined) => Result,
+): Promise<Result> {
+  const { default: hdf5 } = await import('h5wasm/node').catch((cause) => {
+    throw new GaltonError('Reading HDF5 needs an optional package. Install it with: npm install h5wasm', {
+      cause,
+    });
+  });
+  // Otherwise the library prints its errors and carries on.
+  (await hdf5.ready).activate_throwing_error_handler();
+  function guarded<Value>(action: () => Value): Value {
+    try {
+      return action();
+    } catch {
+      throw field.error(
+        'this HDF5 file is damaged, cut short, or compressed with something other than gzip',
+        'Save or copy it again',
+      );
+    }
+  }
+  const file = guarded(() => new hdf5.File(path, 'r'));
+  try {
+    const present = new Set(guarded(() => file.paths()));
+    return read((name) => {
+      const dataset = present.has(name) ? guarded(() => file.get(name)) : undefined;
+      const value = dataset instanceof hdf5.Dataset ? guarded(() => dataset.value) : undefined;
+      if (typeof value === 'number' || typeof value === 'bigint') return [Number(value)];
+      return ArrayBuffer.isView(value) ? Array.from(value as Iterable<number | bigint>, Number) : undefined;
+    });
+  } finally {
+    file.close();
+  }
+}
+
+export const readAcronym = (path: string, key: string | undefined, field: Field): Promise<Plan> =>
+  withDatasets(path, field, (numbersOf) => {
+    const name = key?.replace(/^\//, '') ?? 'grasps/transforms';
+    const numbers = numbersOf(name);
+    if (!numbers || numbers.length % 16 !== 0)
+      throw field
+        .at(name)
+        .error(
+          'this is missing, or is not N×4×4',
+          "Give a file in ACRONYM's layout, or name the dataset with key",
+        );
+    const [scale, mass, friction] = ['scale', 'mass', 'friction'].map(
+      (property) => numbersOf(`object/${property}`)?.[0],
+    );
+    const center = numbersOf('object/com');
+    return {
+      rows: Array.from({ length: numbers.length / 16 }, (_, row) => numbers.slice(16 * row, 16 * (row + 1))),
+      describe: (row) => `row ${row}`,
+      object: {
+        scale,
+        mass,
+        friction,
+        centerOfMass: center && vectorAt(center, 0),
+        inertia: numbersOf('object/inertia'),
+      },
+      convention: 'acronym',
+    };
+  });

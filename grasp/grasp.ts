@@ -1,0 +1,222 @@
+import { handleOn, withOutput } from '../query/handle.ts';
+import { optionField } from '../sampling/options.ts';
+import { type Candidates, candidatesFor } from './candidates/candidates.ts';
+import { type CompiledTask, compileTask } from './compile.ts';
+import { defaultsOf } from './defaults.ts';
+import { Inquiry } from './inquiry.ts';
+import type { GraspModel, Setup } from './model.ts';
+import {
+  type AnyQuery,
+  checkGraspOptions,
+  type GraspPrepareOptions,
+  type GraspQuery,
+  type ReplayQuery,
+} from './options.ts';
+import { replay } from './replay.ts';
+import type { GraspReplay, GraspResult, Influence } from './result.ts';
+import { Rig } from './rig.ts';
+import { type Standing, sampleEvenly, sampleInRace } from './sample.ts';
+import type { GraspTask } from './schema.ts';
+import { screen } from './screen.ts';
+import { sensitivityOf, trialsPerSample } from './sensitivity.ts';
+import { textOf } from './tables.ts';
+
+/** A task whose meshes are loaded and whose kernels are compiled. */
+export interface PreparedGrasp extends AsyncDisposable {
+  /** May be called any number of times, also while other runs are under way. */
+  run(options: ReplayQuery): Promise<GraspReplay>;
+  run(options?: GraspQuery): Promise<GraspResult>;
+  /** Cancels the runs that are under way, and releases workers and device memory. */
+  dispose(): Promise<void>;
+}
+
+const SAMPLES = { even: 256, inRace: 32 };
+/** A race among few candidates gets at least this many for each that is wanted. */
+const LEAST_PER_WINNER = 512;
+const STEPS_PER_FRAME = 5;
+
+/** A grasp takes about as long as so many rollouts of the scenes that thread counts are reckoned in. */
+const EFFORT = 4;
+
+function budgetOf({ samples, best, replay }: AnyQuery, grasps: number): number {
+  if (replay) return 1;
+  if (samples !== undefined || best === undefined) return (samples ?? SAMPLES.even) * grasps;
+  return Math.max(SAMPLES.inRace * grasps, LEAST_PER_WINNER * Math.min(best, grasps));
+}
+
+function estimate(inquiry: Inquiry, setup: Setup, options: GraspQuery): Promise<Standing> {
+  const { method, seed = 0, samples = SAMPLES.even, best, resolution } = options;
+  if (method === 'mixture') return screen(inquiry, setup, resolution);
+  if (best === undefined) return sampleEvenly(inquiry, seed, samples);
+  return sampleInRace(inquiry, seed, best, budgetOf(options, inquiry.grasps.length));
+}
+
+async function judge(rig: Rig, setup: Setup, model: GraspModel, candidates: Candidates, options: GraspQuery) {
+  const { method = 'sample', seed = 0, samples, best } = options;
+  const inquiry = new Inquiry(rig, model, candidates.inWorld, options);
+  const { estimates, order, warnings } = await estimate(inquiry, setup, options);
+  const winners = order.slice(0, best);
+
+  const influences: Influence[][] = [];
+  if (options.sensitivity) {
+    const count = best === undefined ? (samples ?? SAMPLES.even) : SAMPLES.even;
+    inquiry.extend(count * trialsPerSample(inquiry) * winners.length);
+    for (const grasp of winners) influences[grasp] = await sensitivityOf(inquiry, grasp, seed, count);
+  }
+  const ranks: number[] = [];
+  for (const [place, grasp] of order.entries()) ranks[grasp] = place + 1;
+  const isIdle = method === 'mixture' && samples !== undefined && !options.sensitivity;
+  return {
+    method,
+    grasps: estimates.map((found, i) => ({
+      ...candidates.stated[i],
+      ...found,
+      rank: ranks[i],
+      ...(influences[i] && { sensitivity: influences[i] }),
+    })),
+    best: winners,
+    rollouts: inquiry.faults.total,
+    failed: inquiry.faults.failed,
+    warnings: [
+      ...warnings,
+      ...inquiry.warnings(),
+      ...(isIdle ? ['"samples" has no effect on the method mixture.'] : []),
+    ],
+  };
+}
+
+async function replayed(
+  rig: Rig,
+  setup: Setup,
+  model: GraspModel,
+  { inWorld }: Candidates,
+  options: ReplayQuery,
+) {
+  const {
+    replay: { grasp, sample },
+    seed = 0,
+    every = STEPS_PER_FRAME,
+    signal,
+  } = options;
+  if (grasp >= inWorld.length)
+    throw optionField('replay').error(
+      `there is no grasp ${grasp}`,
+      `Give one from 0 to ${inWorld.length - 1}`,
+    );
+  return {
+    grasp,
+    sample,
+    ...(await replay(rig, setup, model, inWorld[grasp], { seed, sample, every, signal })),
+    warnings: [],
+  };
+}
+
+/** `rigFor` takes the number of rollouts to expect. `started` is when the call began, in milliseconds. */
+function answer(
+  task: () => Promise<CompiledTask> | CompiledTask,
+  rigFor: (setup: Setup, rollouts: number) => Promise<Rig> | Rig,
+  options: AnyQuery,
+  started: number,
+  assumed: readonly string[] = [],
+): Promise<GraspResult | GraspReplay> {
+  const { changes, replay, seed = 0, out } = options;
+  return withOutput(out, async (write) => {
+    const compiled = await task();
+    const { setup } = compiled;
+    const variant = changes ? await compiled.withChanges(changes) : compiled;
+    const candidates = await candidatesFor(compiled, variant, options);
+    const rig = await rigFor(setup, budgetOf(options, candidates.inWorld.length));
+    const prepared = performance.now();
+    const found = replay
+      ? await replayed(rig, setup, variant.model, candidates, { ...options, replay })
+      : await judge(rig, setup, variant.model, candidates, options);
+    const result = {
+      version: 1 as const,
+      backend: rig.backend,
+      ...(rig.adapter === undefined ? {} : { adapter: rig.adapter }),
+      seed,
+      ...found,
+      defaults: [...assumed, ...defaultsOf(variant, setup), ...candidates.defaults],
+      warnings: [...variant.warnings, ...candidates.warnings, ...found.warnings],
+      seconds: { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 },
+    };
+    await write?.(textOf(result, out ?? ''));
+    return result;
+  });
+}
+
+const openRig = (
+  setup: Setup,
+  { backend = 'auto', threads }: GraspPrepareOptions,
+  rollouts: number,
+): Promise<Rig> => Rig.open(setup, { backend, threads, samples: EFFORT * rollouts });
+
+/**
+ * How likely each of a task's grasps is to hold. `task` is the contents of a task file, or the path of one.
+ *
+ * @example
+ * const { grasps, best } = await grasp('mug.yaml', { best: 5 });
+ * console.log(grasps[best[0]].probability);
+ */
+export function grasp(
+  task: GraspTask | string,
+  options: GraspPrepareOptions & ReplayQuery,
+): Promise<GraspReplay>;
+export function grasp(
+  task: GraspTask | string,
+  options?: GraspPrepareOptions & GraspQuery,
+): Promise<GraspResult>;
+export function grasp(
+  task: GraspTask | string,
+  options: GraspPrepareOptions & AnyQuery = {},
+): Promise<GraspResult | GraspReplay> {
+  return graspAssuming([], task, options);
+}
+
+/** For a caller that has filled in part of the task, and says what in `assumed`. */
+export async function graspAssuming(
+  assumed: readonly string[],
+  task: GraspTask | string,
+  options: GraspPrepareOptions & AnyQuery,
+): Promise<GraspResult | GraspReplay> {
+  const started = performance.now();
+  await checkGraspOptions(options, 'both');
+  let rig: Rig | undefined;
+  const rigFor = async (setup: Setup, rollouts: number): Promise<Rig> => {
+    rig = await openRig(setup, options, rollouts);
+    return rig;
+  };
+  try {
+    return await answer(() => compileTask(task, options), rigFor, options, started, assumed);
+  } finally {
+    await rig?.dispose();
+  }
+}
+
+/**
+ * Does the slow part of `grasp` once, for a planner with many questions about one object and gripper.
+ *
+ * @example
+ * await using mug = await prepareGrasp('mug.yaml');
+ * const { grasps } = await mug.run({ grasps: candidates, samples: 64 });
+ */
+export async function prepareGrasp(
+  task: GraspTask | string,
+  options: GraspPrepareOptions = {},
+): Promise<PreparedGrasp> {
+  await checkGraspOptions(options, 'prepare');
+  const compiled = await compileTask(task, options);
+  const rig = await openRig(compiled.setup, options, 2 * SAMPLES.even);
+  return handleOn<AnyQuery, GraspResult | GraspReplay>({
+    noun: 'task',
+    check: (query) => checkGraspOptions(query, 'query'),
+    answer: (query, started) =>
+      answer(
+        () => compiled,
+        () => rig,
+        query,
+        started,
+      ),
+    release: () => rig.dispose(),
+  }) as PreparedGrasp;
+}

@@ -1,0 +1,195 @@
+/** A task's uncertain numbers, and how a world is built from a draw of them and a grasp. */
+import { declareBody, stated } from '../scene/body.ts';
+import { exact } from '../scene/distributions.ts';
+import type { Field } from '../scene/field.ts';
+import { ParameterTable } from '../scene/parameters.ts';
+import { poseAt } from '../scene/placement.ts';
+import { nonNegative, positive, signed } from '../scene/quantities.ts';
+import { readOrientation } from '../scene/rotations.ts';
+import type { SceneBody } from '../scene/schema.ts';
+import type { BodyFields, LoadedShape } from '../scene/shapes.ts';
+import { diagonal } from '../src/math/matrix.ts';
+import { chained, ORIGIN, type Pose, placed } from '../src/math/pose.ts';
+import { compose, IDENTITY, rotate } from '../src/math/rotation.ts';
+import { add, dot, type Vector, ZERO } from '../src/math/vector.ts';
+import type { Model, Values } from '../src/model.ts';
+import { QUATERNION_PARTS } from '../src/state.ts';
+import type { MechanismBody, World, WorldBody } from '../src/world.ts';
+import { extentAlong } from './extent.ts';
+import { DEFAULT_FORCE, figuresOf, type Gripper } from './gripper.ts';
+import type { Particles } from './particles.ts';
+import type { Protocol } from './protocol.ts';
+import type { GraspTask } from './schema.ts';
+import { tableUnder } from './table.ts';
+
+/** What is built into a prepared task. Its bodies are the object, the surroundings, and the gripper's parts. */
+export interface Setup {
+  readonly gripper: Gripper;
+  readonly protocol: Protocol;
+  readonly shapes: readonly LoadedShape[];
+  readonly bodies: readonly MechanismBody[];
+}
+
+/** One exactly known try at a grasp. */
+export interface Attempt {
+  readonly world: World;
+  /** Where the hand's base starts. */
+  readonly hand: Pose;
+  /** Of each finger. */
+  readonly force: number;
+}
+
+export interface GraspModel extends Pick<Model, 'parameters' | 'variates'> {
+  /** The object and its surroundings, with every number at its centre. */
+  readonly nominal: readonly WorldBody[];
+  /** Whether nothing lies in the way that would make the protocol's proofs unsound. */
+  readonly isClear: boolean;
+  draw(uniforms: readonly number[]): Values;
+  /** `grasp` is the intended pose of the hand's base, in the world. */
+  attempt(values: Values, grasp: Pose): Attempt;
+}
+
+const OBJECT_NAME = 'object';
+
+/** The object and the surroundings as the bodies of a scene, and where the task describes each. */
+export function castOf(
+  task: GraspTask,
+  { hasTable }: Protocol,
+  root: Field,
+): { cast: SceneBody[]; fieldOf: BodyFields } {
+  const { object, surroundings = hasTable ? [{ name: 'table', shape: { type: 'plane' } }] : [] } = task;
+  const cast = [{ ...object, name: OBJECT_NAME }, ...surroundings];
+  const fieldOf = (i: number): Field =>
+    i === 0
+      ? root.at('object')
+      : root
+          .at('surroundings')
+          .at(i - 1)
+          .of(cast[i].name);
+  const names = [OBJECT_NAME, 'hand', 'gripper'];
+  for (const [i, { name }] of surroundings.entries()) {
+    if (names.includes(name))
+      throw fieldOf(i + 1)
+        .at('name')
+        .error('this name is taken', 'Give each body a name of its own, other than object, hand and gripper');
+    names.push(name);
+  }
+  return { cast, fieldOf };
+}
+
+function declareHand(table: ParameterTable, { handError = {}, gripper }: GraspTask, root: Field) {
+  const [field, figures] = [root.at('handError'), figuresOf(gripper)];
+  const turn = handError.orientation
+    ? readOrientation(handError.orientation, 'hand.orientation', field.at('orientation'))
+    : exact([1, 0, 0, 0]);
+  const ofGripper = (key: string) => ({ name: `gripper.${key}`, field: root.at('gripper').at(key) });
+  return {
+    position: table.vector(
+      handError.position,
+      { name: 'hand.position', quantity: signed('m'), field: field.at('position') },
+      ZERO,
+    ),
+    orientation: table.add(
+      QUATERNION_PARTS.map((part) => `hand.orientation.${part}`),
+      signed(''),
+      turn,
+    ),
+    force: table.scalar(figures.force, { ...ofGripper('force'), quantity: positive('N') }, DEFAULT_FORCE),
+    friction: table.scalar(figures.friction, { ...ofGripper('friction'), quantity: nonNegative('') }),
+  };
+}
+
+const STEERED: Omit<WorldBody, 'centerOfMass' | 'friction'> = {
+  ...ORIGIN,
+  ...{
+    velocity: ZERO,
+    angularVelocity: ZERO,
+    force: ZERO,
+    torque: ZERO,
+    linearDamping: 0,
+    angularDamping: 0,
+  },
+  ...{ mass: 1, inertia: diagonal([1, 1, 1]), stretch: [1, 1, 1], restitution: undefined, keyframes: [] },
+};
+
+/** Only a lift is sure to take the hand away from its surroundings, and only if those are beside it or below. */
+function isClear({ protocol, shapes, bodies }: Setup, [object, ...others]: readonly WorldBody[]): boolean {
+  const { up, name } = protocol;
+  const middle = dot(up, placed(object, object.centerOfMass));
+  return others.every((body, i) => {
+    const [{ shape }, { motion }] = [shapes[i + 1], bodies[i + 1]];
+    if (motion !== 'fixed' || name !== 'lift') return false;
+    return shape.type === 'plane'
+      ? dot(rotate(body.orientation, [0, 0, 1]), up) > -1e-6
+      : extentAlong(up, shape, body) < middle;
+  });
+}
+
+export function defineModel(
+  task: GraspTask,
+  particles: Particles | undefined,
+  setup: Setup,
+  root: Field,
+): GraspModel {
+  const { gripper, protocol, shapes, bodies } = setup;
+  const { cast, fieldOf } = castOf(task, protocol, root);
+  const table = new ParameterTable();
+  const declare = (body: SceneBody, i: number) =>
+    table.shareNominal(() => declareBody(table, body, shapes[i], fieldOf(i)));
+
+  const objectAt = declare({ ...cast[0], ...particles?.mean }, 0);
+  const lies = task.surroundings
+    ? {}
+    : tableUnder(shapes[0].shape, objectAt(table.nominal), particles, protocol.up);
+  const builders = [objectAt, ...cast.slice(1).map((body, i) => declare({ ...body, ...lies }, i + 1))];
+  const slots = declareHand(table, task, root);
+  const { parameters, variates, draw } = table.finish();
+  const nominal = builders.map((build) => build(table.nominal));
+  const poseSlots = parameters.flatMap(({ name }, slot) =>
+    /^object\.(position|orientation)\.[wxyz]$/.test(name) ? slot : [],
+  );
+
+  function drawWithParticle([pick, ...uniforms]: readonly number[]): Values {
+    const { position, orientation } = particles?.at(pick) ?? ORIGIN;
+    const values = [...position, ...QUATERNION_PARTS.map((part) => orientation[part])];
+    return draw(uniforms, { parameters: poseSlots, values });
+  }
+
+  function attempt(values: Values, grasp: Pose): Attempt {
+    const error = poseAt(values, slots);
+    const aimed = {
+      position: add(grasp.position, error.position),
+      orientation: compose(error.orientation, grasp.orientation),
+    };
+    const hand = chained(aimed, { position: [0, 0, -protocol.approach], orientation: IDENTITY });
+    const friction = stated(values[slots.friction]);
+    const parts = gripper.parts.map(({ pose, side }, i): WorldBody => {
+      const opened: Vector = add(pose.position, [(side * gripper.stroke) / 2, 0, 0]);
+      const { position, orientation } = chained(hand, { position: opened, orientation: pose.orientation });
+      return {
+        ...STEERED,
+        position,
+        orientation,
+        friction,
+        centerOfMass: bodies[cast.length + i].collider.center,
+      };
+    });
+    const world = {
+      gravity: protocol.gravity,
+      stiffness: undefined,
+      bodies: [...builders.map((build) => build(values)), ...parts],
+    };
+    return { world, hand, force: values[slots.force] };
+  }
+
+  return {
+    parameters: parameters.map((parameter, slot) =>
+      particles && poseSlots.includes(slot) ? { ...parameter, source: 'drawn' } : parameter,
+    ),
+    variates: particles ? ['object.particles', ...variates] : variates,
+    nominal,
+    isClear: isClear(setup, nominal),
+    draw: particles ? drawWithParticle : draw,
+    attempt,
+  };
+}

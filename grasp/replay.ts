@@ -1,0 +1,63 @@
+/** Runs one sample of one grasp again, to its end, and records its course. */
+import { sobolDraws } from '../sampling/draws.ts';
+import { optionField } from '../sampling/options.ts';
+import type { Pose } from '../src/math/pose.ts';
+import { PHASES } from '../src/physics/grasp/stages.ts';
+import { bodyStateAt } from '../src/state.ts';
+import { recordedSteps, STATE_SIZE } from '../src/world.ts';
+import type { GraspModel, Setup } from './model.ts';
+import { stepsOf } from './protocol.ts';
+import type { GraspFrame, GraspReplay } from './result.ts';
+import type { Rig } from './rig.ts';
+
+const MOST_FRAMES = 100_000;
+
+export interface Replaying {
+  readonly seed: number;
+  readonly sample: number;
+  /** Steps between frames. */
+  readonly every: number;
+  readonly signal: AbortSignal | undefined;
+}
+
+export async function replay(
+  rig: Rig,
+  { protocol, bodies }: Setup,
+  model: GraspModel,
+  grasp: Pose,
+  { seed, sample, every, signal }: Replaying,
+): Promise<Pick<GraspReplay, 'outcome' | 'inputs' | 'inHand' | 'trajectory'>> {
+  const least = Math.ceil(stepsOf(protocol) / MOST_FRAMES);
+  if (every < least)
+    throw optionField('every').error('the trajectory is too long to hold', `Give ${least} or more`);
+  const values = model.draw(sobolDraws(model.variates, seed)(sample));
+  const attempt = model.attempt(values, grasp);
+  const schedule = { ...rig.scheduleOf(false), every };
+  const [output] = await rig.run([attempt], schedule, signal);
+  const { states } = rig.rolloutOf(output, attempt);
+
+  const trajectory: GraspFrame[] = [];
+  for (const [stop, step] of recordedSteps(schedule).entries()) {
+    const { position, orientation, opening, elapsed, stage, clock } = rig.handAt(output, stop, attempt);
+    const stateOf = (body: number) => bodyStateAt(states, (stop * bodies.length + body) * STATE_SIZE);
+    const time = Number((elapsed * protocol.timestep).toPrecision(12));
+    if (trajectory.at(-1)?.time === time) break;
+    trajectory.push({
+      time,
+      // A stage that has just ended is the one that led here.
+      phase: PHASES[protocol.stages[clock === 0 && step > 0 ? stage - 1 : stage].phase],
+      hand: { position, orientation, opening },
+      bodies: Object.fromEntries(model.nominal.map((_, body) => [bodies[body].name, stateOf(body)])),
+    });
+  }
+  const { outcome, status, inHand } = rig.trialOf(output, attempt);
+  const inputs = model.parameters.flatMap(({ name, source }, slot) =>
+    source === 'exact' ? [] : [[name, values[slot]]],
+  );
+  return {
+    outcome: outcome ?? (status === 'ok' ? 'diverged' : status),
+    inputs: Object.fromEntries(inputs),
+    inHand,
+    trajectory,
+  };
+}

@@ -1,0 +1,75 @@
+/** What `grasp` gives. Poses are in metres, and in the frame that the task gives its grasps in. */
+import type { Pose } from '../src/math/pose.ts';
+import type { Quaternion } from '../src/math/rotation.ts';
+import type { BodyState, Moments, SampledOutcome } from '../src/outcome.ts';
+import type { GraspOutcome } from '../src/physics/grasp/referee.ts';
+import type { PHASES } from '../src/physics/grasp/stages.ts';
+import type { Status } from '../src/world.ts';
+
+export interface GraspEstimate {
+  /** The share of `held` among the samples that did not fail. */
+  readonly probability: number;
+  /** 95%, and wide enough to cover the failed samples going either way. */
+  readonly interval: readonly [low: number, high: number];
+  /** Including those that failed. */
+  readonly samples: number;
+  readonly failed: number;
+  readonly outcomes: Readonly<Record<GraspOutcome, number>>;
+  /** The object's pose in the hand's frame, given `held`; null if it never was. */
+  readonly inHand: { readonly position: Moments; readonly orientation: Moments<Quaternion> } | null;
+  /** The first sample with each outcome that there was, to replay. */
+  readonly examples: Readonly<Partial<Record<GraspOutcome | 'failed', number>>>;
+}
+
+/** Sobol's indices: the shares of the variance of `held` that are due to an input alone, and with its interactions. */
+export interface Influence {
+  readonly input: string;
+  readonly first: number;
+  readonly total: number;
+}
+
+/** Its pose is that of the hand's base, with +z approaching and x closing. */
+export interface GraspVerdict extends Pose, GraspEstimate {
+  /** From 1. */
+  readonly rank: number;
+  /** With `sensitivity`, the largest first. */
+  readonly sensitivity?: readonly Influence[];
+}
+
+interface Common
+  extends Pick<SampledOutcome, 'version' | 'backend' | 'adapter' | 'seed' | 'warnings' | 'seconds'> {
+  /** What was assumed where the task was silent, in words. */
+  readonly defaults: readonly string[];
+}
+
+export interface GraspResult extends Common {
+  readonly method: 'sample' | 'mixture';
+  /** In the order given. */
+  readonly grasps: readonly GraspVerdict[];
+  /** Indices into `grasps`, the likeliest to hold first. With `best`, only so many. */
+  readonly best: readonly number[];
+  /** In all. */
+  readonly rollouts: number;
+  readonly failed: number;
+}
+
+/** In the world's frame. */
+export interface GraspFrame {
+  readonly time: number;
+  readonly phase: (typeof PHASES)[number];
+  /** The pose of its base, and the distance between its pads. */
+  readonly hand: Pose & { readonly opening: number };
+  /** The object and its surroundings, by name. */
+  readonly bodies: Readonly<Record<string, BodyState>>;
+}
+
+export interface GraspReplay extends Common {
+  readonly grasp: number;
+  readonly sample: number;
+  /** Or why it failed. */
+  readonly outcome: GraspOutcome | Exclude<Status, 'ok'>;
+  /** The drawn parameters, by name. */
+  readonly inputs: Readonly<Record<string, number>>;
+  readonly inHand: Pose;
+  readonly trajectory: readonly GraspFrame[];
+}

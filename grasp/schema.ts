@@ -1,0 +1,126 @@
+/** The form of a grasp task. Units, ranges and rules that span fields are checked as it is compiled. */
+import { z } from 'zod';
+import { checkDocument } from '../scene/document.ts';
+import type { Field } from '../scene/field.ts';
+import {
+  body,
+  boundedList,
+  measure,
+  orientation,
+  quaternion,
+  scalar,
+  shape,
+  triple,
+  vector,
+} from '../scene/schema.ts';
+import { choice, integer, mapping } from '../scene/validate.ts';
+import { LIMITS } from '../src/limits.ts';
+
+export const TASK_VERSION = 1;
+
+export const PRESETS = ['panda', 'robotiq-2f85'] as const;
+export const PROTOCOLS = ['lift', 'tug', 'shake'] as const;
+export const CONVENTIONS = [
+  'galton',
+  'acronym',
+  'graspgen',
+  'contact-graspnet',
+  'graspnet',
+  'moveit',
+  'panda-hand',
+] as const;
+
+/** The hand's parts are bodies too. */
+const MOST_SURROUNDINGS = LIMITS.bodies - 8;
+
+const poseKeys = { position: triple.optional(), orientation: quaternion.optional() };
+const pose = mapping(poseKeys);
+const path = z.string('Give the path of a file').min(1, 'Give the path of a file');
+const weight = z.number('Give a number, zero or positive').min(0, 'Give a number, zero or positive');
+
+const particles = z.union(
+  [
+    boundedList(mapping({ ...poseKeys, weight: weight.optional() }), LIMITS.particles, 'poses'),
+    mapping({ file: path }),
+  ],
+  'Give a list of {position, orientation, weight}, or {file}',
+);
+
+const { name, motion: _, ...bodyKeys } = body.shape;
+const object = mapping({ name: name.optional(), ...bodyKeys, particles: particles.optional() });
+
+const part = mapping({ shape, ...poseKeys });
+
+const gripperFigures = mapping({
+  preset: choice(...PRESETS),
+  stroke: measure,
+  force: scalar,
+  speed: measure,
+  friction: scalar,
+  padDistance: measure,
+  pad: mapping({ width: measure, length: measure, thickness: measure, patchRadius: measure }).partial(),
+  finger: part,
+  palm: part,
+}).partial();
+
+const waypoints = mapping({
+  waypoints: boundedList(mapping({ time: measure, ...poseKeys }), LIMITS.keyframes, 'waypoints'),
+  axes: choice('world', 'hand').optional(),
+  approach: measure.optional(),
+});
+
+const planned = mapping({
+  file: path,
+  data: z.unknown(),
+  convention: choice(...CONVENTIONS),
+  key: z.string('Give the name of an array in the file'),
+  mount: pose,
+}).partial();
+
+export const graspsSchema = z.union(
+  [boundedList(pose, LIMITS.grasps, 'poses'), mapping({ antipodal: integer(1, LIMITS.grasps) }), planned],
+  'Give a list of {position, orientation}, or {file, convention}, or {antipodal: 100}',
+);
+
+export const frameSchema = z.union(
+  [choice('object', 'mesh', 'world'), pose],
+  'Use object, mesh or world, or give the {position, orientation} of a camera',
+);
+
+const taskSchema = mapping({
+  version: z.literal(TASK_VERSION, `Write "version: ${TASK_VERSION}"`).optional(),
+  object,
+  surroundings: z
+    .array(body, 'Give a list of bodies')
+    .max(MOST_SURROUNDINGS, `Give at most ${MOST_SURROUNDINGS} bodies`)
+    .readonly()
+    .optional(),
+  gripper: z
+    .union(
+      [choice(...PRESETS), gripperFigures],
+      `Use ${PRESETS.join(' or ')}, or give {stroke, force, speed, padDistance, pad}`,
+    )
+    .optional(),
+  handError: mapping({ position: vector, orientation }).partial().optional(),
+  protocol: z
+    .union([choice(...PROTOCOLS), waypoints], `Use one of ${PROTOCOLS.join(', ')}, or give {waypoints}`)
+    .optional(),
+  grasps: graspsSchema.optional(),
+  frame: frameSchema.optional(),
+  gravity: triple.optional(),
+  timestep: measure.optional(),
+});
+
+/** The contents of a task file. */
+export type GraspTask = z.infer<typeof taskSchema>;
+export type GraspsSpec = z.infer<typeof graspsSchema>;
+export type PlannedSpec = z.infer<typeof planned>;
+export type FrameSpec = z.infer<typeof frameSchema>;
+export type GripperFigures = z.infer<typeof gripperFigures>;
+export type PartSpec = z.infer<typeof part>;
+export type PlainPose = z.infer<typeof pose>;
+export type WaypointsSpec = z.infer<typeof waypoints>;
+export type Convention = (typeof CONVENTIONS)[number];
+
+export const checkTask = (data: unknown, root: Field): Promise<GraspTask> =>
+  checkDocument({ noun: 'task', version: TASK_VERSION, schema: taskSchema }, data, root);

@@ -1,0 +1,102 @@
+/** Results as CSV. */
+import { QUANTITIES } from '../src/chart.ts';
+import { numberCell, textCell } from '../src/csv.ts';
+import type { Pose } from '../src/math/pose.ts';
+import type { Moments } from '../src/outcome.ts';
+import { OUTCOMES } from '../src/physics/grasp/referee.ts';
+import { AXES, flattenState, QUATERNION_PARTS, stateColumns } from '../src/state.ts';
+import type { GraspReplay, GraspResult } from './result.ts';
+
+type Cell = string | number;
+
+const line = (cells: readonly Cell[]): string =>
+  `${cells.map((cell) => (typeof cell === 'number' ? numberCell(cell) : textCell(cell))).join(',')}\n`;
+
+const poseColumns = (prefix: string): string[] => [
+  ...AXES.map((axis) => `${prefix}position.${axis}`),
+  ...QUATERNION_PARTS.map((part) => `${prefix}orientation.${part}`),
+];
+
+const poseCells = ({ position, orientation }: Pose): number[] => [
+  ...position,
+  ...QUATERNION_PARTS.map((part) => orientation[part]),
+];
+
+const deviations = ({ covariance }: Moments<unknown>): number[] =>
+  covariance.map((row, i) => Math.sqrt(row[i]));
+
+/** A row for each grasp. It can be read back as a file of grasps. */
+function* verdictLines({ grasps }: GraspResult): Generator<string> {
+  const inHandColumns = [
+    ...poseColumns('inHand.'),
+    ...QUANTITIES.slice(0, 2).flatMap((quantity) => AXES.map((axis) => `sd.inHand.${quantity}.${axis}`)),
+  ];
+  const inputs = (grasps.find(({ sensitivity }) => sensitivity)?.sensitivity ?? [])
+    .map(({ input }) => input)
+    .sort();
+  const indexColumns = inputs.flatMap((input) => [`first.${input}`, `total.${input}`]);
+  yield line([
+    'grasp',
+    'rank',
+    'probability',
+    'low',
+    'high',
+    'samples',
+    'failed',
+    ...OUTCOMES,
+    ...poseColumns(''),
+    ...inHandColumns,
+    ...indexColumns,
+  ]);
+  for (const [index, grasp] of grasps.entries()) {
+    const { rank, probability, interval, samples, failed, outcomes, inHand, sensitivity } = grasp;
+    const held = inHand
+      ? [
+          ...poseCells({ position: inHand.position.mean, orientation: inHand.orientation.mean }),
+          ...deviations(inHand.position),
+          ...deviations(inHand.orientation),
+        ]
+      : inHandColumns.map(() => '');
+    const indices = inputs.flatMap((name): Cell[] => {
+      const { first = '', total = '' } = sensitivity?.find(({ input }) => input === name) ?? {};
+      return [first, total];
+    });
+    yield line([
+      index,
+      rank,
+      probability,
+      ...interval,
+      samples,
+      failed,
+      ...OUTCOMES.map((outcome) => outcomes[outcome]),
+      ...poseCells(grasp),
+      ...held,
+      ...indices,
+    ]);
+  }
+}
+
+/** A row for each frame. */
+function* replayLines({ trajectory }: GraspReplay): Generator<string> {
+  const names = Object.keys(trajectory[0].bodies);
+  yield line([
+    'time',
+    'phase',
+    ...poseColumns('hand.'),
+    'hand.opening',
+    ...stateColumns(names.map((name) => ({ name }))),
+  ]);
+  for (const { time, phase, hand, bodies } of trajectory)
+    yield line([
+      time,
+      phase,
+      ...poseCells(hand),
+      hand.opening,
+      ...names.flatMap((name) => flattenState(bodies[name])),
+    ]);
+}
+
+export const textOf = (result: GraspResult | GraspReplay, file: string): string =>
+  /\.json$/i.test(file)
+    ? `${JSON.stringify(result)}\n`
+    : [...('trajectory' in result ? replayLines(result) : verdictLines(result))].join('');

@@ -1,0 +1,65 @@
+/** Places the hand's parts and gives them their velocities. The hand is stiff: only its fingers give way. */
+import {
+  type Float,
+  float,
+  type Int,
+  quat,
+  repeat,
+  table,
+  type Vec3,
+  vec3,
+  when,
+} from '../../kernel/index.ts';
+import { drive, riders } from '../rigid/drive.ts';
+import { counts, derived, poses, twists } from '../rigid/state.ts';
+import { hand, OBJECT, poseAt, progressAt, stage } from './stages.ts';
+
+/** By body. */
+export const mounts = table('mounts', {
+  /** 1 for a part of the hand. */
+  ofHand: float,
+  /** −1 or 1 for a part of the finger that opens that way along the hand's x, and otherwise 0. */
+  side: float,
+  /** Of its centre in the hand's frame, when the fingers are closed. */
+  position: vec3,
+  orientation: quat,
+  axis: vec3,
+});
+
+export function forEachPart(visit: (body: Int) => void): void {
+  repeat(counts.get().bodies, (body) => when(mounts.get(body).ofHand.gt(0), () => visit(body)));
+}
+
+/**
+ * For the step to come.
+ *
+ * Bodies drift in straight lines, so while the hand turns, an object that had its velocity at each contact would fly off
+ * at a tangent a little in every step. The hand's velocities are therefore those that take the point where the
+ * object's centre is along its chord. What that leaves the parts short of is made up when they are next placed.
+ */
+export function moveHand(timestep: Float): void {
+  const { clock } = hand.get();
+  const [from, to] = [progressAt(clock), progressAt(clock.add(1))];
+  const { position, orientation, pivot } = poseAt(from);
+  const rate = to.sub(from).div(timestep);
+  const spin = stage.get().turn.scale(rate);
+
+  const center = poses.get(OBJECT).position;
+  const bent = (velocity: Vec3, share: number): Vec3 => spin.cross(velocity).scale(timestep.mul(share));
+  const tangent = spin.cross(center.sub(pivot));
+  const chord = tangent.add(bent(tangent.add(bent(tangent, 1 / 3)), 1 / 2));
+  const atCenter = stage.get().shift.scale(rate).add(chord);
+
+  forEachPart((body) => {
+    const mount = mounts.get(body);
+    const axis = orientation.rotate(mount.axis);
+    const place = position.add(orientation.rotate(mount.position)).add(axis.scale(drive.get().travel));
+    const velocity = atCenter.add(spin.cross(place.sub(center))).add(axis.scale(drive.get().rate));
+    derived.set(body, { kick: velocity.sub(twists.get(body).velocity) });
+    poses.set(body, { position: place, orientation: orientation.mul(mount.orientation) });
+    twists.set(body, { velocity, spin });
+    riders.set(body, { axis });
+  });
+  const end = poseAt(to);
+  hand.set(0, { position: end.position, orientation: end.orientation });
+}

@@ -1,0 +1,89 @@
+/** Decides after each step whether a grasp's outcome is known, and whether its stage is over. */
+import { type Bool, type Float, float, variable, when, worldArray } from '../../kernel/index.ts';
+import { drive } from '../rigid/drive.ts';
+import { halt } from '../rigid/state.ts';
+import { senses } from './senses.ts';
+import { hand, PHASES, stage, stageCount } from './stages.ts';
+
+export const OUTCOMES = ['held', 'dropped', 'missed', 'collided'] as const;
+export type GraspOutcome = (typeof OUTCOMES)[number];
+
+/** Before closing, a hand has collided if it is this deep in something, or presses on it this hard. */
+const COLLISION = { metres: 0.001, newtons: 20 };
+
+/** Seconds over which that force is averaged. An impact between rigid bodies has no force of its own. */
+const FORCE_AVERAGING = 0.02;
+
+/** In m/s: slower than the first, closing has settled; slower than the second, an object is held fast. */
+const [SETTLED, FAST] = [1e-3, 1e-4];
+const STEPS_TO_SETTLE = 3;
+
+/** Seconds. Closed fingers that have not touched the object for this long will not again. */
+const LOST_AFTER = 0.25;
+
+/** The surroundings carry an object if they bear more than this share of its weight. */
+const CARRIED = 0.01;
+
+/** One row: the averaged force, and for how many steps on end each thing has been so. */
+export const streaks = worldArray('streaks', { force: float, settled: float, fast: float, lost: float });
+
+function decide(outcome: GraspOutcome): void {
+  when(hand.get().outcome.lt(0), () => hand.set(0, { outcome: OUTCOMES.indexOf(outcome) }));
+  halt('asleep');
+}
+
+const during = (phase: (typeof PHASES)[number]): Bool => stage.get().phase.eq(PHASES.indexOf(phase));
+
+/** With `mayHurry`, it leaves out whatever cannot change the outcome. */
+export function judgeStep(timestep: Float, mayHurry: Bool): void {
+  const { onLeft, onRight, onHand, onOther, borne, pressed, depth, inertDepth, slip } = senses.get();
+  const { steps, proofFrom, proofUntil, proofSteps, proofNext } = stage.get();
+  const { rate, travel } = drive.get();
+  const before = streaks.get();
+  const clock = hand.get().clock.add(1);
+  const isPinched = onLeft.min(onRight).gt(0);
+  const extended = (streak: Float, holds: Bool): Float => holds.select(streak.add(1), 0);
+
+  const force = before.force.add(pressed.sub(before.force.mul(timestep)).div(timestep.max(FORCE_AVERAGING)));
+  const settled = extended(
+    before.settled,
+    rate
+      .abs()
+      .lt(SETTLED)
+      .and(isPinched.not().or(slip.lt(SETTLED))),
+  );
+  const fast = extended(before.fast, isPinched.and(onOther.eq(0)).and(slip.max(rate.abs()).lt(FAST)));
+  const lost = extended(before.lost, onHand.eq(0).and(travel.lt(COLLISION.metres)));
+
+  const next = variable(float, clock.ge(steps).select(hand.get().stage.add(1), -1));
+  when(
+    during('approach'),
+    () => when(depth.gt(COLLISION.metres).or(force.gt(COLLISION.newtons)), () => decide('collided')),
+    () => when(inertDepth.gt(COLLISION.metres), () => hand.set(0, { obstructed: 1 })),
+  );
+  when(during('close'), () => {
+    when(settled.ge(STEPS_TO_SETTLE), () => next.set(hand.get().stage.add(1)));
+    when(next.get().ge(0).and(isPinched.not()), () => decide('missed'));
+  });
+  when(during('test').and(mayHurry), () => {
+    when(fast.ge(proofSteps).and(clock.ge(proofFrom)).and(clock.le(proofUntil)), () => next.set(proofNext));
+    when(lost.mul(timestep).ge(LOST_AFTER), () => decide('dropped'));
+  });
+  when(next.get().ge(stageCount.get().count), () =>
+    when(
+      isPinched.and(borne.le(CARRIED)),
+      () => decide('held'),
+      () => decide('dropped'),
+    ),
+  );
+
+  const goesOn = next.get().lt(0);
+  const kept = (streak: Float): Float => goesOn.select(streak, 0);
+  streaks.set(0, { force, settled: kept(settled), fast: kept(fast), lost });
+  hand.set(0, {
+    stage: goesOn.select(hand.get().stage, next.get()),
+    clock: kept(clock),
+    opening: travel.mul(2),
+    elapsed: hand.get().elapsed.add(1),
+  });
+}

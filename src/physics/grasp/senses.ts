@@ -1,0 +1,89 @@
+/** What a step's contacts tell of a grasp. */
+import { type Float, float, HUGE, type Int, TINY, when, worldArray } from '../../kernel/index.ts';
+import { twistDifference } from '../contact-law.ts';
+import { forEachContact, forEachTouchingPair, isInert, isSolved, rows } from '../rigid/constraints.ts';
+import { drive, riders } from '../rigid/drive.ts';
+import type { Observer } from '../rigid/observer.ts';
+import type { Pair } from '../rigid/pairs.ts';
+import { counts, derived, poses, properties, twists } from '../rigid/state.ts';
+import { mounts } from './hand.ts';
+import { OBJECT } from './stages.ts';
+
+/** One row, gathered over a step. Flags are 0 or 1. */
+export const senses = worldArray('senses', {
+  /** Whether the object touches each finger, any part of the hand, and anything else. */
+  onLeft: float,
+  onRight: float,
+  onHand: float,
+  onOther: float,
+  /** The share of the object's weight that the surroundings bear. */
+  borne: float,
+  /** The impulse with which the hand presses on anything. */
+  pressed: float,
+  /** How far the hand is inside anything, and inside something that neither can give way to. */
+  depth: float,
+  inertDepth: float,
+  /** The fastest that any point of the object moves relative to the hand. */
+  slip: float,
+});
+
+export function clearSenses(): void {
+  senses.set(0, {
+    onLeft: 0,
+    onRight: 0,
+    onHand: 0,
+    onOther: 0,
+    borne: 0,
+    pressed: 0,
+    depth: 0,
+    inertDepth: 0,
+    slip: 0,
+  });
+}
+
+function senseContact({ first, second }: Pair, contact: Int): void {
+  const row = rows.get(contact);
+  const now = senses.get();
+  const [a, b] = [mounts.get(first), mounts.get(second)];
+  const [ofHand, side] = [a.ofHand.add(b.ofHand), a.side.add(b.side)];
+  const depth = row.gap.neg().mul(ofHand);
+  senses.set(0, {
+    pressed: now.pressed.add(row.impulse.pressing.mul(ofHand)),
+    depth: now.depth.max(depth),
+    inertDepth: isInert(row).select(now.inertDepth.max(depth), now.inertDepth),
+  });
+  when(first.eq(OBJECT).or(second.eq(OBJECT)), () => {
+    const { kick } = derived.get(OBJECT);
+    const weight = kick.lengthSquared().div(properties.get(OBJECT).inverseMass).max(TINY);
+    const impulse = row.response.normal.scale(row.impulse.pressing).add(row.impulse.rubbing);
+    const lifted = impulse.dot(kick).mul(first.eq(OBJECT).select(-1, 1)).div(weight).clamp(-HUGE, HUGE);
+    const ofOther = ofHand.neg().add(1);
+    senses.set(0, {
+      onLeft: now.onLeft.max(side.neg()),
+      onRight: now.onRight.max(side),
+      onHand: now.onHand.max(ofHand),
+      onOther: now.onOther.max(ofOther),
+      borne: now.borne.add(lifted.mul(ofOther)),
+    });
+  });
+}
+
+function slipOf(part: Int): Float {
+  const { velocity, spin } = twistDifference(twists.get(OBJECT), twists.get(part));
+  const apart = poses.get(OBJECT).position.sub(poses.get(part).position);
+  const carried = twists.get(part).spin.cross(apart).sub(riders.get(part).axis.scale(drive.get().rate));
+  return velocity
+    .sub(carried)
+    .length()
+    .add(spin.length().mul(properties.get(OBJECT).reach));
+}
+
+export const GRASP_OBSERVER: Observer = {
+  afterSolve() {
+    forEachTouchingPair((pair) =>
+      forEachContact(pair, (contact) => when(isSolved(rows.get(contact)), () => senseContact(pair, contact))),
+    );
+    // The hand's parts are the last bodies.
+    senses.set(0, { slip: senses.get().slip.max(slipOf(counts.get().bodies.sub(1))) });
+  },
+};

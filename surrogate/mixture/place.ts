@@ -1,0 +1,35 @@
+/** Chooses a mixture's nodes and their weights, for any way of rolling them out. */
+import { LANES } from '../../src/kernel/ir.ts';
+import type { Mechanism } from '../../src/world.ts';
+import type { Axes } from './axes.ts';
+import { weighModes } from './border.ts';
+import { Cloud } from './cloud.ts';
+import { latticeOf } from './lattice.ts';
+import { modesOf } from './modes.ts';
+import type { Node, RollOut } from './nodes.ts';
+import { scout } from './scouts.ts';
+import { partingAxes, splitSlabs } from './split.ts';
+
+/** The share of the lattice's size that each round of refinement adds. */
+const ROUND = 1 / 6;
+
+/** `size` is that of the lattice. */
+export async function placeNodes(
+  mechanism: Mechanism,
+  axes: Axes,
+  size: number,
+  rollOut: RollOut,
+): Promise<Node[]> {
+  const { active, translations } = axes;
+  const lattice = (await rollOut(latticeOf(size, active.rows))).map((node) => ({
+    ...node,
+    weight: 1 / size,
+  }));
+  if (active.rows === 0) return lattice;
+  const nodes = [...lattice, ...(await scout(lattice, axes, rollOut))];
+  const modes = modesOf(Cloud.of(nodes), mechanism);
+  if (modes.every((mode) => mode === 0)) return lattice;
+  const batch = LANES * Math.max(1, Math.round((ROUND * size) / LANES));
+  const straddle = { mechanism, translations, axes: partingAxes(nodes, modes), batch, rollOut };
+  return weighModes(await splitSlabs(nodes, straddle), straddle);
+}
