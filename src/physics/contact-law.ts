@@ -1,5 +1,6 @@
 /** The law of one contact, which every contact model applies: a normal impulse, then Coulomb friction. */
 import {
+  choose,
   Float,
   type FloatLike,
   float,
@@ -103,6 +104,14 @@ export const impulseAlong = (
 export const totalOf = ({ pressing, rubbing }: ContactImpulse, normal: Vec3): Vec3 =>
   normal.scale(pressing).add(rubbing);
 
+/** What a soft pad adds to a contact; see rigid/pads.ts. */
+export interface PadMotion {
+  /** The slip that turning about the normal adds. Its normal part is the twist's own. */
+  readonly swirling: Vec3;
+  /** The mass that the twist has by itself, which is far above the tangent mass. */
+  readonly twistMass: Float;
+}
+
 export interface Demand {
   /** The least speed at which the bodies should part. */
   readonly target: FloatLike;
@@ -110,8 +119,7 @@ export interface Demand {
   /** Bounds on the normal impulse. A rigid contact pushes as hard as it must and never pulls. */
   readonly least?: FloatLike;
   readonly most?: FloatLike;
-  /** Slip besides the contact point's own, which a soft pad has when it turns about the normal. */
-  readonly swirling?: Vec3;
+  readonly pad?: PadMotion;
 }
 
 /**
@@ -124,14 +132,21 @@ export function improveImpulse(
   current: ContactImpulse,
   velocity: Vec3,
   { normal, normalMass, tangentMass, coupling }: Response,
-  { target, friction, least = 0, most = HUGE, swirling }: Demand,
+  { target, friction, least = 0, most = HUGE, pad }: Demand,
 ): ContactImpulse {
   const parting = velocity.dot(normal);
   const pressing = current.pressing.sub(parting.sub(target).mul(normalMass)).clamp(least, most);
   const slip = velocity.sub(normal.scale(parting)).add(coupling.scale(pressing.sub(current.pressing)));
-  const sticking = current.rubbing.sub((swirling ? slip.add(swirling) : slip).scale(tangentMass));
-  const share = pressing.mul(friction).div(sticking.length().max(TINY)).min(1);
-  return { pressing, rubbing: sticking.scale(share) };
+  const sticking = current.rubbing.sub((pad ? slip.add(pad.swirling) : slip).scale(tangentMass));
+  const limit = pressing.mul(friction);
+  const rubbing = sticking.scale(limit.div(sticking.length().max(TINY)).min(1));
+  if (!pad) return { pressing, rubbing };
+  // Only a slip has a direction to be skewed, so a twist that sticks may take its full step.
+  const untwisted = sticking.sub(normal.scale(pad.swirling.dot(normal).mul(pad.twistMass.sub(tangentMass))));
+  return {
+    pressing,
+    rubbing: choose(vec3, untwisted.lengthSquared().lt(limit.squared()), untwisted, rubbing),
+  };
 }
 
 /** Marks a friction or restitution that a body does not state. */

@@ -43,7 +43,7 @@ export const PATCH_CONTACTS = 6;
 export const MOST_CONTACTS = 6 * PATCH_CONTACTS;
 
 /** Normals within about 25° of a patch's deepest contact belong to the patch. */
-const SAME_PATCH = 0.9;
+export const SAME_PATCH = 0.9;
 
 /** Values of `state`, in the order that a candidate goes through them. */
 const [WAITING, IN_PATCH, PASSED_OVER, KEPT] = [0, 1, 2, 3];

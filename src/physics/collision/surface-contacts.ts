@@ -24,11 +24,14 @@ import { roundingOf, type Search, search, weightsOf } from './search.ts';
 import { type FieldKind, probes, shapes } from './tables.ts';
 import { TOLERANCE } from './tolerances.ts';
 import { walkSphereTree } from './tree-walk.ts';
+import { ALL_AROUND, distanceTo, type Vicinity, vicinity, vicinityOf } from './vicinity.ts';
 
 const boundedKinds = (): FieldKind[] => fieldKinds.get().filter((kind) => kind !== 'plane');
 
-/** Adds the candidates of one shape's probes, and gives a lower bound on the gap of all its other probes. */
-const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool }, float, (args) => {
+const mayMeetBoxAndMesh = (): boolean => boundedKinds().includes('box') && boundedKinds().includes('mesh');
+
+/** Adds the candidates of one shape's probes, and gives a lower bound on the gap of all its other probes. `near` is in its frame. */
+const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool, near: vicinity }, float, (args) => {
   const { first, second, window, size } = args.search;
   const { reversed } = args;
   const owner = choose(placement, reversed, second, first);
@@ -73,12 +76,15 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool }, floa
   walkSphereTree(probeTree, (entries) => {
     const centers = toField.apply(entries.center.times(stretch));
     const radii = entries.radius.mul(growth);
-    const gaps = field.distanceBound(centers).sub(radii);
     const reaches = displacementAt(centers).length().add(radii.max(0).mul(angle));
-    const enter = gaps.lt(window.add(reaches));
-    // An entered leaf that yields no candidate has a gap of at least the window.
+    const gaps = field.distanceBound(centers).sub(radii);
+    const due = gaps.lt(window.add(reaches));
+    const enter = mayMeetBoxAndMesh()
+      ? due.and(distanceTo(args.near, entries.center.times(stretch)).sub(radii).lt(window.add(reaches)))
+      : due;
+    // What is due, and yields no candidate, has a gap of at least the window.
     clearance.update((least) =>
-      least.min(enter.select(entries.child.lt(0).select(gaps.max(window), HUGE), gaps)),
+      least.min(enter.and(entries.child.ge(0)).select(HUGE, due.select(gaps.max(window), gaps))),
     );
     return {
       enter,
@@ -98,16 +104,45 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool }, floa
   return clearance.get().least();
 });
 
+/** Of whichever of the two is a box, if the other is a mesh. */
+function vicinityIn({ first, second, shift, turn, window, size }: Search): Vicinity {
+  const found = variable(vicinity, ALL_AROUND);
+  const boxFirst = isKind(first, 'box').and(isKind(second, 'mesh'));
+  when(mayMeetBoxAndMesh() && boxFirst.or(isKind(first, 'mesh').and(isKind(second, 'box'))), () => {
+    const radius = shapes.get(first.shape).radius.mul(first.stretch.largest());
+    found.set(
+      vicinityOf({
+        box: choose(placement, boxFirst, first, second),
+        mesh: choose(placement, boxFirst, second, first),
+        reach: window.add(shift.length()).add(turn.length().mul(radius)),
+        slop: size.mul(TOLERANCE.inset),
+      }),
+    );
+  });
+  return found.get();
+}
+
 /** Leaves the contacts among the candidates, and gives a lower bound on the gap everywhere else. */
 export function findSurfaceContacts(query: Search): Float {
   const clearance = variable(float, HUGE);
   clearCandidates();
-  // A round shape is all probe, so only two polyhedra need looking at both ways.
-  const probeSurfaces = (): void =>
-    repeat(choose(int, isKind(query.first, 'round'), 1, 2), (pass) => {
-      const found = probeOneWay({ search: query, reversed: pass.eq(1) });
+  function probeSurfaces(): void {
+    const near = vicinityIn(query);
+    // A round shape is all probe, so only two polyhedra need looking at both ways.
+    const passes = choose(
+      int,
+      near.low.x.gt(near.high.x),
+      0,
+      choose(int, isKind(query.first, 'round'), 1, 2),
+    );
+    repeat(passes, (pass) => {
+      const reversed = pass.eq(1);
+      const ofBox = choose(bool, reversed, isKind(query.second, 'box'), isKind(query.first, 'box'));
+      const found = probeOneWay({ search: query, reversed, near: choose(vicinity, ofBox, near, ALL_AROUND) });
       clearance.update((least) => least.min(found));
     });
+    clearance.update((least) => passes.eq(0).select(near.gap, least.max(near.gap)));
+  }
   const ground = groundOf(query);
   when(
     boundedKinds().length === 0 || ground.room.gt(query.shift.length().add(query.window)),

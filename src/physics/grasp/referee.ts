@@ -14,6 +14,9 @@ const COLLISION = { metres: 0.001, newtons: 20 };
 /** Seconds over which that force is averaged. An impact between rigid bodies has no force of its own. */
 const FORCE_AVERAGING = 0.02;
 
+/** A residual above this means that the hand has pinned something, and so presses without limit. */
+const JAMMED = 0.5;
+
 /** In m/s: slower than the first, closing has settled; slower than the second, an object is held fast. */
 const [SETTLED, FAST] = [1e-3, 1e-4];
 const STEPS_TO_SETTLE = 3;
@@ -36,7 +39,7 @@ const during = (phase: (typeof PHASES)[number]): Bool => stage.get().phase.eq(PH
 
 /** With `mayHurry`, it leaves out whatever cannot change the outcome. */
 export function judgeStep(timestep: Float, mayHurry: Bool): void {
-  const { onLeft, onRight, onHand, onOther, borne, pressed, depth, inertDepth, slip } = senses.get();
+  const { onLeft, onRight, onHand, onOther, borne, pressed, jam, depth, inertDepth, slip } = senses.get();
   const { steps, proofFrom, proofUntil, proofSteps, proofNext } = stage.get();
   const { rate, travel } = drive.get();
   const before = streaks.get();
@@ -58,7 +61,10 @@ export function judgeStep(timestep: Float, mayHurry: Bool): void {
   const next = variable(float, clock.ge(steps).select(hand.get().stage.add(1), -1));
   when(
     during('approach'),
-    () => when(depth.gt(COLLISION.metres).or(force.gt(COLLISION.newtons)), () => decide('collided')),
+    () =>
+      when(depth.gt(COLLISION.metres).or(force.gt(COLLISION.newtons)).or(jam.gt(JAMMED)), () =>
+        decide('collided'),
+      ),
     () => when(inertDepth.gt(COLLISION.metres), () => hand.set(0, { obstructed: 1 })),
   );
   when(during('close'), () => {

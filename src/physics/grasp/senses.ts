@@ -2,7 +2,7 @@
 import { type Float, float, HUGE, type Int, TINY, when, worldArray } from '../../kernel/index.ts';
 import { twistDifference } from '../contact-law.ts';
 import { forEachContact, forEachTouchingPair, isInert, isSolved, rows } from '../rigid/constraints.ts';
-import { drive, riders } from '../rigid/drive.ts';
+import { drive, driveRow, riders } from '../rigid/drive.ts';
 import type { Observer } from '../rigid/observer.ts';
 import type { Pair } from '../rigid/pairs.ts';
 import { counts, derived, poses, properties, twists } from '../rigid/state.ts';
@@ -20,6 +20,8 @@ export const senses = worldArray('senses', {
   borne: float,
   /** The impulse with which the hand presses on anything. */
   pressed: float,
+  /** The solver's residual, if the hand was pressing. */
+  jam: float,
   /** How far the hand is inside anything, and inside something that neither can give way to. */
   depth: float,
   inertDepth: float,
@@ -35,6 +37,7 @@ export function clearSenses(): void {
     onOther: 0,
     borne: 0,
     pressed: 0,
+    jam: 0,
     depth: 0,
     inertDepth: 0,
     slip: 0,
@@ -49,6 +52,7 @@ function senseContact({ first, second }: Pair, contact: Int): void {
   const depth = row.gap.neg().mul(ofHand);
   senses.set(0, {
     pressed: now.pressed.add(row.impulse.pressing.mul(ofHand)),
+    jam: row.impulse.pressing.mul(ofHand).gt(0).select(now.jam.max(driveRow.get().residual), now.jam),
     depth: now.depth.max(depth),
     inertDepth: isInert(row).select(now.inertDepth.max(depth), now.inertDepth),
   });

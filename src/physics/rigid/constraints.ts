@@ -187,7 +187,7 @@ export function buildRows(step: Substep): Survey {
       if (hasDrive.get()) {
         const slide = slideOf(pair);
         inert = isRigid.and(slide.dot(normal).abs().lt(YIELDING));
-        delassus.update((sum) => sum.add(slideCompliance(choose(vec3, isRigid, normal, slide))));
+        delassus.update((sum) => sum.add(slideCompliance(slide, isRigid)));
         guess.rubbing = guess.rubbing.add(normal.scale(anchor.twist));
       }
       const isWarm = step.first.and(solved).and(inert.not()).and(guess.pressing.gt(0));

@@ -6,6 +6,7 @@
  */
 import {
   type Bool,
+  choose,
   type Float,
   float,
   Mat3,
@@ -51,6 +52,8 @@ export const driveRow = worldArray('driveRow', {
   /** The rate's last shortfall, and the factor on the next correction. */
   shortfall: float,
   gain: float,
+  /** The solver's last change, as a share of the speeds at hand. Near 1, nothing could give way. */
+  residual: float,
 });
 
 /** By body, in the world's axes: its velocity for a unit rate. Zero unless it rides. */
@@ -59,9 +62,20 @@ export const riders = worldArray('riders', { axis: vec3 });
 /** The first body's velocity relative to the second's, for a unit rate. */
 export const slideOf = ({ first, second }: Pair): Vec3 => riders.get(first).axis.sub(riders.get(second).axis);
 
-/** The drive's share of a contact's Delassus matrix. */
-export const slideCompliance = (slide: Vec3): Mat3 =>
-  Mat3.of((impulse) => slide.scale(impulse.dot(slide).mul(motor.get().inverseMass))).mirrored();
+/**
+ * The drive's share of a contact's Delassus matrix. Where it is the only share, it is taken to give in every
+ * direction, which keeps the matrix regular and only makes the solver more careful.
+ */
+export const slideCompliance = (slide: Vec3, isAlone: Bool): Mat3 =>
+  Mat3.of((impulse) =>
+    choose(vec3, isAlone, impulse, slide.scale(impulse.dot(slide))).scale(motor.get().inverseMass),
+  ).mirrored();
+
+/**
+ * A squeeze puts large impulses through a light body, and single precision knows its speed to no better than a share
+ * of what they would give it. This is that share of them, on the scale that the solver's tolerances are shares of.
+ */
+export const squeezeSpeed = (): Float => drive.get().support.abs().mul(motor.get().inverseMass).mul(0.02);
 
 export function startDriveRow(impulse: Float | number): void {
   const added = motor.get().inverseMass.mul(impulse);
@@ -103,7 +117,8 @@ export function improveDrive(timestep: Float, remaining: Float, momentum: Float,
 }
 
 /** Hands what the solver added to the rate on to the riders. */
-export function finishDriveRow(): void {
+export function finishDriveRow(residual: Float): void {
+  driveRow.set(0, { residual });
   const { added, impulse } = driveRow.get();
   drive.set(0, { rate: drive.get().rate.add(added), spent: drive.get().spent.add(impulse) });
   forEachBody('riding', (body) =>

@@ -21,6 +21,7 @@ import {
   improveImpulse,
   impulseAlong,
   NO_IMPULSE,
+  type PadMotion,
   type Twist,
   totalOf,
   twist,
@@ -40,6 +41,7 @@ import {
 import {
   drive,
   driveRow,
+  squeezeSpeed,
   finishDriveRow,
   hasDrive,
   improveDrive,
@@ -50,7 +52,7 @@ import {
 } from './drive.ts';
 import { turned, turnInertia } from './integrate.ts';
 import { anchors, manifoldOf } from './manifolds.ts';
-import { swirls } from './pads.ts';
+import { padMotionOf, swirls } from './pads.ts';
 import { closingSpeed, forEachPair, type Pair, spend } from './pairs.ts';
 import { forEachBody, mobilityOf, moves, poses, progress, properties, twists } from './state.ts';
 
@@ -63,6 +65,11 @@ const [OF_MOTION, TIGHTEST, LOOSEST] = [2e-4, 1e-5, 1e-3];
 const MOST_SWEEPS = 100;
 /** Only in these may a motor overshoot, so that the rest can settle what it did. */
 const HURRIED_SWEEPS = 32;
+/**
+ * With a drive. What is gripped cannot roll or sway, so the tolerance may be `looser`. And its load has to pass from
+ * the table to the fingers, which sweeps do at a steady pace; so momentum is kept unless the change `rise`s this much.
+ */
+const GRIPPING = { looser: 5, rise: 1.5 };
 /** A change above this share in the last sweep is reported. */
 const UNCONVERGED = 0.1;
 
@@ -80,8 +87,8 @@ type Twists = typeof twists;
 interface Sweep {
   /** Whether a contact has anything to do, given its relative velocity. */
   acts(row: Row, velocity: Vec3): Bool;
-  /** The impulse to add. `swirling` is as in `Demand`. */
-  change(contact: Int, velocity: Vec3, swirling?: Vec3): ContactImpulse;
+  /** The impulse to add. */
+  change(contact: Int, velocity: Vec3, pad?: PadMotion): ContactImpulse;
 }
 
 /** What a contact's impulse does to its first body: a push at the contact point and, from a pad, a twist about the normal. */
@@ -110,9 +117,8 @@ function sweepPair(motion: Twists, pair: Pair, { acts, change }: Sweep): { befor
     const row = rows.get(contact);
     const velocity = slid(relativeVelocity(row, a.get(), b.get()));
     when(acts(row, velocity), () => {
-      const swirling =
-        slide && swirls.get(contact).swirl.scale(relativeTwist().spin.dot(row.response.normal));
-      const { push, twist } = wrenchOf(contact, change(contact, velocity, swirling));
+      const pad = slide && padMotionOf(contact, relativeTwist().spin);
+      const { push, twist } = wrenchOf(contact, change(contact, velocity, pad));
       a.update((now) => afterImpulse(now, mobilityOf(pair.first), row.firstLever, push, twist));
       when(secondIsFree, () =>
         b.update((now) =>
@@ -168,10 +174,10 @@ function iterate(
       const loaded = row.impulse.pressing.max(row.lastChange.pressing.abs()).gt(0);
       return loaded.or(velocity.dot(row.response.normal).lt(demandOf(pair, row).target));
     },
-    change(contact, velocity, swirling) {
+    change(contact, velocity, pad) {
       const row = rows.get(contact);
       const start = impulseAlong(row.impulse, row.lastChange, momentum.get());
-      const impulse = improveImpulse(start, velocity, row.response, { ...demandOf(pair, row), swirling });
+      const impulse = improveImpulse(start, velocity, row.response, { ...demandOf(pair, row), pad });
       rows.set(contact, { impulse, lastChange: impulseAlong(impulse, row.impulse, -1) });
       const change = impulseAlong(impulse, start, -1);
       const squared = change.pressing.squared().add(change.rubbing.lengthSquared());
@@ -213,8 +219,8 @@ function iterate(
     unsettled.set(false);
     if (driven) improveMotor(driven, sweep);
     forEachTouchingPair(improvePair);
-    const falling = gradient.get().lt(lastGradient);
-    momentum.set(falling.select(gradient.get().div(falling.select(lastGradient, 1)), 0));
+    const falling = gradient.get().lt(driven ? lastGradient.mul(GRIPPING.rise) : lastGradient);
+    momentum.set(falling.select(gradient.get().div(falling.select(lastGradient, 1)).min(1), 0));
   }
   repeat(MOST_SWEEPS, improveAll, unsettled.get);
   return residual.get().sqrt();
@@ -234,8 +240,13 @@ export const solveVelocities = lockstep('solveVelocities', { speedScale: float, 
     target,
     friction: frictions.get(manifoldOf(pair)).friction,
   });
-  const residual = iterate(twists, speedScale, demandOf, driven);
-  if (driven) finishDriveRow();
+  const residual = iterate(
+    twists,
+    driven ? speedScale.mul(GRIPPING.looser).max(squeezeSpeed()) : speedScale,
+    demandOf,
+    driven,
+  );
+  if (driven) finishDriveRow(residual.div(speedScale));
   when(residual.gt(speedScale.mul(UNCONVERGED)), () => progress.set(0, { unconverged: 1 }));
 });
 
