@@ -8,6 +8,7 @@ import { graspCommand } from './grasp.ts';
 import { INTERRUPTED, interruption } from './interrupt.ts';
 import { packCommand } from './pack.ts';
 import { runCommand } from './run.ts';
+import { serveCommand } from './serve.ts';
 
 const BAD_INPUT = 2;
 const FAILURE = 1;
@@ -33,7 +34,14 @@ const program = new Command('galton')
   .version(packageVersion())
   .exitOverride();
 
-const commands = [graspCommand(), runCommand(), compareCommand(), packCommand(), experimentCommand()];
+const commands = [
+  graspCommand(),
+  runCommand(),
+  compareCommand(),
+  packCommand(),
+  experimentCommand(),
+  serveCommand(),
+];
 for (const command of commands) program.addCommand(command.exitOverride());
 
 // A reader such as `head` may stop early.

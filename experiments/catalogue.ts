@@ -9,10 +9,24 @@ export interface Experiment {
 
 export const EXPERIMENTS: ReadonlyMap<string, Experiment> = new Map<string, Experiment>([
   [
+    'acronym',
+    {
+      description: "2,000 grasps of a mug, against ACRONYM's labels from NVIDIA's FleX simulator",
+      load: async () => (await import('./acronym/acronym.ts')).acronym,
+    },
+  ],
+  [
     'cube-toss',
     {
       description: 'predicts 275 measured tosses of a cube, given as a mesh',
       load: async () => (await import('./cube-toss.ts')).cubeToss,
+    },
+  ],
+  [
+    'intervals',
+    {
+      description: "how often a grasp's 95% interval covers the probability that 100,000 samples give",
+      load: async () => (await import('./intervals.ts')).intervals,
     },
   ],
   [

@@ -42,13 +42,15 @@ const freeBodiesOf = ({ ground }: PeerScene, world: World): readonly WorldBody[]
 const dampingRatio = (restitution: number): number =>
   restitution === 0 ? 1 : -Math.log(restitution) / Math.hypot(Math.PI, Math.log(restitution));
 
+/** The contents of a free body whose shape is the mesh called "object". */
+export const freeMeshXml = ({ mass, centerOfMass, inertia: [x, y, z] }: WorldBody): string =>
+  `<freejoint/><geom type="mesh" mesh="object"/>
+  <inertial mass="${mass}" pos="${centerOfMass.join(' ')}" fullinertia="${[x[0], y[1], z[2], x[1], x[2], y[2]].join(' ')}"/>`;
+
 function modelXml(scene: PeerScene, { solver, sleep }: PeerSettings): string {
   const { mesh, ground, friction, restitution, schedule, worlds } = scene;
   const ratio = dampingRatio(restitution);
-  const body = ({ mass, centerOfMass, inertia: [x, y, z] }: WorldBody): string => `<body>
-    <freejoint/><geom type="mesh" mesh="object"/>
-    <inertial mass="${mass}" pos="${centerOfMass.join(' ')}" fullinertia="${[x[0], y[1], z[2], x[1], x[2], y[2]].join(' ')}"/>
-  </body>`;
+  const body = (free: WorldBody): string => `<body>${freeMeshXml(free)}</body>`;
   // The time constant is the shortest that MuJoCo advises, made longer for a spring with less damping.
   return `<mujoco>
   <option timestep="${schedule.timestep}" gravity="${worlds[0].gravity.join(' ')}" solver="${solver}">

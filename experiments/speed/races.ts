@@ -33,16 +33,23 @@ export async function armadilloRace(conditions: Conditions): Promise<Race> {
   };
 }
 
-/** From 0.2 m, turned any way, for 2 s: it lands, tumbles, and rests or rolls. */
-export async function dropRace(conditions: Conditions, object: string): Promise<Race> {
-  const file = dataFile(conditions, `meshes/ycb/${object}.obj`);
+export async function ycbObject(
+  conditions: Conditions,
+  object: string,
+): Promise<{ file: string; mass: number }> {
   const masses: Record<string, number> = JSON.parse(
     await readFile(dataFile(conditions, 'meshes/ycb/ycb_mass.json'), 'utf8'),
   );
+  return { file: dataFile(conditions, `meshes/ycb/${object}.obj`), mass: masses[object] };
+}
+
+/** From 0.2 m, turned any way, for 2 s: it lands, tumbles, and rests or rolls. */
+export async function dropRace(conditions: Conditions, object: string): Promise<Race> {
+  const { file, mass } = await ycbObject(conditions, object);
   const dropped: Scene['bodies'][number] = {
     name: 'object',
     shape: { type: 'mesh', file },
-    mass: masses[object],
+    mass,
     position: { mean: [0, 0, 0.2], sd: 0.005 },
     orientation: { uniform: 'all' },
   };

@@ -1,5 +1,4 @@
 /** Galton against its peers, as ratios in one run. */
-import { setImmediate } from 'node:timers/promises';
 import type { MainModule } from '@mujoco/mujoco';
 import { type PreparedScene, prepare } from '../../index.ts';
 import type { Figure } from '../../report/plot.ts';
@@ -11,41 +10,15 @@ import { solidOf } from '../../spherepack/solid.ts';
 import { contactSurface } from '../../spherepack/surface.ts';
 import type { Vector } from '../../src/math/vector.ts';
 import { inUnitSphere } from '../encounter.ts';
-import { atLeast, atMost, type Conditions, type Findings, meanOf } from '../experiment.ts';
+import { atLeast, atMost, type Conditions, type Findings } from '../experiment.ts';
+import { graspRace } from './grasping.ts';
 import { loadMujoco, MujocoPeer, PEER_SETTINGS } from './mujoco.ts';
 import { armadilloRace, crowdScene, dropRace, type Race } from './races.ts';
+import { rankingRace } from './ranking.ts';
+import { checksumOf, fastestOf, secondsOf, timeInTurns } from './timing.ts';
 
 const DROPPED = ['mug', 'tomato_soup_can', 'mustard_bottle', 'banana'];
 const TRIAL_WORLDS = 24;
-
-async function secondsOf(work: () => unknown): Promise<number> {
-  const started = performance.now();
-  await work();
-  return (performance.now() - started) / 1000;
-}
-
-/** The median time of each piece of work. They take turns, so that a slow spell of the machine hits all. */
-async function timeInTurns(
-  rounds: number,
-  { signal }: Conditions,
-  works: readonly (() => unknown)[],
-): Promise<number[]> {
-  const times = works.map((): number[] => []);
-  for (let round = 0; round < rounds; round++) {
-    for (const [i, work] of works.entries()) {
-      await setImmediate(undefined, { signal });
-      times[i].push(await secondsOf(work));
-    }
-  }
-  return times.map((seconds) => seconds.toSorted((a, b) => a - b)[rounds >> 1]);
-}
-
-/** The mean final position and its spread, which show that both engines did the same job. */
-function checksumOf(ends: readonly Vector[]): string {
-  const axes = [0, 1, 2].map((axis) => ends.map((end) => end[axis]));
-  const variance = axes.map((values) => meanOf(values.map((x) => x * x)) - meanOf(values) ** 2);
-  return `${axes.map((values) => meanOf(values).toFixed(3)).join(' ')} ± ${Math.sqrt(meanOf(variance)).toFixed(3)}`;
-}
 
 /** MuJoCo on the same worlds, with whichever of its solvers and sleep settings is fastest here. */
 async function fastestPeer(
@@ -62,14 +35,7 @@ async function fastestPeer(
   const peers = PEER_SETTINGS.map(
     (settings) => new MujocoPeer(mujoco, { ...race, mesh, worlds, schedule: model.schedule }, settings),
   );
-  const times = await timeInTurns(
-    3,
-    conditions,
-    peers.map((peer) => () => peer.rollOut(TRIAL_WORLDS)),
-  );
-  const fastest = peers[times.indexOf(Math.min(...times))];
-  for (const peer of peers) if (peer !== fastest) peer.dispose();
-  return fastest;
+  return fastestOf(peers, conditions, (peer) => peer.rollOut(TRIAL_WORLDS).length > 0);
 }
 
 /** The first run lets the engine's optimising compiler finish. */
@@ -149,10 +115,12 @@ export async function speed(conditions: Conditions): Promise<Findings> {
 
   const results = [];
   for (const race of races) results.push(await runRace(mujoco, race, conditions));
+  const lifting = await graspRace(mujoco, conditions);
+  const ranking = await rankingRace(conditions);
   const scaling = [];
   for (const race of races.slice(0, 2)) scaling.push(await threadScaling(race, conditions));
 
-  const summary = results.flatMap(({ rows }) => rows);
+  const summary = [...results, lifting].flatMap(({ rows }) => rows);
   const bars = summary.map((row) => ({ ...row, engine: row.engine.split(' ')[0] }));
   const rollouts: Figure = (plot) => ({
     marginLeft: 70,
@@ -165,8 +133,14 @@ export async function speed(conditions: Conditions): Promise<Findings> {
     marks: [plot.barX(bars, { x: 'rolloutsPerSecond', y: 'engine', fy: 'scene', fill: 'engine' })],
   });
   return {
-    checks: [...results.map(({ check }) => check), ...scaling, compiling],
-    tables: { summary },
+    checks: [
+      ...results.map(({ check }) => check),
+      ...lifting.checks,
+      ...ranking.checks,
+      ...scaling,
+      compiling,
+    ],
+    tables: { summary, ranking: ranking.rows },
     figures: { rollouts },
     warnings: [],
     prepareSeconds,

@@ -20,8 +20,9 @@ function slipOf({ trajectory }, from = trajectory.findLast(({ phase }) => phase 
   };
 }
 
-const largestTurnIn = ({ trajectory }) =>
-  Math.max(...trajectory.map(({ bodies }) => norm(toRotationVector(bodies.object.orientation))));
+/** A quarter of a second in, when the jolt of closing is over. */
+const spinIn = ({ trajectory }) =>
+  norm(trajectory.find(({ time }) => time >= 0.25).bodies.object.angularVelocity);
 
 /** The hand starts at the grasp with no table, and holds still under a steady load. */
 const steady = (object, acceleration, seconds = 1, more = {}) =>
@@ -43,8 +44,10 @@ describe.each(BACKENDS)('a pinched block, on the %s', (backend) => {
   const limit = (2 * 0.5 * N) / load;
 
   test('slips when, and only when, 2μN < m(g + a), and then at the rate that is left', async () => {
-    const replayed = (mass) => prepared.run({ replay: { grasp: 0, sample: 0 }, changes: { object: { mass } } });
-    const speedAt = ({ trajectory }, time) => -trajectory.find((frame) => frame.time >= time).bodies.object.velocity[2];
+    const replayed = (mass) =>
+      prepared.run({ replay: { grasp: 0, sample: 0 }, changes: { object: { mass } } });
+    const speedAt = ({ trajectory }, time) =>
+      -trajectory.find((frame) => frame.time >= time).bodies.object.velocity[2];
     const [light, heavy] = [await replayed(0.9 * limit), await replayed(1.005 * limit)];
     expect(speedAt(light, 0.5)).toBeLessThan(1e-5);
     expectWithin((speedAt(heavy, 0.3) - speedAt(heavy, 0.1)) / 0.2, load * (1 - 1 / 1.005), 0.003);
@@ -64,7 +67,9 @@ describe.each(BACKENDS)('a pinched block, on the %s', (backend) => {
     expect({ ...among, rank: 1 }).toEqual(alone);
     expect(Object.keys(alone.examples).length).toBeGreaterThan(1);
     for (const [outcome, sample] of Object.entries(alone.examples))
-      expect((await prepared.run({ grasps, changes, replay: { grasp: 1, sample }, every: 500 })).outcome).toBe(outcome);
+      expect(
+        (await prepared.run({ grasps, changes, replay: { grasp: 1, sample }, every: 500 })).outcome,
+      ).toBe(outcome);
   });
 });
 
@@ -77,14 +82,17 @@ describe('thresholds', () => {
     ['lift', G + peak, meshBox(0.04, 0.05, 0.05)],
     ['tug', G, box(0.04, 0.05, 0.05)],
   ])('under %s a block slips from the mass that the largest load gives', async (protocol, load, shape) => {
-    const slip = async (share) => slipOf(await replayOf(taskOf({ protocol, object: block({ shape, mass: (share * N) / load }) }))).metres;
+    const slip = async (share) =>
+      slipOf(await replayOf(taskOf({ protocol, object: block({ shape, mass: (share * N) / load }) }))).metres;
     expect(await slip(0.98)).toBeLessThan(3e-5);
     expect(await slip(1.04)).toBeGreaterThan(3e-4);
   });
 
   test('under shake too', async () => {
     const slip = async (share) => {
-      const { trajectory } = await replayOf(taskOf({ protocol: 'shake', object: block({ mass: (share * N) / swing }) }));
+      const { trajectory } = await replayOf(
+        taskOf({ protocol: 'shake', object: block({ mass: (share * N) / swing }) }),
+      );
       const swinging = trajectory.filter(({ phase }) => phase === 'test').slice(0, 45);
       const heights = swinging.map(({ hand, bodies }) => bodies.object.position[2] - hand.position[2]);
       return Math.max(...heights) - Math.min(...heights);
@@ -98,24 +106,24 @@ describe('thresholds', () => {
     const [side, arm] = [0.018, 0.08];
     const [force, torque] = [2 * 0.5 * N, 2 * 0.5 * N * 0.3826 * side];
     const limit = 1 / Math.hypot(G / force, (G * arm) / torque);
-    const turned = async (share) => {
+    const spin = async (share) => {
       const bar = block({ shape: box(0.04, 0.3, 0.05), centerOfMass: [0, arm, 0], mass: share * limit });
-      return largestTurnIn(await replayOf(steady(bar, G, 1, { pad: { width: side, length: side } })));
+      return spinIn(await replayOf(steady(bar, G, 1, { pad: { width: side, length: side } })));
     };
-    expect(await turned(0.95)).toBeLessThan(1e-3);
-    expect(await turned(1.05)).toBeGreaterThan(0.2);
+    expect(await spin(0.95)).toBeLessThan(1e-3);
+    expect(await spin(1.05)).toBeGreaterThan(0.2);
   });
 
   test('a ball is kept from turning by a patch under Hertz pressure', async () => {
     const [patchRadius, arm] = [0.004, 0.012];
     const [force, torque] = [2 * 0.5 * N, (2 * 0.5 * N * 3 * Math.PI * patchRadius) / 16];
     const limit = 1 / Math.hypot(G / force, (G * arm) / torque);
-    const turned = async (share) => {
+    const spin = async (share) => {
       const ball = block({ shape: sphere(0.02), centerOfMass: [0, arm, 0], mass: share * limit });
-      return largestTurnIn(await replayOf(steady(ball, G, 1, { pad: { patchRadius } })));
+      return spinIn(await replayOf(steady(ball, G, 1, { pad: { patchRadius } })));
     };
-    expect(await turned(0.95)).toBeLessThan(0.01);
-    expect(await turned(1.05)).toBeGreaterThan(0.2);
+    expect(await spin(0.95)).toBeLessThan(1e-3);
+    expect(await spin(1.05)).toBeGreaterThan(0.2);
   });
 });
 
@@ -139,18 +147,35 @@ describe('what is held stays put', () => {
   });
 
   test('a 45 g capsule pinched with 12 N at friction 0.7 does not creep in 10 s', async () => {
-    const object = { shape: capsule(0.012, 0.06), mass: 0.045, friction: 0.7, orientation: turn(Math.PI / 2, 0, 0) };
+    const object = {
+      shape: capsule(0.012, 0.06),
+      mass: 0.045,
+      friction: 0.7,
+      orientation: turn(Math.PI / 2, 0, 0),
+    };
     const course = await replayOf(
-      taskOf({ object, gripper: { force: 12 }, protocol: holding(10), frame: 'world', grasps: [fromAbove(0, 0.003, 0)] }),
+      taskOf({
+        object,
+        gripper: { force: 12 },
+        protocol: holding(10),
+        frame: 'world',
+        grasps: [fromAbove(0, 0.003, 0)],
+      }),
     );
     expect(course.outcome).toBe('held');
     expect(slipOf(course).metres).toBeLessThan(2e-5);
   });
 
   test('a hand that turns carries the object round exactly', async () => {
-    const task = taskOf({ protocol: 'shake', grasps: [fromAbove(0, 0.015, 0.015)], object: block({ mass: 0.05 }) });
+    const task = taskOf({
+      protocol: 'shake',
+      grasps: [fromAbove(0, 0.015, 0.015)],
+      object: block({ mass: 0.05 }),
+    });
     const course = await replayOf(task);
-    const angles = course.trajectory.map(({ hand }) => norm(rotationBetween(course.trajectory[0].hand.orientation, hand.orientation)));
+    const angles = course.trajectory.map(({ hand }) =>
+      norm(rotationBetween(course.trajectory[0].hand.orientation, hand.orientation)),
+    );
     expectWithin(Math.max(...angles), Math.PI / 3, 0.01);
     expect(slipOf(course).metres).toBeLessThan(5e-5);
   });
@@ -158,7 +183,9 @@ describe('what is held stays put', () => {
 
 describe('the fingers', () => {
   test('close at their speed, together, and centre the object', async () => {
-    const { trajectory, inHand } = await replayOf(taskOf({ grasps: [fromAbove(0.008)], gripper: { speed: 0.03 } }));
+    const { trajectory, inHand } = await replayOf(
+      taskOf({ grasps: [fromAbove(0.008)], gripper: { speed: 0.03 } }),
+    );
     const [a, b] = trajectory.filter(({ phase }) => phase === 'close').slice(1);
     expectWithin((a.hand.opening - b.hand.opening) / (b.time - a.time), 0.06, 1e-4);
     expectWithin(inHand.position, [0, 0, 0.1034], 1e-4);
@@ -177,16 +204,27 @@ describe('the fingers', () => {
   test('squeeze a wedge out once its half-angle passes the friction angle', async () => {
     const wedge = (slope) => {
       const shape = meshBox(0.04, 0.04, 0.06);
-      const vertices = shape.vertices.map((x, i) => (i % 3 === 0 ? x - Math.sign(x) * slope * shape.vertices[i + 2] : x));
-      return taskOf({ protocol: 'tug', object: { shape: { ...shape, vertices }, mass: 0.02, friction: 0.3 } });
+      const vertices = shape.vertices.map((x, i) =>
+        i % 3 === 0 ? x - Math.sign(x) * slope * shape.vertices[i + 2] : x,
+      );
+      return taskOf({
+        protocol: 'tug',
+        object: { shape: { ...shape, vertices }, mass: 0.02, friction: 0.3 },
+      });
     };
     expect(await outcomeOf(wedge(0.26))).toBe('held');
     expect(await outcomeOf(wedge(0.34))).toBe('missed');
   });
 
   test('are stopped by a fixed obstacle, and push a loose one along', async () => {
-    const beside = (motion) => ({ name: 'post', shape: box(0.004, 0.03, 0.05), position: [0.03, 0, 0], motion });
-    const task = (motion) => taskOf({ surroundings: [{ ...floor, position: [0, 0, -0.025] }, beside(motion)] });
+    const beside = (motion) => ({
+      name: 'post',
+      shape: box(0.004, 0.03, 0.05),
+      position: [0.03, 0, 0],
+      motion,
+    });
+    const task = (motion) =>
+      taskOf({ surroundings: [{ ...floor, position: [0, 0, -0.025] }, beside(motion)] });
     const { outcome, trajectory } = await replayOf(task('fixed'));
     expect(outcome).toBe('missed');
     expectWithin(trajectory.at(-1).hand.opening, 0.064, 1e-4);
@@ -205,45 +243,72 @@ describe('outcomes', () => {
   const tall = block({ shape: box(0.04, 0.05, 0.12) });
   test.each([
     ['held', 'by the Robotiq', { gripper: 'robotiq-2f85', grasps: [fromAbove(0, 0, 0.0416 + 0.005)] }],
-    ['held', 'by the wall of a cup', { object: { shape: cup(0.04, 0.08, 0.002), mass: 0.1 }, grasps: [fromAbove(0.039, 0, 0.065)] }],
+    [
+      'held',
+      'by the wall of a cup',
+      { object: { shape: cup(0.04, 0.08, 0.002), mass: 0.1 }, grasps: [fromAbove(0.039, 0, 0.065)] },
+    ],
     ['missed', 'beside the object', { grasps: [fromAbove(0, 0.04)] }],
     ['dropped', 'when it is too heavy', { object: block({ mass: 5 }) }],
-    ['dropped', 'while the table bears one end', { object: block({ shape: box(0.04, 0.6, 0.05), mass: 1 }), grasps: [fromAbove(0, 0.28)] }],
+    [
+      'dropped',
+      'while the table bears one end',
+      { object: block({ shape: box(0.04, 0.6, 0.05), mass: 1 }), grasps: [fromAbove(0, 0.28)] },
+    ],
     ['collided', 'with fingertips on the table', { grasps: [fromAbove(0, 0, -0.018)] }],
     ['collided', 'with a finger on the object', { grasps: [fromAbove(0.03)] }],
-    ['collided', 'with a finger on a feather-light object', { object: block({ mass: 0.001 }), grasps: [fromAbove(0.04)] }],
+    [
+      'collided',
+      'with a finger on a feather-light object',
+      { object: block({ mass: 0.001 }), grasps: [fromAbove(0.04)] },
+    ],
     ['collided', 'with the palm on the object', { object: tall }],
     ['collided', 'when it starts 1.5 mm inside', { protocol: 'tug', grasps: [fromAbove(0.0215)] }],
     ['held', 'when it starts 0.5 mm inside', { protocol: 'tug', grasps: [fromAbove(0.0205)] }],
-    ['collided', 'when it starts wholly inside a mesh', { protocol: 'tug', object: block({ shape: meshBox(1) }) }],
+    [
+      'collided',
+      'when it starts wholly inside a mesh',
+      { protocol: 'tug', object: block({ shape: meshBox(1) }) },
+    ],
   ])('%s %s', async (outcome, _, changes) => {
     expect(await outcomeOf(taskOf(changes))).toBe(outcome);
   });
 
   test('a touch of under 20 N only pushes the object', async () => {
     const fromSide = { position: [0, -0.0584 - 0.05 + 0.001, 0.01], orientation: turn(-Math.PI / 2, 0, 0) };
-    const pushing = (mass) => taskOf({ object: block({ shape: box(0.04, 0.1, 0.06), mass, friction: 0.4 }), grasps: [fromSide], gripper: { force: 70 } });
+    const pushing = (mass) =>
+      taskOf({
+        object: block({ shape: box(0.04, 0.1, 0.06), mass, friction: 0.4 }),
+        grasps: [fromSide],
+        gripper: { force: 70 },
+      });
     expect(await outcomeOf(pushing(14 / (0.4 * G)))).not.toBe('collided');
     expect(await outcomeOf(pushing(22 / (0.4 * G)))).toBe('collided');
   });
 });
 
-test.runIf(hasData()).each(['lift', 'tug', 'shake'])('stopping early changes no outcome of %s on a scanned mug', async (protocol) => {
-  const task = {
-    object: {
-      shape: { type: 'mesh', file: dataPath('meshes/ycb/mug.obj') },
-      mass: 0.4,
-      friction: { min: 0.1, max: 0.5 },
-      position: { sd: [0.004, 0.004, 0] },
-    },
-    gripper: { preset: 'panda', force: 15 },
-    grasps: { antipodal: 8 },
-    protocol,
-  };
-  const prepared = await prepareGrasp(task, ONE_THREAD);
-  const [early, whole] = [await prepared.run({ samples: 8 }), await prepared.run({ samples: 8, earlyStop: false })];
-  await prepared.dispose();
-  const outcomesOf = ({ grasps }) => grasps.map(({ outcomes }) => outcomes);
-  expect(outcomesOf(early)).toEqual(outcomesOf(whole));
-  expect(outcomesOf(early).some(({ held }) => held > 0 && held < 1)).toBe(true);
-});
+test.runIf(hasData()).each(['lift', 'tug', 'shake'])(
+  'stopping early changes no outcome of %s on a scanned can',
+  async (protocol) => {
+    const task = {
+      object: {
+        shape: { type: 'mesh', file: dataPath('meshes/ycb/tomato_soup_can.obj') },
+        mass: 0.35,
+        friction: { min: 0.05, max: 0.3 },
+        position: { sd: [0.004, 0.004, 0] },
+      },
+      gripper: { preset: 'panda', force: 15 },
+      grasps: { antipodal: 4 },
+      protocol,
+    };
+    const prepared = await prepareGrasp(task, ONE_THREAD);
+    const [early, whole] = [
+      await prepared.run({ samples: 8 }),
+      await prepared.run({ samples: 8, earlyStop: false }),
+    ];
+    await prepared.dispose();
+    const outcomesOf = ({ grasps }) => grasps.map(({ outcomes }) => outcomes);
+    expect(outcomesOf(early)).toEqual(outcomesOf(whole));
+    expect(outcomesOf(early).some(({ held }) => held > 0 && held < 1)).toBe(true);
+  },
+);

@@ -41,13 +41,13 @@ import {
 import {
   drive,
   driveRow,
-  squeezeSpeed,
   finishDriveRow,
   hasDrive,
   improveDrive,
   motor,
   nudgeDrive,
   slideOf,
+  squeezeSpeed,
   startDriveRow,
 } from './drive.ts';
 import { turned, turnInertia } from './integrate.ts';
@@ -68,8 +68,9 @@ const HURRIED_SWEEPS = 32;
 /**
  * With a drive. What is gripped cannot roll or sway, so the tolerance may be `looser`. And its load has to pass from
  * the table to the fingers, which sweeps do at a steady pace; so momentum is kept unless the change `rise`s this much.
+ * That passage lags by micrometres, so only a change that would be worth a tenth of a millimetre in a step is reported.
  */
-const GRIPPING = { looser: 5, rise: 1.5 };
+const GRIPPING = { looser: 5, rise: 1.5, unconverged: 0.5 };
 /** A change above this share in the last sweep is reported. */
 const UNCONVERGED = 0.1;
 
@@ -247,7 +248,9 @@ export const solveVelocities = lockstep('solveVelocities', { speedScale: float, 
     driven,
   );
   if (driven) finishDriveRow(residual.div(speedScale));
-  when(residual.gt(speedScale.mul(UNCONVERGED)), () => progress.set(0, { unconverged: 1 }));
+  when(residual.gt(speedScale.mul(driven ? GRIPPING.unconverged : UNCONVERGED)), () =>
+    progress.set(0, { unconverged: 1 }),
+  );
 });
 
 /** Keeps the impulses as the next step's first guess. */

@@ -1,0 +1,176 @@
+/**
+ * The example mug of ACRONYM (Eppner, Mousavian and Fox 2021), whose 2,000 grasps were labelled by closing and shaking in
+ * NVIDIA's FleX simulator. Every number of the task is the file's or the preset's; none is fitted to the labels.
+ */
+
+import { readEntry } from '../../grasp/candidates/entries.ts';
+import { readAcronym, withDatasets } from '../../grasp/candidates/hdf5.node.ts';
+import { type GraspTask, type Pose, prepareGrasp, type Vector } from '../../index.ts';
+import type { Figure } from '../../report/plot.ts';
+import { Field } from '../../scene/field.ts';
+import { placed } from '../../src/math/pose.ts';
+import { rotate } from '../../src/math/rotation.ts';
+import { atLeast, below, type Conditions, dataFile, type Findings, meanOf } from '../experiment.ts';
+import { explainDisagreements } from './disagreements.ts';
+import { areaUnderCurve, brierScore, reliability } from './scores.ts';
+
+const HAND_ERROR = { position: { sd: 0.002 }, orientation: { sd: 0.02 } };
+const SAMPLES = { usual: 32, quick: 8 };
+/** A quick run takes every so many grasps. */
+const QUICK_STRIDE = 5;
+
+/** What the best single geometric feature that was tried reaches. */
+const GEOMETRIC_AUC = 0.78;
+
+/** The mug's axis is along z, and its handle points along −y. In metres, in the scaled mesh's frame. */
+const MUG = { axis: [0, 0], radius: 0.038, top: 0.1525 } as const;
+
+const REGIONS = ['handle', 'rim', 'body'] as const;
+
+/** Where the pads are. A hand that closes on the thin wall has come over the rim. */
+function regionOf(grasp: Pose): (typeof REGIONS)[number] {
+  const [x, y]: Vector = placed(grasp, [0, 0, 0.1034]);
+  const outwards = Math.hypot(x - MUG.axis[0], y - MUG.axis[1]);
+  if (
+    y < -MUG.radius - 0.002 &&
+    Math.abs(x) < 0.02 &&
+    Math.abs(rotate(grasp.orientation, [1, 0, 0])[1]) < 0.7
+  )
+    return 'handle';
+  return outwards > MUG.radius * 0.6 ? 'rim' : 'body';
+}
+
+async function readData(conditions: Conditions) {
+  const file = dataFile(conditions, 'acronym/mug.h5');
+  const field = Field.root(file);
+  const { rows, object: { scale, mass, friction, centerOfMass, inertia } = {} } = await readAcronym(
+    file,
+    undefined,
+    field,
+  );
+  const [labels, turns] = await withDatasets(file, field, (numbersOf) =>
+    ['object_in_gripper', 'object_motion_during_closing_angular'].map(
+      (name) => numbersOf(`grasps/qualities/flex/${name}`) ?? [],
+    ),
+  );
+  const task: GraspTask = {
+    object: {
+      shape: { type: 'mesh', file: dataFile(conditions, 'acronym/mug.obj'), scale },
+      mass,
+      friction,
+      centerOfMass,
+      inertia,
+    },
+    gripper: 'panda',
+    protocol: 'shake',
+    handError: HAND_ERROR,
+  };
+  const cases = rows.map((row, index) => {
+    const { position, orientation } = readEntry(row, field);
+    return { index, pose: { position, orientation }, label: labels[index], theirTurn: turns[index] };
+  });
+  return { task, cases: cases.filter(({ index }) => !conditions.quick || index % QUICK_STRIDE === 0) };
+}
+
+const reliabilityFigure =
+  (bins: ReturnType<typeof reliability>): Figure =>
+  (plot) => ({
+    width: 520,
+    height: 500,
+    margin: 55,
+    x: { label: "Galton's probability of holding", labelAnchor: 'center', domain: [0, 1], grid: true },
+    y: { label: 'Share that held in FleX', labelAnchor: 'center', domain: [0, 1], grid: true },
+    marks: [
+      plot.line(
+        [
+          [0, 0],
+          [1, 1],
+        ],
+        { stroke: '#999' },
+      ),
+      plot.line(bins, { x: 'predicted', y: 'observed', stroke: '#0072b2' }),
+      plot.dot(bins, { x: 'predicted', y: 'observed', r: 4, fill: '#0072b2' }),
+      plot.text(bins, { x: 'predicted', y: 'observed', text: 'grasps', dy: -14 }),
+      plot.text(['Reliability, with the number of grasps in each tenth'], {
+        frameAnchor: 'top-left',
+        dy: -40,
+        fontWeight: 'bold',
+      }),
+    ],
+  });
+
+export async function acronym(conditions: Conditions): Promise<Findings> {
+  const {
+    quick,
+    seed,
+    backend,
+    threads,
+    signal,
+    announce,
+    samples = SAMPLES[quick ? 'quick' : 'usual'],
+  } = conditions;
+  const started = performance.now();
+  const { task, cases } = await readData(conditions);
+  const prepared = await prepareGrasp(task, { backend, threads, signal });
+  const prepareSeconds = (performance.now() - started) / 1000;
+  try {
+    announce(`${cases.length} grasps, ${samples} samples of each`);
+    const { grasps, warnings } = await prepared.run({
+      grasps: cases.map(({ pose }) => pose),
+      samples,
+      seed,
+      signal,
+    });
+    const rows = cases.map((known, i) => ({ ...known, ...grasps[i], region: regionOf(known.pose) }));
+    announce('replaying the disagreements');
+    const disagreements = await explainDisagreements(prepared, rows, conditions);
+
+    const summary = (['all', ...REGIONS] as const).map((region) => {
+      const members = rows.filter((row) => region === 'all' || row.region === region);
+      return {
+        region,
+        grasps: members.length,
+        heldInFlex: meanOf(members.map(({ label }) => label)),
+        heldHere: meanOf(members.map(({ probability }) => probability)),
+        auc: areaUnderCurve(members),
+        brier: brierScore(members),
+      };
+    });
+    const [all, ...regions] = summary;
+    const bins = reliability(rows);
+    return {
+      checks: [
+        atLeast('AUC', all.auc, GEOMETRIC_AUC),
+        below(
+          'Brier score, over that of always saying the share that held',
+          all.brier / (all.heldInFlex * (1 - all.heldInFlex)),
+          1,
+        ),
+        ...regions.map(({ region }) =>
+          atLeast(
+            `the best grasp by the ${region}`,
+            Math.max(...rows.filter((row) => row.region === region).map(({ probability }) => probability)),
+            0.9,
+          ),
+        ),
+      ],
+      tables: {
+        summary,
+        reliability: bins,
+        ...disagreements,
+        grasps: rows.map(({ index, region, label, probability, outcomes }) => ({
+          grasp: index,
+          region,
+          heldInFlex: label,
+          probability,
+          ...outcomes,
+        })),
+      },
+      figures: { reliability: reliabilityFigure(bins) },
+      warnings,
+      prepareSeconds,
+    };
+  } finally {
+    await prepared.dispose();
+  }
+}

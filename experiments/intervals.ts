@@ -1,0 +1,83 @@
+/** Whether the 95% intervals of grasps cover the truth, and how wide they are beside Wilson's. */
+import { type GraspTask, prepareGrasp } from '../index.ts';
+import { wilson } from '../sampling/probability.ts';
+import { atLeast, atMost, type Conditions, type Findings, meanOf } from './experiment.ts';
+
+const EFFORT = {
+  usual: { truth: 100_000, seeds: 200, sizes: [25, 64, 256] },
+  quick: { truth: 8192, seeds: 40, sizes: [25, 128] },
+};
+const TRUTH_SEED = 2 ** 40;
+
+/** From a grasp that nearly always holds to one that seldom does. It may slip, pivot, or be hit. */
+const TASK: GraspTask = {
+  object: {
+    shape: { type: 'box', size: [0.05, 0.05, 0.05] },
+    mass: { mean: 1.2, sd: 0.1 },
+    friction: { mean: 0.5, sd: 0.1 },
+    position: { sd: [0.005, 0.005, 0] },
+    orientation: { sd: [0, 0, 0.05] },
+  },
+  handError: { position: { sd: 0.001 } },
+  gripper: 'panda',
+  grasps: [0.004, 0.014, 0.02].map((x) => ({
+    position: [x, 0, 0.1034],
+    orientation: { w: 0, x: 1, y: 0, z: 0 },
+  })),
+};
+
+export async function intervals(conditions: Conditions): Promise<Findings> {
+  const { quick, seed: firstSeed, backend, threads, signal, announce } = conditions;
+  const { seeds, sizes, truth: usualTruth } = EFFORT[quick ? 'quick' : 'usual'];
+  const started = performance.now();
+  const prepared = await prepareGrasp(TASK, { backend, threads, signal });
+  const prepareSeconds = (performance.now() - started) / 1000;
+  const summary = [];
+  try {
+    announce('the truth');
+    const truth = await prepared.run({ samples: conditions.samples ?? usualTruth, seed: TRUTH_SEED, signal });
+    for (const samples of sizes) {
+      announce(`${seeds} seeds of ${samples} samples`);
+      const runs = await Promise.all(
+        Array.from({ length: seeds }, (_, i) => prepared.run({ samples, seed: firstSeed + i, signal })),
+      );
+      for (const [grasp, { probability: wanted }] of truth.grasps.entries()) {
+        const found = runs.map(({ grasps }) => grasps[grasp]);
+        const widths = found.map(({ probability, interval }) => {
+          const [low, high] = wilson(probability, samples);
+          return (interval[1] - interval[0]) / (high - low);
+        });
+        const coverage = meanOf(
+          found.map(({ interval: [low, high] }) => Number(low <= wanted && wanted <= high)),
+        );
+        summary.push({
+          truth: wanted,
+          samples,
+          coverage,
+          meanOverWilson: meanOf(widths),
+          widestOverWilson: Math.max(...widths),
+        });
+      }
+    }
+    return {
+      checks: [
+        atLeast(
+          'coverage, of the grasp and sample size with the least',
+          Math.min(...summary.map(({ coverage }) => coverage)),
+          0.93,
+        ),
+        atMost(
+          "the widest interval over Wilson's",
+          Number(Math.max(...summary.map(({ widestOverWilson }) => widestOverWilson)).toFixed(9)),
+          1,
+        ),
+      ],
+      tables: { summary },
+      figures: {},
+      warnings: truth.warnings,
+      prepareSeconds,
+    };
+  } finally {
+    await prepared.dispose();
+  }
+}

@@ -1,0 +1,92 @@
+/** How often a race finds one of the best of 200 grasps with 5,000 rollouts, and how often an even split does. */
+import { type GraspTask, type Pose, prepareGrasp } from '../../index.ts';
+import { spreadPoint } from '../../spherepack/geometry/samples.ts';
+import { atLeast, atMost, type Conditions, meanOf } from '../experiment.ts';
+
+const [CANDIDATES, ROLLOUTS] = [200, 5000];
+/** A pick this close to the best probability is right. */
+const NEAR = 0.03;
+const MOST_NEAR = 5;
+
+const EFFORT = {
+  usual: { seeds: 40, rough: 128, fine: 8192, contenders: 16 },
+  quick: { seeds: 2, rough: 32, fine: 512, contenders: 8 },
+};
+/** The truth is drawn with a seed that no pick uses. */
+const TRUTH_SEED = 2 ** 40;
+
+/** A bar that is gripped off its centre pivots out of the hand, and a finger that is too far to one side lands on it. */
+const TASK: GraspTask = {
+  object: {
+    shape: { type: 'box', size: [0.06, 0.16, 0.04] },
+    mass: { mean: 0.5, sd: 0.05 },
+    friction: { mean: 0.5, sd: 0.1 },
+    position: { sd: [0.005, 0.005, 0] },
+    orientation: { sd: [0, 0, 0.05] },
+  },
+  handError: { position: { sd: 0.001 } },
+  gripper: 'panda',
+};
+
+const candidateAt = (index: number): Pose => {
+  const [across, along] = spreadPoint(index);
+  return { position: [0.018 * across, 0.06 * along, 0.1034], orientation: { w: 0, x: 1, y: 0, z: 0 } };
+};
+
+export async function rankingRace(conditions: Conditions) {
+  const { quick, seed: firstSeed, signal, backend, threads, announce } = conditions;
+  const { seeds, rough, fine, contenders } = EFFORT[quick ? 'quick' : 'usual'];
+  const grasps = Array.from({ length: CANDIDATES }, (_, i) => candidateAt(i));
+  const prepared = await prepareGrasp({ ...TASK, grasps }, { backend, threads, signal });
+  try {
+    announce('ranking: the true probabilities');
+    const all = await prepared.run({ samples: rough, seed: TRUTH_SEED, signal });
+    const leaders = all.best.slice(0, contenders);
+    const close = await prepared.run({
+      grasps: leaders.map((i) => grasps[i]),
+      samples: fine,
+      seed: TRUTH_SEED,
+      signal,
+    });
+    const truth = all.grasps.map(
+      ({ probability }, i) => close.grasps[leaders.indexOf(i)]?.probability ?? probability,
+    );
+    const isNear = truth.map((probability) => probability >= Math.max(...truth) - NEAR);
+
+    const rows = [];
+    for (const [name, best] of [
+      ['race', 1],
+      ['even split', undefined],
+    ] as const) {
+      announce(`ranking: ${name}`);
+      const picks = [];
+      for (let seed = firstSeed; seed < firstSeed + seeds; seed++)
+        picks.push(await prepared.run({ best, samples: ROLLOUTS / CANDIDATES, seed, signal }));
+      rows.push({
+        method: name,
+        seeds,
+        right: meanOf(picks.map((pick) => Number(isNear[pick.best[0]]))),
+        rollouts: Math.max(...picks.map(({ rollouts }) => rollouts)),
+        seconds: meanOf(picks.map(({ seconds }) => seconds.simulate)),
+        bestProbability: Math.max(...truth),
+        medianProbability: truth.toSorted((a, b) => a - b)[CANDIDATES / 2],
+      });
+    }
+    const [raced, even] = rows;
+    const label = `best of ${CANDIDATES} grasps`;
+    return {
+      rows,
+      checks: [
+        atMost(`${label}: candidates within ${NEAR} of it`, isNear.filter(Boolean).length, MOST_NEAR),
+        atMost(`${label}: rollouts, which took ${raced.seconds.toFixed(1)} s`, raced.rollouts, ROLLOUTS),
+        atLeast(
+          `${label}: share of ${seeds} seeds that pick one of those (even split: ${even.right.toFixed(2)})`,
+          raced.right,
+          0.95,
+        ),
+      ],
+    };
+  } finally {
+    await prepared.dispose();
+  }
+}
