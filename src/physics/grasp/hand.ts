@@ -10,9 +10,9 @@ import {
   vec3,
   when,
 } from '../../kernel/index.ts';
-import { drive, riders } from '../rigid/drive.ts';
-import { counts, derived, poses, twists } from '../rigid/state.ts';
-import { hand, OBJECT, poseAt, progressAt, stage } from './stages.ts';
+import { drive, motor, riders } from '../rigid/drive.ts';
+import { counts, derived, poses, properties, twists } from '../rigid/state.ts';
+import { during, hand, OBJECT, poseAt, progressAt, stage } from './stages.ts';
 
 /** By body. */
 export const mounts = table('mounts', {
@@ -28,6 +28,32 @@ export const mounts = table('mounts', {
 
 export function forEachPart(visit: (body: Int) => void): void {
   repeat(counts.get().bodies, (body) => when(mounts.get(body).ofHand.gt(0), () => visit(body)));
+}
+
+/** At first touch the fingers have this many times the force that bears the object, and that gives it their speed in a step. */
+const FIRST_TOUCH = 4;
+/** The factors by which that grows in each step in which it is all used: if the fingers have stalled, and if not. */
+const GROWTH = { stalled: 1.5, moving: 1.02 };
+/** As a share of their speed. */
+const STALLED = 0.1;
+
+/**
+ * Sets the motor for the step to come. In closing, its force builds up over some tens of milliseconds, as a real one's
+ * does. A light object thus finds its seat before the full squeeze, under which it would rattle faster than a step.
+ */
+export function commandFingers(timestep: Float): void {
+  const { inverseMass, force, speed } = motor.get();
+  const { rate, effort, support } = drive.get();
+  const growth = rate.abs().lt(speed.mul(STALLED)).select(GROWTH.stalled, GROWTH.moving);
+  const grown = support.abs().gt(effort.mul(timestep).mul(0.9)).select(effort.mul(growth), effort);
+  const weight = properties.get(OBJECT).acceleration.length();
+  const first = speed.mul(FIRST_TOUCH).div(timestep).add(weight.mul(FIRST_TOUCH)).div(inverseMass);
+  const closing = hand.get().clock.eq(0).select(first, grown);
+  drive.set(0, {
+    direction: during('approach').select(1, -1),
+    effort: during('close').select(closing.min(force), force),
+    spent: 0,
+  });
 }
 
 /**

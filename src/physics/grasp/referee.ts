@@ -1,9 +1,9 @@
 /** Decides after each step whether a grasp's outcome is known, and whether its stage is over. */
 import { type Bool, type Float, float, variable, when, worldArray } from '../../kernel/index.ts';
-import { drive } from '../rigid/drive.ts';
+import { drive, motor } from '../rigid/drive.ts';
 import { halt } from '../rigid/state.ts';
 import { senses } from './senses.ts';
-import { hand, PHASES, stage, stageCount } from './stages.ts';
+import { during, hand, stage, stageCount } from './stages.ts';
 
 export const OUTCOMES = ['held', 'dropped', 'missed', 'collided'] as const;
 export type GraspOutcome = (typeof OUTCOMES)[number];
@@ -20,6 +20,8 @@ const JAMMED = 0.5;
 /** In m/s: slower than the first, closing has settled; slower than the second, an object is held fast. */
 const [SETTLED, FAST] = [1e-3, 1e-4];
 const STEPS_TO_SETTLE = 3;
+/** Metres of travel left. */
+const SHUT = 1e-6;
 
 /** Seconds. Closed fingers that have not touched the object for this long will not again. */
 const LOST_AFTER = 0.25;
@@ -35,28 +37,26 @@ function decide(outcome: GraspOutcome): void {
   halt('asleep');
 }
 
-const during = (phase: (typeof PHASES)[number]): Bool => stage.get().phase.eq(PHASES.indexOf(phase));
-
 /** With `mayHurry`, it leaves out whatever cannot change the outcome. */
 export function judgeStep(timestep: Float, mayHurry: Bool): void {
   const { onLeft, onRight, onHand, onOther, borne, pressed, jam, depth, inertDepth, slip } = senses.get();
   const { steps, proofFrom, proofUntil, proofSteps, proofNext } = stage.get();
-  const { rate, travel } = drive.get();
+  const { rate, travel, effort } = drive.get();
   const before = streaks.get();
   const clock = hand.get().clock.add(1);
+  const isShut = travel.lt(SHUT);
   const isPinched = onLeft.min(onRight).gt(0);
   const extended = (streak: Float, holds: Bool): Float => holds.select(streak.add(1), 0);
 
   const force = before.force.add(pressed.sub(before.force.mul(timestep)).div(timestep.max(FORCE_AVERAGING)));
-  const settled = extended(
-    before.settled,
-    rate
-      .abs()
-      .lt(SETTLED)
-      .and(isPinched.not().or(slip.lt(SETTLED))),
-  );
+  const isFirm = effort.ge(motor.get().force).or(isShut);
+  const isAtRest = rate
+    .abs()
+    .lt(SETTLED)
+    .and(isPinched.not().or(slip.lt(SETTLED)));
+  const settled = extended(before.settled, isFirm.and(isAtRest));
   const fast = extended(before.fast, isPinched.and(onOther.eq(0)).and(slip.max(rate.abs()).lt(FAST)));
-  const lost = extended(before.lost, onHand.eq(0).and(travel.lt(COLLISION.metres)));
+  const lost = extended(before.lost, onHand.eq(0).and(isShut));
 
   const next = variable(float, clock.ge(steps).select(hand.get().stage.add(1), -1));
   when(

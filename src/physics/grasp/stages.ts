@@ -1,5 +1,6 @@
 /** A protocol is a list of stages. Each world goes through them at its own pace, so it holds a copy of its own. */
 import {
+  type Bool,
   type Float,
   float,
   type Quat,
@@ -64,6 +65,8 @@ export const hand = worldArray('hand', {
   /** 1 if, after the approach, it passed into something that cannot give way. */
   obstructed: float,
 });
+
+export const during = (phase: (typeof PHASES)[number]): Bool => stage.get().phase.eq(PHASES.indexOf(phase));
 
 export const beginStage = solo('beginStage', {}, () => {
   const { position, orientation } = hand.get();

@@ -7,10 +7,10 @@ import { applyForces, turnInertia } from '../rigid/integrate.ts';
 import { followKeyframes } from '../rigid/keyframes.ts';
 import { forEachBody, isRunning, poses, progress } from '../rigid/state.ts';
 import { type Features, Settings, specializationsOf } from '../rigid/step.ts';
-import { moveHand } from './hand.ts';
+import { commandFingers, moveHand } from './hand.ts';
 import { judgeStep } from './referee.ts';
 import { clearSenses, GRASP_OBSERVER } from './senses.ts';
-import { beginStage, hand, PHASES, stage } from './stages.ts';
+import { beginStage, hand } from './stages.ts';
 
 function trace(features: Features): Program {
   const advance = entryPoint({ from: int, to: int, ...Settings }, ({ from, to, timestep, maySleep }) => {
@@ -23,7 +23,7 @@ function trace(features: Features): Program {
       (done) => {
         const index = from.add(done);
         when(hand.get().clock.eq(0), () => beginStage({}));
-        drive.set(0, { direction: stage.get().phase.eq(PHASES.indexOf('approach')).select(1, -1), spent: 0 });
+        commandFingers(timestep);
         followKeyframes(index.toFloat().mul(timestep), timestep);
         moveHand(timestep);
         applyForces(timestep);

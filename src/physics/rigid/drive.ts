@@ -37,6 +37,8 @@ export const drive = worldArray('drive', {
   rate: float,
   /** −1 or 1: which way the motor pushes. */
   direction: float,
+  /** The most force that it may use in this step. */
+  effort: float,
   /** The impulse of the motor and the stops: in this step's earlier substeps, and as a first guess for the next step. */
   spent: float,
   support: float,
@@ -89,8 +91,8 @@ export function startDriveRow(impulse: Float | number): void {
  * light object. So while the contacts undo all that it does, its corrections double.
  */
 export function improveDrive(timestep: Float, remaining: Float, momentum: Float, mayHurry: Bool): Float {
-  const { inverseMass, force, speed, stroke } = motor.get();
-  const { travel, rate: startRate, direction, spent } = drive.get();
+  const { inverseMass, speed, stroke } = motor.get();
+  const { travel, rate: startRate, direction, effort, spent } = drive.get();
   const row = driveRow.get();
   const start = row.impulse.add(row.lastChange.mul(momentum));
   const rate = startRate.add(row.added);
@@ -100,7 +102,7 @@ export function improveDrive(timestep: Float, remaining: Float, momentum: Float,
   const shortfall = withinStops(speed.mul(direction)).sub(rate);
   const isStalled = mayHurry.and(shortfall.mul(row.shortfall).gt(speed.squared().mul(0.25)));
   const gain = isStalled.select(row.gain.mul(2), 1);
-  const most = force.mul(timestep);
+  const most = effort.mul(timestep);
   const used = spent.clamp(most.neg(), most);
   const pushed = start.add(shortfall.mul(gain).div(inverseMass)).clamp(most.neg().sub(used), most.sub(used));
   const pushedRate = rate.add(pushed.sub(start).mul(inverseMass));

@@ -1,0 +1,61 @@
+// Refines a poor grasp of the mug by cross-entropy search. Run it with: npx tsx examples/refine-grasp.ts
+import { fileURLToPath } from 'node:url';
+import { type Pose, prepareGrasp } from '../index.ts';
+
+const [ROUNDS, POPULATION, ELITE] = [4, 24, 5];
+
+/** A grasp from above: where the pads' centre is, in metres, and how the hand is turned about the vertical. */
+type Plan = readonly number[];
+
+const poseOf = ([x, y, z, yaw]: Plan): Pose => ({
+  position: [x, y, z + 0.1034],
+  orientation: { w: 0, x: Math.cos(yaw / 2), y: Math.sin(yaw / 2), z: 0 },
+});
+
+/** Seeded, so that the example repeats: Park and Miller's generator, then Box and Muller's transform. */
+function normals(seed: number): () => number {
+  let state = seed;
+  function uniform(): number {
+    state = (state * 48_271) % 2_147_483_647;
+    return state / 2_147_483_647;
+  }
+  return () => Math.sqrt(-2 * Math.log(uniform())) * Math.cos(2 * Math.PI * uniform());
+}
+
+const average = (values: readonly number[]): number =>
+  values.reduce((sum, value) => sum + value, 0) / values.length;
+
+// The mesh is loaded and the kernels are compiled once, here.
+const mug = await prepareGrasp(fileURLToPath(new URL('./mug-grasps.yaml', import.meta.url)));
+try {
+  const normal = normals(1);
+  const start: Plan = [0, 0.006, 0.07, Math.PI / 2];
+  let mean = start;
+  let deviations: Plan = [0.01, 0.015, 0.008, 0.3];
+  for (let round = 1; round <= ROUNDS; round++) {
+    const plans = Array.from({ length: POPULATION }, () =>
+      mean.map((value, i) => value + deviations[i] * normal()),
+    );
+    const { grasps, best } = await mug.run({
+      grasps: plans.map(poseOf),
+      best: ELITE,
+      samples: 16,
+      seed: round,
+    });
+    const elite = best.map((index) => plans[index]);
+    mean = mean.map((_, i) => average(elite.map((plan) => plan[i])));
+    deviations = mean.map((value, i) => Math.sqrt(average(elite.map((plan) => (plan[i] - value) ** 2))));
+    console.log(
+      `round ${round}: the best ${ELITE} hold ${average(best.map((index) => grasps[index].probability)).toFixed(2)} on average`,
+    );
+  }
+
+  // The winners of a search look better than they are, so the answer is judged on fresh samples.
+  const { grasps } = await mug.run({ grasps: [start, mean].map(poseOf), samples: 128 });
+  console.log(
+    `from ${grasps[0].probability.toFixed(2)} to ${grasps[1].probability.toFixed(2)}, at`,
+    JSON.stringify(poseOf(mean)),
+  );
+} finally {
+  await mug.dispose();
+}
