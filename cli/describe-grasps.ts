@@ -111,6 +111,9 @@ export function describeGrasps(result: GraspResult): string {
     ),
     [
       ...Object.entries(FAILURES).map(([outcome, meaning]) => `${outcome}: ${meaning}`),
+      ...(result.settled === false
+        ? ['The best are too close to put in order for sure; more --samples would help']
+        : []),
       ...(hidden > 0 ? [`--out FILE.csv or --json gives the other ${hidden} too`] : []),
       ...replayHint(result, shown),
     ].join('\n'),

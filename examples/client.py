@@ -40,10 +40,10 @@ class Galton:
 
 
 def main():
-    down = {"w": 0, "x": 1, "y": 0, "z": 0}
+    down = {"w": 0, "x": 0.5**0.5, "y": 0.5**0.5, "z": 0}  # closing along y
     task = {
         "object": {"shape": {"type": "mesh", "file": str(pathlib.Path(__file__).with_name("mug.obj"))}, "mass": 0.3},
-        "grasps": [{"position": [x, 0, 0.175], "orientation": down} for x in (0, -0.033)],
+        "grasps": [{"position": [0, y, 0.175], "orientation": down} for y in (0, 0.033)],
     }
     with Galton(sys.argv[1:] or ("galton", "serve")) as galton:
         for sd in (0.001, 0.005):

@@ -54,7 +54,7 @@ function estimate(inquiry: Inquiry, setup: Setup, options: GraspQuery): Promise<
 async function judge(rig: Rig, setup: Setup, model: GraspModel, candidates: Candidates, options: GraspQuery) {
   const { method = 'sample', seed = 0, samples, best } = options;
   const inquiry = new Inquiry(rig, model, candidates.inWorld, options);
-  const { estimates, order, warnings } = await estimate(inquiry, setup, options);
+  const { estimates, order, isSettled, warnings } = await estimate(inquiry, setup, options);
   const winners = order.slice(0, best);
 
   const influences: Influence[][] = [];
@@ -75,6 +75,7 @@ async function judge(rig: Rig, setup: Setup, model: GraspModel, candidates: Cand
       ...(influences[i] && { sensitivity: influences[i] }),
     })),
     best: winners,
+    ...(isSettled === undefined ? {} : { settled: isSettled }),
     rollouts: inquiry.faults.total,
     failed: inquiry.faults.failed,
     warnings: [
@@ -96,6 +97,7 @@ async function replayed(
     replay: { grasp, sample },
     seed = 0,
     every = STEPS_PER_FRAME,
+    earlyStop = true,
     signal,
   } = options;
   if (grasp >= inWorld.length)
@@ -106,7 +108,7 @@ async function replayed(
   return {
     grasp,
     sample,
-    ...(await replay(rig, setup, model, inWorld[grasp], { seed, sample, every, signal })),
+    ...(await replay(rig, setup, model, inWorld[grasp], { seed, sample, every, earlyStop, signal })),
     warnings: [],
   };
 }

@@ -35,7 +35,7 @@ export interface GraspQuery extends Pick<QueryOptions, 'seed' | 'resolution' | '
 }
 
 export interface ReplayQuery
-  extends Pick<GraspQuery, 'grasps' | 'frame' | 'changes' | 'seed' | 'out' | 'signal'> {
+  extends Pick<GraspQuery, 'grasps' | 'frame' | 'changes' | 'seed' | 'earlyStop' | 'out' | 'signal'> {
   /** Both count from 0. */
   readonly replay: { readonly grasp: number; readonly sample: number };
   /** Steps between frames; 5 by default. */

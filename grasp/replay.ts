@@ -1,4 +1,4 @@
-/** Runs one sample of one grasp again, to its end, and records its course. */
+/** Runs one sample of one grasp again, exactly as it went, and records its course. */
 import { sobolDraws } from '../sampling/draws.ts';
 import { optionField } from '../sampling/options.ts';
 import type { Pose } from '../src/math/pose.ts';
@@ -17,6 +17,7 @@ export interface Replaying {
   readonly sample: number;
   /** Steps between frames. */
   readonly every: number;
+  readonly earlyStop: boolean;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -25,14 +26,14 @@ export async function replay(
   { protocol, bodies }: Setup,
   model: GraspModel,
   grasp: Pose,
-  { seed, sample, every, signal }: Replaying,
+  { seed, sample, every, earlyStop, signal }: Replaying,
 ): Promise<Pick<GraspReplay, 'outcome' | 'inputs' | 'inHand' | 'trajectory'>> {
   const least = Math.ceil(stepsOf(protocol) / MOST_FRAMES);
   if (every < least)
     throw optionField('every').error('the trajectory is too long to hold', `Give ${least} or more`);
   const values = model.draw(sobolDraws(model.variates, seed)(sample));
   const attempt = model.attempt(values, grasp);
-  const schedule = { ...rig.scheduleOf(false), every };
+  const schedule = { ...rig.scheduleOf(earlyStop && model.isClear), every };
   const [output] = await rig.run([attempt], schedule, signal);
   const { states } = rig.rolloutOf(output, attempt);
 

@@ -48,6 +48,8 @@ export interface GraspResult extends Common {
   readonly grasps: readonly GraspVerdict[];
   /** Indices into `grasps`, the likeliest to hold first. With `best`, only so many. */
   readonly best: readonly number[];
+  /** After a race: false if its budget ran out while the order of the best was still in doubt. */
+  readonly settled?: boolean;
   /** In all. */
   readonly rollouts: number;
   readonly failed: number;

@@ -9,6 +9,7 @@ export interface Standing {
   readonly estimates: readonly GraspEstimate[];
   /** Best first. */
   readonly order: readonly number[];
+  readonly isSettled?: boolean;
   readonly warnings: readonly string[];
 }
 
@@ -74,7 +75,5 @@ export async function sampleInRace(
   const remaining = (spent: number): number => Math.min(budget - spent, inquiry.affordable);
   const { order, isSettled } = await race({ candidates, best: Math.min(best, candidates), remaining }, heat);
   const found = estimates();
-  const doubt =
-    'The budget ran out while the order of the best was still in doubt, so they are close. More samples would tell them apart.';
-  return { estimates: found, order, warnings: [...untried(found), ...(isSettled ? [] : [doubt])] };
+  return { estimates: found, order, isSettled, warnings: untried(found) };
 }

@@ -1,54 +1,55 @@
-// Writes examples/mug.obj: a beaker with a handle, standing on z = 0. In metres.
+// Writes examples/mug.obj: a beaker with a handle towards +x, standing on z = 0. In metres.
 import { writeFileSync } from 'node:fs';
 
 const [RADIUS, HEIGHT, WALL] = [0.035, 0.09, 0.004];
-const HANDLE = { reach: 0.026, height: 0.048, thickness: 0.004, width: 0.007 };
-const [SIDES, HANDLE_SEGMENTS, HANDLE_SIDES] = [32, 12, 8];
+const HANDLE = { height: 0.048, inner: 0.022, outer: 0.03 };
+const [SIDES, HANDLE_SEGMENTS] = [24, 12];
 
 const vertices = [];
-const faces = [];
+const addVertex = (vertex) => vertices.push(vertex);
 
-/** Joins rings of equal length into a tube, and closes both ends. */
-function addTube(rings) {
-  const indices = rings.map((ring) => ring.map((vertex) => vertices.push(vertex)));
-  for (const [r, ring] of indices.slice(1).entries())
-    for (const i of ring.keys()) {
-      const next = (i + 1) % ring.length;
-      faces.push([indices[r][i], indices[r][next], ring[next], ring[i]]);
-    }
-  faces.push(indices[0].toReversed(), indices.at(-1));
-}
+/** The faces between one ring of vertices and the next. */
+const band = (from, to) =>
+  from.map((_, i) => [from[i], from[(i + 1) % from.length], to[(i + 1) % to.length], to[i]]);
 
-const around = (count, at) => Array.from({ length: count }, (_, i) => at((2 * Math.PI * i) / count));
-
+// From the bottom, up the outside and down the inside. Four of the rings bound the handle's two roots.
+const roots = [-HANDLE.outer, -HANDLE.inner, HANDLE.inner, HANDLE.outer].map((z) => [
+  RADIUS,
+  HANDLE.height + z,
+]);
 const profile = [
   [RADIUS - WALL, 0],
   [RADIUS, WALL],
+  ...roots,
   [RADIUS, HEIGHT],
   [RADIUS - WALL, HEIGHT],
   [RADIUS - WALL, 1.5 * WALL],
 ];
-addTube(
-  profile.map(([radius, z]) =>
-    around(SIDES, (angle) => [radius * Math.cos(angle), radius * Math.sin(angle), z]),
-  ),
-);
-
-// Half a ring, whose ends are buried in the wall.
-addTube(
-  Array.from({ length: HANDLE_SEGMENTS + 1 }, (_, i) => {
-    const bend = Math.PI * (i / HANDLE_SEGMENTS - 0.5);
-    return around(HANDLE_SIDES, (angle) => {
-      const reach = HANDLE.reach + HANDLE.thickness * Math.cos(angle);
-      return [
-        RADIUS - WALL / 2 + reach * Math.cos(bend),
-        HANDLE.width * Math.sin(angle),
-        HANDLE.height + reach * Math.sin(bend),
-      ];
-    });
+const rings = profile.map(([radius, z]) =>
+  Array.from({ length: SIDES }, (_, i) => {
+    const angle = (2 * Math.PI * (i - 0.5)) / SIDES;
+    return addVertex([radius * Math.cos(angle), radius * Math.sin(angle), z]);
   }),
 );
+const bands = rings.slice(1).map((ring, i) => band(rings[i], ring));
 
+// The handle is half a ring, from one face of the wall to another. Those two are left out.
+const [lower, upper] = [bands[2].shift(), bands[4].shift()];
+const [wall, halfWidth] = vertices[lower[1] - 1];
+const sections = Array.from({ length: HANDLE_SEGMENTS - 1 }, (_, i) => {
+  const bend = (Math.PI * (i + 1)) / HANDLE_SEGMENTS;
+  const at = (reach, side) =>
+    addVertex([wall + reach * Math.sin(bend), side * halfWidth, HANDLE.height - reach * Math.cos(bend)]);
+  return [at(HANDLE.outer, -1), at(HANDLE.outer, 1), at(HANDLE.inner, 1), at(HANDLE.inner, -1)];
+});
+const handle = [lower, ...sections, upper.toReversed()];
+
+const faces = [
+  rings[0].toReversed(),
+  ...bands.flat(),
+  rings.at(-1),
+  ...handle.slice(1).flatMap((ring, i) => band(handle[i], ring)),
+];
 const lines = [
   '# A mug, made by scripts/mug.mjs',
   ...vertices.map((vertex) => `v ${vertex.map((x) => Number(x.toFixed(6))).join(' ')}`),

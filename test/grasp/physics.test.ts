@@ -45,7 +45,7 @@ describe.each(BACKENDS)('a pinched block, on the %s', (backend) => {
 
   test('slips when, and only when, 2μN < m(g + a), and then at the rate that is left', async () => {
     const replayed = (mass) =>
-      prepared.run({ replay: { grasp: 0, sample: 0 }, changes: { object: { mass } } });
+      prepared.run({ replay: { grasp: 0, sample: 0 }, earlyStop: false, changes: { object: { mass } } });
     const speedAt = ({ trajectory }, time) =>
       -trajectory.find((frame) => frame.time >= time).bodies.object.velocity[2];
     const [light, heavy] = [await replayed(0.9 * limit), await replayed(1.005 * limit)];
@@ -118,12 +118,14 @@ describe('thresholds', () => {
     const [patchRadius, arm] = [0.004, 0.012];
     const [force, torque] = [2 * 0.5 * N, (2 * 0.5 * N * 3 * Math.PI * patchRadius) / 16];
     const limit = 1 / Math.hypot(G / force, (G * arm) / torque);
-    const spin = async (share) => {
+    const turned = async (share) => {
       const ball = block({ shape: sphere(0.02), centerOfMass: [0, arm, 0], mass: share * limit });
-      return spinIn(await replayOf(steady(ball, G, 1, { pad: { patchRadius } })));
+      const { trajectory } = await replayOf(steady(ball, G, 1, { pad: { patchRadius } }));
+      return norm(toRotationVector(trajectory.at(-1).bodies.object.orientation));
     };
-    expect(await spin(0.95)).toBeLessThan(1e-3);
-    expect(await spin(1.05)).toBeGreaterThan(0.2);
+    // It falls for a step before the pads touch. Past the limit it turns until its arm is short enough, and beyond.
+    expect(await turned(0.95)).toBeLessThan(0.1);
+    expect(await turned(1.05)).toBeGreaterThan(Math.acos(1 / 1.05));
   });
 });
 
@@ -287,7 +289,7 @@ describe('outcomes', () => {
   });
 });
 
-test.runIf(hasData()).each(['lift', 'tug', 'shake'])(
+test.runIf(hasData()).each(['lift', 'shake'])(
   'stopping early changes no outcome of %s on a scanned can',
   async (protocol) => {
     const task = {
@@ -312,3 +314,14 @@ test.runIf(hasData()).each(['lift', 'tug', 'shake'])(
     expect(outcomesOf(early).some(({ held }) => held > 0 && held < 1)).toBe(true);
   },
 );
+
+test('stopping early changes no outcome of tug on a block that pivots', async () => {
+  const object = block({ mass: { min: 1, max: 4 }, position: { sd: [0, 0.004, 0.004] } });
+  const [early, whole] = await Promise.all(
+    [true, false].map((earlyStop) =>
+      grasp(taskOf({ object, protocol: 'tug' }), { ...ONE_THREAD, samples: 32, earlyStop }),
+    ),
+  );
+  expect(early.grasps[0].outcomes).toEqual(whole.grasps[0].outcomes);
+  expect(Object.keys(early.grasps[0].examples).sort()).toEqual(['dropped', 'held']);
+});

@@ -20,7 +20,7 @@ export async function outcomeOf(task, options = {}) {
 }
 
 export const replayOf = (task, options = {}) =>
-  grasp(task, { ...ONE_THREAD, replay: { grasp: 0, sample: 0 }, ...options });
+  grasp(task, { ...ONE_THREAD, earlyStop: false, replay: { grasp: 0, sample: 0 }, ...options });
 
 /** Lifts the object clear of its table, and holds it there. */
 export const holding = (seconds, height = 0.05) => ({

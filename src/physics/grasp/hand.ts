@@ -10,7 +10,9 @@ import {
   vec3,
   when,
 } from '../../kernel/index.ts';
+import { forEachContact, forEachTouchingPair, rows } from '../rigid/constraints.ts';
 import { drive, motor, riders } from '../rigid/drive.ts';
+import { anchors } from '../rigid/manifolds.ts';
 import { counts, derived, poses, properties, twists } from '../rigid/state.ts';
 import { during, hand, OBJECT, poseAt, progressAt, stage } from './stages.ts';
 
@@ -88,4 +90,21 @@ export function moveHand(timestep: Float): void {
   });
   const end = poseAt(to);
   hand.set(0, { position: end.position, orientation: end.orientation });
+}
+
+/**
+ * Closing may leave the fingers pressing the object against the table, by friction. Real ones relax that within
+ * micrometres of lifting, but the solver would take hundreds of sweeps. So its first guess keeps only the squeeze.
+ */
+export function forgetAllButSqueeze(): void {
+  forEachTouchingPair((pair) => {
+    const ofHand = mounts.get(pair.first).ofHand.add(mounts.get(pair.second).ofHand);
+    forEachContact(pair, (contact) => {
+      const { normal } = rows.get(contact).response;
+      anchors.set(contact, {
+        support: normal.scale(anchors.get(contact).support.dot(normal).mul(ofHand)),
+        twist: 0,
+      });
+    });
+  });
 }

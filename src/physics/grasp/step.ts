@@ -7,10 +7,10 @@ import { applyForces, turnInertia } from '../rigid/integrate.ts';
 import { followKeyframes } from '../rigid/keyframes.ts';
 import { forEachBody, isRunning, poses, progress } from '../rigid/state.ts';
 import { type Features, Settings, specializationsOf } from '../rigid/step.ts';
-import { commandFingers, moveHand } from './hand.ts';
+import { commandFingers, forgetAllButSqueeze, moveHand } from './hand.ts';
 import { judgeStep } from './referee.ts';
-import { clearSenses, GRASP_OBSERVER } from './senses.ts';
-import { beginStage, hand } from './stages.ts';
+import { clearSenses, GRASP_OBSERVER, senses } from './senses.ts';
+import { beginStage, during, hand } from './stages.ts';
 
 function trace(features: Features): Program {
   const advance = entryPoint({ from: int, to: int, ...Settings }, ({ from, to, timestep, maySleep }) => {
@@ -22,7 +22,10 @@ function trace(features: Features): Program {
       to.sub(from),
       (done) => {
         const index = from.add(done);
-        when(hand.get().clock.eq(0), () => beginStage({}));
+        when(hand.get().clock.eq(0), () => {
+          when(during('close').and(senses.get().onOther.gt(0)), forgetAllButSqueeze);
+          beginStage({});
+        });
         commandFingers(timestep);
         followKeyframes(index.toFloat().mul(timestep), timestep);
         moveHand(timestep);
