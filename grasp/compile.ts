@@ -54,7 +54,7 @@ function applyChanges(task: GraspTask, changes: TaskChanges, field: Field): unkn
     object: changeBody({ ...task.object, ...displaced }, object, field.at('object')),
     surroundings:
       task.surroundings && changeBodies(task.surroundings, surroundings, field.at('surroundings')),
-    gripper: { ...figuresOf(task.gripper), ...gripper },
+    gripper: gripper ? { ...figuresOf(task.gripper), ...gripper } : task.gripper,
   };
 }
 

@@ -86,17 +86,19 @@ export async function race({ candidates, best, remaining }: RaceRules, heat: Hea
         place === 0 || standings.compare(field[Math.min(place, best) - 1], entrant) !== 'in doubt',
     );
 
+  /** For each candidate in each of the rounds that halving the field would take. */
+  const affordable = (): number =>
+    Math.floor(remaining(spent) / Math.max(1, Math.ceil(Math.log2(field.length / best))) / field.length);
+
   while (remaining(spent) >= (samples === 0 ? 0 : field.length) && !(samples >= ENOUGH && isSettled())) {
-    const roundsLeft = Math.max(1, Math.ceil(Math.log2(field.length / best)));
-    const affordable = Math.max(1, Math.floor(remaining(spent) / roundsLeft / field.length));
-    const more = Math.min(affordable, Math.max(FIRST_ROUND, samples));
+    const more = Math.max(1, Math.min(affordable(), Math.max(FIRST_ROUND, samples)));
     await heat(field, [samples, samples + more], standings.report);
     samples += more;
     spent += more * field.length;
 
     field = standings.sorted(field);
     // Only a short budget forces out one that may yet be among the best, and never one that is level with those kept.
-    const kept = more < affordable ? field.length : Math.max(Math.ceil(field.length / 2), best + 1);
+    const kept = affordable() > samples ? field.length : Math.max(Math.ceil(field.length / 2), best + 1);
     const bar = standings.score(field[Math.min(kept, field.length) - 1]);
     const stays = field.map(
       (entrant, place) =>

@@ -1,12 +1,35 @@
+import { execFile, spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { run } from '../index.ts';
+import { available } from './support/shared.ts';
 
 const folder = fileURLToPath(new URL('../examples/', import.meta.url));
+const scenes = readdirSync(folder).filter((name) => name.endsWith('.yaml') && !name.includes('grasp'));
+const execute = promisify(execFile);
+const FROM_SOURCE = ['--import', 'tsx'];
 
-test.each(readdirSync(folder).filter((name) => name.endsWith('.yaml')))('%s runs as it is', async (name) => {
+test.each(scenes)('%s runs as it is', async (name) => {
   const { failed, events } = await run(folder + name, { samples: 32, threads: 1 });
   expect(failed).toBe(0);
   expect(Object.values(events).some(({ probability }) => probability > 0 && probability < 1)).toBe(true);
+});
+
+test('the planner improves a grasp of the mug', async () => {
+  const { stdout } = await execute(process.execPath, [...FROM_SOURCE, `${folder}refine-grasp.ts`]);
+  const [before, after] = /from (\S+) to (\S+),/.exec(stdout).slice(1).map(Number);
+  expect(before).toBeLessThan(0.6);
+  expect(after).toBeGreaterThan(0.85);
+});
+
+const hasPython = available('python3', spawnSync('python3', ['--version']).status === 0);
+
+test.runIf(hasPython)('the Python client is answered, and refused, by one server', async () => {
+  const server = [process.execPath, ...FROM_SOURCE, `${folder}../cli/main.ts`, 'serve'];
+  const { stdout } = await execute('python3', [`${folder}client.py`, ...server]);
+  const [sure, unsure] = [...stdout.matchAll(/across the mug (\S+),/g)].map((match) => Number(match[1]));
+  expect(sure).toBeGreaterThan(unsure + 0.1);
+  expect(stdout).toMatch(/refused: protocol: .*lift, tug, shake/);
 });

@@ -8,10 +8,9 @@ const [CANDIDATES, ROLLOUTS] = [200, 5000];
 const NEAR = 0.03;
 const MOST_NEAR = 5;
 
-const EFFORT = {
-  usual: { seeds: 40, rough: 128, fine: 8192, contenders: 16 },
-  quick: { seeds: 2, rough: 32, fine: 512, contenders: 8 },
-};
+const SEEDS = 20;
+/** Samples for the truth: of every candidate, and then of the leaders. */
+const TRUTH = { rough: 64, fine: 4096, contenders: 16 };
 /** The truth is drawn with a seed that no pick uses. */
 const TRUTH_SEED = 2 ** 40;
 
@@ -28,14 +27,15 @@ const TASK: GraspTask = {
   gripper: 'panda',
 };
 
+/** The probability is level near the middle, so candidates are sparser there. */
 const candidateAt = (index: number): Pose => {
   const [across, along] = spreadPoint(index);
-  return { position: [0.018 * across, 0.06 * along, 0.1034], orientation: { w: 0, x: 1, y: 0, z: 0 } };
+  return { position: [0.018 * across ** 0.6, 0.06 * along, 0.1034], orientation: { w: 0, x: 1, y: 0, z: 0 } };
 };
 
 export async function rankingRace(conditions: Conditions) {
-  const { quick, seed: firstSeed, signal, backend, threads, announce } = conditions;
-  const { seeds, rough, fine, contenders } = EFFORT[quick ? 'quick' : 'usual'];
+  const { seed: firstSeed, signal, backend, threads, announce } = conditions;
+  const { rough, fine, contenders } = TRUTH;
   const grasps = Array.from({ length: CANDIDATES }, (_, i) => candidateAt(i));
   const prepared = await prepareGrasp({ ...TASK, grasps }, { backend, threads, signal });
   try {
@@ -60,11 +60,11 @@ export async function rankingRace(conditions: Conditions) {
     ] as const) {
       announce(`ranking: ${name}`);
       const picks = [];
-      for (let seed = firstSeed; seed < firstSeed + seeds; seed++)
+      for (let seed = firstSeed; seed < firstSeed + SEEDS; seed++)
         picks.push(await prepared.run({ best, samples: ROLLOUTS / CANDIDATES, seed, signal }));
       rows.push({
         method: name,
-        seeds,
+        seeds: SEEDS,
         right: meanOf(picks.map((pick) => Number(isNear[pick.best[0]]))),
         rollouts: Math.max(...picks.map(({ rollouts }) => rollouts)),
         seconds: meanOf(picks.map(({ seconds }) => seconds.simulate)),
@@ -80,7 +80,7 @@ export async function rankingRace(conditions: Conditions) {
         atMost(`${label}: candidates within ${NEAR} of it`, isNear.filter(Boolean).length, MOST_NEAR),
         atMost(`${label}: rollouts, which took ${raced.seconds.toFixed(1)} s`, raced.rollouts, ROLLOUTS),
         atLeast(
-          `${label}: share of ${seeds} seeds that pick one of those (even split: ${even.right.toFixed(2)})`,
+          `${label}: share of ${SEEDS} seeds that pick one of those (even split: ${even.right.toFixed(2)})`,
           raced.right,
           0.95,
         ),

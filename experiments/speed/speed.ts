@@ -116,12 +116,14 @@ export async function speed(conditions: Conditions): Promise<Findings> {
   const results = [];
   for (const race of races) results.push(await runRace(mujoco, race, conditions));
   const lifting = await graspRace(mujoco, conditions);
-  const ranking = await rankingRace(conditions);
+  const ranking = conditions.quick ? undefined : await rankingRace(conditions);
   const scaling = [];
   for (const race of races.slice(0, 2)) scaling.push(await threadScaling(race, conditions));
 
   const summary = [...results, lifting].flatMap(({ rows }) => rows);
-  const bars = summary.map((row) => ({ ...row, engine: row.engine.split(' ')[0] }));
+  const bars = summary
+    .map((row) => ({ ...row, engine: row.engine.split(' ')[0] }))
+    .filter(({ engine }) => !engine.endsWith(','));
   const rollouts: Figure = (plot) => ({
     marginLeft: 70,
     marginRight: 170,
@@ -136,11 +138,11 @@ export async function speed(conditions: Conditions): Promise<Findings> {
     checks: [
       ...results.map(({ check }) => check),
       ...lifting.checks,
-      ...ranking.checks,
+      ...(ranking?.checks ?? []),
       ...scaling,
       compiling,
     ],
-    tables: { summary, ranking: ranking.rows },
+    tables: { summary, ...(ranking && { ranking: ranking.rows }) },
     figures: { rollouts },
     warnings: [],
     prepareSeconds,

@@ -24,6 +24,10 @@ function parse(text: string, delimiter: string, preview = 0): string[][] {
 const numbersIn = (cells: readonly string[], delimiter: string): number =>
   cells.filter((cell) => Number.isFinite(toNumber(cell, delimiter))).length;
 
+/** A data frame numbers the columns that have no names. */
+const isCounting = (cells: readonly string[]): boolean =>
+  cells.filter((cell) => !isBlank(cell)).every((cell, i) => cell.trim() === `${i}`);
+
 const plainName = (cell: string): string =>
   cell
     .toLowerCase()
@@ -48,7 +52,9 @@ export function readPoseTable(written: string, field: Field): Plan {
   const lines = parse(text, delimiter)
     .map((cells, i) => ({ cells, number: i + 1, isComment: cells.at(-1) === '#' }))
     .filter(({ cells }) => !cells.every(isBlank));
-  const start = lines.findIndex(({ cells, isComment }) => !isComment && numbersIn(cells, delimiter) >= 4);
+  const start = lines.findIndex(
+    ({ cells, isComment }) => !isComment && numbersIn(cells, delimiter) >= 4 && !isCounting(cells),
+  );
   if (start < 0)
     throw field.error(
       'there are no rows of numbers',

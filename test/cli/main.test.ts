@@ -109,6 +109,48 @@ it('galton compare prints distances and worth for the methods named', async () =
   expect(stdout).not.toMatch(/linearized/);
 });
 
+describe('galton grasp', () => {
+  const small = write('small.obj', toObj(cubeMesh(40)));
+
+  it('ranks generated grasps of a mesh, says what it assumed, and writes a table that it can read', async () => {
+    const flags = ['--units', 'mm', '--mass', '100 g', '--samples', '8'];
+    const { stdout } = await galton(
+      'grasp',
+      small,
+      ...flags,
+      '--antipodal',
+      '6',
+      '--best',
+      '2',
+      '--out',
+      path('grasps.csv'),
+    );
+    expect(stdout).toMatch(/The best 2 of 6 grasps.*holds.*Assumed:.*σ = 5 mm.*0\.5 ± 0\.1/s);
+    const again = await galton(
+      'grasp',
+      small,
+      ...flags,
+      '--grasps',
+      path('grasps.csv'),
+      '--replay',
+      '5:0',
+      '--json',
+    );
+    expect(JSON.parse(again.stdout)).toMatchObject({
+      version: 1,
+      grasp: 5,
+      inputs: { 'object.friction': expect.any(Number) },
+    });
+  });
+
+  it('suggests millimetres for a mesh that is far too large', async () => {
+    expect(await galton('grasp', small)).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/units: mm/),
+    });
+  });
+});
+
 it('galton experiment lists the experiments', async () => {
   expect((await galton('experiment')).stdout).toMatch(/cube-toss.*paper.*speed/s);
 });

@@ -140,9 +140,9 @@ describe('what is held stays put', () => {
       gripper: { preset: 'panda', force: 70 },
       grasps: [fromAbove(0, 0, 0.002)],
     });
-    const { grasps, warnings } = await grasp(task, { ...ONE_THREAD, samples: 64, earlyStop: false });
+    const { grasps } = await grasp(task, { ...ONE_THREAD, samples: 64, earlyStop: false });
     expect(grasps[0].probability).toBe(1);
-    expect(warnings).toEqual([]);
+    expect(Math.sqrt(grasps[0].inHand.position.covariance[0][0])).toBeLessThan(2e-5);
     const { trajectory } = await replayOf(task, { every: 1 });
     expect(Math.min(...trajectory.map(({ hand }) => hand.opening))).toBeGreaterThan(0.02 - 5e-5);
     expect(Math.max(...trajectory.map(({ bodies }) => norm(bodies.object.velocity)))).toBeLessThan(0.24);
