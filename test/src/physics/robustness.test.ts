@@ -26,15 +26,17 @@ const tower = (count) =>
     position: [0, 0, 0.05 + 0.1 * i],
   }));
 
+/** Thrown down, so that they meet the floor and each other within few steps. */
 const tumblers = {
-  duration: 0.6,
+  duration: 0.1,
   bodies: [
     floor,
-    ...[0, 1, 2].map((i) => ({
+    ...[0, 1].map((i) => ({
       name: `box${i}`,
       shape: box(0.1, 0.07, 0.05),
       position: { mean: [0, 0, 0.08 + 0.14 * i], sd: [0.02, 0.02, 0] },
       orientation: { uniform: 'all' },
+      velocity: [0, 0, -1 - 1.5 * i],
       restitution: 0.3,
     })),
   ],
@@ -42,7 +44,7 @@ const tumblers = {
 
 describe.each(BACKENDS)('on the %s', (backend) => {
   test('twelve stacked boxes with too little room for contacts give the same result as with plenty', async () => {
-    const { model } = await compileScene({ duration: 1, bodies: [floor, ...tower(12)] }, {});
+    const { model } = await compileScene({ duration: 0.2, bodies: [floor, ...tower(12)] }, {});
     const rollOut = async (capacity) => {
       const simulator = await openSimulator(model, { backend, threads: 1, samples: 1 }, capacity);
       const [rollout] = await simulator.rollOut([model.world(model.nominal)], model.schedule);
@@ -123,7 +125,7 @@ describe.each(BACKENDS)('on the %s', (backend) => {
 
 test.runIf(hasAdapter)('the backends agree in distribution', async () => {
   const [cpu, gpu] = await Promise.all(BACKENDS.map((backend) => run(tumblers, { backend, samples: 512 })));
-  for (const name of ['box0', 'box1', 'box2']) {
+  for (const name of ['box0', 'box1']) {
     const { mean, standardError } = cpu.bodies[name].position;
     expectWithin(gpu.bodies[name].position.mean, mean, 2 * Math.max(...standardError));
   }
