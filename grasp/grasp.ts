@@ -38,8 +38,12 @@ const STEPS_PER_FRAME = 5;
 /** A grasp takes about as long as so many rollouts of the scenes that thread counts are reckoned in. */
 const EFFORT = 4;
 
-function budgetOf({ samples, best, replay }: AnyQuery, grasps: number): number {
+/** Enough for every core, and too few for a GPU, which would idle in the small batches of a screen or a planner. */
+const MODEST_BUDGET = 2048;
+
+function budgetOf({ samples, best, replay, method }: AnyQuery, grasps: number): number {
   if (replay) return 1;
+  if (method === 'mixture') return MODEST_BUDGET;
   if (samples !== undefined || best === undefined) return (samples ?? SAMPLES.even) * grasps;
   return Math.max(SAMPLES.inRace * grasps, LEAST_PER_WINNER * Math.min(best, grasps));
 }
@@ -208,7 +212,7 @@ export async function prepareGrasp(
 ): Promise<PreparedGrasp> {
   await checkGraspOptions(options, 'prepare');
   const compiled = await compileTask(task, options);
-  const rig = await openRig(compiled.setup, options, 2 * SAMPLES.even);
+  const rig = await openRig(compiled.setup, options, MODEST_BUDGET);
   return handleOn<AnyQuery, GraspResult | GraspReplay>({
     noun: 'task',
     check: (query) => checkGraspOptions(query, 'query'),

@@ -1,4 +1,5 @@
 /** What every prepared thing has in common: queries that may overlap, and a disposal that cancels them. */
+import { onAbort } from '../src/abort.ts';
 import { GaltonError } from '../src/errors.ts';
 
 export interface Handle<Options, Result> extends AsyncDisposable {
@@ -32,11 +33,11 @@ export function handleOn<Options extends Cancellable, Result>(
     await service.check(options);
     const forward = () => controller.abort(options.signal?.reason);
     options.signal?.throwIfAborted();
-    options.signal?.addEventListener('abort', forward);
+    const forget = onAbort(options.signal, forward);
     try {
       return await service.answer({ ...options, signal: controller.signal }, started);
     } finally {
-      options.signal?.removeEventListener('abort', forward);
+      forget();
     }
   }
 

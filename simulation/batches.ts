@@ -1,4 +1,5 @@
 /** Keeps a backend busy with batches of a good size. */
+import { onAbort } from '../src/abort.ts';
 import { LANES } from '../src/kernel/ir.ts';
 import { recordedSteps, type Schedule } from '../src/world.ts';
 import type { Stage } from './stage.ts';
@@ -64,7 +65,7 @@ export async function* inBatches<Batch>(
     }
   }
 
-  signal?.addEventListener('abort', forward);
+  const forget = onAbort(signal, forward);
   try {
     topUp();
     for (let oldest = inFlight.shift(); oldest; oldest = inFlight.shift()) {
@@ -73,7 +74,7 @@ export async function* inBatches<Batch>(
       yield batch;
     }
   } finally {
-    signal?.removeEventListener('abort', forward);
+    forget();
     controller.abort();
     await Promise.allSettled(inFlight);
   }

@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
+import { onAbort } from '../abort.ts';
 import { BackendError } from '../errors.ts';
 import type { Binding, Job, Runner } from '../kernel/binding.ts';
 import type { Reply, Request } from './worker.node.ts';
@@ -100,13 +101,13 @@ export class WorkerPool implements Runner {
 
     const cancelled = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
     const cancel = (): number => Atomics.store(cancelled, 0, 1);
-    signal?.addEventListener('abort', cancel);
+    const forget = onAbort(signal, cancel);
     try {
       const outputs = await idlest.request(this.module, binding, job, cancelled);
       if (!outputs) throw signal?.reason;
       return outputs;
     } finally {
-      signal?.removeEventListener('abort', cancel);
+      forget();
     }
   }
 

@@ -15,6 +15,9 @@ import { signaturesOf, whitenedPositions } from './signature.ts';
 /** What a change of mode, and what a gap with no sign of any change, count as in distances between signatures. */
 const ROUGHNESS = { mode: 1, unseen: 0.3 };
 
+/** The axes come in their likely order, which a few nodes may overturn only clearly. */
+const HANDICAP = 1.3;
+
 const ROUNDS = 3;
 const CANDIDATES = 16;
 /** How many slabs to either side a new node keeps its distance from. */
@@ -34,7 +37,8 @@ function slabsAcross(axis: number, nodes: readonly Node[]): Node[] {
 export function partingAxes(nodes: readonly Node[], modes: readonly number[]): number[] {
   const changes = nodes[0].levels.slice(0, LEADING_AXES).map((_, axis) => {
     const order = nodes.map((_, i) => i).sort((a, b) => nodes[a].levels[axis] - nodes[b].levels[axis]);
-    return order.filter((node, i) => i > 0 && modes[node] !== modes[order[i - 1]]).length;
+    const count = order.filter((node, i) => i > 0 && modes[node] !== modes[order[i - 1]]).length;
+    return count * HANDICAP ** axis;
   });
   const best = changes.indexOf(Math.min(...changes));
   return [best, ...[...changes.keys()].filter((axis) => axis !== best)];
