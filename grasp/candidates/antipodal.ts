@@ -17,6 +17,8 @@ const LEAST_FRICTION = 0.3;
 const WIDEST = 0.95;
 const TRIES_PER_GRASP = 40;
 const DIRECTIONS = 12;
+/** Shares of a pad's length by which the hand may stay back, to take a flat object with its fingertips. */
+const RETREATS = [0, 0.2, 0.4];
 
 /** Finds where a ray from the surface inwards next leaves the solid. */
 function exitFinder(mesh: Mesh): (from: Vector, direction: Vector) => SurfacePoint | undefined {
@@ -81,12 +83,19 @@ export function antipodalGrasps(count: number, setup: Setup, model: GraspModel, 
       continue;
     const middle = scale(add(point, exit.point), 0.5);
     const across = normalize(cross(normal, Math.abs(normal[2]) < 0.9 ? [0, 0, 1] : [1, 0, 0]));
-    const free = Array.from({ length: DIRECTIONS }, (_, i) => {
-      const angle = (2 * Math.PI * (i + spreadPoint(index)[1])) / DIRECTIONS;
-      const approach = add(scale(across, Math.cos(angle)), scale(cross(normal, across), Math.sin(angle)));
-      const orientation = rotationOfAxes(normal, cross(approach, normal), approach);
-      return { position: subtract(middle, scale(approach, gripper.padDistance)), orientation };
-    }).filter(fits);
+    const posesAt = (retreat: number): Pose[] =>
+      Array.from({ length: DIRECTIONS }, (_, i) => {
+        const angle = (2 * Math.PI * (i + spreadPoint(index)[1])) / DIRECTIONS;
+        const approach = add(scale(across, Math.cos(angle)), scale(cross(normal, across), Math.sin(angle)));
+        return {
+          position: subtract(middle, scale(approach, gripper.padDistance + retreat * gripper.pad.length)),
+          orientation: rotationOfAxes(normal, cross(approach, normal), approach),
+        };
+      });
+    const free = RETREATS.reduce(
+      (found: Pose[], retreat) => (found.length > 0 ? found : posesAt(retreat).filter(fits)),
+      [],
+    );
     if (free.length > 0) grasps.push(chained(object, free[Math.floor(spreadPoint(index)[2] * free.length)]));
   }
 

@@ -8,9 +8,9 @@ import { chained } from '../../src/math/pose.ts';
 import { compose, rotate, rotationBetween } from '../../src/math/rotation.ts';
 import { add, norm, scale } from '../../src/math/vector.ts';
 import { range, scratchFolder } from '../scene/support.ts';
-import { cup, expectWithin, turn } from '../support/scenes.ts';
+import { box, cup, expectWithin, meshBox, turn } from '../support/scenes.ts';
 import { dataPath, hasData } from '../support/shared.ts';
-import { block, DOWN, fromAbove, ONE_THREAD, PAD_DISTANCE, taskOf } from './support.ts';
+import { block, DOWN, fromAbove, ONE_THREAD, PAD_DISTANCE, replayOf, taskOf } from './support.ts';
 
 const { path, write } = scratchFolder();
 
@@ -249,4 +249,22 @@ test('generated grasps fit the hand, find a thin wall, and mostly hold', async (
   const { grasps } = await grasp(task, { ...ONE_THREAD, samples: 1 });
   expect(grasps).toHaveLength(12);
   expect(grasps.filter(({ probability }) => probability === 1).length).toBeGreaterThanOrEqual(10);
+});
+
+test('a flat object on a table is taken with the fingertips', async () => {
+  const task = { object: { shape: box(0.03, 0.1, 0.012) }, grasps: { antipodal: 4 } };
+  const { grasps } = await grasp(task, { ...ONE_THREAD, samples: 1 });
+  expect(grasps.map(({ probability }) => probability)).toEqual([1, 1, 1, 1]);
+});
+
+test("grasps in a y-up mesh's own frame are turned upright with it", async () => {
+  const shape = { ...meshBox(0.04, 0.06, 0.2), up: 'y' };
+  const downwards = { position: [0, PAD_DISTANCE + 0.01, 0.005], orientation: turn(Math.PI / 2, 0, 0) };
+  const { trajectory, outcome } = await replayOf({
+    object: { shape, mass: 0.1 },
+    frame: 'mesh',
+    grasps: [downwards],
+  });
+  expect(outcome).toBe('held');
+  expectWithin(trajectory[0].hand.position, [0, -0.005, PAD_DISTANCE + 0.11], 1e-6);
 });

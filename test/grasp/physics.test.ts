@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { grasp, prepareGrasp } from '../../index.ts';
 import { normalCdf } from '../../src/math/normal.ts';
-import { rotationBetween, toRotationVector } from '../../src/math/rotation.ts';
-import { distance, norm } from '../../src/math/vector.ts';
+import { chained } from '../../src/math/pose.ts';
+import { compose, rotationBetween, toRotationVector } from '../../src/math/rotation.ts';
+import { add, distance, norm } from '../../src/math/vector.ts';
 import { BACKENDS } from '../support/backends.ts';
 import { box, capsule, cup, expectWithin, floor, G, meshBox, sphere, turn } from '../support/scenes.ts';
 import { dataPath, hasData } from '../support/shared.ts';
@@ -239,6 +240,38 @@ describe('the fingers', () => {
     expect(await outcomeOf(task)).toBe('held');
     expect(await outcomeOf({ ...task, gripper: 'panda' })).toBe('missed');
   });
+});
+
+test.each(['world', 'hand'])(
+  "waypoints in the %s's axes are each reached from the grasp pose",
+  async (axes) => {
+    const waypoints = [
+      { time: 0.5, position: [0, 0, axes === 'hand' ? -0.2 : 0.2] },
+      { time: 1, position: [0.05, 0, axes === 'hand' ? -0.2 : 0.2], orientation: turn(0.5, 0, 0) },
+      { time: 2, position: [0, 0.1, axes === 'hand' ? -0.3 : 0.3], orientation: turn(0, 0.4, 1) },
+    ];
+    const { trajectory, outcome, inHand } = await replayOf(taskOf({ protocol: { waypoints, axes } }));
+    const [start, last] = [fromAbove(), waypoints[2]];
+    const wanted =
+      axes === 'hand'
+        ? chained(start, last)
+        : {
+            position: add(start.position, last.position),
+            orientation: compose(last.orientation, start.orientation),
+          };
+    expect(outcome).toBe('held');
+    expectWithin(trajectory.at(-1).hand.position, wanted.position, 1e-5);
+    expect(norm(rotationBetween(trajectory.at(-1).hand.orientation, wanted.orientation))).toBeLessThan(1e-4);
+    expectWithin(inHand.position, [0, 0, 0.1034], 1e-4);
+  },
+);
+
+test('with gravity along another axis, the table and the lift follow it', async () => {
+  const { trajectory, outcome } = await replayOf(
+    taskOf({ gravity: [0, G, 0], object: block({ orientation: turn(Math.PI / 2, 0, 0) }) }),
+  );
+  expect(outcome).toBe('held');
+  expectWithin(trajectory.at(-1).bodies.object.position, [0, -0.1, 0], 1e-4);
 });
 
 describe('outcomes', () => {

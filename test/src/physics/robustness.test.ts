@@ -245,7 +245,7 @@ test('sleep changes no outcome', async () => {
     [true, false].map((sleep) => rowsOf({ ...tumblers, duration: 3, sleep }, { samples: 16 })),
   );
   for (const [i, { bodies }] of asleep.entries())
-    expectWithin(bodies.box2.position, awake[i].bodies.box2.position, 5e-5);
+    expectWithin(bodies.box1.position, awake[i].bodies.box1.position, 5e-5);
 });
 
 describe('inner-sphere contact', () => {
