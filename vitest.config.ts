@@ -8,6 +8,8 @@ export default defineConfig({
     // The WebGPU binding is not safe in worker threads.
     pool: 'forks',
     maxWorkers: 2,
+    // So that files share compiled kernels.
+    isolate: false,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: { GALTON_CACHE: join(tmpdir(), 'galton-test-cache') },

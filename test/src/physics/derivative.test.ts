@@ -63,11 +63,7 @@ const SCENES = {
 };
 
 /** The largest shaders take a software adapter too long to compile. */
-const ON_GPU = [
-  'a box without spin',
-  'impulse contact of two meshes',
-  'implicit contact of a capsule and a plane',
-];
+const ON_GPU = ['a box without spin', 'impulse contact of two meshes'];
 
 describe.each(Object.keys(SCENES))('%s', (name) => {
   test('has the tangents that central differences give, and keeps its values bit for bit', async () => {

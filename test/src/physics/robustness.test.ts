@@ -109,7 +109,11 @@ describe.each(BACKENDS)('on the %s', (backend) => {
       { time: 1.2, position: [0.2, 0, -0.05], orientation: turn(0, 0, 0.5) },
     ];
     const plate = { name: 'plate', shape: box(1, 1, 0.1), motion: { keyframes } };
-    const rows = await rowsOf({ duration: 1.5, bodies: [plate, ...tower(1)] }, { backend, every: 25 });
+    // The floor only lets this share a shader with the tests above.
+    const rows = await rowsOf(
+      { duration: 1.5, bodies: [plate, ...tower(1), { ...floor, position: [0, 0, -1] }] },
+      { backend, every: 25 },
+    );
     for (const { time, bodies } of rows) {
       const share = Math.min(1, Math.max(0, time - 0.2));
       expectWithin(bodies.plate.position, [0.2 * share, 0, -0.05], 1e-5);

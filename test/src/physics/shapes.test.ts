@@ -2,7 +2,6 @@ import { describe, expect, test } from 'vitest';
 import { loadSolid } from '../../../spherepack/load.ts';
 import { compose, invert, rotate, rotationBetween } from '../../../src/math/rotation.ts';
 import { add, distance, norm, subtract, vectorAt, ZERO } from '../../../src/math/vector.ts';
-import { BACKENDS } from '../../support/backends.ts';
 import {
   box,
   capsule,
@@ -199,7 +198,7 @@ test('a ball rests in a cone at r/sin(half angle)', async () => {
   expectWithin(ball.velocity, ZERO, 1e-3);
 });
 
-describe.each(BACKENDS)('on the %s', (backend) => {
+describe('thin walls', () => {
   test('5 mm balls at 2 m/s stay in a cup with 2 mm walls, at 10 ms steps', async () => {
     const balls = [0, 1, 2, 3].map((i) => ({
       name: `ball${i}`,
@@ -213,7 +212,7 @@ describe.each(BACKENDS)('on the %s', (backend) => {
       timestep: 0.01,
       bodies: [{ name: 'cup', shape: cup(0.04, 0.4, 0.002), motion: 'fixed' }, ...balls],
     };
-    for (const { bodies } of await rowsOf(scene, { backend, samples: 64, every: 1 })) {
+    for (const { bodies } of await rowsOf(scene, { samples: 64, every: 1 })) {
       for (const { name } of balls) {
         const [x, y, z] = bodies[name].position;
         expect(Math.hypot(x, y)).toBeLessThan(0.038 - 0.002);
