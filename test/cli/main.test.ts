@@ -79,9 +79,12 @@ describe('galton run', () => {
   });
 
   it('streams more samples to a file than its heap could hold, in under 300 MB', async () => {
+    // On Linux, maxRSS starts from that of the parent process.
     const probe = write(
       'peak.cjs',
-      "process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS));",
+      `const status = () => require('node:fs').readFileSync('/proc/self/status', 'utf8');
+      const peak = () => (process.platform === 'linux' ? /VmHWM:\\s*(\\d+)/.exec(status())[1] : process.resourceUsage().maxRSS);
+      process.on('exit', () => console.error('peak', peak()));`,
     );
     const args = [
       'run',
