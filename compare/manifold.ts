@@ -14,7 +14,7 @@ import { keyOf, randomUniform } from '../src/math/random.ts';
 import { type Quaternion, rotate, rotationBetween } from '../src/math/rotation.ts';
 import type { Rows } from '../src/math/symmetric.ts';
 import { add, cross, norm, scale, type Vector, vectorAt, ZERO } from '../src/math/vector.ts';
-import { flattenState } from '../src/state.ts';
+import { stateAtRest } from '../src/state.ts';
 
 /** Either half may be missing: the vector by being empty. */
 export interface Place {
@@ -55,7 +55,7 @@ function originOf(parts: readonly Part[]): Place {
     orientation
       ? {
           weight,
-          state: flattenState({ position: ZERO, orientation, velocity: ZERO, angularVelocity: ZERO }),
+          state: stateAtRest({ position: ZERO, orientation }),
         }
       : [],
   );

@@ -4,7 +4,7 @@ import { firstAbove } from '../spherepack/geometry/samples.ts';
 import { originAmid } from '../src/chart.ts';
 import type { Pose } from '../src/math/pose.ts';
 import { add, scale, ZERO } from '../src/math/vector.ts';
-import { flattenState } from '../src/state.ts';
+import { stateAtRest } from '../src/state.ts';
 import { readPlainPose } from './poses.ts';
 import type { GraspTask } from './schema.ts';
 
@@ -53,7 +53,7 @@ export async function readParticles(
 
   const states = poses.map(({ weight, ...pose }) => ({
     weight,
-    state: flattenState({ ...pose, velocity: ZERO, angularVelocity: ZERO }),
+    state: stateAtRest(pose),
   }));
   const position = poses.reduce((sum, pose) => add(sum, scale(pose.position, pose.weight / total)), ZERO);
   return {

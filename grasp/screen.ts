@@ -8,6 +8,7 @@ import { normalCdf, normalQuantile } from '../src/math/normal.ts';
 import { chained, inverted, ORIGIN, placed } from '../src/math/pose.ts';
 import { toRotationVector } from '../src/math/rotation.ts';
 import { scale, subtract, times } from '../src/math/vector.ts';
+import { stateAtRest } from '../src/state.ts';
 import type { Mechanism } from '../src/world.ts';
 import { extendBasis } from '../surrogate/mixture/axes.ts';
 import { Cloud } from '../surrogate/mixture/cloud.ts';
@@ -19,7 +20,7 @@ import type { Inquiry } from './inquiry.ts';
 import type { Setup } from './model.ts';
 import type { GraspEstimate } from './result.ts';
 import { byProbability, type Standing } from './sample.ts';
-import { byOutcome, inHandOf, stateOf } from './tally.ts';
+import { byOutcome, inHandOf } from './tally.ts';
 
 const USUAL_RESOLUTION = 16;
 /** So many grasps are screened at once, to keep the threads busy. */
@@ -78,7 +79,7 @@ async function screenGrasp(
       levels.length,
       (i) => ({ grasp, uniforms: normals[i].map(normalCdf) }),
       ({ outcome, inHand, ...trial }, i) => {
-        const states = Float64Array.from(stateOf(outcome === 'held' ? inHand : ORIGIN));
+        const states = Float64Array.from(stateAtRest(outcome === 'held' ? inHand : ORIGIN));
         const [place, histories] = [places.row(i), [outcome ?? FAILED]];
         nodes.push({
           weight: 0,

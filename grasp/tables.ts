@@ -1,8 +1,8 @@
 /** Results as CSV. */
 import { QUANTITIES } from '../src/chart.ts';
 import { numberCell, textCell } from '../src/csv.ts';
+import { deviationsOf } from '../src/math/gaussians.ts';
 import type { Pose } from '../src/math/pose.ts';
-import type { Moments } from '../src/outcome.ts';
 import { OUTCOMES } from '../src/physics/grasp/referee.ts';
 import { AXES, flattenState, QUATERNION_PARTS, stateColumns } from '../src/state.ts';
 import type { GraspReplay, GraspResult } from './result.ts';
@@ -21,9 +21,6 @@ const poseCells = ({ position, orientation }: Pose): number[] => [
   ...position,
   ...QUATERNION_PARTS.map((part) => orientation[part]),
 ];
-
-const deviations = ({ covariance }: Moments<unknown>): number[] =>
-  covariance.map((row, i) => Math.sqrt(row[i]));
 
 /** A row for each grasp. It can be read back as a file of grasps. */
 function* verdictLines({ grasps }: GraspResult): Generator<string> {
@@ -53,8 +50,8 @@ function* verdictLines({ grasps }: GraspResult): Generator<string> {
     const held = inHand
       ? [
           ...poseCells({ position: inHand.position.mean, orientation: inHand.orientation.mean }),
-          ...deviations(inHand.position),
-          ...deviations(inHand.orientation),
+          ...deviationsOf(inHand.position.covariance),
+          ...deviationsOf(inHand.orientation.covariance),
         ]
       : inHandColumns.map(() => '');
     const indices = inputs.flatMap((name): Cell[] => {

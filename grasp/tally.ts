@@ -2,19 +2,14 @@
 import { REPLICATES } from '../sampling/draws.ts';
 import { RunningMoments } from '../sampling/moments.ts';
 import { RunningProbability } from '../sampling/probability.ts';
-import type { Pose } from '../src/math/pose.ts';
-import { ZERO } from '../src/math/vector.ts';
 import type { BodyMoments } from '../src/outcome.ts';
 import { type GraspOutcome, OUTCOMES } from '../src/physics/grasp/referee.ts';
-import { flattenState } from '../src/state.ts';
+import { stateAtRest } from '../src/state.ts';
 import type { GraspEstimate } from './result.ts';
 import type { GraspTrial } from './rig.ts';
 
 /** Enough to find the middle of the rotations, and few enough to keep for thousands of grasps. */
 const PILOT = 64;
-
-export const stateOf = (pose: Pose): number[] =>
-  flattenState({ ...pose, velocity: ZERO, angularVelocity: ZERO });
 
 export const inHandOf = (body: BodyMoments | undefined): GraspEstimate['inHand'] =>
   body
@@ -40,7 +35,7 @@ export class Tally {
     this.counts[outcome ?? 'failed']++;
     this.examples[outcome ?? 'failed'] ??= index;
     this.probability.add(outcome && outcome === 'held', 1, index);
-    if (outcome === 'held') this.inHand.add({ state: stateOf(inHand), weight: 1, index });
+    if (outcome === 'held') this.inHand.add({ state: stateAtRest(inHand), weight: 1, index });
   }
 
   estimate(): GraspEstimate {

@@ -1,6 +1,8 @@
 /** The layout of the `STATE_SIZE` numbers that a rollout records for each body. */
+
+import type { Pose } from './math/pose.ts';
 import { quaternionAt } from './math/rotation.ts';
-import { vectorAt } from './math/vector.ts';
+import { vectorAt, ZERO } from './math/vector.ts';
 import type { BodyState } from './outcome.ts';
 
 export const AXES = ['x', 'y', 'z'] as const;
@@ -21,6 +23,9 @@ export function flattenState({ position, orientation, velocity, angularVelocity 
   const { w, x, y, z } = orientation;
   return [...position, w, x, y, z, ...velocity, ...angularVelocity];
 }
+
+export const stateAtRest = (pose: Pose): number[] =>
+  flattenState({ ...pose, velocity: ZERO, angularVelocity: ZERO });
 
 export const bodyStateAt = (states: ArrayLike<number>, offset: number): BodyState => ({
   position: vectorAt(states, offset + STATE_OFFSETS.position),
