@@ -1,12 +1,12 @@
 import { InputError } from '../src/errors.ts';
-import type { Vector } from '../src/math/vector.ts';
+import { type Vector, ZERO } from '../src/math/vector.ts';
 import { Leak } from './geometry/leak.ts';
 import { TriangleTree } from './geometry/triangle-tree.ts';
 import { WindingField } from './geometry/winding.ts';
 import { contentHash } from './hash.ts';
 import { lazy } from './lazy.ts';
 import { integrate } from './mass/integrate.ts';
-import type { MassProperties } from './mass/moments.ts';
+import { type MassProperties, momentsOf } from './mass/moments.ts';
 import {
   type Bounds,
   boundsOf,
@@ -21,6 +21,7 @@ import { removeDuplicates } from './repair/duplicates.ts';
 import { exposedPart } from './repair/exposed.ts';
 import { orient } from './repair/orient.ts';
 import { weld } from './repair/weld.ts';
+import { boxMesh } from './shapes.ts';
 
 /** Scans have a few folds of a triangle or two. Up to this share of a lone shell, they are not cut out. */
 const STRAY_FOLDS = 1e-3;
@@ -38,11 +39,43 @@ export interface Solid extends MassProperties {
   readonly warnings: readonly string[];
   /** Absent if the mesh has no holes. */
   readonly leak: Leak | undefined;
+  /** Of `mesh`. Built on demand. */
+  tree(): TriangleTree;
   /** The surface seen from outside: `mesh` with its holes capped and its buried parts cut away. Built on demand. */
   skin(): TriangleTree;
   contains(point: Vector): boolean;
   /** The unsigned distance to the skin. */
   distance(point: Vector): number;
+}
+
+function queriesOf(
+  mesh: Mesh,
+  skinOf: (tree: () => TriangleTree, winding: () => WindingField) => TriangleTree,
+): Pick<Solid, 'mesh' | 'hash' | 'bounds' | 'tree' | 'skin' | 'contains' | 'distance'> {
+  const tree = lazy(() => new TriangleTree(mesh));
+  const winding = lazy(() => new WindingField(tree()));
+  const skin = lazy(() => skinOf(tree, winding));
+  return {
+    mesh,
+    hash: contentHash(mesh.vertices, mesh.triangles),
+    bounds: boundsOf(mesh.vertices),
+    tree,
+    skin,
+    contains: (point) => winding().at(point) > 0.5,
+    distance: (point) => skin().distance(point),
+  };
+}
+
+/** About the origin. It needs no repair, and no search for overlaps, which costs as much for a box as for a scan. */
+export function solidBox(size: Vector): Solid {
+  const mesh = compact(boxMesh(size));
+  return {
+    ...momentsOf(mesh, ZERO).massProperties(),
+    ...queriesOf(mesh, (tree) => tree()),
+    area: surfaceArea(mesh),
+    warnings: [],
+    leak: undefined,
+  };
 }
 
 /** Repairs a mesh and measures it. `file` is named in the error if it encloses no volume. */
@@ -58,23 +91,15 @@ export function solidOf(given: Mesh, file?: string): Solid {
   const area = surfaceArea(mesh);
   if (!(massProperties.volume > (area * resolutionOf(mesh)) / 2)) throw noVolume(file);
 
-  const tree = lazy(() => new TriangleTree(mesh));
-  const winding = lazy(() => new WindingField(tree()));
-  const skin = lazy(() => {
-    if (buried > (shells === 1 ? STRAY_FOLDS : 0)) return new TriangleTree(exposedPart(capped, winding()));
-    return capped === mesh ? tree() : new TriangleTree(capped);
-  });
   return {
     ...massProperties,
-    mesh,
-    hash: contentHash(mesh.vertices, mesh.triangles),
+    ...queriesOf(mesh, (tree, winding) => {
+      if (buried > (shells === 1 ? STRAY_FOLDS : 0)) return new TriangleTree(exposedPart(capped, winding()));
+      return capped === mesh ? tree() : new TriangleTree(capped);
+    }),
     area,
-    bounds: boundsOf(mesh.vertices),
     warnings: describe({ holes: caps.holes, flipped, doubled: distinct.doubled, overlap }),
     leak,
-    skin,
-    contains: (point) => winding().at(point) > 0.5,
-    distance: (point) => skin().distance(point),
   };
 }
 

@@ -2,9 +2,11 @@
  * Candidates for a user who has only a mesh: pairs of surface points that face each other within the friction cone
  * (Nguyen 1988), each approached from a side on which the hand fits.
  */
+
 import type { Field } from '../../scene/field.ts';
 import { type SurfacePoint, spreadPoint, surfaceSampler } from '../../spherepack/geometry/samples.ts';
-import { areaNormal, cornersOf, type Mesh, triangleCount } from '../../spherepack/mesh.ts';
+
+import { areaNormal, cornersOf, type Mesh, resolutionOf, triangleCount } from '../../spherepack/mesh.ts';
 import { boxMesh } from '../../spherepack/shapes.ts';
 import { chained, type Pose, rotationOfAxes } from '../../src/math/pose.ts';
 import { add, cross, dot, normalize, scale, subtract, times, type Vector } from '../../src/math/vector.ts';
@@ -20,25 +22,23 @@ const DIRECTIONS = 12;
 /** Shares of a pad's length by which the hand may stay back, to take a flat object with its fingertips. */
 const RETREATS = [0, 0.2, 0.4];
 
+interface Surface {
+  readonly mesh: Mesh;
+  /** The triangles that a ray may meet. */
+  along(from: Vector, direction: Vector): Iterable<number>;
+}
+
 /** Finds where a ray from the surface inwards next leaves the solid. */
-function exitFinder(mesh: Mesh): (from: Vector, direction: Vector) => SurfacePoint | undefined {
-  const faces = Array.from({ length: triangleCount(mesh) }, (_, i) => {
-    const corners = cornersOf(mesh, i);
-    const normal = normalize(areaNormal(corners));
-    const reach = Math.max(
-      ...corners.map((corner) => dot(subtract(corner, corners[0]), subtract(corner, corners[0]))),
-    );
-    return { corners, normal, reach, height: dot(normal, corners[0]) };
-  });
+function exitFinder({ mesh, along }: Surface): (from: Vector, direction: Vector) => SurfacePoint | undefined {
   return (from, direction) => {
     let [nearest, exit]: [number, SurfacePoint | undefined] = [Infinity, undefined];
-    for (const { corners, normal, reach, height } of faces) {
+    for (const triangle of along(from, direction)) {
+      const corners = cornersOf(mesh, triangle);
+      const normal = normalize(areaNormal(corners));
       const facing = dot(normal, direction);
-      const distance = (height - dot(normal, from)) / facing;
+      const distance = (dot(normal, corners[0]) - dot(normal, from)) / facing;
       if (!(facing > 0 && distance > 0 && distance < nearest)) continue;
       const point = add(from, scale(direction, distance));
-      const offset = subtract(point, corners[0]);
-      if (dot(offset, offset) > reach) continue;
       if (
         corners.every(
           (corner, i) =>
@@ -51,23 +51,30 @@ function exitFinder(mesh: Mesh): (from: Vector, direction: Vector) => SurfacePoi
   };
 }
 
-function meshOf({ shapes: [{ shape }] }: Setup, stretch: Vector, field: Field): Mesh {
-  if (shape.type === 'box') return boxMesh(times(shape.size, stretch));
+function surfaceOf({ shapes: [{ shape }] }: Setup, stretch: Vector, field: Field): Surface {
+  if (shape.type === 'box') {
+    const mesh = boxMesh(times(shape.size, stretch));
+    return { mesh, along: () => Array(triangleCount(mesh)).keys() };
+  }
   if (shape.type !== 'mesh')
     throw field.error(
       `grasps are generated only for a mesh or a box, not a ${shape.type}`,
       'List them instead',
     );
   const { vertices, triangles } = shape.solid.mesh;
-  return { vertices: vertices.map((x) => x * stretch[0]), triangles };
+  const [tree, margin] = [shape.solid.tree(), resolutionOf(shape.solid.mesh)];
+  return {
+    mesh: { vertices: vertices.map((x) => x * stretch[0]), triangles },
+    along: (from, direction) => tree.trianglesAlong(scale(from, 1 / stretch[0]), direction, margin),
+  };
 }
 
 /** Up to `count` poses of the hand's base, in the world. They are the same every time. */
 export function antipodalGrasps(count: number, setup: Setup, model: GraspModel, field: Field): Pose[] {
   const { gripper } = setup;
   const [object] = model.nominal;
-  const mesh = meshOf(setup, object.stretch, field);
-  const [pointAt, exitOf] = [surfaceSampler(mesh), exitFinder(mesh)];
+  const surface = surfaceOf(setup, object.stretch, field);
+  const [pointAt, exitOf] = [surfaceSampler(surface.mesh), exitFinder(surface)];
   const fits = fitTest(setup, model, pointAt);
   const leastFacing = Math.cos(Math.atan(Math.max(LEAST_FRICTION, object.friction ?? 0.5)));
 

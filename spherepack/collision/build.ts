@@ -7,8 +7,8 @@ import type { Target } from '../decomposition/refine.ts';
 import { lazy } from '../lazy.ts';
 import { centerOf, type Mesh } from '../mesh.ts';
 import { type Packing, packSolid } from '../packing.ts';
-import { boxMesh } from '../shapes.ts';
-import { type Solid, solidOf } from '../solid.ts';
+
+import { type Solid, solidBox } from '../solid.ts';
 import { contactSurface } from '../surface.ts';
 import { featuresOf } from './features.ts';
 import { hullVertices } from './hull.ts';
@@ -167,7 +167,7 @@ function primitiveCollider(shape: Exclude<Shape, MeshShape>, signal?: AbortSigna
   if (shape.type === 'plane') return PLANE;
   if (shape.type !== 'box')
     return roundCollider(shape.type, shape.radius, 'length' in shape ? shape.length : 0);
-  const solid = solidOf(boxMesh(shape.size));
+  const solid = solidBox(shape.size);
   return withPacking(polyhedronCollider('box', solid, 0), () => packSolid(solid, BOX_SPHERES, signal));
 }
 

@@ -66,9 +66,14 @@ export function hullVertices(points: readonly Vector[], tolerance: number): Vect
     });
     for (const facet of added) for (const [from, to] of edgesOf(facet)) facetOn.set(keyOf(from, to), facet);
     for (const point of unplaced) {
-      let [best, height] = [added[0], 0];
-      for (const facet of added)
-        if (heightOf(facet, point) > height) [best, height] = [facet, heightOf(facet, point)];
+      let best = added[0];
+      let height = 0;
+      for (const facet of added) {
+        const above = heightOf(facet, point);
+        if (!(above > height)) continue;
+        best = facet;
+        height = above;
+      }
       if (height <= rounding) continue;
       best.beyond.push(point);
       if (height > best.height) [best.farthest, best.height] = [point, height];

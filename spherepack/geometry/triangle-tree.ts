@@ -94,15 +94,37 @@ export class TriangleTree {
 
   /** The triangles of every leaf that comes within `margin` of the box. */
   trianglesNear({ min, max }: Bounds, margin: number): number[] {
+    const { boxes } = this;
+    return this.trianglesWhere((box) => {
+      for (let axis = 0; axis < 3; axis++)
+        if (boxes[box + axis] > max[axis] + margin || boxes[box + 3 + axis] < min[axis] - margin)
+          return false;
+      return true;
+    });
+  }
+
+  /** The triangles of every leaf that a ray meets, or passes within `margin` of. That must be above zero. */
+  trianglesAlong(origin: Vector, direction: Vector, margin: number): number[] {
+    const { boxes } = this;
+    return this.trianglesWhere((box) => {
+      let entry = 0;
+      let exit = Infinity;
+      for (let axis = 0; axis < 3; axis++) {
+        const low = (boxes[box + axis] - margin - origin[axis]) / direction[axis];
+        const high = (boxes[box + 3 + axis] + margin - origin[axis]) / direction[axis];
+        entry = Math.max(entry, Math.min(low, high));
+        exit = Math.min(exit, Math.max(low, high));
+      }
+      return entry <= exit && entry < Infinity;
+    });
+  }
+
+  /** The test is given where a node's box starts in `boxes`. */
+  private trianglesWhere(isMet: (box: number) => boolean): number[] {
     const found: number[] = [];
     const pending = [0];
     for (let node = pending.pop(); node !== undefined; node = pending.pop()) {
-      let apart = false;
-      for (let axis = 0; axis < 3; axis++) {
-        apart ||= this.boxes[6 * node + axis] > max[axis] + margin;
-        apart ||= this.boxes[6 * node + 3 + axis] < min[axis] - margin;
-      }
-      if (apart) continue;
+      if (!isMet(6 * node)) continue;
       if (this.secondChild[node] !== 0) pending.push(node + 1, this.secondChild[node]);
       else for (let slot = this.start[node]; slot < this.end[node]; slot++) found.push(this.order[slot]);
     }

@@ -37,6 +37,8 @@ export class Inspector {
   private readonly isIrregular: Uint8Array;
   /** The triangles known to be faithful, beginning with the original's. Successive attempts have most in common. */
   private sound: Mesh;
+  /** The last attempt's triangles, and by vertex the one of them that was near it, or −1. */
+  private covered: { readonly triangles: Uint32Array; readonly by: Int32Array };
 
   constructor(tree: TriangleTree, tolerance: number) {
     const fine = tree.mesh;
@@ -46,6 +48,7 @@ export class Inspector {
     this.resolution = resolutionOf(fine);
     this.triangleAt = new Uint32Array(fine.vertices.length / 3);
     this.isIrregular = new Uint8Array(this.triangleAt.length);
+    this.covered = { triangles: new Uint32Array(), by: new Int32Array(this.triangleAt.length).fill(-1) };
     const { edgeOf, valence } = edgesOf(fine.triangles);
     fine.triangles.forEach((vertex, half) => {
       this.triangleAt[vertex] = Math.floor(half / 3);
@@ -103,15 +106,27 @@ export class Inspector {
     const isKept = new Uint8Array(this.triangleAt.length);
     for (const vertex of coarse.triangles) isKept[vertex] = 1;
     const farthest = new Map<number, { point: Vector; gap: number }>();
-    for (let vertex = 0, last = -1; vertex < isKept.length; vertex++) {
-      if (isKept[vertex]) continue;
+    const by = this.coverCarriedTo(coarse);
+    for (let vertex = 0, last = 0; vertex < isKept.length; vertex++) {
+      if (isKept[vertex] || by[vertex] >= 0) continue;
       const point = this.pointOf(vertex);
-      if (last >= 0 && tree.distanceTo(last, point) <= this.tolerance) continue;
-      const gap = tree.distance(point);
-      last = tree.nearest;
-      if (gap > (farthest.get(last)?.gap ?? this.tolerance)) farthest.set(last, { point, gap });
+      let gap = tree.distanceTo(last, point);
+      if (!(gap <= this.tolerance)) {
+        gap = tree.distance(point);
+        last = tree.nearest;
+      }
+      if (gap <= this.tolerance) by[vertex] = last;
+      else if (gap > (farthest.get(last)?.gap ?? 0)) farthest.set(last, { point, gap });
     }
+    this.covered = { triangles: coarse.triangles, by };
     return [...farthest.values()].map(({ point }) => point);
+  }
+
+  /** By vertex: the triangle that was near it in the last attempt, as this one numbers it, or −1 if it is gone. */
+  private coverCarriedTo(coarse: Mesh): Int32Array {
+    const count = triangleCount(coarse);
+    const first = firstOccurrences(withTriangles(coarse, this.covered.triangles).triangles, 3);
+    return this.covered.by.map((old) => (old >= 0 && first[count + old] < count ? first[count + old] : -1));
   }
 
   private soundingAt(vertex: number): Sounding {

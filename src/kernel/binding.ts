@@ -46,6 +46,8 @@ export interface Job {
 export interface Runner {
   /** How many jobs it can work on at once. */
   readonly concurrency: number;
+  /** Present if it goes on starting after it has been opened. Jobs need not wait for it. */
+  readonly ready?: Promise<unknown>;
   /** Gives outputs by world, then stop. */
   run(binding: Binding, job: Job, signal?: AbortSignal): Promise<Float32Array>;
   dispose(): Promise<void>;
@@ -63,9 +65,11 @@ export function fill<F extends Fields>(table: KernelArray<F>, rows: readonly Hos
   rows.forEach((row, record) => {
     const numbers: number[] = [];
     layout.encode(row, numbers);
-    numbers.forEach((number, field) => {
-      (layout.types[field] === 'float' ? floats : integers)[wordOf(info, record, field)] = number;
-    });
+    for (let field = 0; field < numbers.length; field++) {
+      const word = wordOf(info, record, field);
+      if (layout.types[field] === 'float') floats[word] = numbers[field];
+      else integers[word] = numbers[field];
+    }
   });
   return { array: info, words: new Uint32Array(floats.buffer) };
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { spreadPoint } from '../../spherepack/geometry/samples.ts';
+import { spreadDirection, spreadPoint } from '../../spherepack/geometry/samples.ts';
 import { keepTriangles } from '../../spherepack/mesh.ts';
-import { solidOf } from '../../spherepack/solid.ts';
+import { solidBox, solidOf } from '../../spherepack/solid.ts';
 import { fromRotationVector, rotate } from '../../src/math/rotation.ts';
 import { add, dot, scale, subtract } from '../../src/math/vector.ts';
 import {
@@ -208,4 +208,26 @@ test('the hash follows the content', () => {
   const hashOf = (size) => solidOf(box(size)).hash;
   expect(hashOf([1, 2, 3])).toBe(hashOf([1, 2, 3]));
   expect(hashOf([1, 2, 3])).not.toBe(hashOf([1, 2, 3 + 1e-15]));
+});
+
+test('a box has the volume and inertia of its closed form, and knows its inside', () => {
+  const { volume, area, inertia, centerOfMass, contains, distance } = solidBox([1, 2, 3]);
+  expect([volume, area, ...centerOfMass]).toEqual([6, 22, 0, 0, 0].map((value) => expect.closeTo(value, 12)));
+  expect(inertia.flat()).toEqual([6.5, 0, 0, 0, 5, 0, 0, 0, 2.5].map((value) => expect.closeTo(value, 12)));
+  expect([contains([0.4, 0.9, 1.4]), contains([0.6, 0, 0])]).toEqual([true, false]);
+  expect(distance([0, 0, 2])).toBeCloseTo(0.5, 12);
+});
+
+test('a ray is offered the triangle that it is aimed at, and few others', () => {
+  const solid = solidOf(cup());
+  const triangles = trianglesOf(solid.mesh);
+  const alongAxes = AXES.flatMap((axis) => [-1, 1].map((sign) => AXES.map((k) => (k === axis ? sign : 0))));
+  let offered = 0;
+  triangles.forEach((corners, index) => {
+    const direction = alongAxes[index % 12] ?? spreadDirection(index);
+    const found = solid.tree().trianglesAlong(subtract(corners[index % 3], direction), direction, 1e-9);
+    expect(found).toContain(index);
+    offered += found.length;
+  });
+  expect(offered / triangles.length).toBeLessThan(triangles.length / 4);
 });
