@@ -4,5 +4,6 @@ import { chmodSync, rmSync } from 'node:fs';
 
 rmSync('dist', { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
+await (await import('./command.mjs')).bundleCommand();
 chmodSync('dist/cli/main.js', 0o755);
 await (await import('./viewer.mjs')).buildViewer();
