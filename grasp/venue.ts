@@ -5,7 +5,7 @@ import { openStage } from '../simulation/stage.ts';
 import type { Vector } from '../src/math/vector.ts';
 import { graspProgram } from '../src/physics/grasp/step.ts';
 import { encodeWorld, originOf, type WorldOutputs } from '../src/physics/rigid/codec.ts';
-import { type Attachment, RigidPlan } from '../src/physics/rigid/plan.ts';
+import { type Attachment, featuresOf } from '../src/physics/rigid/plan.ts';
 import type { Mechanism, Schedule, Status } from '../src/world.ts';
 import type { Attempt } from './model.ts';
 
@@ -50,8 +50,7 @@ export async function openVenue(
       options,
     );
   const { attachment, recordsOf } = equipment;
-  const plan = await RigidPlan.of(mechanism);
-  const stage = await openStage(plan, graspProgram(plan.features), options, { attachment });
+  const stage = await openStage(mechanism, graspProgram(featuresOf(mechanism)), options, { attachment });
   const pacer = new Pacer(stage);
   return {
     backend: stage.backend,

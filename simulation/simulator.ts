@@ -1,7 +1,7 @@
 /** Rolls worlds out on a backend. */
 import type { Model } from '../src/model.ts';
 import { encodeWorld } from '../src/physics/rigid/codec.ts';
-import { type Capacity, RigidPlan } from '../src/physics/rigid/plan.ts';
+import { type Capacity, featuresOf } from '../src/physics/rigid/plan.ts';
 import { rigidProgram } from '../src/physics/rigid/step.ts';
 import type { Mechanism, Rollout, Schedule, World } from '../src/world.ts';
 import type { BackendOptions } from './backend.ts';
@@ -63,9 +63,8 @@ export async function openSimulator(
   if (continuum) return (await import('./continua/simulator.ts')).openPointSimulator(mechanism, options);
   if (grains)
     return (await import('./grains/simulator.ts')).openGrainSimulator({ ...mechanism, grains }, options);
-  const plan = await RigidPlan.of(mechanism);
   return new RigidSimulator(
     mechanism,
-    await openStage(plan, rigidProgram(plan.features), options, { capacity }),
+    await openStage(mechanism, rigidProgram(featuresOf(mechanism)), options, { capacity }),
   );
 }

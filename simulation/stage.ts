@@ -4,8 +4,8 @@ import type { Binding } from '../src/kernel/binding.ts';
 import type { Program } from '../src/kernel/ir.ts';
 import { settingsOf, WorldOutputs } from '../src/physics/rigid/codec.ts';
 import type { Observer } from '../src/physics/rigid/observer.ts';
-import type { Attachment, Capacity, RigidPlan } from '../src/physics/rigid/plan.ts';
-import { recordedSteps, type Schedule } from '../src/world.ts';
+import { type Attachment, type Capacity, RigidPlan } from '../src/physics/rigid/plan.ts';
+import { type Mechanism, recordedSteps, type Schedule } from '../src/world.ts';
 import { type Backend, type BackendOptions, openBackend } from './backend.ts';
 
 export interface StageOptions {
@@ -91,9 +91,19 @@ export class Stage {
   }
 }
 
-export const openStage = async (
-  plan: RigidPlan,
+/** The mechanism's trees and grids are built while any workers get the program ready. */
+export async function openStage(
+  mechanism: Mechanism,
   program: Program,
-  backend: BackendOptions,
+  where: BackendOptions,
   options: StageOptions = {},
-): Promise<Stage> => new Stage(plan, program, await openBackend(program, backend), options);
+): Promise<Stage> {
+  const backend = await openBackend(program, where);
+  try {
+    const [plan] = await Promise.all([RigidPlan.of(mechanism), backend.runner.ready]);
+    return new Stage(plan, program, backend, options);
+  } catch (error) {
+    await backend.runner.dispose();
+    throw error;
+  }
+}

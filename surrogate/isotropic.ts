@@ -9,7 +9,7 @@ import type { HostOf } from '../src/kernel/index.ts';
 import type { Rows } from '../src/math/symmetric.ts';
 import { ZERO } from '../src/math/vector.ts';
 import { encodeWorld } from '../src/physics/rigid/codec.ts';
-import { RigidPlan } from '../src/physics/rigid/plan.ts';
+import { featuresOf } from '../src/physics/rigid/plan.ts';
 import { rigidProgram } from '../src/physics/rigid/step.ts';
 import { type Mechanism, recordedSteps, type Schedule, type World } from '../src/world.ts';
 import { REMEDY } from './caveats.ts';
@@ -78,16 +78,21 @@ async function forecast(stage: Stage, hasContact: boolean, question: Question): 
 
 /** On the CPU it works on the calling thread, since its few worlds are one job. */
 export async function openIsotropic(mechanism: Mechanism, options: BackendOptions): Promise<Surrogate> {
-  const plan = await RigidPlan.of(mechanism);
-  const { contact } = plan.features;
+  const features = featuresOf(mechanism);
+  const { contact } = features;
   if (contact === 'implicit')
     throw new InputError({
       field: 'contact',
       problem: 'the method isotropic takes its cones from inner spheres, which implicit contact does not use',
       remedy: 'Give "contact: impulse" or "contact: penalty", or use the method mixture',
     });
-  const program = rigidProgram(plan.features, SPREAD_OBSERVER);
-  const stage = await openStage(plan, program, { ...options, threads: 1 }, { observer: SPREAD_OBSERVER });
+  const program = rigidProgram(features, SPREAD_OBSERVER);
+  const stage = await openStage(
+    mechanism,
+    program,
+    { ...options, threads: 1 },
+    { observer: SPREAD_OBSERVER },
+  );
   return {
     backend: stage.backend.name,
     adapter: stage.backend.adapter,

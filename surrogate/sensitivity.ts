@@ -7,7 +7,7 @@ import type { Model } from '../src/model.ts';
 import { encodeWorld, originOf, type WorldOutputs } from '../src/physics/rigid/codec.ts';
 import { chartTangent, rigidDerivative } from '../src/physics/rigid/derivative.ts';
 import { TOUCH_OBSERVER, touches } from '../src/physics/rigid/observer.ts';
-import { type Capacity, RigidPlan } from '../src/physics/rigid/plan.ts';
+import { type Capacity, featuresOf } from '../src/physics/rigid/plan.ts';
 import { type Features, rigidProgram } from '../src/physics/rigid/step.ts';
 import { type Mechanism, type Rollout, recordedSteps, type Schedule, type World } from '../src/world.ts';
 import { linearInputs } from './linear-inputs.ts';
@@ -110,11 +110,10 @@ export async function openSensitivity(
   backend: BackendOptions,
   { contact = true, capacity }: SensitivityOptions = {},
 ): Promise<Sensitivity> {
-  const plan = await RigidPlan.of(mechanism);
-  const features = contact ? plan.features : FREE_FLIGHT;
+  const features = contact ? featuresOf(mechanism) : FREE_FLIGHT;
   const program = rigidDerivative(rigidProgram(features, TOUCH_OBSERVER));
   const stage = await openStage(
-    plan,
+    mechanism,
     program,
     { ...backend, threads: 1 },
     { observer: TOUCH_OBSERVER, capacity },

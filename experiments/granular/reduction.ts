@@ -14,7 +14,7 @@ import { fromRotationVector, rotate } from '../../src/math/rotation.ts';
 import { cross, dot, norm, type Vector, vectorAt } from '../../src/math/vector.ts';
 import type { Reduction } from '../../src/physics/collision/candidates.ts';
 import { TOLERANCE } from '../../src/physics/collision/tolerances.ts';
-import { RigidPlan } from '../../src/physics/rigid/plan.ts';
+import { featuresOf } from '../../src/physics/rigid/plan.ts';
 import { rigidProgram } from '../../src/physics/rigid/step.ts';
 import { STATE_OFFSETS } from '../../src/state.ts';
 import { type Rollout, STATE_SIZE } from '../../src/world.ts';
@@ -93,12 +93,11 @@ async function measure(thinning: Reduction, { quick, seed, signal }: Conditions)
   const { model } = await compileScene(sceneOf(CASES.resting), { signal });
   const [grid, floor] = model.bodies;
   const mechanism = { contact: model.contact, bodies: [{ ...grid, collider: gridCollider() }, floor] };
-  const plan = await RigidPlan.of(mechanism);
   const samples = quick ? 64 : 512;
-  const program = rigidProgram({ ...plan.features, thinning });
+  const program = rigidProgram({ ...featuresOf(mechanism), thinning });
   const simulator = new RigidSimulator(
     mechanism,
-    await openStage(plan, program, { backend: 'cpu', threads: 1, samples }),
+    await openStage(mechanism, program, { backend: 'cpu', threads: 1, samples }),
   );
   const prepareSeconds = (performance.now() - started) / 1000;
 

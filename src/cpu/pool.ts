@@ -1,6 +1,7 @@
 import { onAbort } from '../abort.ts';
 import { BackendError } from '../errors.ts';
 import type { Binding, Job, Runner } from '../kernel/binding.ts';
+import { assemble } from './assemble.ts';
 import { loadPlatform, type Platform, startThreads, Thread } from './thread.ts';
 import type { Reply } from './worker.ts';
 
@@ -29,6 +30,10 @@ class JobThread extends Thread<Reply> {
     });
     return reply.finally(onAbort(signal, () => this.link.send({ cancel: id })));
   }
+
+  /** Other pools may be waiting for the module, so it must come even if this worker is stopped. */
+  readonly assemble = (text: string): Promise<WebAssembly.Module> =>
+    this.ask<WebAssembly.Module>({ assemble: text }).catch(() => assemble(text));
 }
 
 /** Runs jobs on worker threads. A crashed worker fails the jobs it held and is replaced. */
@@ -38,25 +43,32 @@ export class WorkerPool implements Runner {
 
   private constructor(
     private readonly platform: Platform,
-    private readonly module: WebAssembly.Module,
+    readonly ready: Promise<WebAssembly.Module>,
     private threads: readonly JobThread[],
   ) {
     this.concurrency = threads.length * JOBS_PER_WORKER;
+    // A failure is raised in whoever comes to wait for it.
+    ready.catch(() => {});
   }
 
-  /** The workers start while the module compiles. */
-  static async start(compile: () => Promise<WebAssembly.Module>, count: number): Promise<WorkerPool> {
+  /** It returns before the workers have started and one of them has assembled the module. */
+  static async start(
+    compile: (assembler: typeof assemble) => Promise<WebAssembly.Module>,
+    count: number,
+  ): Promise<WorkerPool> {
     const platform = await loadPlatform();
     const threads = Array.from({ length: count }, () => new JobThread(platform));
-    return new WorkerPool(platform, await startThreads(threads, compile()), threads);
+    const module = compile(platform.workersAssemble ? threads[0].assemble : assemble);
+    return new WorkerPool(platform, startThreads(threads, module), threads);
   }
 
   async run(binding: Binding, job: Job, signal?: AbortSignal): Promise<Float32Array> {
+    const module = await this.ready;
     signal?.throwIfAborted();
     if (this.disposed) throw new BackendError('The worker pool has been disposed');
     this.threads = this.threads.map((thread) => (thread.stopped ? new JobThread(this.platform) : thread));
     const idlest = this.threads.reduce((a, b) => (b.waiting.length < a.waiting.length ? b : a));
-    const outputs = await idlest.request(this.module, binding, job, signal);
+    const outputs = await idlest.request(module, binding, job, signal);
     if (!outputs) throw signal?.reason;
     return outputs;
   }

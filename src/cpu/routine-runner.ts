@@ -5,10 +5,10 @@ import { LANES } from '../kernel/ir.ts';
 import type { RoutineProgram } from '../kernel/routine.ts';
 import type { Cast, Excerpt, RoutineRunner, Troupe } from '../kernel/troupe.ts';
 import { AddressSpace, WORD } from './addresses.ts';
+import { assemble } from './assemble.ts';
 import { Company } from './company.ts';
 import { emitRoutine, MOST_PAGES } from './emit-routine.ts';
 import { ALONE, type Part, Performer, type Seat } from './performer.ts';
-import { assemble } from './runner.ts';
 import { inSlices } from './slices.ts';
 
 const PAGE = 65_536;

@@ -1,5 +1,6 @@
 import type { Binding, Job, Runner } from '../kernel/binding.ts';
 import type { Program } from '../kernel/ir.ts';
+import { assemble } from './assemble.ts';
 import { emitWasm } from './emit.ts';
 import { Machine } from './machine.ts';
 import { WorkerPool } from './pool.ts';
@@ -7,11 +8,8 @@ import { inSlices } from './slices.ts';
 
 const modules = new WeakMap<Program, Promise<WebAssembly.Module>>();
 
-export const assemble = async (text: string): Promise<WebAssembly.Module> =>
-  WebAssembly.compile((await import('watr/compile')).default(text));
-
-function compileWasm(program: Program): Promise<WebAssembly.Module> {
-  const module = modules.get(program) ?? assemble(emitWasm(program));
+function compileWasm(program: Program, assembler = assemble): Promise<WebAssembly.Module> {
+  const module = modules.get(program) ?? assembler(emitWasm(program));
   modules.set(program, module);
   return module;
 }
@@ -35,5 +33,5 @@ class LocalRunner implements Runner {
 /** With one thread the work is done on the caller's; with more, on that many workers. */
 export async function openCpuRunner(program: Program, threads: number): Promise<Runner> {
   if (threads === 1) return new LocalRunner(new Machine(await compileWasm(program)));
-  return WorkerPool.start(() => compileWasm(program), threads);
+  return WorkerPool.start((assembler) => compileWasm(program, assembler), threads);
 }

@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import type { Link, Listener } from './thread.ts';
 
+export const workersAssemble = true;
 export const cores = availableParallelism;
 
 function startWorker(): Worker {

@@ -2,9 +2,14 @@
 import { BackendError } from '../errors.ts';
 import type { Message } from './worker.ts';
 
+/** Asks for the module of some WebAssembly text. */
+export interface Assembly {
+  readonly assemble: string;
+}
+
 /** The near end of a worker that runs `worker.ts`. */
 export interface Link {
-  send(message: Message): void;
+  send(message: Message | Assembly): void;
   /** Whether the worker keeps the process alive. */
   hold(held: boolean): void;
   stop(): Promise<void>;
@@ -17,6 +22,8 @@ export interface Listener<Reply> {
 }
 
 export interface Platform {
+  /** Whether workers answer an `Assembly`. Those of a page load no package, since they get no import map. */
+  readonly workersAssemble: boolean;
   cores(): number;
   spawn<Reply>(listener: Listener<Reply>): Link;
 }
@@ -29,7 +36,7 @@ export const loadPlatform = (): Promise<Platform> =>
  * alive only while it owes any.
  */
 export class Thread<Reply> {
-  readonly waiting: { resolve(reply: Reply): void; reject(error: Error): void }[] = [];
+  readonly waiting: { resolve(reply: unknown): void; reject(error: Error): void }[] = [];
   readonly ready: Promise<Reply>;
   stopped = false;
   protected readonly link: Link;
@@ -47,7 +54,7 @@ export class Thread<Reply> {
     this.ready.catch(() => {});
   }
 
-  ask(message: Message): Promise<Reply> {
+  ask<Answer = Reply>(message: Message | Assembly): Promise<Answer> {
     this.link.send(message);
     return this.reply();
   }
@@ -56,7 +63,7 @@ export class Thread<Reply> {
     return this.link.stop();
   }
 
-  private reply(): Promise<Reply> {
+  private reply<Answer>(): Promise<Answer> {
     this.link.hold(true);
     return new Promise((resolve, reject) => this.waiting.push({ resolve, reject }));
   }

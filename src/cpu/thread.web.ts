@@ -1,5 +1,6 @@
 import type { Link, Listener } from './thread.ts';
 
+export const workersAssemble = false;
 export const cores = (): number => (typeof Worker === 'function' && navigator.hardwareConcurrency) || 1;
 
 export function spawn<Reply>({ reply, crash, exit }: Listener<Reply>): Link {

@@ -10,7 +10,7 @@ import { normalCdf, normalQuantile } from '../../src/math/normal.ts';
 import type { Rows } from '../../src/math/symmetric.ts';
 import { encodeWorld } from '../../src/physics/rigid/codec.ts';
 import type { Observer } from '../../src/physics/rigid/observer.ts';
-import { RigidPlan } from '../../src/physics/rigid/plan.ts';
+import { featuresOf } from '../../src/physics/rigid/plan.ts';
 import { rigidProgram } from '../../src/physics/rigid/step.ts';
 import type { Mechanism, Rollout, World } from '../../src/world.ts';
 import type { Question } from '../surrogate.ts';
@@ -55,8 +55,7 @@ export const FAILED = 'failed';
 export type RollOut = (levels: Rows) => Promise<Node[]>;
 
 export async function openNodeStage(mechanism: Mechanism, options: BackendOptions): Promise<Stage> {
-  const plan = await RigidPlan.of(mechanism);
-  return openStage(plan, rigidProgram(plan.features, PARTNER_OBSERVER), options, {
+  return openStage(mechanism, rigidProgram(featuresOf(mechanism), PARTNER_OBSERVER), options, {
     observer: PARTNER_OBSERVER,
   });
 }

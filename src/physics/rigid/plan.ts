@@ -47,6 +47,24 @@ export interface Attachment {
   readonly crowd?: readonly Sized[] | undefined;
 }
 
+function survey(mechanism: Mechanism) {
+  const colliding = collidingPairs(mechanism);
+  const { parts, meshPairs, ...needs } = needsOf(mechanism, colliding);
+  // Particles may meet any body.
+  const hasParticles = mechanism.grains ?? mechanism.continuum;
+  if (hasParticles) for (const needed of parts.values()) needed.add('field');
+  const kinds = [...parts.keys()].map(({ type }) => fieldKindOf(type));
+  const fields = hasParticles ? FIELD_KINDS.filter((kind) => kinds.includes(kind)) : needs.fields;
+  const joints = (mechanism.joints ?? []).length > 0;
+  const contact = colliding.length > 0 || joints ? mechanism.contact : 'none';
+  const drive = mechanism.bodies.some(({ motion }) => motion === 'riding');
+  const features: Features = { contact, fields, meshPairs, drive, joints };
+  return { colliding, parts, features };
+}
+
+/** Those of its plan, without the wait for its tables. */
+export const featuresOf = (mechanism: Mechanism): Features => survey(mechanism).features;
+
 /** By a mechanism's bodies, which the variants of a prepared scene share. */
 const plans = new WeakMap<Mechanism['bodies'], Promise<RigidPlan>>();
 
@@ -66,13 +84,8 @@ export class RigidPlan {
   }
 
   private static async build(mechanism: Mechanism): Promise<RigidPlan> {
-    const colliding = collidingPairs(mechanism);
-    const { parts, meshPairs, ...needs } = needsOf(mechanism, colliding);
-    // Particles may meet any body.
-    const hasParticles = mechanism.grains ?? mechanism.continuum;
-    if (hasParticles) for (const needed of parts.values()) needed.add('field');
-    const kinds = [...parts.keys()].map(({ type }) => fieldKindOf(type));
-    const fields = hasParticles ? FIELD_KINDS.filter((kind) => kinds.includes(kind)) : needs.fields;
+    const { colliding, parts, features } = survey(mechanism);
+
     const colliders = [...parts.keys()];
     const times: { time: number }[] = [];
     const bodyRows = mechanism.bodies.map(({ motion, collider, keyframeTimes: own }) => ({
@@ -92,16 +105,7 @@ export class RigidPlan {
         colliding.map((pair) => pairRow(mechanism.bodies, pair)),
       ),
     ];
-    const joints = (mechanism.joints ?? []).length > 0;
-    const contact = colliding.length > 0 || joints ? mechanism.contact : 'none';
-    const drive = mechanism.bodies.some(({ motion }) => motion === 'riding');
-    return new RigidPlan(
-      mechanism,
-      { contact, fields, meshPairs, drive, joints },
-      colliding.length,
-      contents,
-      jointed.working,
-    );
+    return new RigidPlan(mechanism, features, colliding.length, contents, jointed.working);
   }
 
   /** Enough for bodies that each rest on a few others. */

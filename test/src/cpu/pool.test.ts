@@ -32,3 +32,12 @@ test.each([1, 2])('on %s threads, an endless job can be cancelled and the next o
   expect([...(await runner.run(binding, job(5)))]).toEqual([15, 25]);
   await runner.dispose();
 });
+
+test('a pool that is disposed of while it assembles a program leaves that to the others', async () => {
+  const fresh = { ...program };
+  const [first, second] = [await openCpuRunner(fresh, 2), await openCpuRunner(fresh, 2)];
+  await first.dispose();
+  await expect(first.run(binding, job(1))).rejects.toThrow(BackendError);
+  expect([...(await second.run(binding, job(5)))]).toEqual([15, 25]);
+  await second.dispose();
+});
