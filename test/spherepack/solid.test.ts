@@ -219,7 +219,7 @@ test('a box has the volume and inertia of its closed form, and knows its inside'
 });
 
 test('a ray is offered the triangle that it is aimed at, and few others', () => {
-  const solid = solidOf(cup());
+  const solid = solidOf(cup({ radius: 0.4, height: 1, wall: 0.05 }));
   const triangles = trianglesOf(solid.mesh);
   const alongAxes = AXES.flatMap((axis) => [-1, 1].map((sign) => AXES.map((k) => (k === axis ? sign : 0))));
   let offered = 0;
