@@ -67,8 +67,10 @@ const removalsFor = (changes: Pick<BodyChanges, (typeof DISPLACED)[number][0]>) 
 
 export const PREPARE_AGAIN = 'Prepare a new scene for that';
 
+const MAPPING = z.record(z.string(), z.unknown(), 'Give a mapping of what is to change');
+
 function keysOf(changes: unknown, field: Field): string[] {
-  validate(z.record(z.string(), z.unknown(), 'Give a mapping of what is to change'), changes, field);
+  validate(MAPPING, changes, field);
   return Object.keys(Object(changes));
 }
 

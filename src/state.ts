@@ -18,10 +18,27 @@ export const stateColumns = (bodies: readonly { readonly name: string }[]): stri
     ),
   );
 
-/** The `STATE_SIZE` numbers of a body. */
-export function flattenState({ position, orientation, velocity, angularVelocity }: BodyState): number[] {
-  const { w, x, y, z } = orientation;
-  return [...position, w, x, y, z, ...velocity, ...angularVelocity];
+/** Puts the `STATE_SIZE` numbers of a body at `offset`. Every sample comes through here, so it allocates nothing. */
+export function writeState(
+  { position, orientation, velocity, angularVelocity }: BodyState,
+  numbers: Float64Array | number[],
+  offset: number,
+): void {
+  numbers[offset + STATE_OFFSETS.orientation] = orientation.w;
+  numbers[offset + STATE_OFFSETS.orientation + 1] = orientation.x;
+  numbers[offset + STATE_OFFSETS.orientation + 2] = orientation.y;
+  numbers[offset + STATE_OFFSETS.orientation + 3] = orientation.z;
+  for (let axis = 0; axis < 3; axis++) {
+    numbers[offset + STATE_OFFSETS.position + axis] = position[axis];
+    numbers[offset + STATE_OFFSETS.velocity + axis] = velocity[axis];
+    numbers[offset + STATE_OFFSETS.angularVelocity + axis] = angularVelocity[axis];
+  }
+}
+
+export function flattenState(state: BodyState): number[] {
+  const numbers: number[] = [];
+  writeState(state, numbers, 0);
+  return numbers;
 }
 
 export const stateAtRest = (pose: Pose): number[] =>

@@ -5,7 +5,12 @@ import { vectorAt } from '../src/math/vector.ts';
 import type { BodyMoments, Moments, SceneMoments } from '../src/outcome.ts';
 import type { StateGaussian } from './surrogate.ts';
 
-export function sceneMoments(names: readonly string[], gaussian: StateGaussian | undefined): SceneMoments {
+/** A caller with many Gaussians names the `columns` once. */
+export function sceneMoments(
+  names: readonly string[],
+  gaussian: StateGaussian | undefined,
+  columns = chartColumns(names),
+): SceneMoments {
   if (!gaussian) return { bodies: {}, joint: { columns: [], covariance: [] } };
   const { covariance } = gaussian;
   function moments<Mean>(mean: Mean, at: number): Moments<Mean> {
@@ -22,5 +27,5 @@ export function sceneMoments(names: readonly string[], gaussian: StateGaussian |
     };
     return [names[body], quantities];
   });
-  return { bodies: Object.fromEntries(bodies), joint: { columns: chartColumns(names), covariance } };
+  return { bodies: Object.fromEntries(bodies), joint: { columns: [...columns], covariance } };
 }

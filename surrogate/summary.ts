@@ -1,6 +1,6 @@
 /** Turns a forecast into a result, and into a table. */
 import { Faults } from '../simulation/faults.ts';
-import { QUANTITIES } from '../src/chart.ts';
+import { chartColumns, QUANTITIES } from '../src/chart.ts';
 import { numberCell, textCell } from '../src/csv.ts';
 import type { ModelEvent } from '../src/model.ts';
 import type { Snapshot, SurrogateOutcome } from '../src/outcome.ts';
@@ -19,11 +19,12 @@ export function summarize(
 ): Summary {
   const { beliefs, rollouts, trust } = forecast;
   const names = model.bodies.map(({ name }) => name);
+  const columns = chartColumns(names);
   const snapshots = recordedTimes(schedule).map((time, i): Snapshot => {
-    const whole = sceneMoments(names, beliefs[i]);
+    const whole = sceneMoments(names, beliefs[i], columns);
     if (trust === undefined) return { time, ...whole };
     const { components: parts = [] } = beliefs[i] ?? {};
-    const components = parts.map((part) => ({ weight: part.weight, ...sceneMoments(names, part) }));
+    const components = parts.map((part) => ({ weight: part.weight, ...sceneMoments(names, part, columns) }));
     return { time, ...whole, components };
   });
   const { time: _, ...end } = snapshots[snapshots.length - 1];

@@ -40,8 +40,8 @@ export class Dense {
   toRows(): number[][] {
     const rows: number[][] = [];
     for (let i = 0; i < this.rows; i++) {
-      const row: number[] = [];
-      for (let j = 0; j < this.columns; j++) row.push(this.at(i, j));
+      const row = Array<number>(this.columns);
+      for (let j = 0; j < this.columns; j++) row[j] = this.at(i, j);
       rows.push(row);
     }
     return rows;

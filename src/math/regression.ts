@@ -31,6 +31,19 @@ export function crossMoments(a: Dense, b: Dense, weights?: Coordinates): Dense {
   return moments;
 }
 
+/** Σ w a aᵀ, for half the work of `crossMoments`. It is exactly symmetric. */
+export function secondMoments({ rows, columns, data }: Dense, weights?: Coordinates): Dense {
+  const moments = new Dense(columns, columns);
+  const sums = moments.data;
+  for (let point = 0, at = 0; point < rows; point++, at += columns)
+    for (let i = 0; i < columns; i++) {
+      const factor = (weights ? weights[point] : 1) * data[at + i];
+      if (factor !== 0) for (let j = 0; j <= i; j++) sums[i * columns + j] += factor * data[at + j];
+    }
+  for (let i = 0; i < columns; i++) for (let j = 0; j < i; j++) sums[j * columns + i] = sums[i * columns + j];
+  return moments;
+}
+
 /**
  * The map x ↦ L⁻¹ x, where L Lᵀ = covariance + ridge × I is Cholesky's factorisation. Each coordinate of the result
  * depends only on that one and those before it. One that the others determine comes out as zero.
@@ -64,7 +77,7 @@ function substitute(lower: Dense, given: Dense, solutions: Dense, row: number, c
 /** The points moved linearly to a mean of zero and a covariance of the identity. */
 export function whitened(points: Dense, weights: Coordinates): Dense {
   const { offsets } = centered(points, weights);
-  return whitener(crossMoments(offsets, offsets, weights))(offsets);
+  return whitener(secondMoments(offsets, weights))(offsets);
 }
 
 /** Ridge regression. It gives the changes in the outputs that some changes in the inputs are expected to bring. */
@@ -75,7 +88,7 @@ export function linearTrend(
   ridge = 0,
 ): (changes: Dense) => Dense {
   const { offsets } = centered(inputs, weights);
-  const whiten = whitener(crossMoments(offsets, offsets, weights), ridge);
+  const whiten = whitener(secondMoments(offsets, weights), ridge);
   const slopes = crossMoments(whiten(offsets), centered(outputs, weights).offsets, weights);
   return (changes) => whiten(changes).times(slopes);
 }

@@ -1,7 +1,7 @@
 /** Finds where outcomes with one history still fall in two heaps, as when a body may or may not tip over. */
 import { Dense } from '../../src/math/dense.ts';
 import { type Coordinates, inner } from '../../src/math/gaussians.ts';
-import { centered, crossMoments, linearPart } from '../../src/math/regression.ts';
+import { centered, crossMoments, linearPart, secondMoments } from '../../src/math/regression.ts';
 import { STATE_OFFSETS } from '../../src/state.ts';
 import { type Mechanism, STATE_SIZE } from '../../src/world.ts';
 import type { Cloud } from './cloud.ts';
@@ -49,7 +49,7 @@ function principalScores(offsets: Dense, shares: Coordinates): Dense {
  */
 export function bisect(cloud: Cloud, mechanism: Mechanism, least: number): number[][] | undefined {
   const { shares, places } = cloud;
-  const varianceOf = (column: Dense): number => crossMoments(column, column, shares).at(0, 0);
+  const varianceOf = (column: Dense): number => secondMoments(column, shares).at(0, 0);
   const scores = principalScores(centered(posesOf(cloud, mechanism), shares).offsets, shares);
   const variance = varianceOf(scores);
   if (variance < NEGLIGIBLE ** 2) return undefined;

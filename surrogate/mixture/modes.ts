@@ -1,7 +1,7 @@
 /** Merges nodes into modes, and modes into Gaussians. */
 import { CHART_SIZE, fromChart, originAmid, toChart } from '../../src/chart.ts';
 import { Dense } from '../../src/math/dense.ts';
-import { centered, crossMoments } from '../../src/math/regression.ts';
+import { centered, secondMoments } from '../../src/math/regression.ts';
 import type { Mechanism } from '../../src/world.ts';
 import type { Belief, StateGaussian } from '../surrogate.ts';
 import { bisect } from './bisect.ts';
@@ -36,7 +36,7 @@ function gaussianOf({ states, shares }: Cloud, translated: Dense): StateGaussian
   const { mean, offsets } = centered(coordinates, shares);
   return {
     mean: origin.map((body, i) => fromChart(body, mean, i * CHART_SIZE)),
-    covariance: crossMoments(offsets, offsets, shares).plus(translated).toRows(),
+    covariance: secondMoments(offsets, shares).plus(translated).toRows(),
   };
 }
 
@@ -47,7 +47,7 @@ function heapsIn(cloud: Cloud, mechanism: Mechanism, cuts = MOST_CUTS): Cloud[] 
 
 /** Of valid nodes. */
 export function beliefOf(cloud: Cloud, mechanism: Mechanism, translations: Dense): Belief {
-  const translated = crossMoments(translations, translations);
+  const translated = secondMoments(translations);
   const whole = gaussianOf(cloud, translated);
   const components = cloud
     .byHistory()

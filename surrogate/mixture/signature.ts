@@ -6,7 +6,7 @@
  */
 import { CHART_SIZE } from '../../src/chart.ts';
 import { Dense } from '../../src/math/dense.ts';
-import { centered, crossMoments, whitener } from '../../src/math/regression.ts';
+import { centered, secondMoments, whitener } from '../../src/math/regression.ts';
 import { type Mechanism, STATE_SIZE } from '../../src/world.ts';
 import type { Cloud } from './cloud.ts';
 
@@ -29,7 +29,7 @@ export function whitenedPositions(
   bodies.forEach(({ index, size }, k) => {
     const { offsets } = centered(states.sliceColumns(index * STATE_SIZE, 3), shares);
     const shifts = translations.sliceColumns(index * CHART_SIZE, 3);
-    const covariance = crossMoments(offsets, offsets, shares).plus(crossMoments(shifts, shifts));
+    const covariance = secondMoments(offsets, shares).plus(secondMoments(shifts));
     const own = whitener(covariance, (size * NEGLIGIBLE) ** 2)(offsets);
     for (let node = 0; node < own.rows; node++)
       for (let axis = 0; axis < 3; axis++) positions.set(node, 3 * k + axis, own.at(node, axis));

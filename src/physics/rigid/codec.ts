@@ -7,6 +7,7 @@ import type { Fields, HostOf, HostRecord, KernelArray } from '../../kernel/index
 import { diagonal, invertSymmetric } from '../../math/matrix.ts';
 import { rotate, toUnit } from '../../math/rotation.ts';
 import { add, norm, scale, subtract, type Vector, ZERO } from '../../math/vector.ts';
+import { writeState } from '../../state.ts';
 import {
   type Mechanism,
   type MechanismBody,
@@ -178,11 +179,13 @@ export class WorldOutputs {
         const position = unmoved
           ? startingPose(body).position
           : subtract(add(pose.position, origin), rotate(orientation, body.centerOfMass));
-        const { w, x, y, z } = orientation;
-        const rates = unmoved
-          ? [...body.velocity, ...body.angularVelocity]
-          : [...twist.velocity, ...twist.spin];
-        states.set([...position, w, x, y, z, ...rates], (stop * count + i) * STATE_SIZE);
+        const velocity = unmoved ? body.velocity : twist.velocity;
+        const angularVelocity = unmoved ? body.angularVelocity : twist.spin;
+        writeState(
+          { position, orientation, velocity, angularVelocity },
+          states,
+          (stop * count + i) * STATE_SIZE,
+        );
       });
     }
     const measured = (stop: number): number[] => [
