@@ -11,10 +11,6 @@ export interface CommonFlags {
 
 const WITH_REPORTS = ['pack', 'run', 'compare', 'grasp', 'experiment'];
 
-/** The flag for an option of the library: `--time-limit` for `timeLimit`. */
-export const flagOf = (key: string): string =>
-  `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-
 /** Ranges are left to the library, which checks them for every caller. */
 export function parseNumber(text: string): number {
   const value = text.trim() === '' ? Number.NaN : Number(text);

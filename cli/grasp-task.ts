@@ -3,9 +3,9 @@ import { resolve } from 'node:path';
 import { readPlan } from '../grasp/candidates/files.node.ts';
 import { figuresOf } from '../grasp/gripper.ts';
 import type { Convention, GraspTask } from '../grasp/schema.ts';
+import { flagOf } from '../reporting/flag.ts';
 import { openDocument } from '../scene/document.ts';
 import { Field } from '../scene/field.ts';
-import { flagOf } from './flags.ts';
 
 /** Numbers may have units, so they stay text. */
 export interface TaskFlags {

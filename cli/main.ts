@@ -1,12 +1,12 @@
 #!/usr/bin/env node
 import { existsSync, readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
+import { flagOf } from '../reporting/flag.ts';
 import { GaltonError, InputError } from '../src/errors.ts';
 import { calibrateCommand } from './calibrate.ts';
 import { compareCommand } from './compare.ts';
 import { doctorCommand } from './doctor.ts';
 import { experimentCommand } from './experiment.ts';
-import { flagOf } from './flags.ts';
 import { graspCommand } from './grasp.ts';
 import { addExamples } from './help.ts';
 import { INTERRUPTED, interruption } from './interrupt.ts';

@@ -20,6 +20,8 @@ export interface Encounter extends Placing {
   readonly contact: 'impulse' | 'penalty';
 }
 
+export const ENCOUNTER_TIMES = { duration: 5, timestep: 0.01 };
+
 /** Each approach's offset, as a share of the one at which the bodies only just touch. */
 export const APPROACHES = { 'head-on': 0, glancing: 0.7, 'half-missing': 1 } as const;
 export type Approach = keyof typeof APPROACHES;
@@ -50,8 +52,7 @@ export function encounterScene(mesh: ReturnType<typeof inUnitSphere>, encounter:
     restitution: 0.5,
   });
   return {
-    duration: 5,
-    timestep: 0.01,
+    ...ENCOUNTER_TIMES,
     gravity: [0, 0, 0],
     contact: encounter.contact,
     bodies: [body('left', -1), body('right', 1)],

@@ -1,7 +1,10 @@
 /** Time and memory of whole commands at ten times their usual size. */
+
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Scene, SceneBody } from '../index.ts';
+import { spreadPoint } from '../spherepack/geometry/samples.ts';
+import { GaltonError } from '../src/errors.ts';
 import { atMost, type Conditions, exampleFile, type Findings } from './experiment.ts';
 import { FLOOR, walls } from './granular/beads.ts';
 import { inTemporaryFolder, runProcess } from './process.ts';
@@ -16,6 +19,8 @@ interface Dimension {
   /** By how much the job grows with ten times as many. */
   readonly factor?: number;
   command(size: number, save: Save): Promise<string[]>;
+  /** For `serve`. */
+  request?(size: number): object;
 }
 
 /** Trees and sorts grow as n log n, and large jobs fall out of the processor's caches. */
@@ -53,6 +58,17 @@ const slide = (duration: number, blocks = 1): Scene => ({
   sleep: false,
   bodies: [{ name: 'floor', shape: { type: 'plane' } }, ...Array.from({ length: blocks }, blockAt)],
 });
+
+/** About 150 bytes of JSON. */
+function inputRow(_: unknown, i: number): Record<string, number> {
+  const [friction, x, y] = spreadPoint(i);
+  return {
+    'block0.friction': friction,
+    'block0.position.x': x,
+    'block0.position.y': y,
+    'block0.mass': 1 + x,
+  };
+}
 
 function pour(count: number): Scene {
   const width = 0.0045 * Math.sqrt(count);
@@ -111,12 +127,27 @@ const DIMENSIONS: readonly Dimension[] = [
   },
   { name: 'steps', sizes: [1, 10_000], command: (size, save) => run(slide(0.004 * size), 256, save) },
   { name: 'grains', sizes: [100, 10_000], command: (size, save) => run(pour(size), 1, save) },
+  {
+    name: 'rows of inputs in a message',
+    sizes: [4, 20_000],
+    command: async () => ['serve'],
+    request: (size) => ({
+      jsonrpc: '2.0',
+      id: 1,
+      method: 'run',
+      // One step, so that the message and not the physics takes the time.
+      params: {
+        scene: slide(0.004),
+        options: { threads: 1, inputs: Array.from({ length: size }, inputRow) },
+      },
+    }),
+  },
   // Every pair of bodies has a budget to keep.
   { name: 'bodies', sizes: [1, 25], factor: 100, command: (size, save) => run(slide(1, size), 256, save) },
 ];
 
 async function measure(
-  { name, sizes: [smallest, usual], factor = 10, command }: Dimension,
+  { name, sizes: [smallest, usual], factor = 10, command, request }: Dimension,
   conditions: Conditions,
 ) {
   const costs = [];
@@ -124,7 +155,14 @@ async function measure(
     conditions.announce(`${size} ${name}`);
     const inFolder = async (folder: string) => {
       const save: Save = (file, text) => writeFile(join(folder, file), text).then(() => join(folder, file));
-      return runProcess(await command(size, save), conditions);
+      const cost = await runProcess(
+        await command(size, save),
+        conditions,
+        request && JSON.stringify(request(size)),
+      );
+      // A refusal would be quick, and `serve` still ends well after one.
+      if (request && !JSON.parse(cost.output).result) throw new GaltonError(`serve answered ${cost.output}`);
+      return cost;
     };
     costs.push(await inTemporaryFolder(inFolder));
   }

@@ -18,17 +18,22 @@ export async function inTemporaryFolder<Result>(work: (folder: string) => Promis
   return work(folder).finally(() => rm(folder, { recursive: true }));
 }
 
+/** `input` is its whole standard input. */
 export const runProcess = (
   command: readonly string[],
   { signal }: Conditions,
+  input = '',
 ): Promise<{ seconds: number; megabytes: number; output: string }> =>
   inTemporaryFolder(async (cache) => {
     const started = performance.now();
-    const { stdout, stderr } = await promisify(execFile)(
+    const running = promisify(execFile)(
       process.execPath,
       [...process.execArgv, '--import', REPORT_MEMORY, MAIN, ...command],
       { env: { ...process.env, GALTON_CACHE: cache }, maxBuffer: 2 ** 28, signal },
     );
+    // A process that fails before it has read its input says why itself.
+    running.child.stdin?.on('error', () => {}).end(input);
+    const { stdout, stderr } = await running;
     const seconds = (performance.now() - started) / 1000;
     return { seconds, megabytes: Number(stderr.trim().split('\n').at(-1)) / 1000, output: stdout };
   });

@@ -1,5 +1,5 @@
 import { shareOf } from '../dispatch/options.ts';
-import { handleOn, withOutput } from '../query/handle.ts';
+import { handleOn, isJsonFile, withOutput } from '../query/handle.ts';
 import { optionField } from '../sampling/options.ts';
 import { placeOf } from '../simulation/places.ts';
 import { type Candidates, candidatesFor } from './candidates/candidates.ts';
@@ -21,7 +21,7 @@ import { findingsOf, type Standing, sampleEvenly, sampleInRace } from './sample.
 import type { GraspTask } from './schema.ts';
 import { screen } from './screen.ts';
 import { sensitivityOf, trialsPerSample } from './sensitivity.ts';
-import { isJsonFile, textOf } from './tables.ts';
+import { textOf } from './tables.ts';
 
 /** A task whose meshes are loaded and whose kernels are compiled. */
 export interface PreparedGrasp extends AsyncDisposable {

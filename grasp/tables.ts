@@ -1,4 +1,5 @@
 /** Results as CSV. */
+import { isJsonFile } from '../query/handle.ts';
 import { QUANTITIES } from '../src/chart.ts';
 import { numberCell, textCell } from '../src/csv.ts';
 import { deviationsOf } from '../src/math/gaussians.ts';
@@ -92,8 +93,6 @@ function* replayLines({ trajectory }: GraspReplay): Generator<string> {
       ...names.flatMap((name) => flattenState(bodies[name])),
     ]);
 }
-
-export const isJsonFile = (file: string): boolean => /\.json$/i.test(file);
 
 export const textOf = (result: GraspResult | GraspReplay, file: string): string =>
   isJsonFile(file)

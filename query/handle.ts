@@ -60,6 +60,8 @@ export function handleOn<Options extends Cancellable, Result>(
   return { run, dispose, ...using } as Handle<Options, Result>;
 }
 
+export const isJsonFile = (file: string): boolean => /\.json$/i.test(file);
+
 /** Lends `produce` a way to write to `out`, if there is one. A file that cannot be written fails before any work. */
 export async function withOutput<Result>(
   out: string | undefined,

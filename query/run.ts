@@ -4,7 +4,7 @@ import type { Write } from '../scene/output.node.ts';
 import type { Scene } from '../scene/schema.ts';
 import type { Method, Outcome, SampledOutcome, SurrogateOutcome } from '../src/outcome.ts';
 import { type Engine, engineFor } from './engines.ts';
-import { handleOn, withOutput } from './handle.ts';
+import { handleOn, isJsonFile, withOutput } from './handle.ts';
 import { checkOptions, type PrepareOptions, type QueryOptions, type RunOptions } from './options.ts';
 
 export type OutcomeOf<M extends Method> = M extends 'sample' ? SampledOutcome & Sharded : SurrogateOutcome;
@@ -16,6 +16,9 @@ export interface PreparedScene<Usual extends Method = 'sample'> extends AsyncDis
   /** Cancels the runs that are under way, and releases workers and device memory. */
   dispose(): Promise<void>;
 }
+
+const misnamed = (out = ''): string[] =>
+  isJsonFile(out) ? [`${out} holds CSV, despite its name. For the result as JSON, use --json.`] : [];
 
 /** `started` is when the call began, in milliseconds. */
 async function answer(
@@ -36,7 +39,7 @@ async function answer(
     const prepared = performance.now();
     const outcome = await work(write);
     const seconds = { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 };
-    return { ...outcome, seconds };
+    return { ...outcome, warnings: [...outcome.warnings, ...misnamed(options.out)], seconds };
   }
   return withOutput(options.out, produce);
 }

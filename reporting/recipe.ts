@@ -1,6 +1,8 @@
 /** What it takes to get a report's result again. */
+
 import type { Section } from '../report/page.ts';
 import { readWholeText } from '../scene/document.ts';
+import { flagOf } from './flag.ts';
 
 /** They change no number of the result. */
 const INCIDENTAL = ['signal', 'out', 'particles', 'report', 'queue', 'queueTimeout'];
@@ -9,15 +11,15 @@ const quoted = (word: string): string =>
   /^[\w./:,=+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 /** Nothing where only the library takes such a value. */
-function flagOf([key, value]: [string, unknown]): string | undefined {
-  const name = key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
-  if (key === 'earlyStop') return value ? '' : `--no-${name}`;
-  if (typeof value === 'boolean') return value ? `--${name}` : '';
-  if (key === 'methods') return `--${name} ${value}`;
-  if (key === 'replay') return `--${name} ${Object(value).grasp}:${Object(value).sample}`;
+function argumentOf([key, value]: [string, unknown]): string | undefined {
+  const flag = flagOf(key);
+  if (key === 'earlyStop') return value ? '' : flagOf('noEarlyStop');
+  if (typeof value === 'boolean') return value ? flag : '';
+  if (key === 'methods') return `${flag} ${value}`;
+  if (key === 'replay') return `${flag} ${Object(value).grasp}:${Object(value).sample}`;
   return typeof value === 'object' || key === 'baseDirectory'
     ? undefined
-    : `--${name} ${quoted(String(value))}`;
+    : `${flag} ${quoted(String(value))}`;
 }
 
 const jsonOf = (value: unknown, indent?: number): string =>
@@ -31,7 +33,7 @@ const telling = (options: object): [string, unknown][] =>
 /** The command line, or else the call of the library, with `noun` for a source that is no file. */
 export function callOf(command: string, source: unknown, options: object, noun = 'input'): string {
   const entries = telling(options);
-  const flags = entries.map(flagOf);
+  const flags = entries.map(argumentOf);
   if (typeof source === 'string' && !flags.includes(undefined))
     return ['galton', command, quoted(source), ...flags.filter(Boolean)].join(' ');
   return `await ${command}(${typeof source === 'string' ? jsonOf(source) : noun}, ${jsonOf(Object.fromEntries(entries))});`;

@@ -92,6 +92,6 @@ export async function checkScene(data: unknown, root: Field): Promise<Scene> {
     data,
     root,
   );
-  if (scene.bodies || scene.terrain || scene.vehicles) return scene;
+  if (scene.bodies || scene.terrain || scene.vehicles || scene.deformables) return scene;
   throw root.at('bodies').error('this is missing', `Give a list of 1 to ${LIMITS.bodies} bodies`);
 }

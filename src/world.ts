@@ -132,7 +132,7 @@ export interface Rollout {
 }
 
 /** The number of steps in a schedule. A remainder that is only rounding error makes no step. */
-export const stepCount = ({ duration, timestep }: Schedule): number =>
+export const stepCount = ({ duration, timestep }: Pick<Schedule, 'duration' | 'timestep'>): number =>
   Math.max(0, Math.ceil((duration / timestep) * (1 - 1e-9)));
 
 /** The numbers of the steps after which states are recorded. */

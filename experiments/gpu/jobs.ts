@@ -1,11 +1,13 @@
 /** The jobs that an adapter is timed on. They need no data. */
+
 import { compileTask } from '../../grasp/compile.ts';
 import { stepsOf } from '../../grasp/protocol.ts';
 import { type PreparedScene, prepare, prepareGrasp, type SampledOutcome, type Scene } from '../../index.ts';
 import { lazy } from '../../spherepack/lazy.ts';
 import { loadSolid } from '../../spherepack/load.ts';
 import type { GrainSolver } from '../../src/grains.ts';
-import { encounterScene, inUnitSphere } from '../encounter.ts';
+import { stepCount } from '../../src/world.ts';
+import { ENCOUNTER_TIMES, encounterScene, inUnitSphere } from '../encounter.ts';
 import { type Conditions, exampleFile } from '../experiment.ts';
 import { mirrored, PILE, pileScene, settledPile } from '../speed/pile.ts';
 
@@ -106,13 +108,13 @@ export async function jobsOf(size: (typeof SIZES)['small'], conditions: Conditio
   };
   return [
     sceneJob(
-      { name: 'a mug dropped', samples: size.rollouts, steps: 250 },
+      { name: 'a mug dropped', samples: size.rollouts, steps: stepCount(drop) },
       async () => drop,
       positionOf('mug', 2),
       conditions,
     ),
     sceneJob(
-      { name: 'two mugs, impulse', samples: size.rollouts, steps: 500 },
+      { name: 'two mugs, impulse', samples: size.rollouts, steps: stepCount(ENCOUNTER_TIMES) },
       async () => encounter,
       positionOf('left', 0),
       conditions,
