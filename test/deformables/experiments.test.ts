@@ -9,6 +9,7 @@ import { catenaryError, hangingStrip } from '../../experiments/continua/deformab
 import { crossingsIn, crossingsOf, fallingTowel } from '../../experiments/continua/deformables/fold.ts';
 import { RUBBERY, squeezedCube, volumeShare } from '../../experiments/continua/deformables/squeeze.ts';
 import { massError, tornApart } from '../../experiments/continua/deformables/tear.ts';
+import { run } from '../../index.ts';
 import { meshOf } from '../support/meshes.ts';
 import { endOf, rowsOf } from './support.ts';
 
@@ -61,4 +62,11 @@ test('folded cloth does not pass through itself', async () => {
     ),
   ).toBe(2);
   expect(crossingsOf(await rowsOf(fallingTowel(0.6, 0.02, true), { samples: 2 }))).toBe(0);
+});
+
+test('a cloth needs no bodies, and falls freely without them', async () => {
+  const shape = { type: 'rectangle', size: [0.2, 0.2] };
+  const cloth = { name: 'napkin', type: 'cloth', shape, thickness: 5e-4, youngsModulus: 2e5 };
+  const { measures } = await run({ duration: 0.2, deformables: [cloth] }, { backend: 'cpu' });
+  expect(measures['napkin.speed'].mean).toBeCloseTo(9.81 * 0.2, 2);
 });

@@ -44,6 +44,13 @@ describe('an output file', () => {
     expect(again.warnings.join()).not.toMatch(/still drawn/);
   });
 
+  it('is CSV under any name, and says so where the name promises JSON', async () => {
+    const warningsFor = async (name) => (await run(TOSS, { ...CPU, samples: 1, out: path(name) })).warnings;
+    expect(await warningsFor('rows.JSON')).toEqual([expect.stringContaining('holds CSV')]);
+    expect(await warningsFor('rows.csv')).toEqual([]);
+    expect(read(path('rows.JSON'))).toBe(read(path('rows.csv')));
+  });
+
   it('keeps names as text', async () => {
     const { bodies } = await run(named, { ...CPU, samples: 1, out: path('named.csv') });
     const [header] = Papa.parse(read(path('named.csv')), { delimiter: ',' }).data;

@@ -208,6 +208,14 @@ describe.runIf(isAvailable)('a worker', () => {
     expect(await refusalOf(ballScene())).toContain('does not hold 1 rows');
   });
 
+  it('gives a report with the result of a single run', async () => {
+    const options = { samples: 64, seed: 3 };
+    const queued = await run(SLIDE, { ...options, queue: redis.url, report: path('queued.html') });
+    expect(printed(queued)).toBe(printed(await run(SLIDE, { ...options, ...ONE_THREAD })));
+    expect(read(path('queued.html'))).toContain('--samples 64 --seed 3');
+    expect(read(path('queued.html'))).not.toContain(PASSWORD);
+  });
+
   it('serves the command line, whose shards merge', async () => {
     const flags = [SLIDE, '--samples', '1e2', '--queue', redis.url];
     const [saved, shown, lost] = await Promise.all([
