@@ -52,9 +52,25 @@ const rows = blockCrowdArray('pairRows', {
   friction: float,
   arm: float,
 });
-const impulses = blockCrowdArray('pairImpulses', GrainImpulse);
+
+/** A large bed's sweeps wait on memory, so the couples lie apart, where a world without rolling resistance never fetches them. */
+function impulseArrays(name: string) {
+  const { couple, ...ofContact } = GrainImpulse;
+  const contacts = blockCrowdArray(`${name}Impulses`, ofContact);
+  const couples = blockCrowdArray(`${name}Couples`, { couple });
+  return {
+    arrays: [contacts, couples],
+    get: (row: Int): GrainImpulse => ({ ...contacts.get(row), ...couples.get(row) }),
+    set(row: Int, { couple, ...contact }: Partial<GrainImpulse>): void {
+      contacts.set(row, contact);
+      if (couple) couples.set(row, { couple });
+    },
+  };
+}
+
+const impulses = impulseArrays('pair');
 /** As they were before the last sweep, or before the rows were renumbered. */
-const earlier = blockCrowdArray('earlierPairImpulses', GrainImpulse);
+const earlier = impulseArrays('earlierPair');
 /** What the last sweep made good, as `errorOf` has it. */
 export const pairErrors = blockCrowdArray('pairErrors', { error: float });
 
@@ -63,7 +79,7 @@ const seats = crowdArray('pairSeats', { row: int });
 const past = crowdArray('pastPairs', { colour: int, row: int });
 
 export const pairArrays = (pairs: number): Sized[] =>
-  [rows, impulses, earlier, pairErrors, seats, past].map((array) => [array, pairs]);
+  [rows, ...impulses.arrays, ...earlier.arrays, pairErrors, seats, past].map((array) => [array, pairs]);
 
 function recognize(grain: Int): void {
   neighbours.forEach(grain, (pair) => {
