@@ -1,4 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { flagOf } from '../reporting/flag.ts';
+import { InputError } from '../src/errors.ts';
 
 export interface CommonFlags {
   readonly json?: boolean;
@@ -30,4 +32,17 @@ export function addCommonFlags(command: Command, { samples = true } = {}): Comma
   if (WITH_REPORTS.includes(command.name()))
     command.option('--report <file>', 'also write a report: one HTML file that opens offline');
   return command.option('--json', 'print one JSON document on standard output');
+}
+
+/** For a `catch`: names the flag that was typed, in place of the field that it filled. In `fields`, inner ones come last. */
+export function blameFlags<Flags extends object>(
+  flags: Flags,
+  fields: { readonly [Key in keyof Flags]?: string },
+): (error: unknown) => never {
+  const typed = Object.entries(fields).filter(([key]) => flags[key as keyof Flags] !== undefined);
+  return (error) => {
+    if (!(error instanceof InputError) || error.file !== undefined) throw error;
+    const [key] = typed.findLast(([, field]) => `${error.field}.`.startsWith(`${field}.`)) ?? [];
+    throw key === undefined ? error : new InputError({ ...error, field: flagOf(key) });
+  };
 }

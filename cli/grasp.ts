@@ -3,7 +3,7 @@ import type { AnyQuery } from '../grasp/options.ts';
 import type { GraspReplay, GraspResult } from '../index.ts';
 import { addClusterFlags, describeShard } from './cluster-flags.ts';
 import { describeGrasps, describeReplay } from './describe-grasps.ts';
-import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
+import { addCommonFlags, blameFlags, type CommonFlags, parseNumber } from './flags.ts';
 import type { TaskFlags } from './grasp-task.ts';
 import { interruption } from './interrupt.ts';
 import { checkOwnFiles } from './own-files.ts';
@@ -45,6 +45,24 @@ const taskOptions = (): Option[] => [
   option('--hand-sd <length>', "of the hand's place, with a mesh (default: 1 mm)"),
 ];
 
+const TASK_FIELDS = {
+  convention: 'grasps.convention',
+  antipodal: 'grasps.antipodal',
+  frame: 'frame',
+  gripper: 'gripper',
+  force: 'gripper.force',
+  protocol: 'protocol',
+  units: 'object.shape.units',
+  scale: 'object.shape.scale',
+  up: 'object.shape.up',
+  mass: 'object.mass',
+  friction: 'object.friction.mean',
+  frictionSd: 'object.friction.sd',
+  positionSd: 'object.position.sd',
+  yawSd: 'object.orientation.sd',
+  handSd: 'handError.position.sd',
+};
+
 const queryOptions = (): Option[] => [
   numeric(
     '--best <k>',
@@ -83,7 +101,7 @@ export function graspCommand(): Command {
     const query: AnyQuery = Object.fromEntries(Object.entries(flags).filter((entry) => !isForTask(entry)));
     const result = await withProgressBar((onProgress) =>
       graspAssuming(defaults, task, { ...query, baseDirectory, onProgress, signal: interruption }),
-    );
+    ).catch(blameFlags(flags, TASK_FIELDS));
     printResult(result, json, (found: GraspResult | GraspReplay) => {
       if ('trajectory' in found) return describeReplay(found);
       return found.shard ? describeShard(found.shard, query.out) : describeGrasps(found);

@@ -2,12 +2,17 @@ import { Command, Option } from 'commander';
 import type { PackOptions } from '../index.ts';
 import type { Write } from '../scene/output.node.ts';
 import { describePacking } from './describe.ts';
-import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
+import { addCommonFlags, blameFlags, type CommonFlags, parseNumber } from './flags.ts';
 import { interruption } from './interrupt.ts';
 import { checkOwnFiles } from './own-files.ts';
 import { printResult } from './print.ts';
 
 type PackFlags = CommonFlags & PackOptions & { readonly out?: string };
+
+/** The library calls these by their options' names. */
+const FIELDS = Object.fromEntries(
+  ['spheres', 'centerRatio', 'tolerance', 'spacing', 'units', 'scale'].map((key) => [key, key]),
+);
 
 export function packCommand(): Command {
   const command = new Command('pack')
@@ -61,7 +66,7 @@ export function packCommand(): Command {
         up,
         report,
         signal: interruption,
-      });
+      }).catch(blameFlags(flags, FIELDS));
       await write?.(`${JSON.stringify(result)}\n`);
       return result;
     }

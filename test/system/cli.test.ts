@@ -183,7 +183,10 @@ it.each([
   [['run', scene, '--samples', '0'], /--samples: 0 is not valid/],
   [['run', scene, '--samples', 'many'], /Give a number/],
   [['run', scene, '--sample', '5'], /--samples/],
-  [['pack', mesh, '--spheres', '-1'], /spheres/],
+  [['pack', mesh, '--spheres', '-1'], /error: --spheres: -1/],
+  [['grasp', mesh, '--yaw-sd', '3 kg'], /error: --yaw-sd: the unit/],
+  [['grasp', mesh, '--gripper', 'panda', '--force', '-1'], /error: --force: -1 N/],
+  [['grasp', mesh, '--gripper', 'claw', '--force', '1'], /error: --gripper: "claw"/],
   [[], /Usage/],
 ])('exits with status 2 on bad input, case %#', async (args, message) => {
   expect(await galton(...args)).toMatchObject({
