@@ -52,7 +52,7 @@ export class Faults {
     });
     if (this.startedOverlapping > 0)
       warnings.push(
-        `${share(this.startedOverlapping)} started with bodies overlapping. Implicit contact moves them apart without giving them speed; the other models may not. Start them further apart, or narrow the uncertainty towards the obstacle.`,
+        `${share(this.startedOverlapping)} started with bodies overlapping, or grains inside a body. Implicit contact moves them apart without giving them speed; the other models may not. Start them further apart, or narrow the uncertainty towards the obstacle.`,
       );
     if (this.startedUnsettled > 0) warnings.push(`In ${share(this.startedUnsettled)} the bed ${UNSETTLED}`);
     if (this.unconverged > 0)

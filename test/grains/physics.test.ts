@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { FLOOR, revolved } from '../../experiments/granular/beads.ts';
 import { LEAK_TRIALS } from '../../experiments/granular/leaks.ts';
 import { meanOverlap } from '../../experiments/speed/pile.ts';
-import { grasp } from '../../index.ts';
+import { grasp, run } from '../../index.ts';
 import { BACKENDS } from '../support/backends.ts';
 import { BOX, endOf, G, laid, massOf, poured, RADIUS, rowsOf, sumOver, WIDTH } from './support.ts';
 
@@ -22,6 +22,26 @@ describe.each(BACKENDS)('on the %s', (backend) => {
   test('a grain rolls down a slope at 5/7 g sin θ', async () => {
     near(await onSlope(0.3, { friction: 0.5 }, backend), (5 / 7) * G * Math.sin(0.3), 1e-3);
   });
+
+  test.each(['implicit', 'jacobi'])(
+    'samples in which a grain starts deep in a body are counted: %s',
+    async (solver) => {
+      const floor = { ...FLOOR, position: [0, 0, { min: -RADIUS, max: RADIUS }] };
+      const particles = [laid([[0, 0, RADIUS, RADIUS]], { solver })];
+      const scene = { duration: 0.004, timestep: 0.002, bodies: [floor], particles };
+      const heights = [];
+      const onSample = ({ bodies }) => void heights.push(bodies.floor.position[2]);
+      const { startedOverlapping, warnings } = await run(scene, {
+        backend,
+        threads: 1,
+        samples: 32,
+        onSample,
+      });
+      const buried = heights.filter((height) => height > RADIUS / 2).length;
+      expect(startedOverlapping).toBe(buried);
+      expect(warnings).toEqual([expect.stringMatching(/ of 32 samples .* grains inside a body/)]);
+    },
+  );
 
   test('the floor bears a heap and a ball on it, and each world of a batch its own', async () => {
     const ball = {

@@ -30,7 +30,7 @@ import {
   stanceArrays,
   stances,
 } from '../particles/stances.ts';
-import { moves } from '../rigid/state.ts';
+import { moves, progress } from '../rigid/state.ts';
 import { ballOf } from './neighbours.ts';
 import { clock, medium, motions, places } from './state.ts';
 
@@ -71,6 +71,9 @@ export const listObstacles: Routine = [measureExtents, touches.build];
 /** A surface is looked for this many radii from a grain's centre, and as far as the two can close in a substep. */
 const SIGHT = 1.25;
 
+/** A grain that starts this many radii deep in a body is reported. No solver leaves one so deep in a bed at rest. */
+const BURIED = 0.5;
+
 /** In a solo procedure. Of a concave body, each face is the nearest part that rises above the faces before it. */
 export function findSurfaces(grain: Int): void {
   const { position, radius } = places.get(grain);
@@ -91,6 +94,11 @@ export function findSurfaces(grain: Int): void {
       when(isSeen, () => {
         const outward = axes.applyTransposed(normal);
         surfaces.set(touch, { normal: outward, offset: outward.dot(position).sub(distance) });
+        const startsBuried = clock
+          .get()
+          .carry.eq(0)
+          .and(distance.lt(radius.mul(1 - BURIED)));
+        when(startsBuried, () => progress.set(0, { startedOverlapping: 1 }));
       });
       sofar.set({
         first: above(sample, point, radius),
