@@ -30,22 +30,16 @@ import { secondsOf } from './timing.ts';
 const TARGETS = { implicit: { speed: 10, overlap: 0.02 }, jacobi: { speed: 40, overlap: 0.1 } };
 const SOLVERS = ['implicit', 'jacobi'] as const;
 
-/** In steps; `across` is how many piles the large one is wide. */
+/** In seconds, and then in steps. With less the pile is not at rest, which makes it another job. */
+const SETTLING = 2;
+const AT_REST = { warmUp: 100, steps: 400 };
+/** For what is too slow for that. */
+const SHORT_RUN = { warmUp: 20, steps: 20 };
+
+/** `across` is how many piles the large one is wide. */
 const EFFORT = {
-  usual: {
-    settling: 2,
-    ours: { warmUp: 100, steps: 400 },
-    large: { warmUp: 20, steps: 20 },
-    rapier: { warmUp: 40, steps: 20 },
-    across: 10,
-  },
-  quick: {
-    settling: 1,
-    ours: { warmUp: 50, steps: 150 },
-    large: { warmUp: 20, steps: 20 },
-    rapier: { warmUp: 10, steps: 6 },
-    across: 2,
-  },
+  usual: { rapier: { warmUp: 40, steps: 20 }, across: 10 },
+  quick: { rapier: { warmUp: 10, steps: 6 }, across: 2 },
 };
 type Effort = (typeof EFFORT)['usual'];
 
@@ -90,17 +84,16 @@ async function race(
   solver: GrainSolver,
   grains: readonly number[],
   rivals: readonly Row[],
-  effort: Effort,
+  { across }: Effort,
   conditions: Conditions,
 ) {
-  const { across, ours, large } = effort;
   const count = PILE.count * across ** 2;
   conditions.announce(`${solver} on ${PILE.count} and ${count} grains`);
-  const pace = await paceOf(pileScene(solver, 1, grains), ours, conditions);
+  const pace = await paceOf(pileScene(solver, 1, grains), AT_REST, conditions);
   const own = rowOf(solver, PILE.count, pace.seconds, meanOverlap(pace.end), pace);
   const sizes = [];
   for (const side of [1, across])
-    sizes.push(await paceOf(pileScene(solver, side, mirrored(grains, side)), large, conditions));
+    sizes.push(await paceOf(pileScene(solver, side, mirrored(grains, side)), SHORT_RUN, conditions));
   const [small, big] = sizes;
 
   const target = TARGETS[solver];
@@ -175,14 +168,14 @@ export async function grainRaces(
   const effort = EFFORT[conditions.quick ? 'quick' : 'usual'];
   conditions.announce('settling the piles');
   const piles = {
-    implicit: await settledPile('implicit', effort.settling, conditions),
-    jacobi: await settledPile('jacobi', effort.settling, conditions),
+    implicit: await settledPile('implicit', SETTLING, conditions),
+    jacobi: await settledPile('jacobi', SETTLING, conditions),
   };
   const rivals = await rapierRows(piles.implicit, effort, conditions);
   const races = [];
   for (const solver of SOLVERS) races.push(await race(solver, piles[solver], rivals, effort, conditions));
 
-  const oneLoop = await paceOf(pileScene('jacobi', 1, piles.jacobi), effort.large, conditions, {
+  const oneLoop = await paceOf(pileScene('jacobi', 1, piles.jacobi), SHORT_RUN, conditions, {
     solver: 'one-loop',
   });
   const file = conditions.quick ? undefined : exampleFile('granular/panda.yaml');
