@@ -164,19 +164,28 @@ export function boxOf(bed: Bed, [from, to]: readonly [number, number] = [0, bed.
 const AXIS_BITS = 10;
 const INDEX_RANGE = 2 ** (53 - 3 * AXIS_BITS);
 
-/** The same bed with each species in layers and rows, so that neighbours in space are neighbours in memory. */
+/** A shaft is so many cells wide. Its layer has about 2,000 grains, and is still in the cache when the next is solved. */
+const SHAFT = 16;
+
+/** Upright shafts one after another, each in layers and rows. */
+function rankOfCell(x: number, y: number, z: number): number {
+  const shaft = Math.floor(y / SHAFT) * (2 ** AXIS_BITS / SHAFT) + Math.floor(x / SHAFT);
+  return ((shaft * 2 ** AXIS_BITS + z) * SHAFT + (y % SHAFT)) * SHAFT + (x % SHAFT);
+}
+
+/** The same bed with each species sorted, so that neighbours in space are neighbours in memory. */
 export function inSpatialOrder(bed: Bed, species: readonly Pick<Species, 'count'>[]): Bed {
   const ordered = new Float64Array(bed.length);
   for (const [from, to] of rangesOf(species)) {
     const { min, max } = boxOf(bed, [from, to]);
     const edge = Math.max(
       4 * bed[from * GRAIN_SIZE + 3],
-      ...max.map((end, axis) => (end - min[axis]) / 2 ** AXIS_BITS),
+      ...max.map((end, axis) => (end - min[axis]) / (2 ** AXIS_BITS - 1)),
     );
     const keys = Float64Array.from({ length: to - from }, (_, i) => {
       const cellOn = (axis: number): number =>
         Math.floor((bed[(from + i) * GRAIN_SIZE + axis] - min[axis]) / edge);
-      return ((cellOn(2) * 2 ** AXIS_BITS + cellOn(1)) * 2 ** AXIS_BITS + cellOn(0)) * INDEX_RANGE + i;
+      return rankOfCell(cellOn(0), cellOn(1), cellOn(2)) * INDEX_RANGE + i;
     });
     keys.sort().forEach((key, i) => {
       const source = (from + (key % INDEX_RANGE)) * GRAIN_SIZE;

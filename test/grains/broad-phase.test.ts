@@ -3,6 +3,7 @@ import { FLOOR } from '../../experiments/granular/beads.ts';
 import { compileScene } from '../../scene/compile.ts';
 import { Beds } from '../../simulation/grains/beds.ts';
 import { GrainStage } from '../../simulation/grains/stage.ts';
+import { inSpatialOrder } from '../../src/grains.ts';
 import { keyOf, randomUniform } from '../../src/math/random.ts';
 import { SKIN } from '../../src/physics/granular/neighbours.ts';
 import { BACKENDS } from '../support/backends.ts';
@@ -70,4 +71,21 @@ test('too little room grows, and changes nothing', async () => {
   expect(cramped).toEqual(
     await firstStep(grains, 'implicit', 'cpu', { pairs: 1e5, touches: 1e4, colours: 2000 }),
   );
+});
+
+test('in a wide bed, sorting keeps every grain and leaves it near the one above it', () => {
+  const [side, layers] = [192, 4];
+  const layer = side * side;
+  // The radius tells the grains apart.
+  const grains = Array.from({ length: layers * layer }, (_, i) => [
+    i % side,
+    Math.floor(i / side) % side,
+    Math.floor(i / layer),
+    0.5 - i * 2 ** -40,
+  ]);
+  const sorted = inSpatialOrder(Float64Array.from(grains.flat()), [{ count: grains.length }]);
+  const ranks = [];
+  for (let at = 0; at < sorted.length; at += 4) ranks[(0.5 - sorted[at + 3]) * 2 ** 40] = at / 4;
+  expect(grains.every((grain, i) => grain.every((x, k) => x === sorted[4 * ranks[i] + k]))).toBe(true);
+  expect(ranks.slice(layer).every((rank, below) => Math.abs(rank - ranks[below]) < layer / 10)).toBe(true);
 });
