@@ -51,7 +51,7 @@ export function experimentCommand(): Command {
     .argument('[name]', 'which to run');
   addQueueFlags(command, 'for paper: ');
   return addCommonFlags(command)
-    .option('--quick', 'run a smaller version, in under a minute')
+    .option('--quick', 'run a smaller version, in about a minute')
     .option('--full', "for paper: run the paper's whole grid, which takes days and resumes if interrupted")
     .option('--resolution <n>', 'for paper: how many Gaussians mixture splits the inputs into', parseNumber)
     .option(

@@ -8,6 +8,7 @@ import { GaltonError } from '../src/errors.ts';
 import { atMost, type Conditions, exampleFile, type Findings } from './experiment.ts';
 import { FLOOR, walls } from './granular/beads.ts';
 import { inTemporaryFolder, runProcess } from './process.ts';
+import { mediansInTurns } from './speed/timing.ts';
 
 /** Writes a file, and gives its path. */
 type Save = (name: string, text: string) => Promise<string>;
@@ -27,6 +28,8 @@ interface Dimension {
 const ALLOWANCE = 1.5;
 /** Less extra memory than this is within the whims of the garbage collector. */
 const NOTICEABLE_MEGABYTES = 30;
+/** The two smaller sizes are timed so often, since their difference may be no more than the noise of one run. */
+const ROUNDS = 7;
 
 /** A lumpy ring, 0.1 m across, on its edge. */
 function ringObj(triangles: number): string {
@@ -150,10 +153,9 @@ async function measure(
   { name, sizes: [smallest, usual], factor = 10, command, request }: Dimension,
   conditions: Conditions,
 ) {
-  const costs = [];
-  for (const size of [smallest, usual, 10 * usual]) {
-    conditions.announce(`${size} ${name}`);
-    const inFolder = async (folder: string) => {
+  const costAt = (size: number) => () =>
+    inTemporaryFolder(async (folder) => {
+      conditions.announce(`${size} ${name}`);
       const save: Save = (file, text) => writeFile(join(folder, file), text).then(() => join(folder, file));
       const cost = await runProcess(
         await command(size, save),
@@ -163,10 +165,10 @@ async function measure(
       // A refusal would be quick, and `serve` still ends well after one.
       if (request && !JSON.parse(cost.output).result) throw new GaltonError(`serve answered ${cost.output}`);
       return cost;
-    };
-    costs.push(await inTemporaryFolder(inFolder));
-  }
-  const [base, one, ten] = costs;
+    });
+  const rounds = conditions.quick ? 3 : ROUNDS;
+  const [base, one] = await mediansInTurns(rounds, conditions, [costAt(smallest), costAt(usual)]);
+  const ten = await costAt(10 * usual)();
   const time = (ten.seconds - base.seconds) / (one.seconds - base.seconds);
   const memory =
     (ten.megabytes - base.megabytes) / Math.max(one.megabytes - base.megabytes, NOTICEABLE_MEGABYTES);

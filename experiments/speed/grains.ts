@@ -3,7 +3,7 @@
 import { findAdapter } from '../../gpu/device.ts';
 import { prepare, type Scene, settle } from '../../index.ts';
 import { openDocument } from '../../scene/document.ts';
-import type { GrainSolver } from '../../src/grains.ts';
+import { GRAIN_SIZE, type GrainSolver } from '../../src/grains.ts';
 import {
   atLeast,
   atMost,
@@ -14,18 +14,9 @@ import {
   exampleFile,
   type Table,
 } from '../experiment.ts';
-import {
-  type Grains,
-  meanOverlap,
-  mirrored,
-  type Pace,
-  PILE,
-  paceOf,
-  pileScene,
-  settledPile,
-} from './pile.ts';
+import { meanOverlap, mirrored, type Pace, PILE, paceOf, pileScene, settledPile } from './pile.ts';
 import { loadRapier, RAPIER_SETTINGS, RapierPile } from './rapier.ts';
-import { secondsOf } from './timing.ts';
+import { mediansInTurns, secondsOf } from './timing.ts';
 
 const TARGETS = { implicit: { speed: 10, overlap: 0.02 }, jacobi: { speed: 40, overlap: 0.1 } };
 const SOLVERS = ['implicit', 'jacobi'] as const;
@@ -38,40 +29,51 @@ const SHORT_RUN = { warmUp: 20, steps: 20 };
 
 /** `across` is how many piles the large one is wide. */
 const EFFORT = {
-  usual: { rapier: { warmUp: 40, steps: 20 }, across: 10 },
-  quick: { rapier: { warmUp: 10, steps: 6 }, across: 2 },
+  usual: { rounds: 5, rapier: { warmUp: 40, steps: 20 }, across: 10 },
+  quick: { rounds: 1, rapier: { warmUp: 10, steps: 6 }, across: 2 },
 };
 type Effort = (typeof EFFORT)['usual'];
 
-const rowOf = (engine: string, grains: number, seconds: number, overlap: number, pace?: Pace) => ({
+/** Rapier's have only `seconds` and `end`. */
+type Timed = Pick<Pace, 'seconds' | 'end'> & Partial<Pace>;
+
+const rowOf = (engine: string, { seconds, end, sweeps, searches }: Timed) => ({
   engine,
-  grains,
+  grains: end.length / GRAIN_SIZE,
   millisecondsPerStep: 1000 * seconds,
-  nanosecondsPerGrainStep: (1e9 * seconds) / grains,
-  overlap,
-  sweepsPerStep: pace?.sweeps ?? '',
-  searchesPerStep: pace?.searches ?? '',
+  nanosecondsPerGrainStep: (1e9 * seconds * GRAIN_SIZE) / end.length,
+  overlap: meanOverlap(end),
+  sweepsPerStep: sweeps ?? '',
+  searchesPerStep: searches ?? '',
 });
 type Row = ReturnType<typeof rowOf>;
+type Piles = Record<GrainSolver, readonly number[]>;
 
-async function rapierRows(
-  grains: Grains,
-  { rapier: { warmUp, steps } }: Effort,
+/** A row for each of our solvers, and for Rapier with each of its settings. */
+async function rowsAtRest(
+  piles: Piles,
+  { rounds, rapier: { warmUp, steps } }: Effort,
   conditions: Conditions,
-): Promise<Row[]> {
+): Promise<{ ours: Row[]; rivals: Row[] }> {
   const rapier = await loadRapier();
-  const rows: Row[] = [];
-  for (const settings of RAPIER_SETTINGS) {
-    const name = `Rapier ${rapier.version()}, ${settings.iterations} iterations`;
-    conditions.announce(name);
-    conditions.signal?.throwIfAborted();
-    const pile = new RapierPile(rapier, grains, settings);
-    pile.advance(warmUp);
-    const seconds = await secondsOf(() => pile.advance(steps));
-    rows.push(rowOf(name, PILE.count, seconds / steps, meanOverlap(pile.grains())));
-    pile.dispose();
-  }
-  return rows;
+  conditions.announce(`${PILE.count} grains, in turns with Rapier`);
+  const peers = RAPIER_SETTINGS.map((settings) => new RapierPile(rapier, piles.implicit, settings));
+  for (const peer of peers) peer.advance(warmUp);
+  const runs = await mediansInTurns<Timed>(rounds, conditions, [
+    ...SOLVERS.map((solver) => () => paceOf(pileScene(solver, 1, piles[solver]), AT_REST, conditions)),
+    ...peers.map((peer) => async () => ({
+      seconds: (await secondsOf(() => peer.advance(steps))) / steps,
+      end: peer.grains(),
+    })),
+  ]);
+  for (const peer of peers) peer.dispose();
+  const names = RAPIER_SETTINGS.map(
+    ({ iterations }) => `Rapier ${rapier.version()}, ${iterations} iterations`,
+  );
+  return {
+    ours: SOLVERS.map((solver, i) => rowOf(solver, runs[i])),
+    rivals: names.map((name, i) => rowOf(name, runs[SOLVERS.length + i])),
+  };
 }
 
 /** The fastest that keeps to the same bound on overlap; or if none does, the fastest of all. */
@@ -80,43 +82,38 @@ function rivalAmong(rows: readonly Row[], overlap: number): Row {
   return bySpeed.find((row) => row.overlap < overlap) ?? bySpeed[0];
 }
 
-async function race(
+function checksAgainst(rivals: readonly Row[], solver: GrainSolver, own: Row): Check[] {
+  const target = TARGETS[solver];
+  const rival = rivalAmong(rivals, target.overlap);
+  return [
+    atLeast(
+      `${solver}: times the speed of ${rival.engine}`,
+      rival.millisecondsPerStep / own.millisecondsPerStep,
+      target.speed,
+    ),
+    below(
+      `${solver}: mean overlap, in radii (Rapier's is ${rival.overlap.toPrecision(2)})`,
+      own.overlap,
+      target.overlap,
+    ),
+  ];
+}
+
+async function scaling(
   solver: GrainSolver,
-  grains: readonly number[],
-  rivals: readonly Row[],
-  { across }: Effort,
+  piles: Piles,
+  { rounds, across }: Effort,
   conditions: Conditions,
 ) {
   const count = PILE.count * across ** 2;
-  conditions.announce(`${solver} on ${PILE.count} and ${count} grains`);
-  const pace = await paceOf(pileScene(solver, 1, grains), AT_REST, conditions);
-  const own = rowOf(solver, PILE.count, pace.seconds, meanOverlap(pace.end), pace);
-  const sizes = [];
-  for (const side of [1, across])
-    sizes.push(await paceOf(pileScene(solver, side, mirrored(grains, side)), SHORT_RUN, conditions));
-  const [small, big] = sizes;
-
-  const target = TARGETS[solver];
-  const rival = rivalAmong(rivals, target.overlap);
+  conditions.announce(`${solver} on ${count} grains`);
+  const paceAt = (side: number) => () =>
+    paceOf(pileScene(solver, side, mirrored(piles[solver], side)), SHORT_RUN, conditions);
+  const [small] = await mediansInTurns(rounds, conditions, [paceAt(1)]);
+  const big = await paceAt(across)();
   return {
-    pace,
-    rows: [
-      own,
-      ...sizes.map((size, i) =>
-        rowOf(`${solver}, short run`, [PILE.count, count][i], size.seconds, meanOverlap(size.end), size),
-      ),
-    ],
+    rows: [small, big].map((pace) => rowOf(`${solver}, short run`, pace)),
     checks: [
-      atLeast(
-        `${solver}: times the speed of ${rival.engine}`,
-        rival.millisecondsPerStep / own.millisecondsPerStep,
-        target.speed,
-      ),
-      below(
-        `${solver}: mean overlap, in radii (Rapier's is ${rival.overlap.toPrecision(2)})`,
-        own.overlap,
-        target.overlap,
-      ),
       atMost(
         `${solver}: time per grain-step at ${count} grains, over that at ${PILE.count}`,
         big.seconds / across ** 2 / small.seconds,
@@ -171,9 +168,9 @@ export async function grainRaces(
     implicit: await settledPile('implicit', SETTLING, conditions),
     jacobi: await settledPile('jacobi', SETTLING, conditions),
   };
-  const rivals = await rapierRows(piles.implicit, effort, conditions);
-  const races = [];
-  for (const solver of SOLVERS) races.push(await race(solver, piles[solver], rivals, effort, conditions));
+  const { ours, rivals } = await rowsAtRest(piles, effort, conditions);
+  const scaled: { rows: Row[]; checks: Check[] }[] = [];
+  for (const solver of SOLVERS) scaled.push(await scaling(solver, piles, effort, conditions));
 
   const oneLoop = await paceOf(pileScene('jacobi', 1, piles.jacobi), SHORT_RUN, conditions, {
     solver: 'one-loop',
@@ -182,10 +179,10 @@ export async function grainRaces(
   const panda = file ? await pandaRows(file, conditions) : [];
   return {
     checks: [
-      ...races.flatMap(({ checks }) => checks),
+      ...SOLVERS.flatMap((solver, i) => [...checksAgainst(rivals, solver, ours[i]), ...scaled[i].checks]),
       atLeast(
         'jacobi: times the speed of searching and solving in one loop',
-        oneLoop.seconds / races[1].pace.seconds,
+        (1000 * oneLoop.seconds) / ours[SOLVERS.indexOf('jacobi')].millisecondsPerStep,
         1,
       ),
       ...panda.map(({ solver, backend, realTimeFactor }) =>
@@ -199,8 +196,9 @@ export async function grainRaces(
     tables: {
       grains: [
         ...rivals,
-        ...races.flatMap(({ rows }) => rows),
-        rowOf('jacobi in one loop', PILE.count, oneLoop.seconds, meanOverlap(oneLoop.end), oneLoop),
+        ...ours,
+        ...scaled.flatMap(({ rows }) => rows),
+        rowOf('jacobi in one loop', oneLoop),
       ],
       ...(file && { panda }),
     },

@@ -8,20 +8,30 @@ export async function secondsOf(work: () => unknown): Promise<number> {
   return (performance.now() - started) / 1000;
 }
 
-/** The median time of each piece of work. They take turns, so that a slow spell of the machine hits all. */
-export async function timeInTurns(
+/** Each measurement's run of median time. They take turns, so that a slow spell of the machine hits all. */
+export async function mediansInTurns<Run extends { readonly seconds: number }>(
   rounds: number,
   { signal }: Conditions,
-  works: readonly (() => unknown)[],
-): Promise<number[]> {
-  const times = works.map((): number[] => []);
+  measurements: readonly (() => Promise<Run>)[],
+): Promise<Run[]> {
+  const runs = measurements.map((): Run[] => []);
   for (let round = 0; round < rounds; round++) {
-    for (const [i, work] of works.entries()) {
+    for (const [i, measure] of measurements.entries()) {
       await setImmediate(undefined, { signal });
-      times[i].push(await secondsOf(work));
+      runs[i].push(await measure());
     }
   }
-  return times.map((seconds) => seconds.toSorted((a, b) => a - b)[rounds >> 1]);
+  return runs.map((all) => all.toSorted((a, b) => a.seconds - b.seconds)[rounds >> 1]);
+}
+
+/** The median time of each piece of work. */
+export async function timeInTurns(
+  rounds: number,
+  conditions: Conditions,
+  works: readonly (() => unknown)[],
+): Promise<number[]> {
+  const timed = works.map((work) => async () => ({ seconds: await secondsOf(work) }));
+  return (await mediansInTurns(rounds, conditions, timed)).map(({ seconds }) => seconds);
 }
 
 /** The mean final position and its spread, which show that both engines did the same job. */
