@@ -1,13 +1,14 @@
 /** The moving box against a bed that is active throughout, and against the length of the terrain. */
-import { prepare } from '../../index.ts';
+import { type PreparedScene, prepare } from '../../index.ts';
 import type { LooseTerrain } from '../../scene/terrain/schema.ts';
 import { atMost, type Findings, meanOf, within } from '../experiment.ts';
 import type { Laboratory } from '../laboratory.ts';
+import { mediansInTurns } from '../speed/timing.ts';
 import { driving, GRAVEL, MOVING_BOX, plot, TIMESTEP } from './crawler.ts';
 
 const EFFORT = {
-  usual: { radius: 0.04, duration: 4, arrangements: 3, timed: 1.5 },
-  quick: { radius: 0.09, duration: 0.75, arrangements: 1, timed: 0.4 },
+  usual: { radius: 0.04, duration: 4, arrangements: 3, timed: 1.5, rounds: 5 },
+  quick: { radius: 0.09, duration: 0.75, arrangements: 1, timed: 0.4, rounds: 1 },
 };
 type Effort = (typeof EFFORT)['usual'];
 
@@ -35,18 +36,34 @@ async function trips(laboratory: Laboratory, effort: Effort, isBoxed: boolean) {
 }
 
 /** The difference of two durations leaves out what is done once for a run, such as loading the grains. */
-async function secondsPerStep(laboratory: Laboratory, effort: Effort, length: number): Promise<number> {
-  laboratory.conditions.announce(`timing steps on ${length} m of terrain`);
-  const terrain = { ...bedOf(effort, length), movingBox: MOVING_BOX, settle: 0 };
-  const handle = await prepare(driving(0, terrain, { delay: 0 }), laboratory.options);
-  const timed = async (duration: number): Promise<number> =>
+async function timeStep(handle: PreparedScene, { timed }: Effort): Promise<{ seconds: number }> {
+  const secondsFor = async (duration: number): Promise<number> =>
     (await handle.run({ samples: 1, changes: { duration } })).seconds.simulate;
+  const short = await secondsFor(4 * TIMESTEP);
+  return { seconds: ((await secondsFor(4 * TIMESTEP + timed)) - short) / (timed / TIMESTEP) };
+}
+
+async function secondsPerStep(
+  laboratory: Laboratory,
+  effort: Effort,
+  lengths: readonly number[],
+): Promise<number[]> {
+  laboratory.conditions.announce(`timing steps on ${lengths.join(' and ')} m of terrain`);
+  const handles: PreparedScene[] = [];
   try {
-    await timed(4 * TIMESTEP);
-    const short = await timed(4 * TIMESTEP);
-    return ((await timed(4 * TIMESTEP + effort.timed)) - short) / (effort.timed / TIMESTEP);
+    for (const length of lengths) {
+      const terrain = { ...bedOf(effort, length), movingBox: MOVING_BOX, settle: 0 };
+      const handle = await prepare(driving(0, terrain, { delay: 0 }), laboratory.options);
+      handles.push(handle);
+      // The first run compiles the kernels.
+      await handle.run({ samples: 1, changes: { duration: 4 * TIMESTEP } });
+    }
+    const timings = handles.map((handle) => () => timeStep(handle, effort));
+    return (await mediansInTurns(effort.rounds, laboratory.conditions, timings)).map(
+      ({ seconds }) => seconds,
+    );
   } finally {
-    await handle.dispose();
+    for (const handle of handles) await handle.dispose();
   }
 }
 
@@ -59,10 +76,7 @@ export async function movingBox(laboratory: Laboratory): Promise<Partial<Finding
     const [low, high] = [1 - allowed, 1 + allowed].map((bound) => Number(bound.toFixed(3)));
     return within(`${key} with the moving box, over that without`, meanOf(found) / meanOf(truth), low, high);
   });
-  const [short, long] = [
-    await secondsPerStep(laboratory, effort, 7.5),
-    await secondsPerStep(laboratory, effort, 75),
-  ];
+  const [short, long] = await secondsPerStep(laboratory, effort, [7.5, 75]);
   return {
     checks: [
       ...agreements,
