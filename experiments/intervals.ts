@@ -1,6 +1,6 @@
 /** Whether the 95% intervals of grasps cover the truth, and how wide they are beside Wilson's. */
 import { type GraspTask, prepareGrasp } from '../index.ts';
-import { wilson } from '../sampling/probability.ts';
+import { wilson } from '../src/math/binomial.ts';
 import { atLeast, atMost, type Conditions, type Findings, meanOf } from './experiment.ts';
 
 const EFFORT = {

@@ -1,7 +1,8 @@
 /** Estimates grasps with the mixture's cubature, in which a grasp's outcomes are the modes. */
-import { wilson } from '../sampling/probability.ts';
+
 import { CHART_SIZE } from '../src/chart.ts';
 import { LANES } from '../src/kernel/ir.ts';
+import { wilson } from '../src/math/binomial.ts';
 import { Dense } from '../src/math/dense.ts';
 import { diagonalRows } from '../src/math/gaussians.ts';
 import { normalCdf, normalQuantile } from '../src/math/normal.ts';

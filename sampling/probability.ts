@@ -1,9 +1,8 @@
 /** Probabilities of events, with 95% intervals that hold for Sobol draws as for independent ones. */
-import { normalQuantile, studentQuantile } from '../src/math/normal.ts';
+import { wilson, Z_95 } from '../src/math/binomial.ts';
+import { studentQuantile } from '../src/math/normal.ts';
 import type { EventOutcome } from '../src/outcome.ts';
 import { type MeanEstimate, RunningMean } from './mean.ts';
-
-const Z = normalQuantile(0.975);
 
 /** Fewer replicates than this say too little about their own scatter. */
 const MIN_GROUPS = 8;
@@ -13,15 +12,6 @@ const MIN_GROUPS = 8;
  * 3.5 samples in doubt, by the rule of three.
  */
 const UNSEEN_SAMPLES = 3.5;
-
-/** Wilson's score interval for a share `p` of `n` independent trials. */
-export function wilson(p: number, n: number): [number, number] {
-  if (n === 0) return [0, 1];
-  const pull = (Z * Z) / n;
-  const centre = (p + pull / 2) / (1 + pull);
-  const half = Math.sqrt(pull * p * (1 - p) + (pull * pull) / 4) / (1 + pull);
-  return [p <= 0 ? 0 : Math.max(0, centre - half), p >= 1 ? 1 : Math.min(1, centre + half)];
-}
 
 /**
  * The number of independent trials that would pin the share down as well as the replicates do, and at
@@ -33,7 +23,7 @@ function equivalentTrials({ mean, standardError, groups, effectiveSamples }: Mea
     studentQuantile(0.99, groups - 1) * standardError,
     UNSEEN_SAMPLES / effectiveSamples,
   );
-  return Math.max(effectiveSamples, (Z * Z * mean * (1 - mean)) / half ** 2);
+  return Math.max(effectiveSamples, (Z_95 ** 2 * mean * (1 - mean)) / half ** 2);
 }
 
 function intervalOf(share: RunningMean): [number, number] {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import Papa from 'papaparse';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { grasp, InputError, prepareGrasp } from '../../index.ts';
-import { wilson } from '../../sampling/probability.ts';
+import { wilson } from '../../src/math/binomial.ts';
 import { normalCdf } from '../../src/math/normal.ts';
 import { cubeMesh, mean, range, scratchFolder } from '../scene/support.ts';
 import { box, expectWithin, G, turn } from '../support/scenes.ts';

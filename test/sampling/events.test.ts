@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { REPLICATES, randomDraws, sobolDraws } from '../../sampling/draws.ts';
-import { RunningProbability, wilson } from '../../sampling/probability.ts';
+import { RunningProbability } from '../../sampling/probability.ts';
+import { wilson } from '../../src/math/binomial.ts';
 import { normalCdf, normalQuantile } from '../../src/math/normal.ts';
 import { ballScene, mean, range } from '../scene/support.ts';
 import { sampleStill } from './support.ts';
