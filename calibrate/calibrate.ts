@@ -218,5 +218,5 @@ export async function calibrate(source: Scene | string, options: CalibrateOption
       await simulator.dispose();
     }
   }
-  return withOutput(options.out, produce);
+  return withOutput(options.out, produce, 'scene');
 }

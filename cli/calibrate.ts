@@ -2,7 +2,6 @@ import { Command } from 'commander';
 import type { CalibrateOptions, Calibration } from '../index.ts';
 import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
 import { interruption } from './interrupt.ts';
-import { checkOwnFiles } from './own-files.ts';
 import { counted, formatTable, printResult, significant } from './print.ts';
 import { withProgressBar } from './progress.ts';
 
@@ -59,7 +58,6 @@ export function calibrateCommand(): Command {
     .option('--out <file>', 'write the fitted scene to this YAML or JSON file');
   return addCommonFlags(command).action(
     async (scene: string, { json, ...flags }: CommonFlags & CalibrateOptions) => {
-      checkOwnFiles({ trajectories: String(flags.trajectories) }, { out: flags.out });
       const { calibrate } = await import('../index.ts');
       const result = await withProgressBar((onProgress) =>
         calibrate(scene, { ...flags, onProgress, signal: interruption }),

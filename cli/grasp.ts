@@ -1,12 +1,12 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { AnyQuery } from '../grasp/options.ts';
 import type { GraspReplay, GraspResult } from '../index.ts';
+import { asJob } from '../src/job-files.node.ts';
 import { addClusterFlags, describeShard } from './cluster-flags.ts';
 import { describeGrasps, describeReplay } from './describe-grasps.ts';
 import { addCommonFlags, blameFlags, type CommonFlags, parseNumber } from './flags.ts';
 import type { TaskFlags } from './grasp-task.ts';
 import { interruption } from './interrupt.ts';
-import { checkOwnFiles } from './own-files.ts';
 import { printResult } from './print.ts';
 import { withProgressBar } from './progress.ts';
 
@@ -88,8 +88,7 @@ export function graspCommand(): Command {
   const isForTask = ([key]: [string, unknown]): boolean =>
     forTask.some((known) => known.attributeName() === key);
 
-  return addCommonFlags(command).action(async (source: string, { json, ...flags }: Flags) => {
-    checkOwnFiles({ 'task or mesh': source }, { out: flags.out });
+  async function act(source: string, { json, ...flags }: Flags): Promise<void> {
     const [{ taskOf }, { graspAssuming }] = await Promise.all([
       import('./grasp-task.ts'),
       import('../reporting/commands.ts'),
@@ -106,5 +105,8 @@ export function graspCommand(): Command {
       if ('trajectory' in found) return describeReplay(found);
       return found.shard ? describeShard(found.shard, query.out) : describeGrasps(found);
     });
-  });
+  }
+
+  // The task is put together from files before the library is called.
+  return addCommonFlags(command).action((source: string, flags: Flags) => asJob(() => act(source, flags)));
 }

@@ -4,7 +4,6 @@ import type { Write } from '../scene/output.node.ts';
 import { describePacking } from './describe.ts';
 import { addCommonFlags, blameFlags, type CommonFlags, parseNumber } from './flags.ts';
 import { interruption } from './interrupt.ts';
-import { checkOwnFiles } from './own-files.ts';
 import { printResult } from './print.ts';
 
 type PackFlags = CommonFlags & PackOptions & { readonly out?: string };
@@ -49,7 +48,6 @@ export function packCommand(): Command {
     .option('--out <file>', 'write the result to this JSON file');
   return addCommonFlags(command, { samples: false }).action(async (mesh: string, flags: PackFlags) => {
     const { spheres, sphereSet, centerRatio, tolerance, units, scale, up, out, report, json } = flags;
-    checkOwnFiles({ mesh }, { out });
     const { pack } = await import('../reporting/pack.ts');
     const { writeAtomically } = await import('../scene/output.node.ts');
 

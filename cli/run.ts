@@ -5,7 +5,6 @@ import { addClusterFlags, describeShard } from './cluster-flags.ts';
 import { describeOutcome } from './describe.ts';
 import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
 import { interruption } from './interrupt.ts';
-import { checkOwnFiles } from './own-files.ts';
 import { printResult } from './print.ts';
 import { withProgressBar } from './progress.ts';
 
@@ -36,7 +35,6 @@ export function runCommand(): Command {
     )
     .option('--every <steps>', 'also report time 0 and every so many steps', parseNumber)
     .action(async (scene: string, { json, ...options }: CommonFlags & RunOptions) => {
-      checkOwnFiles({ scene }, { out: options.out, particles: options.particles });
       const { run } = await import('../index.ts');
       const outcome = await withProgressBar((onProgress) =>
         run(scene, { ...options, onProgress, signal: interruption }),

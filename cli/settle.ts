@@ -3,7 +3,6 @@ import type { SettledBed, SettleOptions } from '../index.ts';
 import { GRAIN_SIZE } from '../src/grains.ts';
 import { addCommonFlags, type CommonFlags } from './flags.ts';
 import { interruption } from './interrupt.ts';
-import { checkOwnFiles } from './own-files.ts';
 import { counted, formatTable, printResult, significant } from './print.ts';
 
 function describeBed({ particles, seconds }: SettledBed): string {
@@ -22,7 +21,6 @@ export function settleCommand(): Command {
   return addCommonFlags(command, { samples: false }).action(
     async (scene: string, flags: CommonFlags & SettleOptions) => {
       const { json, out, backend, threads } = flags;
-      checkOwnFiles({ scene }, { out });
       const { settle } = await import('../index.ts');
       printResult(await settle(scene, { out, backend, threads, signal: interruption }), json, describeBed);
     },

@@ -3,6 +3,7 @@ import type { GraspResult } from '../grasp/result.ts';
 import { queryKeys } from '../query/options.ts';
 import { Field } from '../scene/field.ts';
 import { mapping, validate } from '../scene/validate.ts';
+import { asJob } from '../src/job-files.ts';
 import type { SampledOutcome } from '../src/outcome.ts';
 
 export interface MergeOptions {
@@ -28,5 +29,6 @@ export async function merge(
   validate<unknown>(mapping({ out, signal }).partial(), options, Field.root().at('options'));
   if (!Array.isArray(shards) || shards.length === 0)
     throw Field.root().at('shards').error('there are none', "Give a list of shards' files or results");
-  return (await import('./merge.node.ts')).mergeShards(shards, options);
+  const { mergeShards } = await import('./merge.node.ts');
+  return asJob(() => mergeShards(shards, options));
 }

@@ -8,6 +8,7 @@ import { suggest } from '../scene/suggest.ts';
 import { validate } from '../scene/validate.ts';
 import { textCell } from '../src/csv.ts';
 import { InputError } from '../src/errors.ts';
+import { asJob, checkOutputs } from '../src/job-files.node.ts';
 import { EXPERIMENTS, type Experiment } from './catalogue.ts';
 import type { Check, Conditions, Findings, Table } from './experiment.ts';
 
@@ -59,12 +60,12 @@ export async function conduct(name: string, conditions: Conditions): Promise<Exp
     });
   });
 
-  if (report === undefined) return (await perform(name, experiment, conditions)).result;
+  if (report === undefined) return (await asJob(() => perform(name, experiment, conditions))).result;
   const [{ writeReport }, { pageOf }] = await Promise.all([
     import('../report/write.node.ts'),
     import('./page.ts'),
   ]);
-  return writeReport(report, [], async () => {
+  return writeReport(report, async () => {
     const { result, figures } = await perform(name, experiment, conditions);
     return { result, page: pageOf(result, experiment.description, figures, conditions) };
   });
@@ -78,13 +79,14 @@ async function perform(
   const { out } = conditions;
   const started = performance.now();
   const { checks, tables, figures, warnings, prepareSeconds } = await (await experiment.load())(conditions);
-  const files: string[] = [];
-  async function save(file: string, text: string): Promise<void> {
-    files.push(join(out, file));
-    await writeAtomically(join(out, file), (write) => write(`${text}\n`));
-  }
-  for (const [title, rows] of Object.entries(tables)) await save(`${title}.csv`, csvOf(rows));
-  for (const [title, figure] of Object.entries(figures)) await save(`${title}.svg`, await renderSvg(figure));
+  const texts = new Map(
+    Object.entries(tables).map(([title, rows]) => [join(out, `${title}.csv`), csvOf(rows)]),
+  );
+  for (const [title, figure] of Object.entries(figures))
+    texts.set(join(out, `${title}.svg`), await renderSvg(figure));
+  const files = [...texts.keys()];
+  checkOutputs(files.map((path) => ({ path, option: 'out' })));
+  for (const [file, text] of texts) await writeAtomically(file, (write) => write(`${text}\n`));
 
   const seconds = {
     prepare: prepareSeconds,

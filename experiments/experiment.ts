@@ -5,6 +5,7 @@ import type { QueueOptions } from '../dispatch/options.ts';
 import type { PrepareOptions } from '../index.ts';
 import type { Figure } from '../report/plot.ts';
 import { InputError } from '../src/errors.ts';
+import { declareInput } from '../src/job-files.node.ts';
 
 export interface Check {
   readonly name: string;
@@ -80,6 +81,8 @@ export const DEFAULT_DATA = '../shared/data';
 
 export function dataFile({ data = DEFAULT_DATA }: Conditions, path: string): string {
   const file = join(data, path);
+  // Some are read by other processes.
+  declareInput(file, 'data');
   if (existsSync(file)) return file;
   throw new InputError({
     field: 'options.data',

@@ -2,6 +2,7 @@ import { shareOf } from '../dispatch/options.ts';
 import { handleOn, isJsonFile, withOutput } from '../query/handle.ts';
 import { optionField } from '../sampling/options.ts';
 import { placeOf } from '../simulation/places.ts';
+import { asJob } from '../src/job-files.ts';
 import { type Candidates, candidatesFor } from './candidates/candidates.ts';
 import { type CompiledTask, compileTask } from './compile.ts';
 import { defaultsOf } from './defaults.ts';
@@ -218,10 +219,14 @@ export async function prepareGrasp(
   options: GraspPrepareOptions = {},
 ): Promise<PreparedGrasp> {
   await checkGraspOptions(options, 'prepare');
-  const compiled = await compileTask(task, options);
+  const { compiled, inputs } = await asJob(async (inputs) => ({
+    compiled: await compileTask(task, options),
+    inputs,
+  }));
   const rig = await openRig(compiled.setup, options, MODEST_BUDGET);
   return handleOn<AnyQuery, GraspResult | GraspReplay>({
     noun: 'task',
+    inputs,
     check: (query) => checkGraspOptions(query, 'query'),
     answer: (query, started) =>
       answer(

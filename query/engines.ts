@@ -1,7 +1,7 @@
 /** Each method behind one face: opened once for a scene, then asked any number of times. */
 
 import { type Sharded, shareOf } from '../dispatch/options.ts';
-import { planJob, scheduleOf } from '../sampling/job.ts';
+import { indicesOf, planJob, scheduleOf } from '../sampling/job.ts';
 import { optionField } from '../sampling/options.ts';
 import { withParticleFile } from '../sampling/particles.ts';
 import { sample } from '../sampling/sample.ts';
@@ -96,7 +96,11 @@ function samplingEngine(prepared: PrepareOptions): Engine {
         const outlet = shard ? { record: shard.record } : { write };
         const summary = await withParticleFile(
           options.particles,
-          { roster: rosterOf(model) ?? { species: [] }, samples: whole.samples },
+          {
+            roster: rosterOf(model) ?? { species: [] },
+            samples: whole.samples,
+            indices: indicesOf(shard?.job ?? whole),
+          },
           (writeParticles) => sample(shard?.job ?? whole, crew, { ...options, ...outlet, writeParticles }),
         );
         const place = placeNow();

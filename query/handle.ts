@@ -1,6 +1,9 @@
 /** What every prepared thing has in common: queries that may overlap, and a disposal that cancels them. */
+
 import { onAbort } from '../src/abort.ts';
 import { GaltonError } from '../src/errors.ts';
+import type { Inputs } from '../src/job-files.node.ts';
+import { asJob } from '../src/job-files.ts';
 
 export interface Handle<Options, Result> extends AsyncDisposable {
   run(options?: Options): Promise<Result>;
@@ -14,6 +17,8 @@ interface Cancellable {
 export interface Service<Options, Result> {
   /** What was prepared, for a message. */
   readonly noun: string;
+  /** The files that it was prepared from, which no query may write. */
+  readonly inputs: Inputs;
   check(options: Options): Promise<void>;
   /** Its `signal` also fires on disposal. `started` is when the call began, in milliseconds. */
   answer(options: Options, started: number): Promise<Result>;
@@ -35,7 +40,10 @@ export function handleOn<Options extends Cancellable, Result>(
     options.signal?.throwIfAborted();
     const forget = onAbort(options.signal, forward);
     try {
-      return await service.answer({ ...options, signal: controller.signal }, started);
+      return await asJob(
+        () => service.answer({ ...options, signal: controller.signal }, started),
+        service.inputs,
+      );
     } finally {
       forget();
     }
@@ -62,12 +70,13 @@ export function handleOn<Options extends Cancellable, Result>(
 
 export const isJsonFile = (file: string): boolean => /\.json$/i.test(file);
 
-/** Lends `produce` a way to write to `out`, if there is one. A file that cannot be written fails before any work. */
+/** Lends `produce` a way to write to `out`, if there is one, as `writeAtomically` does. */
 export async function withOutput<Result>(
   out: string | undefined,
   produce: (write?: (text: string) => Promise<void>) => Promise<Result>,
+  updates?: string,
 ): Promise<Result> {
   if (out === undefined) return produce();
   const { writeAtomically } = await import('../scene/output.node.ts');
-  return writeAtomically(out, produce);
+  return writeAtomically(out, produce, 'out', updates);
 }

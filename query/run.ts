@@ -2,6 +2,8 @@ import type { Sharded } from '../dispatch/options.ts';
 import { type CompiledScene, compileScene } from '../scene/compile.ts';
 import type { Write } from '../scene/output.node.ts';
 import type { Scene } from '../scene/schema.ts';
+import type { Inputs } from '../src/job-files.node.ts';
+import { asJob } from '../src/job-files.ts';
 import type { Method, Outcome, SampledOutcome, SurrogateOutcome } from '../src/outcome.ts';
 import { type Engine, engineFor } from './engines.ts';
 import { handleOn, isJsonFile, withOutput } from './handle.ts';
@@ -59,7 +61,9 @@ export async function run<M extends Method = 'sample'>(
   await checkOptions(options, 'run');
   const engine = engineFor(options.method ?? 'sample', options);
   try {
-    return (await answer(() => compileScene(scene, options), engine, options, started)) as OutcomeOf<M>;
+    return (await asJob(() =>
+      answer(() => compileScene(scene, options), engine, options, started),
+    )) as OutcomeOf<M>;
   } finally {
     await engine.dispose();
   }
@@ -77,13 +81,14 @@ export async function prepare<Usual extends Method = 'sample'>(
   options: PrepareOptions<Usual> = {},
 ): Promise<PreparedScene<Usual>> {
   await checkOptions(options, 'prepare');
-  return prepareCompiled(await compileScene(scene, options), options);
+  return asJob(async (inputs) => prepareCompiled(await compileScene(scene, options), options, inputs));
 }
 
 /** For a caller that wants several handles on one scene. The options have been checked. */
 export async function prepareCompiled<Usual extends Method = 'sample'>(
   compiled: CompiledScene,
   prepared: PrepareOptions<Usual>,
+  inputs: Inputs = new Map(),
 ): Promise<PreparedScene<Usual>> {
   const engines = new Map<Method, Engine>();
   function engineOf(method: Method = prepared.method ?? 'sample'): Engine {
@@ -95,6 +100,7 @@ export async function prepareCompiled<Usual extends Method = 'sample'>(
 
   return handleOn<QueryOptions, Outcome>({
     noun: 'scene',
+    inputs,
     check: (options) => checkOptions(options, 'query'),
     answer: (options, started) => answer(() => compiled, engineOf(options.method), options, started),
     release: () => Promise.all([...engines.values()].map((engine) => engine.dispose())),

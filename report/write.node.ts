@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { optionField } from '../sampling/options.ts';
 import { writeAtomically } from '../scene/output.node.ts';
@@ -39,19 +39,13 @@ export interface Reported<Result> {
   readonly page: Page;
 }
 
-/** A path that cannot be written fails before `produce` is called. `others` are the paths that the job reads and writes. */
+/** A path that cannot be written fails before `produce` is called. */
 export function writeReport<Result>(
   path: unknown,
-  others: readonly unknown[],
   produce: () => Promise<Reported<Result>>,
 ): Promise<Result> {
   if (typeof path !== 'string' || path === '')
     throw optionField('report').error('this is not a path', 'Give the path of an HTML file');
-  if (others.some((other) => typeof other === 'string' && resolve(other) === resolve(path)))
-    throw optionField('report').error(
-      'the job has another use for this file',
-      'Give the report a file of its own',
-    );
   return writeAtomically(
     path,
     async (write) => {

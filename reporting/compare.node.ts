@@ -110,7 +110,7 @@ export const reportComparison = (
   scene: Scene | string,
   options: CompareOptions,
 ): Promise<Comparison> =>
-  writeReport(report, [scene], async () => {
+  writeReport(report, async () => {
     const result = await compare(scene, options);
     return { result, page: await pageOf(result, scene, options) };
   });

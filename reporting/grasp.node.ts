@@ -194,7 +194,7 @@ export const reportGrasp = (
   task: GraspTask | string,
   options: Options,
 ): Promise<GraspResult | GraspReplay> =>
-  writeReport(report, [task, options.out], async () => {
+  writeReport(report, async () => {
     const result = await graspAssuming(assumed, task, options);
     return { result, page: await pageOf(result, task, options) };
   });

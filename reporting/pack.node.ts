@@ -99,7 +99,7 @@ async function pageOf(result: PackResult, mesh: PackInput, options: PackOptions)
 }
 
 export const reportPack = (report: unknown, mesh: PackInput, options: PackOptions): Promise<PackResult> =>
-  writeReport(report, [mesh, Object(mesh).file], async () => {
+  writeReport(report, async () => {
     const result = await pack(mesh, options);
     return { result, page: await pageOf(result, mesh, options) };
   });

@@ -191,7 +191,7 @@ export async function reportRun(
   options: RunOptions,
 ): Promise<Outcome> {
   await checkOptions(options, 'run');
-  return writeReport(report, [scene, options.out, options.inputs, options.particles], async () => {
+  return writeReport(report, async () => {
     const set = await openSet(scene, options);
     const census = new Census(set.model);
     const result = await runWithCensus(scene, options, census);

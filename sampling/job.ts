@@ -38,6 +38,12 @@ export interface Job {
   readonly warnings: readonly string[];
 }
 
+/** The numbers by which its samples go. */
+export function* indicesOf({ first, samples, inputs }: Job): Generator<number> {
+  for (let position = first; position < first + samples; position++)
+    yield inputs?.row(position).index ?? position;
+}
+
 async function readInputs(
   model: Model,
   { inputs, signal }: SamplingOptions,

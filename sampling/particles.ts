@@ -86,14 +86,23 @@ async function writeObj(write: Write, { species }: Roster, surfaces: readonly Su
   }
 }
 
+function* outputsOf(indices: Iterable<number>, fileOf: (sample: number) => string) {
+  for (const index of indices) yield { path: fileOf(index), option: 'particles' };
+}
+
 /** Lends `produce` a way to write particles to `path`. Several samples make a numbered VTK or OBJ file each. */
 export async function withParticleFile<Result>(
   path: string | undefined,
-  { roster, samples }: { readonly roster: Roster; readonly samples: number },
+  {
+    roster,
+    samples,
+    indices,
+  }: { readonly roster: Roster; readonly samples: number; readonly indices: Iterable<number> },
   produce: (writeParticles?: WriteParticles) => Promise<Result>,
 ): Promise<Result> {
   if (path === undefined) return produce();
   const { checkWritable, writeAtomically } = await import('../scene/output.node.ts');
+  const { checkOutputs } = await import('../src/job-files.node.ts');
   if (/\.vt[pu]$/i.test(path))
     throw optionField('particles').error(
       'this kind of VTK file is not written',
@@ -106,9 +115,10 @@ export async function withParticleFile<Result>(
       'End the name in .vtk or .csv',
     );
   if (isObj || /\.vtk$/i.test(path)) {
-    await checkWritable(path, 'particles');
     const fileOf = (sample: number): string =>
       samples === 1 ? path : `${path.slice(0, -4)}_${sample}${path.slice(-4)}`;
+    await checkWritable(path, 'particles');
+    checkOutputs(outputsOf(indices, fileOf));
     return produce((sample, particles, surfaces = []) =>
       writeAtomically(
         fileOf(sample),

@@ -1,8 +1,9 @@
 /** Reading users' files from disk. */
-import { createReadStream } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
+
+import { stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { InputError } from '../src/errors.ts';
+import { readInput, streamInput } from '../src/job-files.node.ts';
 import { LIMITS } from '../src/limits.ts';
 
 export const directoryOf = (file: string): string => dirname(resolve(file));
@@ -30,7 +31,8 @@ export function fileError(error: unknown, file: string, field: string): unknown 
 export async function readImage(file: string): Promise<Uint8Array> {
   try {
     const status = await stat(file);
-    if (status.isFile() && status.size <= LIMITS.imageBytes) return new Uint8Array(await readFile(file));
+    if (status.isFile() && status.size <= LIMITS.imageBytes)
+      return new Uint8Array(await readInput(file, 'image'));
   } catch (error) {
     throw fileError(error, file, 'image');
   }
@@ -54,7 +56,7 @@ function encodingOf(start: Uint8Array): string {
 export async function* readText(file: string, field: string): AsyncGenerator<string> {
   let decoder: TextDecoder | undefined;
   try {
-    for await (const bytes of createReadStream(file, { highWaterMark: 1 << 18 })) {
+    for await (const bytes of streamInput(file, field)) {
       decoder ??= new TextDecoder(encodingOf(bytes));
       yield decoder.decode(bytes, { stream: true });
     }

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { constants, rmSync } from 'node:fs';
-import { access, open, realpath, rename, rm, stat } from 'node:fs/promises';
+import { access, open, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { InputError } from '../src/errors.ts';
+import { destinationOf, whileWriting } from '../src/job-files.node.ts';
 import { fileError } from './files.node.ts';
 
 export type Write = (text: string) => Promise<void>;
@@ -15,12 +16,14 @@ process.on('exit', () => {
 
 /**
  * Lends `produce` a way to write, to a file that takes the place of `path` only if all goes well.
- * A path that cannot be written fails before `produce` is called.
+ * A path that cannot be written fails before `produce` is called, and one that the job reads as soon as it is read.
+ * `updates` is the kind of input, such as `scene`, that the file may replace all the same.
  */
 export async function writeAtomically<Result>(
   path: string,
   produce: (write: Write) => Promise<Result>,
   field = 'out',
+  updates?: string,
 ): Promise<Result> {
   const blamePath = (error: unknown): never => {
     throw fileError(error, path, field);
@@ -29,7 +32,9 @@ export async function writeAtomically<Result>(
   async function fill(file: string, mode?: number): Promise<Result> {
     const handle = await open(file, 'w', mode).catch(blamePath);
     try {
-      return await produce((text) => handle.writeFile(text).catch(blamePath));
+      return await whileWriting({ path, option: field, updates }, () =>
+        produce((text) => handle.writeFile(text).catch(blamePath)),
+      );
     } finally {
       await handle.close();
     }
@@ -44,7 +49,7 @@ export async function writeAtomically<Result>(
   if (existing && !existing.isFile()) return fill(path);
   if (existing) await access(path, constants.W_OK).catch(blamePath);
 
-  const target = existing ? await realpath(path) : path;
+  const target = destinationOf(path);
   const temporary = join(dirname(target), `.galton-${randomBytes(6).toString('hex')}.tmp`);
   unfinished.add(temporary);
   try {

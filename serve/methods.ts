@@ -1,4 +1,5 @@
 /** The library's functions as the methods of `galton serve`, with what they prepare kept warm. */
+
 import { z } from 'zod';
 import { checkGraspOptions } from '../grasp/options.ts';
 import { checkTask } from '../grasp/schema.ts';
@@ -20,6 +21,7 @@ import { checkOptions } from '../query/options.ts';
 import { checkScene, openDocument } from '../scene/document.ts';
 import { Field } from '../scene/field.ts';
 import { mapping, validate } from '../scene/validate.ts';
+import { asJob } from '../src/job-files.node.ts';
 import { sceneChanges, sceneKey, taskChanges, taskKey } from './reuse.ts';
 import { Shelf } from './shelf.ts';
 
@@ -114,10 +116,10 @@ export function openMethods(capacity: number): {
 
   const methods = new Map<string, Method>([
     ['pack', async (params, signal) => pack(...argumentsOf('mesh', params, signal))],
-    ['run', runMethod],
+    ['run', (params, signal) => asJob(() => runMethod(params, signal))],
     ['compare', async (params, signal) => compare(...argumentsOf('scene', params, signal))],
     ['calibrate', async (params, signal) => calibrate(...argumentsOf('scene', params, signal))],
-    ['grasp', graspMethod],
+    ['grasp', (params, signal) => asJob(() => graspMethod(params, signal))],
     ['settle', async (params, signal) => settle(...argumentsOf('scene', params, signal))],
   ]);
   return { methods, close: () => Promise.all([scenes.clear(), tasks.clear()]) };

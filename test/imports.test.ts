@@ -54,3 +54,21 @@ test('the library reaches Node only through dynamic imports of *.node.ts files',
   const needsNode = ({ name, eager }) => eager && (name.startsWith('node:') || name.endsWith('.node.ts'));
   expect(imports.filter((entry) => needsNode(entry) && !isForNode(entry.file))).toEqual([]);
 });
+
+test("users' files are opened only where a job keeps track of them", () => {
+  const opens =
+    /import \{[^}]*\b(open|(read|write|append|copy)File|create(Read|Write)Stream)(Sync)?\b[^}]*\} from 'node:fs/;
+  // An experiment has its data from `dataFile`, which declares them.
+  const sources = [...new Set(imports.map(({ file }) => file))].filter(
+    (file) => roomOf(file) !== 'experiments',
+  );
+  const openers = sources.filter((file) => opens.test(readFileSync(join(ROOT, file), 'utf8')));
+  const tracked = ['src/job-files.node.ts', 'scene/output.node.ts'];
+  const ofOwnFiles = [
+    'cli/main.ts',
+    'dispatch/version.node.ts',
+    'report/write.node.ts',
+    'spherepack/packer/cache.node.ts',
+  ];
+  expect(openers.map((file) => file.replaceAll(sep, '/')).sort()).toEqual([...tracked, ...ofOwnFiles].sort());
+});

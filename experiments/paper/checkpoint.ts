@@ -2,11 +2,13 @@
  * Costly results kept in a folder, one JSON file each. A file's name carries a digest of the settings that produced it,
  * so results of other settings or versions lie beside it, and are neither read nor replaced.
  */
+
 import { createHash, randomBytes } from 'node:crypto';
-import { mkdir, readdir, readFile, rename } from 'node:fs/promises';
+import { mkdir, readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileError } from '../../scene/files.node.ts';
 import { writeAtomically } from '../../scene/output.node.ts';
+import { readInput } from '../../src/job-files.node.ts';
 
 /** Raise it with any change to what is kept, or to how that is worked out from the samples. */
 const CHECKPOINT_VERSION = 1;
@@ -59,7 +61,7 @@ export class Checkpoint<Result> {
       throw fileError(error, file, 'checkpoint');
     };
     if (this.found.includes(name)) {
-      const kept = readEntry<Result>(await readFile(file, 'utf8').catch(blame), settings);
+      const kept = readEntry<Result>(String(await readInput(file, 'checkpoint').catch(blame)), settings);
       if (kept !== undefined) return kept;
       const aside = `${file}.${randomBytes(4).toString('hex')}.damaged`;
       await rename(file, aside).catch(blame);

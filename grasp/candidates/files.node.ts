@@ -1,8 +1,10 @@
 /** Planners' files, known by their contents and not their names. */
-import { readFile, stat } from 'node:fs/promises';
+
+import { stat } from 'node:fs/promises';
 import { parseText, readWholeText } from '../../scene/document.ts';
 import { Field } from '../../scene/field.ts';
 import { fileError, locate } from '../../scene/files.node.ts';
+import { readInput } from '../../src/job-files.node.ts';
 import type { WeightedPose } from '../particles.ts';
 import { readEntry, rowsIn } from './entries.ts';
 import { HDF5_MAGIC, readAcronym } from './hdf5.node.ts';
@@ -48,7 +50,7 @@ export async function readPlan(given: string, directory: string, key?: string): 
   const status = await stat(file).catch(blame);
   if (status.size > MOST_BYTES || !(status.isFile() || status.isDirectory()))
     throw field.error('this is far too long, or is no ordinary file', FORMATS);
-  const bytes = await readFile(file).catch(blame);
+  const bytes = await readInput(file, 'file of poses').catch(blame);
 
   let plan: Plan;
   if (startsWith(bytes, HDF5_MAGIC)) plan = await readAcronym(file, key, field);

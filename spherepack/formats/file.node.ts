@@ -1,6 +1,7 @@
-import { readFile, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { InputError } from '../../src/errors.ts';
+import { readInput } from '../../src/job-files.node.ts';
 import type { Mesh } from '../mesh.ts';
 import { parseMesh } from './parse.ts';
 
@@ -25,5 +26,5 @@ async function readBytes(path: string, file: string, field: string): Promise<Uin
   if (!status.isFile()) refuse('this is a folder or a device, not a file', 'Give the path of a mesh file');
   if (status.size > LARGEST_FILE)
     refuse(`the file is larger than ${LARGEST_FILE / 1e6} MB`, 'Simplify the mesh');
-  return new Uint8Array(await readFile(path).catch(unreadable));
+  return new Uint8Array(await readInput(path, path === file ? 'mesh' : "mesh's buffer").catch(unreadable));
 }

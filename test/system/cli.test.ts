@@ -204,14 +204,13 @@ describe('a slip in the command line', () => {
     ['the scene', scene, ['run', scene]],
     ['the scene', scene, ['settle', scene]],
     ['the mesh', mesh, ['pack', mesh]],
-    ['the task or mesh', task, ['grasp', task]],
+    ['the task', task, ['grasp', task]],
     ['the trajectories', measured, ['calibrate', scene, '--trajectories', measured]],
-    ['the file of --out', scene, ['run', task, '--particles', scene]],
   ])('does not overwrite %s (%#)', async (noun, file, args) => {
     const before = readFileSync(file, 'utf8');
     const { status, stderr } = await galton(...args, '--out', relative('.', file));
     expect([status, readFileSync(file, 'utf8')]).toEqual([2, before]);
-    expect(stderr).toContain(`this would overwrite ${noun}.`);
+    expect(stderr).toContain(`this would overwrite ${noun}, `);
   });
 
   it.each([

@@ -202,7 +202,7 @@ describe.runIf(available('Chromium', chromiumPath))('in Chromium', () => {
       seconds: { prepare: 0, simulate: 1 },
     };
     const figures = { [HOSTILE]: (plot) => ({ marks: [plot.text([[0, 0]], { text: () => HOSTILE })] }) };
-    await writeReport(report, [], async () => ({
+    await writeReport(report, async () => ({
       result,
       page: pageOf(result, HOSTILE, figures, { seed: 0 }),
     }));
