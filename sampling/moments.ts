@@ -1,14 +1,7 @@
 /** Means, covariances, errors and quantiles of a stream of states, in bounded memory. */
 
-import {
-  CHART_SIZE,
-  chartColumns,
-  fromChart,
-  originAmid,
-  toChart,
-  type WeightedState,
-} from '../src/chart.ts';
-import { canonical } from '../src/math/rotation.ts';
+import { CHART_SIZE, chartColumns, fromChart, originAmid, toChart } from '../src/chart.ts';
+import { canonical, type Quaternion } from '../src/math/rotation.ts';
 import { add, subtract, type Vector, vectorAt, ZERO } from '../src/math/vector.ts';
 import {
   type BodyOutcome,
@@ -20,14 +13,19 @@ import {
 import { STATE_SIZE } from '../src/world.ts';
 import { RunningMean } from './mean.ts';
 import { QuantileDigest } from './quantiles.ts';
-
-export interface IndexedState extends WeightedState {
-  readonly index: number;
-}
+import { type ChartStatistics, recentered } from './recenter.ts';
+import { type IndexedState, StratifiedSubsample } from './subsample.ts';
 
 type Summary = Pick<SampledOutcome, 'bodies' | 'joint'>;
 
 const LEVELS = QUANTILE_LEVELS.map(Number);
+
+/** The most samples, and the most states of single bodies, that are held at once. */
+const MOST_HELD = { samples: 2 ** 15, bodyStates: 2 ** 17 };
+
+/** How many samples of so many bodies are held, out of a budget of states of single bodies. */
+export const capacityFor = (bodies: number, budget = MOST_HELD.bodyStates): number =>
+  Math.min(MOST_HELD.samples, Math.floor(budget / bodies));
 
 /** Sums of coordinates about one fixed origin. */
 class ChartSums {
@@ -40,11 +38,11 @@ class ChartSums {
   private readonly moving: Int32Array;
   private weight = 0;
 
-  constructor(pilot: readonly IndexedState[], replicates: number | undefined) {
+  constructor(pilot: readonly IndexedState[], replicates: number | undefined, hasQuantiles: boolean) {
     this.origin = originAmid(pilot);
     const length = this.origin.length * CHART_SIZE;
     this.means = Array.from({ length }, () => new RunningMean(replicates));
-    this.digests = Array.from({ length }, () => new QuantileDigest(pilot.length));
+    this.digests = Array.from({ length: hasQuantiles ? length : 0 }, () => new QuantileDigest(pilot.length));
     this.products = Array.from({ length }, (_, row) => new Float64Array(row + 1));
     this.coordinates = new Float64Array(length);
     this.moving = new Int32Array(length);
@@ -58,7 +56,7 @@ class ChartSums {
     let count = 0;
     for (let i = 0; i < coordinates.length; i++) {
       this.means[i].add(coordinates[i], weight, index);
-      this.digests[i].add(coordinates[i], weight);
+      this.digests[i]?.add(coordinates[i], weight);
       // The products are quadratic in the number of bodies, and fixed bodies add nothing to them.
       if (coordinates[i] === 0) continue;
       moving[count++] = i;
@@ -68,82 +66,113 @@ class ChartSums {
     }
   }
 
-  summarize(names: readonly string[]): Summary {
+  /** Kish's, (Σw)² / Σw². */
+  get effectiveSamples(): number {
+    return this.means[0].estimate().effectiveSamples;
+  }
+
+  statistics(): ChartStatistics {
     const estimates = this.means.map((mean) => mean.estimate());
     const means = estimates.map(({ mean }) => mean);
-    const errors = estimates.map(({ standardError }) => standardError);
-    const quantiles = this.digests.map((digest) => digest.quantiles(LEVELS));
-    const covariance = means.map((_, i) =>
-      means.map((_, j) => {
-        const entry = this.products[Math.max(i, j)][Math.min(i, j)] / this.weight - means[i] * means[j];
-        return i === j ? Math.max(0, entry) : entry;
-      }),
-    );
-
-    /** Quantiles of the three coordinates from `at` on are reported with `shift` added. */
-    function estimate<Mean>(mean: Mean, at: number, shift: Vector): Estimate<Mean> {
-      const row = (axis: number) => vectorAt(covariance[at + axis], at);
-      const quantile = (level: number) =>
-        add(shift, [quantiles[at][level], quantiles[at + 1][level], quantiles[at + 2][level]]);
-      const byLevel = Object.fromEntries(QUANTILE_LEVELS.map((name, level) => [name, quantile(level)]));
-      return {
-        mean,
-        covariance: [row(0), row(1), row(2)],
-        standardError: vectorAt(errors, at),
-        quantiles: byLevel as Estimate['quantiles'],
-      };
-    }
-
-    const bodies = this.origin.map((origin, body): [string, BodyOutcome] => {
-      const at = body * CHART_SIZE;
-      const mean = fromChart(origin, means, at);
-      const outcome = {
-        position: estimate(mean.position, at, origin.position),
-        orientation: estimate(canonical(mean.orientation), at + 3, subtract(ZERO, vectorAt(means, at + 3))),
-        velocity: estimate(mean.velocity, at + 6, origin.velocity),
-        angularVelocity: estimate(mean.angularVelocity, at + 9, origin.angularVelocity),
-      };
-      return [names[body], outcome];
-    });
-    const columns = chartColumns(names);
-    return { bodies: Object.fromEntries(bodies), joint: { columns, covariance } };
+    return {
+      origin: this.origin,
+      means,
+      errors: estimates.map(({ standardError }) => standardError),
+      quantiles: means.map((_, i) => this.digests[i]?.quantiles(LEVELS) ?? []),
+      covariance: means.map((_, i) =>
+        means.map((_, j) => {
+          const entry = this.products[Math.max(i, j)][Math.min(i, j)] / this.weight - means[i] * means[j];
+          return i === j ? Math.max(0, entry) : entry;
+        }),
+      ),
+    };
   }
 }
 
 /**
- * The first samples are kept as a pilot, to find an origin for the chart. While they are all there is,
- * the mean rotation and the quantiles are exact; later samples move the mean by one step of Karcher's
- * iteration, whose remainder is far below the standard error.
+ * The error of a Karcher mean is that of the mean rotation vector over the Hessian of half the squared angle, which is
+ * I − (tr Σ · I − Σ)/12 to second order. Turns about one axis thus make the mean less sure about the others.
+ */
+function withCurvature(estimate: Estimate<Quaternion>): Estimate<Quaternion> {
+  const { covariance, standardError } = estimate;
+  const trace = covariance[0][0] + covariance[1][1] + covariance[2][2];
+  const errors = standardError.map((error, i) => error / (1 - (trace - covariance[i][i]) / 12));
+  return { ...estimate, standardError: vectorAt(errors, 0) };
+}
+
+function summaryOf(
+  { origin, means, errors, covariance, quantiles }: ChartStatistics,
+  names: readonly string[],
+): Summary {
+  /** Quantiles of the three coordinates from `at` on are reported with `shift` added. */
+  function estimate<Mean>(mean: Mean, at: number, shift: Vector): Estimate<Mean> {
+    const row = (axis: number) => vectorAt(covariance[at + axis], at);
+    const byLevel = quantiles[at].map((x, level) => [
+      QUANTILE_LEVELS[level],
+      add(shift, [x, quantiles[at + 1][level], quantiles[at + 2][level]]),
+    ]);
+    return {
+      mean,
+      covariance: [row(0), row(1), row(2)],
+      standardError: vectorAt(errors, at),
+      quantiles: Object.fromEntries(byLevel),
+    };
+  }
+
+  const bodies = origin.map((own, body): [string, BodyOutcome] => {
+    const at = body * CHART_SIZE;
+    const mean = fromChart(own, means, at);
+    const outcome = {
+      position: estimate(mean.position, at, own.position),
+      orientation: withCurvature(
+        estimate(canonical(mean.orientation), at + 3, subtract(ZERO, vectorAt(means, at + 3))),
+      ),
+      velocity: estimate(mean.velocity, at + 6, own.velocity),
+      angularVelocity: estimate(mean.angularVelocity, at + 9, own.angularVelocity),
+    };
+    return [names[body], outcome];
+  });
+  return { bodies: Object.fromEntries(bodies), joint: { columns: chartColumns(names), covariance } };
+}
+
+/**
+ * The first `capacity` samples are held, and while they are all there is, everything is exact. After that, sums are taken about
+ * their mean, and a subsample of the whole stream shows whether that origin was right, and moves it if not.
+ *
+ * With a `capacity` of its own, which is for callers that keep many of these, it leaves the quantiles empty.
  */
 export class RunningMoments {
-  private pilot: IndexedState[] = [];
+  private readonly held: StratifiedSubsample;
+  private readonly hasQuantiles: boolean;
   private sums: ChartSums | undefined;
 
   constructor(
     private readonly names: readonly string[],
     private readonly replicates: number | undefined,
-    private readonly pilotSize = Math.min(4096, Math.floor(2 ** 17 / names.length)),
-  ) {}
+    capacity?: number,
+  ) {
+    this.held = new StratifiedSubsample(capacity ?? capacityFor(names.length), names.length * STATE_SIZE);
+    this.hasQuantiles = capacity === undefined;
+  }
 
   /** Bodies beyond the names are passed over. */
   add(sample: IndexedState): void {
-    if (this.sums) {
-      this.sums.add(sample);
-      return;
-    }
-    // A copy, since the state may be a view that would keep a whole batch of trajectories alive.
-    this.pilot.push({
-      ...sample,
-      state: Array.from({ length: this.names.length * STATE_SIZE }, (_, i) => sample.state[i]),
-    });
-    if (this.pilot.length < this.pilotSize) return;
-    this.sums = new ChartSums(this.pilot, this.replicates);
-    this.pilot = [];
+    if (this.held.isFull) this.sums ??= this.sumsOfHeld();
+    this.sums?.add(sample);
+    this.held.add(sample);
   }
 
   /** May be called at any point, and has no effect on later results. */
   summarize(): Summary {
-    if (!this.sums && this.pilot.length === 0) return { bodies: {}, joint: { columns: [], covariance: [] } };
-    return (this.sums ?? new ChartSums(this.pilot, this.replicates)).summarize(this.names);
+    const { sums, held, names } = this;
+    if (held.states.length === 0 || names.length === 0)
+      return { bodies: {}, joint: { columns: [], covariance: [] } };
+    if (!sums) return summaryOf(this.sumsOfHeld().statistics(), names);
+    const levels = this.hasQuantiles ? LEVELS : [];
+    return summaryOf(recentered(sums.statistics(), held.states, sums.effectiveSamples, levels), names);
+  }
+
+  private sumsOfHeld(): ChartSums {
+    return new ChartSums(this.held.states, this.replicates, this.hasQuantiles);
   }
 }

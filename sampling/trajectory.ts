@@ -2,11 +2,11 @@ import type { Measure } from '../src/grains.ts';
 import type { BodyMoments, BodyOutcome, Snapshot } from '../src/outcome.ts';
 import { STATE_SIZE } from '../src/world.ts';
 import { RunningMeasures } from './measures.ts';
-import { RunningMoments } from './moments.ts';
+import { capacityFor, RunningMoments } from './moments.ts';
 import type { Trial } from './statistics.ts';
 
-/** Enough to find the middle of the rotations, and small enough to keep for every recorded time. */
-const PILOT = 64;
+/** The fewest samples that are held for each recorded time, and the states of single bodies that all times may hold. */
+const [LEAST_HELD, BODY_STATES] = [64, 2 ** 19];
 
 const momentsOnly = (body: BodyOutcome): BodyMoments =>
   Object.fromEntries(
@@ -26,10 +26,10 @@ export class RunningTrajectory {
     unlisted = 0,
   ) {
     this.measured =
-      measures.length > 0 ? times.map(() => new RunningMeasures(measures, undefined, PILOT)) : [];
-    this.moments = times.map(
-      () => new RunningMoments(names.slice(0, names.length - unlisted), undefined, PILOT),
-    );
+      measures.length > 0 ? times.map(() => new RunningMeasures(measures, undefined, LEAST_HELD)) : [];
+    const listed = names.slice(0, names.length - unlisted);
+    const capacity = Math.max(LEAST_HELD, capacityFor(listed.length * times.length, BODY_STATES));
+    this.moments = times.map(() => new RunningMoments(listed, undefined, capacity));
   }
 
   add({ index, weight, rollout: { status, states, measures } }: Trial): void {

@@ -1,4 +1,6 @@
 /** Flat coordinates for states, twelve to a body, in which rotations can be averaged like vectors. */
+import { Dense } from './math/dense.ts';
+import { secondMoments } from './math/regression.ts';
 import {
   compose,
   fromRotationVector,
@@ -7,6 +9,7 @@ import {
   rotationBetween,
   toUnit,
 } from './math/rotation.ts';
+import { eigensystem } from './math/symmetric.ts';
 import { add, norm, scale, type Vector, vectorAt, ZERO } from './math/vector.ts';
 import type { BodyState } from './outcome.ts';
 import { AXES, bodyStateAt, STATE_OFFSETS } from './state.ts';
@@ -64,15 +67,30 @@ export const fromChart = (origin: BodyState, coordinates: ArrayLike<number>, off
 
 const MAX_ITERATIONS = 32;
 
-/** The rotation about which the rotation vectors of the samples average to zero. */
+/** The principal eigenvector of Σ w q qᵀ, which minimises the squared chordal distances and has no other local minimum. */
+function chordalMean(rotations: readonly Quaternion[], weights: readonly number[]): Quaternion {
+  const parts = Dense.of(rotations.map(({ w, x, y, z }) => [w, x, y, z]));
+  const { values, vectors } = eigensystem(secondMoments(parts, weights).toRows());
+  return quaternionAt(vectors[values.indexOf(Math.max(...values))], 0);
+}
+
+/** Within a quarter turn, at which the dot product of quaternions is cos 45°. */
+const isNear = (a: Quaternion, b: Quaternion): boolean =>
+  Math.abs(a.w * b.w + a.x * b.x + a.y * b.y + a.z * b.z) > Math.SQRT1_2;
+
+/**
+ * The rotation about which the rotation vectors of the samples average to zero. Rotations that spread beyond a quarter turn
+ * may have several such, so the search then starts from a point that does not depend on their order.
+ */
 function karcherMean(samples: readonly WeightedState[], offset: number, tolerance: number): Quaternion {
   const rotations = samples.map(({ state }) => quaternionAt(state, offset));
   const total = samples.reduce((sum, { weight }) => sum + weight, 0);
-  let mean = rotations[0];
+  const shares = samples.map(({ weight }) => weight / total);
+  const [first] = rotations;
+  let mean = rotations.every((rotation) => isNear(rotation, first)) ? first : chordalMean(rotations, shares);
   for (let iteration = 0; iteration < MAX_ITERATIONS; iteration++) {
     let step = ZERO;
-    for (let i = 0; i < samples.length; i++)
-      step = add(step, scale(turnFrom(mean, rotations[i]), samples[i].weight / total));
+    for (let i = 0; i < samples.length; i++) step = add(step, scale(turnFrom(mean, rotations[i]), shares[i]));
     mean = turnBy(mean, step);
     if (norm(step) < tolerance) break;
   }
