@@ -12,7 +12,7 @@ const OTHERS = 3;
 const FAILURES = {
   dropped: 'it slipped or turned out of the hand',
   missed: 'the fingers closed without both touching it',
-  collided: 'the hand ran into something on its way in',
+  collided: 'the hand ran into something, on its way in or afterwards',
 } as const;
 
 const percent = (share: number): string => `${fixed(100 * share, 0)}%`;

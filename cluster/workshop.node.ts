@@ -8,7 +8,7 @@ import { GALTON_VERSION } from '../dispatch/version.node.ts';
 import { compileTask } from '../grasp/compile.ts';
 import { trierOf } from '../grasp/inquiry.ts';
 import { Rig } from '../grasp/rig.ts';
-import { POSE_SIZE, poseAt, rowOfTrial } from '../grasp/trial-row.ts';
+import { GRASP_SIZE, graspOfRow, rowOfTrial } from '../grasp/trial-row.ts';
 import { scheduleOf } from '../sampling/job.ts';
 import { crewOf } from '../sampling/trials.ts';
 import { compileScene } from '../scene/compile.ts';
@@ -89,12 +89,12 @@ async function taskStation({ document }: Subject, backend: BackendOptions): Prom
     async vary(changes) {
       const { model } = changes === undefined ? compiled : await compiled.withChanges(Object(changes));
       return {
-        width: POSE_SIZE + model.parameters.length,
+        width: GRASP_SIZE + model.parameters.length,
         async simulate(rows, { mayHurry = false }, signal) {
           const answers: number[][] = [];
           await trierOf(rig, model).forEachTrial(
             rows.length,
-            (i) => ({ grasp: poseAt(rows[i]), values: Array.from(rows[i].subarray(POSE_SIZE)) }),
+            (i) => ({ grasp: graspOfRow(rows[i]), values: Array.from(rows[i].subarray(GRASP_SIZE)) }),
             { mayHurry, signal },
             (trial) => answers.push(rowOfTrial(trial)),
           );

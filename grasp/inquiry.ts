@@ -3,9 +3,9 @@
 import type { Progress } from '../sampling/options.ts';
 import { Faults } from '../simulation/faults.ts';
 import type { Place } from '../simulation/places.ts';
-import type { Pose } from '../src/math/pose.ts';
 import type { Values } from '../src/model.ts';
 import type { GraspModel } from './model.ts';
+import type { Grasp } from './poses.ts';
 import type { GraspTrial, Rig } from './rig.ts';
 
 export interface Try {
@@ -30,7 +30,7 @@ export interface Trier {
   /** Calls `take` with each of `count` trials, in order. It stops early if that gives false. */
   forEachTrial(
     count: number,
-    drawAt: (index: number) => { readonly values: Values; readonly grasp: Pose },
+    drawAt: (index: number) => { readonly values: Values; readonly grasp: Grasp },
     options: { readonly mayHurry: boolean; readonly signal?: AbortSignal | undefined },
     take: (trial: GraspTrial, index: number) => unknown,
   ): Promise<void>;
@@ -63,7 +63,7 @@ export class GraspFaults extends Faults {
     const warnings = super.warnings();
     if (this.obstructed > 0)
       warnings.push(
-        `In ${this.obstructed} of ${this.total} rollouts the hand passed into its surroundings after closing. That does not count as a collision; check that its path is free.`,
+        `In ${this.obstructed} of ${this.total} rollouts the hand ran into its surroundings after its approach. Check that its path is free.`,
       );
     return warnings;
   }
@@ -83,7 +83,7 @@ export class Inquiry {
     readonly trier: Trier,
     readonly model: GraspModel,
     /** In the world. */
-    readonly grasps: readonly Pose[],
+    readonly grasps: readonly Grasp[],
     private readonly options: InquiryOptions,
   ) {
     this.timeLimit = options.timeLimit;
@@ -115,17 +115,12 @@ export class Inquiry {
       const { grasp, uniforms } = tryAt(index);
       return { values: model.draw(uniforms), grasp: grasps[grasp] };
     };
-    return this.trier.forEachTrial(
-      count,
-      drawAt,
-      { mayHurry: earlyStop && model.isClear, signal },
-      (trial, index) => {
-        faults.add(trial);
-        take(trial, index);
-        if (faults.total % REPORT_EVERY === 0 || index === count - 1)
-          onProgress?.({ completed: faults.total, total: Math.max(this.expected, faults.total) });
-        return this.affordable > 0;
-      },
-    );
+    return this.trier.forEachTrial(count, drawAt, { mayHurry: earlyStop, signal }, (trial, index) => {
+      faults.add(trial);
+      take(trial, index);
+      if (faults.total % REPORT_EVERY === 0 || index === count - 1)
+        onProgress?.({ completed: faults.total, total: Math.max(this.expected, faults.total) });
+      return this.affordable > 0;
+    });
   }
 }

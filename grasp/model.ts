@@ -12,7 +12,7 @@ import { readOrientation } from '../scene/rotations.ts';
 import type { SceneBody } from '../scene/schema.ts';
 import type { BodyFields, LoadedShape } from '../scene/shapes.ts';
 import { diagonal } from '../src/math/matrix.ts';
-import { chained, ORIGIN, type Pose, placed } from '../src/math/pose.ts';
+import { chained, ORIGIN, type Pose } from '../src/math/pose.ts';
 import { compose, IDENTITY, rotate } from '../src/math/rotation.ts';
 import { add, dot, scale, type Vector, ZERO } from '../src/math/vector.ts';
 import type { Model, Values } from '../src/model.ts';
@@ -21,6 +21,7 @@ import { type MechanismBody, UNDRIVEN, type World, type WorldBody } from '../src
 import { extentAlong } from './extent.ts';
 import { DEFAULT_FORCE, figuresOf, type Gripper } from './gripper.ts';
 import type { Particles } from './particles.ts';
+import type { Grasp } from './poses.ts';
 import type { Protocol } from './protocol.ts';
 import type { GraspTask } from './schema.ts';
 import { tableUnder } from './table.ts';
@@ -39,18 +40,20 @@ export interface Attempt {
   readonly world: World;
   /** Where the hand's base starts. */
   readonly hand: Pose;
+  /** Between the pads, on the way in. */
+  readonly opening: number;
   /** Of each finger. */
   readonly force: number;
+  /** Whether the path after closing is sure to be free of the surroundings. Only then may it stop early. */
+  readonly isClear: boolean;
 }
 
 export interface GraspModel extends Pick<Model, 'parameters' | 'variates'> {
   /** The object and its surroundings, with every number at its centre. */
   readonly nominal: readonly WorldBody[];
-  /** Whether nothing lies in the way that would make the protocol's proofs unsound. */
-  readonly isClear: boolean;
   draw(uniforms: readonly number[]): Values;
   /** `grasp` is the intended pose of the hand's base, in the world. */
-  attempt(values: Values, grasp: Pose): Attempt;
+  attempt(values: Values, grasp: Grasp): Attempt;
 }
 
 const OBJECT_NAME = 'object';
@@ -112,17 +115,24 @@ const STEERED: Omit<WorldBody, 'centerOfMass' | 'friction'> = {
   ...{ inertia: diagonal([1, 1, 1]), stretch: [1, 1, 1], restitution: undefined, keyframes: [] },
 };
 
-/** Only a lift is sure to take the hand away from its surroundings, and only if those are beside it or below. */
-function isClear({ protocol, shapes, bodies }: Setup, [object, ...others]: readonly WorldBody[]): boolean {
-  const { up, name } = protocol;
-  const middle = dot(up, placed(object, object.centerOfMass));
-  return others.every((body, i) => {
-    const [{ shape }, { motion }] = [shapes[i + 1], bodies[i + 1]];
-    if (motion !== 'fixed' || name !== 'lift') return false;
-    return shape.type === 'plane'
-      ? dot(rotate(body.orientation, [0, 0, 1]), up) > -1e-6
-      : extentAlong(up, shape, body) < middle;
-  });
+/** In metres: how far a support may reach above the bottom of the object that rests on it. */
+const SEATING = 0.001;
+
+/** Only a lift is sure to take the hand away from its surroundings, and only from fixed planes and from what is wholly below. */
+function isClear({ protocol, shapes, bodies, gripper }: Setup, world: World, hand: Pose): boolean {
+  const { up, name, approach } = protocol;
+  const firstPart = bodies.length - gripper.parts.length;
+  let top = -Infinity;
+  for (let i = 1; i < firstPart; i++) {
+    const [{ shape }, body] = [shapes[i], world.bodies[i]];
+    if (bodies[i].motion !== 'fixed' || name !== 'lift') return false;
+    if (shape.type !== 'plane') top = Math.max(top, extentAlong(up, shape, body));
+    else if (dot(rotate(body.orientation, [0, 0, 1]), up) < -1e-6) return false;
+  }
+  if (top === -Infinity) return true;
+  const bottomOf = (i: number): number => -extentAlong(scale(up, -1), shapes[i].shape, world.bodies[i]);
+  const rise = dot(up, rotate(hand.orientation, [0, 0, approach]));
+  return bottomOf(0) + SEATING >= top && gripper.parts.every((_, i) => bottomOf(firstPart + i) + rise >= top);
 }
 
 export function defineModel(
@@ -144,10 +154,10 @@ export function defineModel(
   const builders = [objectAt, ...cast.slice(1).map((body, i) => declare({ ...body, ...lies }, i + 1))];
   const slots = declareHand(table, task, root);
 
-  function worldWith(values: Values, hand: Pose): World {
+  function worldWith(values: Values, hand: Pose, opening = gripper.stroke): World {
     const friction = stated(values[slots.friction]);
     const parts = gripper.parts.map(({ pose, side }, i): WorldBody => {
-      const opened: Vector = add(pose.position, [(side * gripper.stroke) / 2, 0, 0]);
+      const opened: Vector = add(pose.position, [(side * opening) / 2, 0, 0]);
       const { position, orientation } = chained(hand, { position: opened, orientation: pose.orientation });
       return {
         ...STEERED,
@@ -190,16 +200,23 @@ export function defineModel(
     return draw(uniforms, { parameters: poseSlots, values });
   }
 
-  function attempt(values: Values, grasp: Pose): Attempt {
+  function attempt(values: Values, grasp: Grasp): Attempt {
     const error = poseAt(values, slots);
     const aimed = {
       position: add(grasp.position, error.position),
       orientation: compose(error.orientation, grasp.orientation),
     };
     const hand = chained(aimed, { position: [0, 0, -protocol.approach], orientation: IDENTITY });
-    const rigid = worldWith(values, hand);
+    const { opening = gripper.stroke } = grasp;
+    const rigid = worldWith(values, hand, opening);
     const world = bedding ? { ...rigid, grains: bedding.worldAt(values).grains } : rigid;
-    return { world, hand, force: values[slots.force] };
+    return {
+      world,
+      hand,
+      opening,
+      force: values[slots.force],
+      isClear: !bedding && isClear(setup, rigid, hand),
+    };
   }
 
   return {
@@ -208,7 +225,6 @@ export function defineModel(
     ),
     variates: particles ? ['object.particles', ...variates] : variates,
     nominal,
-    isClear: !bedding && isClear(setup, nominal),
     draw: particles ? drawWithParticle : draw,
     attempt,
   };

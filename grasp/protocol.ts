@@ -3,17 +3,17 @@ import { DEFAULT_GRAVITY } from '../scene/compile.ts';
 import type { Field } from '../scene/field.ts';
 import { nonNegative, positive, readNumber, readNumbers, signed } from '../scene/quantities.ts';
 import { DEFAULT_TIMESTEP } from '../scene/schema.ts';
-import type { HostRecord } from '../src/kernel/index.ts';
+import { type HostRecord, HUGE } from '../src/kernel/index.ts';
 import { LIMITS } from '../src/limits.ts';
-import { chained, inverted, ORIGIN } from '../src/math/pose.ts';
-import { rotationBetween, toRotationVector } from '../src/math/rotation.ts';
+import { IDENTITY } from '../src/math/rotation.ts';
 import { norm, normalize, scale, subtract, type Vector, vectorAt, ZERO } from '../src/math/vector.ts';
 import { PHASES, type Stage } from '../src/physics/grasp/stages.ts';
 import type { Gripper } from './gripper.ts';
+import { isSamePose, pathThrough, type SegmentRow, START, sweep, type Waypoint } from './path.ts';
 import { readPlainPose } from './poses.ts';
 import type { GraspTask, PROTOCOLS, WaypointsSpec } from './schema.ts';
 
-export type StageRow = HostRecord<typeof Stage> & { readonly inHand: number };
+export type StageRow = HostRecord<typeof Stage>;
 
 export interface Protocol {
   readonly name: (typeof PROTOCOLS)[number] | 'waypoints';
@@ -26,6 +26,7 @@ export interface Protocol {
   /** Whether the object lies on a table, unless the task has surroundings. */
   readonly hasTable: boolean;
   readonly stages: readonly StageRow[];
+  readonly segments: readonly SegmentRow[];
 }
 
 /** In metres, seconds and radians. */
@@ -46,13 +47,15 @@ const SETTLING = 0.5;
 
 /** The share of a minimum-jerk move after which its acceleration peaks. */
 const PEAK = (3 - Math.sqrt(3)) / 6;
-/** Under a load that does not grow, an object that is held fast for so many steps stays so. */
-const STEPS_OF_PROOF = 4;
+/** Under a load that does not grow, an object that is held fast for so many seconds stays so. */
+const PROOF = 0.016;
 
 /** Its times are in seconds. */
-interface Move extends Partial<Pick<StageRow, 'cycles' | 'shift' | 'turn' | 'pivot' | 'pull' | 'inHand'>> {
+interface Move extends Partial<Pick<StageRow, 'cycles' | 'pivot' | 'pull' | 'inHand'>> {
   readonly phase?: (typeof PHASES)[number];
   readonly seconds: number;
+  /** Without one, the hand stays where it is. */
+  readonly path?: readonly SegmentRow[];
   /** `endsAll` if later stages are no harder either. */
   readonly proof?: {
     readonly from: number;
@@ -62,13 +65,19 @@ interface Move extends Partial<Pick<StageRow, 'cycles' | 'shift' | 'turn' | 'piv
   };
 }
 
-const STEADY = { from: 0, until: Infinity };
+const STEADY = { from: 0, until: HUGE };
+
+/** From rest to rest, in a straight line. */
+const straight = (seconds: number, position: Vector): Move => ({
+  seconds,
+  ...(seconds > 0 && { path: pathThrough([{ time: seconds, position, orientation: IDENTITY }]) }),
+});
 
 function liftMoves(up: Vector): Move[] {
   // From the peak of the acceleration to the middle of the move, the load is above all that is to come.
   const proof = { from: PEAK * LIFT.seconds, until: LIFT.seconds / 2, endsAll: true };
   return [
-    { seconds: LIFT.seconds, shift: scale(up, LIFT.height), inHand: 0, proof },
+    { ...straight(LIFT.seconds, scale(up, LIFT.height)), inHand: 0, proof },
     { seconds: LIFT.hold, proof: STEADY },
   ];
 }
@@ -89,66 +98,67 @@ function shakeMoves({ padDistance }: Gripper): Move[] {
     proof: { from: half, until: half, lasting: half },
   };
   return [
-    { ...swing, shift: [0, 0, -2 * SHAKE.amplitude] },
-    { ...swing, turn: [2 * SHAKE.angle, 0, 0], pivot: padDistance },
+    { ...swing, path: [sweep(SHAKE.seconds, [0, 0, -2 * SHAKE.amplitude], ZERO)] },
+    { ...swing, path: [sweep(SHAKE.seconds, ZERO, [2 * SHAKE.angle, 0, 0])], pivot: padDistance },
   ];
 }
 
-function waypointMoves({ waypoints, axes = 'world' }: WaypointsSpec, field: Field): Move[] {
-  let last = { time: 0, pose: ORIGIN };
-  return waypoints.flatMap((waypoint, i): Move[] => {
+function readWaypoints({ waypoints }: WaypointsSpec, field: Field): Waypoint[] {
+  let last = START;
+  return waypoints.flatMap((given, i) => {
     const at = field.at('waypoints').at(i);
     const from = last;
-    last = {
-      time: readNumber(waypoint.time, nonNegative('s'), at.at('time')),
-      pose: readPlainPose(waypoint, at),
-    };
-    const step = chained(inverted(from.pose), last.pose);
-    const [shift, turn] =
-      axes === 'hand'
-        ? [step.position, toRotationVector(step.orientation)]
-        : [
-            subtract(last.pose.position, from.pose.position),
-            rotationBetween(from.pose.orientation, last.pose.orientation),
-          ];
-    const isStill = norm(shift) + norm(turn) === 0;
-    if (i === 0 && last.time === 0 && isStill) return [];
-    if (last.time <= from.time)
+    const time = readNumber(given.time, nonNegative('s'), at.at('time'));
+    last = { time, ...readPlainPose(given, at), stop: given.stop };
+    if (i === 0 && time === 0 && isSamePose(last, START)) return [];
+    if (time <= from.time)
       throw at
         .at('time')
         .error(
-          `${last.time} s is not after ${from.time} s`,
+          `${time} s is not after ${from.time} s`,
           'Give times that rise from 0, when the fingers have closed',
         );
-    return [
-      {
-        seconds: last.time - from.time,
-        shift,
-        turn,
-        inHand: Number(axes === 'hand'),
-        ...(isStill && { proof: STEADY }),
-      },
-    ];
+    return [last];
   });
 }
 
-function stagesOf(moves: readonly Move[], timestep: number): StageRow[] {
-  const stepsIn = (seconds: number): number =>
-    Math.min(LIMITS.steps + 1, Math.max(1, Math.round(seconds / timestep)));
-  return moves.map(({ phase = 'test', seconds, proof, ...motion }, i) => ({
-    ...{ cycles: 0, shift: ZERO, turn: ZERO, pivot: 0, pull: ZERO, inHand: 1 },
-    ...motion,
-    phase: PHASES.indexOf(phase),
-    steps: stepsIn(seconds),
-    proofFrom: stepsIn(proof?.from ?? 0),
-    proofUntil: proof ? stepsIn(proof.until) : 0,
-    proofSteps: proof?.lasting ? stepsIn(proof.lasting) : STEPS_OF_PROOF,
-    proofNext: proof?.endsAll ? moves.length : i + 1,
-  }));
+/** The path, and then whatever rest it ends with. */
+function waypointMoves(spec: WaypointsSpec, field: Field): Move[] {
+  const waypoints = readWaypoints(spec, field);
+  const last = waypoints.at(-1) ?? START;
+  const moving = waypoints.slice(
+    0,
+    [START, ...waypoints].findLastIndex((pose) => !isSamePose(pose, last)) + 1,
+  );
+  const { time: arrival } = moving.at(-1) ?? START;
+  return [
+    { seconds: arrival, path: pathThrough(moving), inHand: Number(spec.axes === 'hand') },
+    { seconds: last.time - arrival, proof: STEADY },
+  ].filter(({ seconds }) => seconds > 0);
 }
 
-export const stepsOf = ({ stages }: Pick<Protocol, 'stages'>): number =>
-  stages.reduce((sum, { steps }) => sum + steps, 0);
+function tablesOf(moves: readonly Move[]): Pick<Protocol, 'stages' | 'segments'> {
+  const segments: SegmentRow[] = [];
+  const stages = moves.map(
+    ({ phase = 'test', seconds, proof, path = [sweep(1, ZERO, ZERO)], ...more }, i) => ({
+      ...{ cycles: 0, pivot: 0, pull: ZERO, inHand: 1 },
+      ...more,
+      phase: PHASES.indexOf(phase),
+      duration: seconds,
+      firstSegment: segments.length,
+      lastSegment: segments.push(...path) - 1,
+      proofFrom: proof?.from ?? HUGE,
+      proofUntil: proof?.until ?? 0,
+      proofDuration: proof?.lasting ?? PROOF,
+      proofNext: proof?.endsAll ? moves.length : i + 1,
+    }),
+  );
+  return { stages, segments };
+}
+
+/** No attempt takes more steps. A millionth is added for the kernel's rounding. */
+export const stepsOf = ({ stages, timestep }: Pick<Protocol, 'stages' | 'timestep'>): number =>
+  stages.reduce((sum, { duration }) => sum + Math.floor((duration / timestep) * (1 + 1e-6)) + 1, 0);
 
 export function readProtocol(task: GraspTask, gripper: Gripper, root: Field): Protocol {
   const { protocol = 'lift' } = task;
@@ -175,12 +185,12 @@ export function readProtocol(task: GraspTask, gripper: Gripper, root: Field): Pr
     );
   const tests = { lift: () => liftMoves(up), tug: tugMoves, shake: () => shakeMoves(gripper) };
   const moves: Move[] = [
-    { phase: 'approach', seconds: approach / APPROACH.speed, shift: [0, 0, approach] },
+    { phase: 'approach', ...straight(approach / APPROACH.speed, [0, 0, approach]) },
     { phase: 'close', seconds: protocol === 'tug' ? TUG.close : closing + SETTLING },
     ...(typeof protocol === 'object' ? waypointMoves(protocol, field) : tests[protocol]()),
   ];
-  const stages = stagesOf(moves, timestep);
-  if (stepsOf({ stages }) > LIMITS.steps)
+  const tables = tablesOf(moves);
+  if (stepsOf({ ...tables, timestep }) > LIMITS.steps)
     throw field.error(
       `this takes over ${LIMITS.steps} steps`,
       'Shorten it, lengthen the timestep, or give the gripper more speed',
@@ -192,6 +202,6 @@ export function readProtocol(task: GraspTask, gripper: Gripper, root: Field): Pr
     timestep,
     approach,
     hasTable,
-    stages,
+    ...tables,
   };
 }

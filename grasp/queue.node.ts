@@ -8,8 +8,7 @@ import { readParticleFile } from './candidates/files.node.ts';
 import type { CompiledTask, TaskChanges } from './compile.ts';
 import type { Trier } from './inquiry.ts';
 import type { GraspModel } from './model.ts';
-import { poseCells } from './tables.ts';
-import { POSE_SIZE, TRIAL_COLUMNS, trialOfRow } from './trial-row.ts';
+import { GRASP_SIZE, graspCells, TRIAL_COLUMNS, trialOfRow } from './trial-row.ts';
 
 /** Candidates travel as poses, so the task goes without them, and a planner's files stay here. */
 export async function portableTask(
@@ -31,7 +30,7 @@ export async function withQueuedTrier<Result>(
   const errand = {
     kind: 'task',
     ...(await portableTask(compiled, options.changes)),
-    widths: [POSE_SIZE + model.parameters.length, TRIAL_COLUMNS.length],
+    widths: [GRASP_SIZE + model.parameters.length, TRIAL_COLUMNS.length],
     firstBatch: FIRST_BATCH[compiled.setup.grains ? 'granular' : 'rigid'],
   } as const;
   return Dispatcher.lend(options, errand, (dispatcher) =>
@@ -42,7 +41,7 @@ export async function withQueuedTrier<Result>(
       async forEachTrial(count, drawAt, { mayHurry, signal }, take) {
         function rowAt(index: number): number[] {
           const { grasp, values } = drawAt(index);
-          return [...poseCells(grasp), ...values];
+          return [...graspCells(grasp), ...values];
         }
         const source: BatchSource<Float64Array[]> = {
           get concurrency() {

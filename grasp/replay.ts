@@ -1,11 +1,11 @@
 /** Runs one sample of one grasp again, exactly as it went, and records its course. */
 import { sobolDraws } from '../sampling/draws.ts';
 import { optionField } from '../sampling/options.ts';
-import type { Pose } from '../src/math/pose.ts';
 import { PHASES } from '../src/physics/grasp/stages.ts';
 import { bodyStateAt } from '../src/state.ts';
 import { recordedSteps, STATE_SIZE } from '../src/world.ts';
 import type { GraspModel, Setup } from './model.ts';
+import type { Grasp } from './poses.ts';
 import { stepsOf } from './protocol.ts';
 import type { GraspFrame, GraspReplay } from './result.ts';
 import type { Rig } from './rig.ts';
@@ -25,7 +25,7 @@ export async function replay(
   rig: Rig,
   { protocol, bodies }: Setup,
   model: GraspModel,
-  grasp: Pose,
+  grasp: Grasp,
   { seed, sample, every, earlyStop, signal }: Replaying,
 ): Promise<Pick<GraspReplay, 'outcome' | 'inputs' | 'inHand' | 'trajectory'>> {
   const least = Math.ceil(stepsOf(protocol) / MOST_FRAMES);
@@ -33,7 +33,7 @@ export async function replay(
     throw optionField('every').error('the trajectory is too long to hold', `Give ${least} or more`);
   const values = model.draw(sobolDraws(model.variates, seed)(sample));
   const attempt = model.attempt(values, grasp);
-  const schedule = { ...rig.scheduleOf(earlyStop && model.isClear), every };
+  const schedule = { ...rig.scheduleOf(earlyStop), every };
   const [output] = await rig.run([attempt], schedule, signal);
   const { states } = rig.rolloutOf(output, attempt);
 

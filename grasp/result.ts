@@ -6,6 +6,7 @@ import type { BodyState, Moments, SampledOutcome } from '../src/outcome.ts';
 import type { GraspOutcome } from '../src/physics/grasp/referee.ts';
 import type { PHASES } from '../src/physics/grasp/stages.ts';
 import type { Status } from '../src/world.ts';
+import type { Grasp } from './poses.ts';
 
 export interface GraspEstimate {
   /** The share of `held` among the samples that did not fail. */
@@ -29,8 +30,7 @@ export interface Influence {
   readonly total: number;
 }
 
-/** Its pose is that of the hand's base, with +z approaching and x closing. */
-export interface GraspVerdict extends Pose, GraspEstimate {
+export interface GraspVerdict extends Grasp, GraspEstimate {
   /** From 1. */
   readonly rank: number;
   /** With `sensitivity`, the largest first. */

@@ -8,9 +8,9 @@ import { IDENTITY, toUnit } from '../src/math/rotation.ts';
 import { add, subtract, type Vector, ZERO } from '../src/math/vector.ts';
 import { lull } from '../src/physics/grasp/coasting.ts';
 import { mounts } from '../src/physics/grasp/hand.ts';
-import { type GraspOutcome, OUTCOMES, streaks } from '../src/physics/grasp/referee.ts';
+import { type GraspOutcome, OUTCOMES, streaks, UNDECIDED } from '../src/physics/grasp/referee.ts';
 import { senses } from '../src/physics/grasp/senses.ts';
-import { hand, OBJECT, stage, stageCount, stages } from '../src/physics/grasp/stages.ts';
+import { hand, OBJECT, segment, segments, stage, stageCount, stages } from '../src/physics/grasp/stages.ts';
 import { motor } from '../src/physics/rigid/drive.ts';
 import type { Attachment } from '../src/physics/rigid/plan.ts';
 import { bodyStateAt } from '../src/state.ts';
@@ -25,7 +25,7 @@ export interface GraspTrial extends Omit<Rollout, 'states'> {
   readonly outcome: GraspOutcome | undefined;
   /** The object's pose in the hand's frame, at the end. */
   readonly inHand: Pose;
-  /** Whether the hand passed into something fixed after its approach. */
+  /** Whether it collided after its approach. */
   readonly obstructed: boolean;
 }
 
@@ -49,28 +49,43 @@ function attachmentOf({ gripper, protocol, bodies }: Setup): Attachment {
     tables: [
       fill(mounts, rows),
       fill(stages, protocol.stages),
+      fill(segments, protocol.segments),
       fill(stageCount, [{ count: protocol.stages.length }]),
     ],
     records: [
       [hand, 1],
       [motor, 1],
     ],
-    working: [stage, senses, streaks, lull].map((array) => [array, 1]),
+    working: [stage, segment, senses, streaks, lull].map((array) => [array, 1]),
   };
 }
 
-function recordsOf({ gripper }: Setup, { world, hand: start, force }: Attempt, origin: Vector): number[] {
+function recordsOf(
+  { gripper }: Setup,
+  { world, hand: start, opening, force, isClear }: Attempt,
+  origin: Vector,
+): number[] {
   const { stroke, speed } = gripper;
   const records: number[] = [];
   const pose = { position: subtract(start.position, origin), orientation: start.orientation };
   hand.layout.encode(
-    { ...pose, stage: 0, clock: 0, elapsed: 0, opening: stroke, outcome: -1, obstructed: 0 },
+    {
+      ...pose,
+      stage: 0,
+      clock: 0,
+      elapsed: 0,
+      opening,
+      stroke,
+      isClear: Number(isClear),
+      outcome: -1,
+      obstructed: 0,
+    },
     records,
   );
   // The fingers reach their speed within a step or two whatever their mass, and the solver converges fastest if it
   // is the object's. The coordinate is each finger's travel, on which both press.
   motor.layout.encode(
-    { inverseMass: 1 / world.bodies[OBJECT].mass, force: 2 * force, speed, stroke: stroke / 2 },
+    { inverseMass: 1 / world.bodies[OBJECT].mass, force: 2 * force, speed, stroke: opening / 2 },
     records,
   );
   return records;
@@ -108,8 +123,20 @@ export class Rig {
     return { duration: stepsOf(protocol) * protocol.timestep, timestep: protocol.timestep, sleep: mayHurry };
   }
 
-  run(attempts: readonly Attempt[], schedule: Schedule, signal?: AbortSignal): Promise<Played[]> {
-    return this.venue.play(attempts, schedule, signal);
+  /** Attempts that stopping early left undecided are run again in full. */
+  async run(attempts: readonly Attempt[], schedule: Schedule, signal?: AbortSignal): Promise<Played[]> {
+    const all = await this.venue.play(attempts, schedule, signal);
+    const undecided = [...all.keys()].filter(
+      (i) => this.handAt(all[i], all[i].outputs.lastStop).outcome === UNDECIDED,
+    );
+    if (undecided.length === 0) return all;
+    const again = await this.venue.play(
+      undecided.map((i) => attempts[i]),
+      { ...schedule, sleep: false },
+      signal,
+    );
+    for (const [k, i] of undecided.entries()) all[i] = again[k];
+    return all;
   }
 
   /** Calls `take` with each of `count` trials, in order. It stops early if that gives false. */

@@ -66,10 +66,16 @@ const gripperFigures = mapping({
 }).partial();
 
 const waypoints = mapping({
-  waypoints: boundedList(mapping({ time: measure, ...poseKeys }), LIMITS.keyframes, 'waypoints'),
+  waypoints: boundedList(
+    mapping({ time: measure, ...poseKeys, stop: z.boolean('Use true or false').optional() }),
+    LIMITS.keyframes,
+    'waypoints',
+  ),
   axes: choice('world', 'hand').optional(),
   approach: measure.optional(),
 });
+
+const listedGrasp = mapping({ ...poseKeys, opening: measure.optional() });
 
 const planned = mapping({
   file: path,
@@ -80,7 +86,11 @@ const planned = mapping({
 }).partial();
 
 export const graspsSchema = z.union(
-  [boundedList(pose, LIMITS.grasps, 'poses'), mapping({ antipodal: integer(1, LIMITS.grasps) }), planned],
+  [
+    boundedList(listedGrasp, LIMITS.grasps, 'poses'),
+    mapping({ antipodal: integer(1, LIMITS.grasps) }),
+    planned,
+  ],
   'Give a list of {position, orientation}, or {file, convention}, or {antipodal: 100}',
 );
 
@@ -121,6 +131,7 @@ export type PlannedSpec = z.infer<typeof planned>;
 export type FrameSpec = z.infer<typeof frameSchema>;
 export type GripperFigures = z.infer<typeof gripperFigures>;
 export type PartSpec = z.infer<typeof part>;
+export type ListedGrasp = z.infer<typeof listedGrasp>;
 export type PlainPose = z.infer<typeof pose>;
 export type WaypointsSpec = z.infer<typeof waypoints>;
 export type Convention = (typeof CONVENTIONS)[number];

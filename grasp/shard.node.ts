@@ -13,9 +13,8 @@ import { GraspFaults, type Inquiry } from './inquiry.ts';
 import type { GraspQuery } from './options.ts';
 import { portableTask } from './queue.node.ts';
 import { byProbability, findingsOf, type Standing } from './sample.ts';
-import { poseCells } from './tables.ts';
 import { Tally } from './tally.ts';
-import { poseAt, rowOfTrial, TRIAL_COLUMNS, trialOfRow } from './trial-row.ts';
+import { graspCells, graspOfRow, rowOfTrial, TRIAL_COLUMNS, trialOfRow } from './trial-row.ts';
 
 const aboutSchema = z.object({
   /** As cells, since JSON drops the sign of a zero. */
@@ -60,7 +59,7 @@ export async function sampleShard(
     grasps: wrap([stated, inquiry.grasps]),
     ...{ seed, samples, earlyStop },
   };
-  const about = { poses: stated.map((pose) => cellsOf(poseCells(pose))), defaults, warnings };
+  const about = { poses: stated.map((pose) => cellsOf(graspCells(pose))), defaults, warnings };
   const header = ['grasp', 'sample', ...TRIAL_COLUMNS].join(',');
   const writer = await ShardWriter.open({ ...place, range, total, run, about }, header, write);
 
@@ -91,7 +90,7 @@ export async function sampleShard(
 export async function mergeGrasps(shards: readonly ShardFile[]) {
   const { data: about } = aboutSchema.safeParse(shards[0].about);
   if (!about) throw shardError(shards[0].name, 'this does not describe its grasps', 'Run it again');
-  const stated = about.poses.map((cells) => poseAt(numbersOf(cells)));
+  const stated = about.poses.map((cells) => graspOfRow(numbersOf(cells)));
   const tallies = stated.map(() => new Tally());
   const faults = new GraspFaults();
   for (const shard of shards) {

@@ -33,6 +33,7 @@ function* verdictLines({ grasps }: GraspResult): Generator<string> {
     .map(({ input }) => input)
     .sort();
   const indexColumns = inputs.flatMap((input) => [`first.${input}`, `total.${input}`]);
+  const hasOpenings = grasps.some(({ opening }) => opening !== undefined);
   yield line([
     'grasp',
     'rank',
@@ -45,6 +46,7 @@ function* verdictLines({ grasps }: GraspResult): Generator<string> {
     ...poseColumns(''),
     ...inHandColumns,
     ...indexColumns,
+    ...(hasOpenings ? ['opening'] : []),
   ]);
   for (const [index, grasp] of grasps.entries()) {
     const { rank, probability, interval, samples, failed, outcomes, inHand, sensitivity } = grasp;
@@ -70,6 +72,7 @@ function* verdictLines({ grasps }: GraspResult): Generator<string> {
       ...poseCells(grasp),
       ...held,
       ...indices,
+      ...(hasOpenings ? [grasp.opening ?? ''] : []),
     ]);
   }
 }

@@ -3,16 +3,26 @@ import { codeOf, conditionOf } from '../dispatch/condition.ts';
 import type { Pose } from '../src/math/pose.ts';
 import { vectorAt } from '../src/math/vector.ts';
 import { OUTCOMES } from '../src/physics/grasp/referee.ts';
+import type { Grasp } from './poses.ts';
 import type { GraspTrial } from './rig.ts';
 import { poseCells, poseColumns } from './tables.ts';
 
-export const POSE_SIZE = 7;
+export const GRASP_SIZE = 8;
 
 export const TRIAL_COLUMNS = ['condition', 'outcome', 'obstructed', ...poseColumns('inHand.')];
 
-export const poseAt = (row: ArrayLike<number>, at = 0): Pose => ({
+const poseAt = (row: ArrayLike<number>, at: number): Pose => ({
   position: vectorAt(row, at),
   orientation: { w: row[at + 3], x: row[at + 4], y: row[at + 5], z: row[at + 6] },
+});
+
+/** An opening of −1 stands for none. */
+export const graspCells = (grasp: Grasp): number[] => [...poseCells(grasp), grasp.opening ?? -1];
+
+/** The opening's cell may be absent too. */
+export const graspOfRow = (row: ArrayLike<number>): Grasp => ({
+  ...poseAt(row, 0),
+  ...(row[7] >= 0 && { opening: row[7] }),
 });
 
 export const rowOfTrial = (trial: GraspTrial): number[] => [

@@ -89,7 +89,7 @@ export async function filmGrasps(
   function candidateClip(ranked: GraspResult): Clip {
     const order = byRank(ranked).slice(0, MOST_CANDIDATES);
     const { stroke, padDistance } = gripper;
-    const best = { ...inWorld[order[0]], opening: stroke };
+    const best = { opening: stroke, ...inWorld[order[0]] };
     return {
       title: 'candidates',
       times: [0],

@@ -119,7 +119,10 @@ export class MujocoLifter {
     const inHand = (): Vector => subtract(inHandAxes(vectorAt(data.qpos, 0)), vectorAt(data.qpos, HAND));
 
     let gripped = ZERO;
-    for (const { phase, steps, shift, inHand: isInHand } of protocol.stages) {
+    for (const { phase, duration, lastSegment, inHand: isInHand } of protocol.stages) {
+      const steps = Math.round(duration / protocol.timestep);
+      // Each stage of a lift is one straight move, whose coefficients add up to its length.
+      const shift = Object.values(protocol.segments[lastSegment].shift).reduce(add);
       const move = isInHand ? shift : inHandAxes(shift);
       const [controls, rates] = [data.ctrl, data.qvel];
       controls.fill(PHASES[phase] === 'approach' ? 0 : -force, 3);

@@ -6,7 +6,7 @@ import { distance, ZERO } from '../../src/math/vector.ts';
 import type { CompiledTask, Variant } from '../compile.ts';
 import type { Setup } from '../model.ts';
 import type { GraspQuery } from '../options.ts';
-import { readPlainPose } from '../poses.ts';
+import { type Grasp, readGrasp, readPlainPose } from '../poses.ts';
 import type { FrameSpec, GraspsSpec } from '../schema.ts';
 import { antipodalGrasps } from './antipodal.ts';
 import { readPlanned } from './planned.ts';
@@ -14,14 +14,17 @@ import { readPlanned } from './planned.ts';
 /** Poses of the hand's base. */
 export interface Candidates {
   /** In the frame that the task names. */
-  readonly stated: readonly Pose[];
-  readonly inWorld: readonly Pose[];
+  readonly stated: readonly Grasp[];
+  readonly inWorld: readonly Grasp[];
   readonly defaults: readonly string[];
   readonly warnings: readonly string[];
 }
 
 /** What `up: y` does to a mesh. */
 const UPRIGHT: Pose = { position: ZERO, orientation: { w: Math.SQRT1_2, x: Math.SQRT1_2, y: 0, z: 0 } };
+
+/** In metres. */
+const OPENING_ROUNDING = 1e-4;
 
 function poseOfFrame(frame: FrameSpec, { task, model }: Variant, field: Field): Pose {
   if (typeof frame === 'object') return readPlainPose(frame, field);
@@ -57,11 +60,21 @@ async function statedPoses(
   variant: Variant,
   field: Field,
 ) {
-  if ('length' in spec)
-    return { poses: spec.map((pose, i) => readPlainPose(pose, field.at(i))), defaults: [] };
+  if ('length' in spec) return { poses: spec.map((pose, i) => readGrasp(pose, field.at(i))), defaults: [] };
   if (!('antipodal' in spec)) return readPlanned(spec, compiled, field);
   const grasps = antipodalGrasps(spec.antipodal, compiled.setup, variant.model, field);
   return { poses: grasps.map((grasp) => chained(inverted(frame), grasp)), defaults: [] };
+}
+
+/** A planner's hand may open wider than this one. */
+function withinStroke(grasps: readonly Grasp[], { gripper: { stroke } }: Setup, field: Field): Grasp[] {
+  const tooWide = grasps.flatMap(({ opening = 0 }, i) => (opening > stroke + OPENING_ROUNDING ? i : []));
+  if (tooWide.length > 0)
+    field.warn(
+      `${tooWide.length} of ${grasps.length} grasps open wider than the gripper's stroke of ${stroke} m, and are tried at that. The first is grasp ${tooWide[0]}, with ${Number(grasps[tooWide[0]].opening?.toPrecision(3))} m`,
+      'Check the gripper, and that openings are in metres',
+    );
+  return grasps.map((grasp) => ((grasp.opening ?? 0) > stroke ? { ...grasp, opening: stroke } : grasp));
 }
 
 export async function candidatesFor(
@@ -79,8 +92,9 @@ export async function candidatesFor(
       'Give a list of {position, orientation}, or {file, convention}, or {antipodal: 100}',
     );
   const frame = poseOfFrame(options.frame ?? variant.task.frame ?? 'object', variant, frameField);
-  const { poses, defaults } = await statedPoses(spec, frame, compiled, variant, field);
-  const inWorld = poses.map((pose) => chained(frame, pose));
+  const { poses: read, defaults } = await statedPoses(spec, frame, compiled, variant, field);
+  const poses = withinStroke(read, compiled.setup, field);
+  const inWorld = poses.map((pose) => ({ ...pose, ...chained(frame, pose) }));
   warnIfOutOfReach(inWorld, variant, compiled.setup, field);
   return { stated: poses, inWorld, defaults, warnings: [...field.warnings, ...frameField.warnings] };
 }

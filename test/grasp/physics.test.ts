@@ -360,11 +360,16 @@ test('stopping early changes no outcome of tug on a block that pivots', async ()
 });
 
 test('a hand that coasts on its way in is where a simulated one is, at every step', async () => {
+  // Nothing coasts while a body has keyframes to come.
+  const keyframes = [0, 9].map((time) => ({ time, position: [1, time, 1] }));
+  const table = { ...floor, position: [0, 0, -0.025] };
   const [coasted, simulated] = await Promise.all(
-    [true, false].map(async (earlyStop) => {
-      const { trajectory } = await replayOf(taskOf(), { earlyStop, every: 1 });
-      return trajectory.filter(({ phase }) => phase !== 'test');
-    }),
+    [[table], [table, { name: 'mover', shape: box(0.01), motion: { keyframes } }]].map(
+      async (surroundings) => {
+        const { trajectory } = await replayOf(taskOf({ surroundings }), { every: 1 });
+        return trajectory.filter(({ phase }) => phase !== 'test');
+      },
+    ),
   );
   expect(coasted.map(({ time }) => time)).toEqual(simulated.map(({ time }) => time));
   for (const [i, { hand }] of coasted.entries()) {

@@ -1,6 +1,7 @@
 /**
  * On its way in, a hand is mostly far from everything while the object lies still. Such steps have no contacts to find
- * or solve, so the world coasts through them: only the hand moves.
+ * or solve, so the world coasts through them: only the hand moves. It does so whether or not it may stop early, since
+ * stepping a body at rest changes its last bits, and those can decide a grasp that is on a knife edge.
  */
 import {
   type Bool,
@@ -9,6 +10,7 @@ import {
   float,
   HUGE,
   type Int,
+  type Vec3,
   variable,
   when,
   worldArray,
@@ -16,11 +18,11 @@ import {
 import { advanceDrive, drive, motor } from '../rigid/drive.ts';
 import { manifoldOf, manifolds } from '../rigid/manifolds.ts';
 import { budgets, forEachPair, type Pair } from '../rigid/pairs.ts';
-import { areBodiesStill, STEPS_BEFORE_SLEEP } from '../rigid/step.ts';
+import { areBodiesStill } from '../rigid/step.ts';
 import { mounts } from './hand.ts';
-import { during, hand, poseAt, progressAt, stage } from './stages.ts';
+import { displacementAt, during, hand, hasReached, poseAfter, stage } from './stages.ts';
 
-/** One row: for how many steps the bodies have been still, how far the hand may coast, and how far it has. */
+/** One row: for how many seconds the bodies have been still, how far the hand may coast, and how far it has. */
 export const lull = worldArray('lull', { still: float, room: float, gone: float });
 
 /**
@@ -29,23 +31,24 @@ export const lull = worldArray('lull', { still: float, room: float, gone: float 
  */
 const BEAT = 8;
 
+/** Seconds for which the bodies must have been still. */
+const STILL_FOR = 0.1;
+
 function forEachPairOfHand(visit: (pair: Pair) => void): void {
   forEachPair((pair) =>
     when(mounts.get(pair.first).ofHand.add(mounts.get(pair.second).ofHand).gt(0), () => visit(pair)),
   );
 }
 
-/** Before the test the hand does not turn, and its fingers keep their speed until they meet something. */
+/** Before the test the hand moves along one straight segment, and its fingers keep their speed until they meet something. */
 function travelIn(count: number, timestep: Float): Float {
-  const { steps, shift } = stage.get();
-  const { clock } = hand.get();
-  const share = progressAt(clock.add(count).min(steps)).sub(progressAt(clock));
-  return shift.length().mul(share.abs()).add(drive.get().rate.abs().mul(timestep).mul(count));
+  const shiftAfter = (steps: number): Vec3 => displacementAt(hand.get().clock.add(steps), timestep).shift;
+  return shiftAfter(count).sub(shiftAfter(0)).length().add(drive.get().rate.abs().mul(timestep).mul(count));
 }
 
 function coast(timestep: Float, distance: Float): void {
   const clock = hand.get().clock.add(1);
-  const { position, orientation } = poseAt(progressAt(clock));
+  const { position, orientation } = poseAfter(displacementAt(clock, timestep));
   advanceDrive(drive.get().rate.mul(timestep));
   hand.set(0, {
     position,
@@ -67,7 +70,8 @@ export function coastOr(index: Int, timestep: Float, simulate: () => void): void
       .bitAnd(BEAT - 1)
       .eq(0)
       .select(travelIn(BEAT, timestep), distance);
-    coasted.set(gone.add(wanted).lt(room).and(hand.get().clock.add(1).lt(stage.get().steps)));
+    const endsStage = hasReached(hand.get().clock.add(1).mul(timestep), stage.get().duration, timestep);
+    coasted.set(gone.add(wanted).lt(room).and(endsStage.not()));
     when(
       coasted.get(),
       () => coast(timestep, distance),
@@ -82,15 +86,15 @@ export function coastOr(index: Int, timestep: Float, simulate: () => void): void
 }
 
 /** After a step that was simulated, of a protocol of `duration` seconds. */
-export function measureLull(duration: Float, isAllowed: Bool): void {
+export function measureLull(timestep: Float, duration: Float, isAllowed: Bool): void {
   const isCalm = isAllowed.and(during('test').not()).and(areBodiesStill(duration));
-  const still = isCalm.select(lull.get().still.add(1), 0);
+  const still = isCalm.select(lull.get().still.add(timestep), 0);
   const { rate, travel } = drive.get();
   const { speed } = motor.get();
   const isUpToSpeed = rate.add(speed).abs().le(speed.mul(1e-4));
   const isUnderWay = hand.get().clock.gt(0).and(during('approach').or(isUpToSpeed));
   const room = variable(float, 0);
-  when(still.ge(STEPS_BEFORE_SLEEP).and(isUnderWay), () => {
+  when(hasReached(still, STILL_FOR, timestep).and(isUnderWay), () => {
     room.set(isUpToSpeed.select(travel, HUGE));
     forEachPairOfHand((pair) => {
       room.update((least) => least.min(budgets.get(pair.index).budget));

@@ -14,7 +14,7 @@ import { forEachContact, forEachTouchingPair, rows } from '../rigid/constraints.
 import { drive, motor, riders } from '../rigid/drive.ts';
 import { anchors } from '../rigid/manifolds.ts';
 import { counts, derived, poses, properties, twists } from '../rigid/state.ts';
-import { during, hand, OBJECT, poseAt, progressAt, stage } from './stages.ts';
+import { displacementAt, during, hand, OBJECT, poseAfter, seekSegment } from './stages.ts';
 
 /** By body. */
 export const mounts = table('mounts', {
@@ -32,10 +32,13 @@ export function forEachPart(visit: (body: Int) => void): void {
   repeat(counts.get().bodies, (body) => when(mounts.get(body).ofHand.gt(0), () => visit(body)));
 }
 
-/** At first touch the fingers have this many times the force that bears the object, and that gives it their speed in a step. */
-const FIRST_TOUCH = 4;
-/** The factors by which that grows in each step in which it is all used: if the fingers have stalled, and if not. */
-const GROWTH = { stalled: 1.5, moving: 1.02 };
+/**
+ * At first touch the fingers have this many times the force that bears the object and gives it their speed in so many
+ * seconds.
+ */
+const FIRST_TOUCH = { factor: 4, seconds: 0.004 };
+/** While all of it is used, that force grows by a factor of e in so many seconds: if the fingers have stalled, and if not. */
+const RISE_TIME = { stalled: 0.01, moving: 0.2 };
 /** As a share of their speed. */
 const STALLED = 0.1;
 
@@ -46,16 +49,19 @@ const STALLED = 0.1;
 export function commandFingers(timestep: Float, solvedOver: Float): void {
   const { inverseMass, force, speed } = motor.get();
   const { rate, effort, support } = drive.get();
-  const growth = rate.abs().lt(speed.mul(STALLED)).select(GROWTH.stalled, GROWTH.moving);
+  const riseTime = rate.abs().lt(speed.mul(STALLED)).select(RISE_TIME.stalled, RISE_TIME.moving);
+  const growth = timestep.div(riseTime).polynomial([1, 1, 1 / 2, 1 / 6, 1 / 24]);
   const grown = support.abs().gt(effort.mul(solvedOver).mul(0.9)).select(effort.mul(growth), effort);
   const weight = properties.get(OBJECT).acceleration.length();
-  const first = speed.mul(FIRST_TOUCH).div(timestep).add(weight.mul(FIRST_TOUCH)).div(inverseMass);
+  const first = speed.div(FIRST_TOUCH.seconds).add(weight).mul(FIRST_TOUCH.factor).div(inverseMass);
   const closing = hand.get().clock.eq(0).select(first, grown);
   drive.set(0, {
     direction: during('approach').select(1, -1),
     effort: during('close').select(closing.min(force), force),
     spent: 0,
   });
+  // On the way in, an end stop holds the fingers at the grasp's opening. Afterwards they may be forced wider.
+  when(during('close'), () => motor.set(0, { stroke: hand.get().stroke.mul(0.5) }));
 }
 
 /**
@@ -67,16 +73,18 @@ export function commandFingers(timestep: Float, solvedOver: Float): void {
  */
 export function moveHand(timestep: Float): void {
   const { clock } = hand.get();
-  const [from, to] = [progressAt(clock), progressAt(clock.add(1))];
-  const { position, orientation, pivot } = poseAt(from);
-  const rate = to.sub(from).div(timestep);
-  const spin = stage.get().turn.scale(rate);
+  const from = displacementAt(clock, timestep);
+  seekSegment(clock.add(1), timestep);
+  const to = displacementAt(clock.add(1), timestep);
+  const { position, orientation, pivot } = poseAfter(from);
+  const rate = timestep.reciprocal();
+  const spin = to.rotation.mul(from.rotation.inverse()).toRotationVector().scale(rate);
 
   const center = poses.get(OBJECT).position;
   const bent = (velocity: Vec3, share: number): Vec3 => spin.cross(velocity).scale(timestep.mul(share));
   const tangent = spin.cross(center.sub(pivot));
   const chord = tangent.add(bent(tangent.add(bent(tangent, 1 / 3)), 1 / 2));
-  const atCenter = stage.get().shift.scale(rate).add(chord);
+  const atCenter = to.shift.sub(from.shift).scale(rate).add(chord);
 
   forEachPart((body) => {
     const mount = mounts.get(body);
@@ -88,7 +96,7 @@ export function moveHand(timestep: Float): void {
     twists.set(body, { velocity, spin });
     riders.set(body, { axis });
   });
-  const end = poseAt(to);
+  const end = poseAfter(to);
   hand.set(0, { position: end.position, orientation: end.orientation });
 }
 

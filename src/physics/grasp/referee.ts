@@ -3,12 +3,15 @@ import { type Bool, type Float, float, variable, when, worldArray } from '../../
 import { drive, motor } from '../rigid/drive.ts';
 import { halt } from '../rigid/state.ts';
 import { senses } from './senses.ts';
-import { during, hand, stage, stageCount } from './stages.ts';
+import { during, hand, hasReached, stage, stageCount } from './stages.ts';
 
 export const OUTCOMES = ['held', 'dropped', 'missed', 'collided'] as const;
 export type GraspOutcome = (typeof OUTCOMES)[number];
 
-/** Before closing, a hand has collided if it is this deep in something, or presses on it this hard. */
+/** In place of an outcome: the object moved after a stage was cut short, so the attempt must be run in full. */
+export const UNDECIDED = OUTCOMES.length;
+
+/** A hand has collided if it is this deep in something or, before closing, presses on it this hard. */
 const COLLISION = { metres: 0.001, newtons: 20 };
 
 /** Seconds over which that force is averaged. An impact between rigid bodies has no force of its own. */
@@ -19,7 +22,13 @@ const JAMMED = 0.5;
 
 /** In m/s: slower than the first, closing has settled; slower than the second, an object is held fast. */
 const [SETTLED, FAST] = [1e-3, 1e-4];
-const STEPS_TO_SETTLE = 3;
+/** Seconds for which closing must have settled. */
+const SETTLED_FOR = 0.012;
+/**
+ * Metres that the object may slip once a stage has been cut short. Skipping a rest leaves the world the same only to
+ * rounding, which an object that tumbles in the hand would magnify.
+ */
+const SLIP_AFTER_SKIP = 1e-4;
 /** Metres of travel left. */
 const SHUT = 1e-6;
 
@@ -29,24 +38,49 @@ const LOST_AFTER = 0.25;
 /** The surroundings carry an object if they bear more than this share of its weight. */
 export const CARRIED = 0.01;
 
-/** One row: the averaged force, and for how many steps on end each thing has been so. */
-export const streaks = worldArray('streaks', { force: float, settled: float, fast: float, lost: float });
+export const streaks = worldArray('streaks', {
+  /** The averaged force of the hand. */
+  force: float,
+  /** For how many seconds on end each thing has been so. */
+  settled: float,
+  fast: float,
+  lost: float,
+  /** 1 once a stage has been cut short, and how far the object has slipped since. */
+  hasSkipped: float,
+  slipped: float,
+});
 
-function decide(outcome: GraspOutcome): void {
-  when(hand.get().outcome.lt(0), () => hand.set(0, { outcome: OUTCOMES.indexOf(outcome) }));
+function decide(outcome: GraspOutcome | typeof UNDECIDED): void {
+  const code = typeof outcome === 'string' ? OUTCOMES.indexOf(outcome) : outcome;
+  when(hand.get().outcome.lt(0), () => hand.set(0, { outcome: code }));
   halt('asleep');
+}
+
+/**
+ * After the approach the fingers are meant to press, so force says nothing. The hand cannot finish its path if it enters
+ * a body that is not free, or pins a free one against such a body until they overlap.
+ */
+function isObstructed(): Bool {
+  const { fixedDepth, overlap, jam } = senses.get();
+  const isPinning = during('test')
+    .and(hand.get().isClear.eq(0))
+    .and(jam.gt(JAMMED))
+    .and(overlap.gt(COLLISION.metres));
+  return fixedDepth.gt(COLLISION.metres).or(isPinning);
 }
 
 /** With `mayHurry`, it leaves out whatever cannot change the outcome. */
 export function judgeStep(timestep: Float, mayHurry: Bool): void {
-  const { onLeft, onRight, onHand, onOther, borne, pressed, jam, depth, inertDepth, slip } = senses.get();
-  const { steps, proofFrom, proofUntil, proofSteps, proofNext } = stage.get();
+  const { onLeft, onRight, onHand, onOther, borne, pressed, jam, depth, slip } = senses.get();
+  const { duration, proofFrom, proofUntil, proofDuration, proofNext } = stage.get();
   const { rate, travel, effort } = drive.get();
   const before = streaks.get();
   const clock = hand.get().clock.add(1);
+  const time = clock.mul(timestep);
+  const reaches = (seconds: Float, goal: Float | number): Bool => hasReached(seconds, goal, timestep);
   const isShut = travel.lt(SHUT);
   const isPinched = onLeft.min(onRight).gt(0);
-  const extended = (streak: Float, holds: Bool): Float => holds.select(streak.add(1), 0);
+  const extended = (streak: Float, holds: Bool): Float => holds.select(streak.add(timestep), 0);
 
   const force = before.force.add(pressed.sub(before.force.mul(timestep)).div(timestep.max(FORCE_AVERAGING)));
   const isFirm = effort.ge(motor.get().force).or(isShut);
@@ -57,23 +91,35 @@ export function judgeStep(timestep: Float, mayHurry: Bool): void {
   const settled = extended(before.settled, isFirm.and(isAtRest));
   const fast = extended(before.fast, isPinched.and(onOther.eq(0)).and(slip.max(rate.abs()).lt(FAST)));
   const lost = extended(before.lost, onHand.eq(0).and(isShut));
+  const slipped = before.slipped.add(slip.mul(timestep).mul(before.hasSkipped));
 
-  const next = variable(float, clock.ge(steps).select(hand.get().stage.add(1), -1));
+  const next = variable(float, reaches(time, duration).select(hand.get().stage.add(1), -1));
   when(
     during('approach'),
     () =>
       when(depth.gt(COLLISION.metres).or(force.gt(COLLISION.newtons)).or(jam.gt(JAMMED)), () =>
         decide('collided'),
       ),
-    () => when(inertDepth.gt(COLLISION.metres), () => hand.set(0, { obstructed: 1 })),
+    () =>
+      when(isObstructed(), () => {
+        hand.set(0, { obstructed: 1 });
+        decide('collided');
+      }),
   );
   when(during('close'), () => {
-    when(settled.ge(STEPS_TO_SETTLE), () => next.set(hand.get().stage.add(1)));
+    when(reaches(settled, SETTLED_FOR), () => next.set(hand.get().stage.add(1)));
     when(next.get().ge(0).and(isPinched.not()), () => decide('missed'));
   });
-  when(during('test').and(mayHurry), () => {
-    when(fast.ge(proofSteps).and(clock.ge(proofFrom)).and(clock.le(proofUntil)), () => next.set(proofNext));
-    when(lost.mul(timestep).ge(LOST_AFTER), () => decide('dropped'));
+  when(during('test').and(mayHurry).and(hand.get().isClear.gt(0)), () => {
+    when(before.hasSkipped.gt(0).and(slipped.gt(SLIP_AFTER_SKIP).or(isPinched.not())), () =>
+      decide(UNDECIDED),
+    );
+    const isDue = reaches(time, proofFrom).and(time.sub(timestep).lt(proofUntil));
+    when(isDue.and(reaches(fast, proofDuration)), () => {
+      next.set(proofNext);
+      streaks.set(0, { hasSkipped: 1 });
+    });
+    when(lost.ge(LOST_AFTER), () => decide('dropped'));
   });
   when(next.get().ge(stageCount.get().count), () =>
     when(
@@ -85,7 +131,7 @@ export function judgeStep(timestep: Float, mayHurry: Bool): void {
 
   const goesOn = next.get().lt(0);
   const kept = (streak: Float): Float => goesOn.select(streak, 0);
-  streaks.set(0, { force, settled: kept(settled), fast: kept(fast), lost });
+  streaks.set(0, { force, settled: kept(settled), fast: kept(fast), lost, slipped });
   hand.set(0, {
     stage: goesOn.select(hand.get().stage, next.get()),
     clock: kept(clock),

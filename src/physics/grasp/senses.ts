@@ -1,11 +1,11 @@
 /** What a step's contacts tell of a grasp. */
 import { type Float, float, HUGE, type Int, TINY, when, worldArray } from '../../kernel/index.ts';
 import { twistDifference } from '../contact-law.ts';
-import { forEachContact, forEachTouchingPair, isInert, isSolved, rows } from '../rigid/constraints.ts';
+import { forEachContact, forEachTouchingPair, isSolved, rows } from '../rigid/constraints.ts';
 import { drive, driveRow, riders } from '../rigid/drive.ts';
 import type { Observer } from '../rigid/observer.ts';
 import type { Pair } from '../rigid/pairs.ts';
-import { counts, derived, poses, properties, twists } from '../rigid/state.ts';
+import { counts, derived, moves, poses, properties, twists } from '../rigid/state.ts';
 import { mounts } from './hand.ts';
 import { OBJECT } from './stages.ts';
 
@@ -22,9 +22,11 @@ export const senses = worldArray('senses', {
   pressed: float,
   /** The solver's residual, if the hand was pressing. */
   jam: float,
-  /** How far the hand is inside anything, and inside something that neither can give way to. */
+  /** How far the hand is inside anything, and inside a body that is not free. */
   depth: float,
-  inertDepth: float,
+  fixedDepth: float,
+  /** The deepest overlap of any two bodies. */
+  overlap: float,
   /** The fastest that any point of the object moves relative to the hand. */
   slip: float,
 });
@@ -39,7 +41,8 @@ export function clearSenses(): void {
     pressed: 0,
     jam: 0,
     depth: 0,
-    inertDepth: 0,
+    fixedDepth: 0,
+    overlap: 0,
     slip: 0,
   });
 }
@@ -54,7 +57,10 @@ function senseContact({ first, second }: Pair, contact: Int): void {
     pressed: now.pressed.add(row.impulse.pressing.mul(ofHand)),
     jam: row.impulse.pressing.mul(ofHand).gt(0).select(now.jam.max(driveRow.get().residual), now.jam),
     depth: now.depth.max(depth),
-    inertDepth: isInert(row).select(now.inertDepth.max(depth), now.inertDepth),
+    fixedDepth: moves(first, 'free')
+      .or(moves(second, 'free'))
+      .select(now.fixedDepth, now.fixedDepth.max(depth)),
+    overlap: now.overlap.max(row.gap.neg()),
   });
   when(first.eq(OBJECT).or(second.eq(OBJECT)), () => {
     const { kick } = derived.get(OBJECT);

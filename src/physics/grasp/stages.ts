@@ -3,16 +3,18 @@ import {
   type Bool,
   type Float,
   float,
-  type Quat,
+  loopWhile,
+  Quat,
   quat,
   sine,
   solo,
+  struct,
   table,
   Vec3,
   vec3,
+  when,
   worldArray,
 } from '../../kernel/index.ts';
-import { turned } from '../rigid/integrate.ts';
 import { properties } from '../rigid/state.ts';
 
 /** The object is the first body. */
@@ -20,35 +22,59 @@ export const OBJECT = 0;
 
 export const PHASES = ['approach', 'close', 'test'] as const;
 
-/** Durations are in steps. */
+/** Times are in seconds from the start of the stage. */
 export const Stage = {
   /** An index into `PHASES`. */
   phase: float,
-  steps: float,
-  /** How many times the hand goes there and back, on a cosine. If zero, it goes once, with minimum jerk. */
+  duration: float,
+  /** 1 if its vectors are in the hand's axes as it begins, and 0 if in the world's. */
+  inHand: float,
+  /** The hand's path is these rows of `segments`. */
+  firstSegment: float,
+  lastSegment: float,
+  /** If not zero, the hand goes to the end of one segment and back so many times, on a cosine. */
   cycles: float,
-  /** The move, as a shift and a rotation vector about a point on the approach axis, this far from the base. */
-  shift: vec3,
-  turn: vec3,
+  /** The hand turns about the point on its approach axis that is this far from the base. */
   pivot: float,
   /** An acceleration of the object, besides gravity. */
   pull: vec3,
   /**
-   * The rest of the stage is no harder than what went before if, at a step from `from` to `until`, the object has
-   * been held fast and free of all else for `steps`. The world then goes on at stage `next`.
+   * The rest of the stage is no harder than what went before if, at a time from `from` to `until`, the object has
+   * been held fast and free of all else for `duration`. The world may then go on at stage `next`.
    */
   proofFrom: float,
   proofUntil: float,
-  proofSteps: float,
+  proofDuration: float,
   proofNext: float,
 };
 
-/** `inHand` is 1 if the vectors are in the hand's axes as the stage begins, and 0 if in the world's. */
-export const stages = table('stages', { ...Stage, inHand: float });
+/** The coefficients of s, s², … s⁵. */
+const Quintic = { c1: vec3, c2: vec3, c3: vec3, c4: vec3, c5: vec3 };
+
+/**
+ * A piece of the hand's path, as polynomials in the share s of its duration that has passed. Its start is a shift and
+ * a rotation from the hand's pose as the stage began; `shift` and the rotation vector `turn` go on from there.
+ */
+export const Segment = {
+  duration: float,
+  position: vec3,
+  orientation: quat,
+  shift: struct(Quintic),
+  turn: struct(Quintic),
+};
+
+export const stages = table('stages', Stage);
+export const segments = table('segments', Segment);
 export const stageCount = table('stageCount', { count: float });
 
-/** One row: the stage under way, in the world's axes, and the hand's pose as it began. */
+/** One row: the stage under way, with its pull in the world's axes, and the hand's pose as it began. */
 export const stage = worldArray('stage', { ...Stage, position: vec3, orientation: quat });
+
+/**
+ * One row: the segment under way, in the world's axes. At step `step` of the stage, `time` seconds of it had passed.
+ * Times from the start of a long path would be so coarse in single precision as to shake the hand.
+ */
+export const segment = worldArray('segment', { ...Segment, index: float, step: float, time: float });
 
 /** One row, which the host starts and reads. */
 export const hand = worldArray('hand', {
@@ -58,47 +84,109 @@ export const hand = worldArray('hand', {
   /** Steps into the stage, and in all. */
   clock: float,
   elapsed: float,
-  /** Between the pads. */
+  /** Between the pads: now, and at most. */
   opening: float,
+  stroke: float,
+  /** 1 if the path after closing is known to be free of the surroundings. */
+  isClear: float,
   /** An index into `OUTCOMES`, once it is known; −1 until then. */
   outcome: float,
-  /** 1 if, after the approach, it passed into something that cannot give way. */
+  /** 1 if it collided after the approach. */
   obstructed: float,
 });
 
 export const during = (phase: (typeof PHASES)[number]): Bool => stage.get().phase.eq(PHASES.indexOf(phase));
 
+/** Whether a time that is counted in whole steps has reached `goal`, allowing for rounding. */
+export const hasReached = (time: Float, goal: Float | number, timestep: Float): Bool =>
+  time.add(timestep.mul(0.01)).ge(goal);
+
+/** From the stage's axes to the world's. */
+function inWorld(vector: Vec3): Vec3 {
+  const { orientation, inHand } = stage.get();
+  const rotated = orientation.rotate(vector);
+  return vector.map((x, axis) => inHand.gt(0).select(rotated[axis], x));
+}
+
+type Coefficients = Record<keyof typeof Quintic, Vec3>;
+
+function loadSegment(index: Float, step: Float | number, time: Float | number): void {
+  const { duration, position, orientation, shift, turn } = segments.get(index.toInt());
+  const rotated = ({ c1, c2, c3, c4, c5 }: Coefficients): Coefficients => ({
+    c1: inWorld(c1),
+    c2: inWorld(c2),
+    c3: inWorld(c3),
+    c4: inWorld(c4),
+    c5: inWorld(c5),
+  });
+  segment.set(0, {
+    ...{ index, step, time, duration },
+    position: inWorld(position),
+    orientation: new Quat(orientation.w, inWorld(orientation.vector)),
+    shift: rotated(shift),
+    turn: rotated(turn),
+  });
+}
+
 export const beginStage = solo('beginStage', {}, () => {
   const { position, orientation } = hand.get();
-  const { inHand, ...row } = stages.get(hand.get().stage.toInt());
-  const inWorld = (vector: Vec3): Vec3 => {
-    const rotated = orientation.rotate(vector);
-    return vector.map((x, axis) => inHand.gt(0).select(rotated[axis], x));
-  };
+  const row = stages.get(hand.get().stage.toInt());
+  const unpulled = properties.get(OBJECT).acceleration.sub(stage.get().pull);
+  properties.set(OBJECT, { acceleration: unpulled });
+  stage.set(0, { ...row, position, orientation });
   const pull = inWorld(row.pull);
-  properties.set(OBJECT, {
-    acceleration: properties.get(OBJECT).acceleration.sub(stage.get().pull).add(pull),
-  });
-  stage.set(0, { ...row, shift: inWorld(row.shift), turn: inWorld(row.turn), pull, position, orientation });
+  stage.set(0, { pull });
+  properties.set(OBJECT, { acceleration: properties.get(OBJECT).acceleration.add(pull) });
+  loadSegment(row.firstSegment, 0, 0);
 });
 
-/** The share of the stage's move that has been made after so many steps. */
-export function progressAt(clock: Float): Float {
-  const { steps, cycles } = stage.get();
-  const time = clock.div(steps);
-  const turns = time.mul(cycles);
+const timeInSegment = (step: Float, timestep: Float): Float =>
+  step.sub(segment.get().step).mul(timestep).add(segment.get().time);
+
+function isPastSegment(step: Float, timestep: Float): Bool {
+  const { index, duration } = segment.get();
+  return timeInSegment(step, timestep).gt(duration).and(index.lt(stage.get().lastSegment));
+}
+
+const advanceSegments = solo('advanceSegments', { step: float, timestep: float }, ({ step, timestep }) =>
+  loopWhile(
+    () => isPastSegment(step, timestep),
+    () => {
+      const { index, duration } = segment.get();
+      loadSegment(index.add(1), step, timeInSegment(step, timestep).sub(duration));
+    },
+  ),
+);
+
+/** Goes on to the segment in which the hand is after so many steps of the stage. One step may pass over several. */
+export function seekSegment(step: Float, timestep: Float): void {
+  when(isPastSegment(step, timestep), () => advanceSegments({ step, timestep }));
+}
+
+/** How the hand has moved after so many steps of the stage, which must end within the segment under way. */
+export function displacementAt(step: Float, timestep: Float): { shift: Vec3; rotation: Quat } {
+  const { duration, position, orientation, shift, turn } = segment.get();
+  const { cycles } = stage.get();
+  const share = timeInSegment(step, timestep).div(duration).min(1);
+  const turns = share.mul(cycles);
   const fromPeak = turns.sub(turns.floor()).sub(0.5).abs();
   const swing = sine(fromPeak.mul(-2 * Math.PI).add(Math.PI / 2))
     .add(1)
     .mul(0.5);
-  return cycles.gt(0).select(swing, time.polynomial([0, 0, 0, 10, -15, 6]));
+  const s = cycles.gt(0).select(swing, share);
+  const evaluate = ({ c1, c2, c3, c4, c5 }: Coefficients): Vec3 =>
+    [c4, c3, c2, c1].reduce((sum, c) => sum.add(c).scale(s), c5.scale(s));
+  return {
+    shift: position.add(evaluate(shift)),
+    rotation: Quat.fromRotationVector(evaluate(turn)).mul(orientation),
+  };
 }
 
-/** The hand's pose, and where its pivot is. */
-export function poseAt(progress: Float): { position: Vec3; orientation: Quat; pivot: Vec3 } {
-  const { position, orientation: start, shift, turn, pivot: reach } = stage.get();
+/** The hand's pose after a displacement, and where its pivot is. */
+export function poseAfter({ shift, rotation }: ReturnType<typeof displacementAt>) {
+  const { position, orientation: start, pivot: reach } = stage.get();
   const arm = Vec3.Z.scale(reach);
-  const orientation = turned(start, turn.scale(progress));
-  const pivot = position.add(start.rotate(arm)).add(shift.scale(progress));
+  const orientation = rotation.mul(start).normalize();
+  const pivot = position.add(start.rotate(arm)).add(shift);
   return { position: pivot.sub(orientation.rotate(arm)), orientation, pivot };
 }

@@ -57,7 +57,7 @@ function trace(features: Features): Program {
         applyForces(timestep);
         driftWithImplicitContact({ timestep, atStart: index.eq(0) });
         when(isRunning(), () => judgeStep(timestep, maySleep));
-        measureLull(steps.toFloat().mul(timestep), maySleep.and(keyframesToCome.not()));
+        measureLull(timestep, steps.toFloat().mul(timestep), keyframesToCome.not());
       }
       function stepOrCoast(done: Int): void {
         returnEmptyManifolds();
