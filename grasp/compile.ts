@@ -74,7 +74,7 @@ async function setUp(task: GraspTask, directory: string, root: Field, signal?: A
     throw root
       .at('object')
       .at('shape')
-      .error('a plane cannot be grasped', 'Give a sphere, box, capsule or mesh');
+      .error('a plane cannot be grasped', 'Give a sphere, box, capsule, cylinder or mesh');
   const gripper = readGripper(task.gripper, root.at('gripper'));
   const protocol = readProtocol(task, gripper, root);
   const { cast, fieldOf: castField } = castOf(task, protocol, root);

@@ -18,6 +18,8 @@ export function extentAlong(
       return atOrigin + shape.radius * norm(own);
     case 'capsule':
       return atOrigin + shape.radius * body.stretch[0] + (shape.length * Math.abs(own[2])) / 2;
+    case 'cylinder':
+      return atOrigin + shape.radius * Math.hypot(own[0], own[1]) + (shape.length * Math.abs(own[2])) / 2;
     case 'box':
       return own.reduce((sum, part, axis) => sum + (Math.abs(part) * shape.size[axis]) / 2, atOrigin);
     case 'mesh': {

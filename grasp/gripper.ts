@@ -87,7 +87,7 @@ function givenPiece(name: 'finger' | 'palm', spec: PartSpec, field: Field): Piec
   if (spec.shape.type === 'plane')
     throw field
       .at('shape')
-      .error('a plane cannot be part of a gripper', 'Give a box, sphere, capsule or mesh');
+      .error('a plane cannot be part of a gripper', 'Give a box, sphere, capsule, cylinder or mesh');
   return { name, shape: spec.shape, pose: readPlainPose(spec, field), isPad: name === 'finger', field };
 }
 

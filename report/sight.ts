@@ -18,6 +18,7 @@ export type Form =
   | { readonly type: 'plane' }
   | { readonly type: 'sphere'; readonly radius: number }
   | { readonly type: 'capsule'; readonly radius: number; readonly length: number }
+  | { readonly type: 'cylinder'; readonly radius: number; readonly length: number }
   | { readonly type: 'box'; readonly size: Vector }
   | { readonly type: 'mesh'; readonly vertices: Packed; readonly triangles: Packed; readonly tree?: Packed };
 

@@ -31,6 +31,7 @@ export function declareDimensions(
     case 'sphere':
       return reader(scalar('radius', shape.radius));
     case 'capsule':
+    case 'cylinder':
       return reader(scalar('radius', shape.radius), scalar('length', shape.length));
     case 'mesh':
       return reader(scalar('scale', shape.scale ?? 1, ''));

@@ -39,6 +39,11 @@ export function bulkOf(shape: Shape, stretch: Vector): Bulk {
       return capsule(shape.radius * ratio, 0);
     case 'capsule':
       return capsule(shape.radius * ratio, shape.length * stretch[2]);
+    case 'cylinder': {
+      const [square, length] = [(shape.radius * ratio) ** 2, shape.length * stretch[2]];
+      const across = square / 4 + length ** 2 / 12;
+      return centred(Math.PI * square * length, [across, across, square / 2]);
+    }
     case 'box': {
       const [x, y, z] = times(shape.size, stretch);
       return centred(x * y * z, [(y * y + z * z) / 12, (x * x + z * z) / 12, (x * x + y * y) / 12]);

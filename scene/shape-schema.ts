@@ -27,6 +27,7 @@ export const shape = z.discriminatedUnion(
     mapping({ type: z.literal('sphere'), radius: scalar }),
     mapping({ type: z.literal('box'), size: vector }),
     mapping({ type: z.literal('capsule'), radius: scalar, length: scalar }),
+    mapping({ type: z.literal('cylinder'), radius: scalar, length: scalar }),
     mapping({
       type: z.literal('mesh'),
       ...meshKeys,
@@ -36,7 +37,7 @@ export const shape = z.discriminatedUnion(
       tolerance: measure.optional(),
     }),
   ],
-  'Give a shape whose type is plane, sphere, box, capsule or mesh, as in {type: sphere, radius: 0.05}',
+  'Give a shape whose type is plane, sphere, box, capsule, cylinder or mesh, as in {type: sphere, radius: 0.05}',
 );
 
 export type ShapeSpec = z.infer<typeof shape>;

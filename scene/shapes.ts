@@ -64,6 +64,8 @@ function sizeOf(shape: Shape): number {
       return 2 * shape.radius;
     case 'capsule':
       return 2 * shape.radius + shape.length;
+    case 'cylinder':
+      return Math.max(2 * shape.radius, shape.length);
     case 'box':
       return Math.max(...shape.size);
     case 'mesh':
@@ -132,7 +134,8 @@ export async function loadShapes(
       case 'sphere':
         return { type: 'sphere', radius: size[0] };
       case 'capsule':
-        return { type: 'capsule', radius: size[0], length: size[2] };
+      case 'cylinder':
+        return { type: spec.type, radius: size[0], length: size[2] };
       case 'box':
         return { type: 'box', size };
       case 'mesh':

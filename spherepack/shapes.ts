@@ -21,3 +21,25 @@ export function boxMesh(size: Vector): Mesh {
   }
   return { vertices, triangles: Uint32Array.from(BOX_FACES.flat()) };
 }
+
+/** Even, so that each flat has one opposite. The flats lie 0.12% of the radius inside the cylinder. */
+const PRISM_SIDES = 64;
+
+/** A prism inscribed in the cylinder along z that is centred on the origin. */
+export function prismMesh(radius: number, length: number): Mesh {
+  const around = Array.from({ length: PRISM_SIDES }, (_, i) => i);
+  const corner = (i: number, end: number): number => 2 * (i % PRISM_SIDES) + end;
+  const vertices = around.flatMap((i) => {
+    const angle = (2 * Math.PI * i) / PRISM_SIDES;
+    return [-length / 2, length / 2].flatMap((z) => [radius * Math.cos(angle), radius * Math.sin(angle), z]);
+  });
+  const sides = around.flatMap((i) => [
+    [corner(i, 0), corner(i + 1, 0), corner(i + 1, 1)],
+    [corner(i, 0), corner(i + 1, 1), corner(i, 1)],
+  ]);
+  const ends = around.slice(1, -1).flatMap((i) => [
+    [corner(0, 0), corner(i + 1, 0), corner(i, 0)],
+    [corner(0, 1), corner(i, 1), corner(i + 1, 1)],
+  ]);
+  return { vertices: Float64Array.from(vertices), triangles: Uint32Array.from([...sides, ...ends].flat()) };
+}

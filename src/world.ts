@@ -61,7 +61,7 @@ export interface WorldBody extends Pose {
   /** About the centre of mass, in the shape's axes. */
   readonly inertia: Matrix3;
   /**
-   * This world's dimensions over the collider's. A box has a ratio per axis, a capsule
+   * This world's dimensions over the collider's. A box has a ratio per axis, a capsule or cylinder
    * [radius, radius, length], and a sphere or mesh the same ratio three times.
    */
   readonly stretch: Vector;

@@ -7,7 +7,7 @@ import type { Field } from '../../scene/field.ts';
 import { type SurfacePoint, spreadPoint, surfaceSampler } from '../../spherepack/geometry/samples.ts';
 
 import { areaNormal, cornersOf, type Mesh, resolutionOf, triangleCount } from '../../spherepack/mesh.ts';
-import { boxMesh } from '../../spherepack/shapes.ts';
+import { boxMesh, prismMesh } from '../../spherepack/shapes.ts';
 import { chained, type Pose, rotationOfAxes } from '../../src/math/pose.ts';
 import { add, cross, dot, normalize, scale, subtract, times, type Vector } from '../../src/math/vector.ts';
 import type { GraspModel, Setup } from '../model.ts';
@@ -52,13 +52,16 @@ function exitFinder({ mesh, along }: Surface): (from: Vector, direction: Vector)
 }
 
 function surfaceOf({ shapes: [{ shape }] }: Setup, stretch: Vector, field: Field): Surface {
-  if (shape.type === 'box') {
-    const mesh = boxMesh(times(shape.size, stretch));
+  if (shape.type === 'box' || shape.type === 'cylinder') {
+    const mesh =
+      shape.type === 'box'
+        ? boxMesh(times(shape.size, stretch))
+        : prismMesh(shape.radius * stretch[0], shape.length * stretch[2]);
     return { mesh, along: () => Array(triangleCount(mesh)).keys() };
   }
   if (shape.type !== 'mesh')
     throw field.error(
-      `grasps are generated only for a mesh or a box, not a ${shape.type}`,
+      `grasps are generated only for a mesh, a box or a cylinder, not a ${shape.type}`,
       'List them instead',
     );
   const { vertices, triangles } = shape.solid.mesh;

@@ -46,6 +46,8 @@ function geometryOf(form: Form): three.BufferGeometry {
       return new three.SphereGeometry(form.radius, 32, 20);
     case 'capsule':
       return new three.CapsuleGeometry(form.radius, form.length, 8, 24).rotateX(Math.PI / 2);
+    case 'cylinder':
+      return new three.CylinderGeometry(form.radius, form.radius, form.length, 48).rotateX(Math.PI / 2);
     case 'box':
       return new three.BoxGeometry(...form.size);
     case 'mesh':

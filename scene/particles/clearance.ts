@@ -28,6 +28,10 @@ function ownObstacle(shape: Shape, stretch: Vector): (point: Vector, radius: num
       const axis: Vector = 'length' in shape ? [0, 0, (shape.length * stretch[2]) / 2] : ZERO;
       return (point, radius) => boxDistance(point, axis) < radius + shape.radius * stretch[0];
     }
+    case 'cylinder': {
+      const halfSize: Vector = [shape.radius * stretch[0], 0, (shape.length * stretch[2]) / 2];
+      return ([x, y, z], radius) => boxDistance([Math.hypot(x, y), 0, z], halfSize) < radius;
+    }
     case 'mesh': {
       const { solid } = shape;
       const center = centerOf(solid.bounds);
@@ -52,6 +56,8 @@ function reachOf(shape: Shape): number {
       return shape.radius;
     case 'capsule':
       return shape.radius + shape.length / 2;
+    case 'cylinder':
+      return Math.hypot(shape.radius, shape.length / 2);
     case 'mesh':
       return norm(centerOf(shape.solid.bounds)) + diagonalOf(shape.solid.bounds) / 2;
   }

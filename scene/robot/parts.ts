@@ -29,25 +29,6 @@ export interface RobotFiles {
   readonly meshes: Readonly<Record<string, MeshArrays>>;
 }
 
-/** The flats then lie 0.12% of the radius inside the cylinder. */
-const CYLINDER_SIDES = 64;
-
-/** A prism along z, centred on the origin. */
-function cylinderMesh(radius: number, length: number): ShapeSpec {
-  const around = Array.from({ length: CYLINDER_SIDES }, (_, i) => i);
-  const corner = (i: number, end: number) => 2 * (i % CYLINDER_SIDES) + end;
-  const vertices = around.flatMap((i) => {
-    const angle = (2 * Math.PI * i) / CYLINDER_SIDES;
-    return [-length / 2, length / 2].map((z) => [radius * Math.cos(angle), radius * Math.sin(angle), z]);
-  });
-  const faces = [
-    ...around.map((i) => [corner(i, 0), corner(i + 1, 0), corner(i + 1, 1), corner(i, 1)]),
-    around.map((i) => corner(i, 0)).reverse(),
-    around.map((i) => corner(i, 1)),
-  ];
-  return { type: 'mesh', vertices, faces, units: 'm' };
-}
-
 /** A scene's meshes have one positive scale, and a URDF file may stretch or mirror each axis. */
 async function scaledMesh(source: { file: string } | MeshArrays, scale: Vector): Promise<ShapeSpec> {
   const [x, y, z] = scale;
@@ -79,11 +60,7 @@ export async function loadLinkParts(
   );
 
   async function shapeOf(geometry: Geometry): Promise<ShapeSpec> {
-    if (geometry.type === 'box' || geometry.type === 'sphere') return geometry;
-    if (geometry.type !== 'mesh') {
-      const { type, radius, length } = geometry;
-      return type === 'cylinder' ? cylinderMesh(radius, length) : { type, radius, length };
-    }
+    if (geometry.type !== 'mesh') return geometry;
     const { filename, scale } = geometry;
     if (files && Object.hasOwn(files.meshes, filename)) return scaledMesh(files.meshes[filename], scale);
     const file = files ? undefined : await findMesh(filename, locate(robot.file, directory), packages);

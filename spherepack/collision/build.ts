@@ -10,6 +10,7 @@ import { type Packing, packSolid } from '../packing.ts';
 
 import { type Solid, solidBox } from '../solid.ts';
 import { contactSurface } from '../surface.ts';
+import { cylinderCollider } from './cylinder.ts';
 import { featuresOf } from './features.ts';
 import { hullVertices } from './hull.ts';
 import { meshFieldOf } from './mesh-field.ts';
@@ -30,6 +31,7 @@ export type Shape =
   | { readonly type: 'plane' }
   | { readonly type: 'sphere'; readonly radius: number }
   | { readonly type: 'capsule'; readonly radius: number; readonly length: number }
+  | { readonly type: 'cylinder'; readonly radius: number; readonly length: number }
   | { readonly type: 'box'; readonly size: Vector }
   | MeshShape;
 
@@ -165,6 +167,7 @@ async function meshCollider(
 
 function primitiveCollider(shape: Exclude<Shape, MeshShape>, signal?: AbortSignal): Collider {
   if (shape.type === 'plane') return PLANE;
+  if (shape.type === 'cylinder') return cylinderCollider(shape.radius, shape.length);
   if (shape.type !== 'box')
     return roundCollider(shape.type, shape.radius, 'length' in shape ? shape.length : 0);
   const solid = solidBox(shape.size);

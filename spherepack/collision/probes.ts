@@ -8,7 +8,7 @@ import type { ProbeSet } from '../../src/physics/collision/collider.ts';
 import type { FaceSphere } from '../decomposition/face-sphere.ts';
 import { centroidOf } from '../mesh.ts';
 import type { Edge, SurfaceFeatures } from './features.ts';
-import { sphereTreeOf } from './sphere-tree.ts';
+import { type Sphere, sphereTreeOf } from './sphere-tree.ts';
 
 type Probe = ProbeSet['probes'][number];
 
@@ -25,14 +25,14 @@ const TRIM = 0.003;
 
 const MOST_CAPSULE_PIECES = 64;
 
-const pointProbe = (start: Vector, outward: Vector): Probe => ({
+export const pointProbe = (start: Vector, outward: Vector): Probe => ({
   start,
   direction: ZERO,
   length: 0,
   outward,
 });
 
-function edgeProbes({ from, to, normal }: Omit<Edge, 'bend'>, longest: number): Probe[] {
+export function edgeProbes({ from, to, normal }: Omit<Edge, 'bend'>, longest: number): Probe[] {
   const count = Math.ceil(distance(from, to) / longest);
   const direction = normalize(subtract(to, from));
   const length = distance(from, to) / count;
@@ -44,13 +44,15 @@ function edgeProbes({ from, to, normal }: Omit<Edge, 'bend'>, longest: number): 
   }));
 }
 
-function probeSet(probes: readonly Probe[], rounding = 0): ProbeSet {
-  const bounds = probes.map(({ start, direction, length }) => ({
-    center: add(start, scale(direction, length / 2)),
-    radius: length / 2 + rounding,
-  }));
-  return { probes, tree: sphereTreeOf(bounds) };
-}
+export const boundOf = ({ start, direction, length }: Probe, rounding: number): Sphere => ({
+  center: add(start, scale(direction, length / 2)),
+  radius: length / 2 + rounding,
+});
+
+const probeSet = (probes: readonly Probe[], rounding = 0): ProbeSet => ({
+  probes,
+  tree: sphereTreeOf(probes.map((probe) => boundOf(probe, rounding))),
+});
 
 export function surfaceProbes({ vertices, edges, faces }: SurfaceFeatures, size: number): ProbeSet {
   const matters = ({ from, to, bend }: Edge): boolean =>

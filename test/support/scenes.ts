@@ -10,6 +10,7 @@ export const floor = { name: 'floor', shape: { type: 'plane' } };
 export const box = (x, y = x, z = x) => ({ type: 'box', size: [x, y, z] });
 export const sphere = (radius) => ({ type: 'sphere', radius });
 export const capsule = (radius, length) => ({ type: 'capsule', radius, length });
+export const cylinder = (radius, length) => ({ type: 'cylinder', radius, length });
 
 export const asShape = ({ vertices, triangles }, more = {}) => ({
   type: 'mesh',

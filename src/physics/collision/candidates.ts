@@ -1,11 +1,13 @@
 /**
  * Collects a pair's contacts and reduces them to a few well-spread ones. Contacts with like normals form a
- * patch, and a patch is represented by the four corners of its outline and by its deepest points.
+ * patch, and a patch is represented by four corners of its outline, or up to eight if it is flat and rounded, and by its
+ * deepest points.
  */
 import {
   type Bool,
   blockScratch,
   bool,
+  choose,
   type Float,
   float,
   forEachLane,
@@ -19,6 +21,7 @@ import {
   type SymbolicRecord,
   scratch,
   solo,
+  type Vec3,
   variable,
   vec3,
   when,
@@ -40,7 +43,11 @@ export type Candidate = SymbolicRecord<typeof Candidate>;
 
 /** When this many have been collected they are reduced, and collecting goes on. */
 const CAPACITY = 64;
+/** Four corners and the two deepest points. */
 export const PATCH_CONTACTS = 6;
+/** A flat patch gets a further corner where it reaches this share of its length beyond a side of the four. */
+const BULGE = 0.05;
+const MOST_IN_PATCH = PATCH_CONTACTS + 4;
 /** Enough for six patches, which can hold a body in every direction. The deepest patches come first. */
 export const MOST_CONTACTS = 6 * PATCH_CONTACTS;
 
@@ -64,6 +71,8 @@ const Weights = {
   tilt: float,
   /** Lengths below this are no reason to keep another contact. */
   resolution: float,
+  /** Along the load, and many times as long as any patch. A body on a slope tips over the corner that lies that way. */
+  load: vec3,
 };
 export type Weights = SymbolicRecord<typeof Weights>;
 
@@ -116,7 +125,7 @@ type Pick = ReturnType<typeof highest>;
 function keepFromPatch(
   blocks: Int,
   deepest: Pick,
-  { tilt, resolution }: Weights,
+  { tilt, resolution, load }: Weights,
   keep: (pick: Pick) => void,
 ): void {
   const outermost = (lever: (four: Pooled) => Float): Pick =>
@@ -124,9 +133,9 @@ function keepFromPatch(
       eligible: four.state.eq(IN_PATCH).and(lever(four).gt(resolution)),
       score: lever(four).mul(tilt).sub(four.gap),
     }));
-  const farthestFrom = ({ point }: Pick): Pick => outermost((four) => four.point.sub(point).length());
+  const farthestFrom = (point: Vec3): Pick => outermost((four) => four.point.sub(point).length());
 
-  const first = farthestFrom(deepest);
+  const first = farthestFrom(deepest.point.sub(load.across(deepest.normal)));
   const leastGap = variable(float, HUGE);
   const leastAhead = variable(float, HUGE);
   function keepIf(condition: Bool, pick: Pick): void {
@@ -138,12 +147,33 @@ function keepFromPatch(
   }
 
   when(first.exists, () => {
-    const second = farthestFrom(first);
+    const second = farthestFrom(first.point);
     const sideways = deepest.normal.cross(second.point.sub(first.point)).normalize();
     const [left, right] = [sideways, sideways.neg()].map((side) =>
       outermost((four) => four.point.sub(first.point).dot(side)),
     );
     for (const corner of [first, second, left, right]) keepIf(corner.exists, corner);
+    const least = second.point.sub(first.point).length().mul(BULGE);
+    function widen(side: Int): void {
+      const [corner, end] = [
+        choose(vec3, side.lt(2), left.point, right.point),
+        choose(vec3, side.bitAnd(1).eq(0), first.point, second.point),
+      ];
+      const across = deepest.normal.cross(corner.sub(end)).normalize();
+      const outward = across.scale(across.dot(sideways).gt(0).select(1, -1).mul(side.lt(2).select(1, -1)));
+      const bulge = highest(blocks, ({ state, point, gap }) => {
+        const beyond = point.sub(end).dot(outward);
+        return {
+          eligible: state
+            .eq(IN_PATCH)
+            .and(beyond.gt(least))
+            .and(gap.lt(deepest.gap.add(resolution))),
+          score: beyond,
+        };
+      });
+      keepIf(bulge.exists, bulge);
+    }
+    when(left.exists.and(right.exists).and(candidateCount().gt(MOST_IN_PATCH)), () => repeat(4, widen));
   });
   keepIf(deepest.gap.add(resolution).lt(leastGap.get()), deepest);
   const nextDeepest = highest(blocks, ({ state, ahead }) => ({
@@ -194,7 +224,7 @@ export const reduceCandidates = solo('reduceCandidates', Weights, (weights) => {
           .get()
           .any()
           .and(progress)
-          .and(kept.get().le(MOST_CONTACTS - PATCH_CONTACTS)),
+          .and(kept.get().le(MOST_CONTACTS - MOST_IN_PATCH)),
       );
     });
 

@@ -16,10 +16,13 @@ export const MAX_TREE_DEPTH = 24;
 
 /**
  * A part of a shape that is tested against another shape's distance field: a vertex or a point on a face
- * (`length` 0), or a piece of an edge. For a sphere or capsule it lies on the axis and `outward` is zero.
+ * (`length` 0), or a piece of an edge. For a round side it lies on the axis and `outward` is zero.
  * For a union it is a sphere's centre, with the normal of that sphere's triangle.
  */
 export const Probe = { start: vec3, direction: vec3, length: float, outward: vec3 };
+
+/** A cylinder has a probe, and a corner, for each of this many sectors of a rim. */
+export const RIM_SECTORS = 32;
 
 export const Triangle = {
   corner: vec3,
@@ -69,7 +72,7 @@ export interface MeshField {
 }
 
 /** A `union` is a mesh that collides as the overlapping spheres which cover its surface. */
-export type ShapeType = 'sphere' | 'capsule' | 'box' | 'mesh' | 'union' | 'plane';
+export type ShapeType = 'sphere' | 'capsule' | 'cylinder' | 'box' | 'mesh' | 'union' | 'plane';
 
 /** The parts that take time to build are functions, which a scene calls only if one of its pairs needs them. */
 export interface Collider {

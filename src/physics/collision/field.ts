@@ -13,7 +13,14 @@ import {
 } from '../../kernel/index.ts';
 import { EVERYWHERE, meshDistanceBound, type Region, sampleMesh } from './mesh-field.ts';
 import { isKind, type Placement } from './placement.ts';
-import { type SurfaceSample, sampleBox, samplePlane, sampleRound, surfaceSample } from './primitives.ts';
+import {
+  type SurfaceSample,
+  sampleBox,
+  sampleCylinder,
+  samplePlane,
+  sampleRound,
+  surfaceSample,
+} from './primitives.ts';
 import { type FieldKind, shapes } from './tables.ts';
 import { sampleUnion, unionDistanceBound } from './union-field.ts';
 
@@ -102,9 +109,8 @@ export class Field {
 
   private samplePrimitive(kind: Exclude<FieldKind, SearchedKind>, point: Vec3): SurfaceSample {
     if (kind === 'plane') return samplePlane(point);
-    return kind === 'box'
-      ? sampleBox(point, this.halfSize)
-      : sampleRound(point, this.halfSize.x, this.halfSize.z);
+    if (kind === 'box') return sampleBox(point, this.halfSize);
+    return (kind === 'round' ? sampleRound : sampleCylinder)(point, this.halfSize.x, this.halfSize.z);
   }
 
   private byKind<S extends G, G>(

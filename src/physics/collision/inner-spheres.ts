@@ -3,6 +3,7 @@
  * distance. Both `impulse` and `penalty` contact are built on them.
  */
 import {
+  type Bool,
   choose,
   Float,
   float,
@@ -12,11 +13,13 @@ import {
   laneOf,
   type SymbolicOf,
   struct,
-  type Vec3,
+  TINY,
+  Vec3,
   variable,
   vec3,
   wideVariable,
 } from '../../kernel/index.ts';
+import { isCylinder, mayHaveCylinders, turnedToLowest } from './cylinder.ts';
 import { Field } from './field.ts';
 import { isKind, type Placement, placement, Transform } from './placement.ts';
 import { sampleRound } from './primitives.ts';
@@ -57,6 +60,31 @@ function overlapAt(frame: Placement, center: Vec3, radius: Float, found: Omit<Ov
   };
 }
 
+/** A cylinder's spheres are turned about its axis to face the other body, so that it rolls as a round thing. */
+function facing(first: Placement, field: Field, toField: Transform): Transform {
+  if (!mayHaveCylinders()) return toField;
+  const { rotation, translation } = toField;
+  const normal = rotation.applyTransposed(
+    field.sample(translation, { cutoff: Float.of(HUGE).sqrt() }).normal,
+  );
+  return new Transform(
+    rotation.mul(turnedToLowest(choose(vec3, isCylinder(first), normal, Vec3.Z))),
+    translation,
+  );
+}
+
+/** How the centres of a tree's entries stretch. A cylinder's spheres are all alike, and stay on its surface. */
+function spreadOf(first: Placement, leaf: Bool, radius: Float): Vec3 {
+  const { stretch } = first;
+  if (!mayHaveCylinders()) return stretch;
+  const lining = shapes
+    .get(first.shape)
+    .halfSize.map((half, axis) =>
+      half.mul(stretch[axis]).sub(radius.mul(stretch.smallest())).div(half.sub(radius).max(TINY)),
+    );
+  return choose(vec3, isCylinder(first).and(leaf), lining, stretch);
+}
+
 /**
  * The packing of `first` against the primitive `second`. Gives a lower bound on their distance, which is
  * exact if it is below `exactWithin`, and negative if they overlap. Rollouts ask for no exactness: it costs
@@ -69,7 +97,7 @@ export function overlapsWithPrimitive(
   exactWithin = 0,
 ): Float {
   const field = new Field(second);
-  const toField = Transform.between(first, second);
+  const toField = facing(first, field, Transform.between(first, second));
   const { stretch } = first;
   // A stretched box's spheres stay round and inside it; a capsule's follow its radius.
   const leafGrowth = isKind(first, 'round').select(stretch.x, stretch.smallest());
@@ -77,7 +105,7 @@ export function overlapsWithPrimitive(
 
   walkSphereTree(shapes.get(first.shape).innerTree, (entries) => {
     const leaf = entries.child.lt(0);
-    const centers = toField.apply(entries.center.times(stretch));
+    const centers = toField.apply(entries.center.times(spreadOf(first, leaf, entries.radius)));
     const radii = entries.radius.mul(leaf.select(leafGrowth, stretch.largest()));
     const gaps = field.distanceBound(centers).sub(radii);
     const enter = gaps.lt(leaf.select(0, clearance.get().least().clamp(0, exactWithin)));

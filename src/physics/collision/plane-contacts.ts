@@ -1,4 +1,7 @@
-/** A plane meets a shape only at the corners of its convex hull, or a union at its spheres, whose heights take one dot product each. */
+/**
+ * A plane meets a shape only at the corners of its convex hull, a union at its spheres, and a cylinder also at the
+ * lowest point of each rim. Their heights take one dot product each.
+ */
 import {
   type Float,
   float,
@@ -6,6 +9,7 @@ import {
   HUGE,
   type Int,
   LANES,
+  repeat,
   type SymbolicOf,
   struct,
   Vec3,
@@ -16,6 +20,7 @@ import {
 } from '../../kernel/index.ts';
 import { addCandidate } from './candidates.ts';
 import { CORNERS_PER_LEAF } from './collider.ts';
+import { halfSizeOf, isCylinder, leaning, lowestBeside, mayLand } from './cylinder.ts';
 import { Field, mayHaveUnions } from './field.ts';
 import { isKind, Transform } from './placement.ts';
 import { sampleBox } from './primitives.ts';
@@ -59,7 +64,8 @@ export function addPlaneContacts(query: Search, { normal: up, height }: Ground):
 
   // The gap of a tabulated corner p is slope·p + level, now and after the expected motion.
   const normal = second.orientation.rotate(up);
-  const slope = toPlane.rotation.applyTransposed(up).times(first.stretch);
+  const ownUp = toPlane.rotation.applyTransposed(up);
+  const slope = ownUp.times(first.stretch);
   const level = toPlane.translation.dot(up).sub(height).sub(roundingOf(first));
   const slopeAhead = slope.add(
     first.orientation.inverse().rotate(normal.cross(query.turn)).times(first.stretch),
@@ -87,7 +93,9 @@ export function addPlaneContacts(query: Search, { normal: up, height }: Ground):
       const lift = mayHaveUnions() ? padding.mul(first.stretch.x) : 0;
       const { gap, ahead } = gapsOf(point);
       const lowest = toPlane.apply(point.times(first.stretch)).add(up.scale(lift));
-      addCandidate({ point: lowest, normal: up, gap: gap.add(lift), ahead: ahead.add(lift) }, weights);
+      when(isCylinder(first).not().or(mayLand(point, ownUp)), () =>
+        addCandidate({ point: lowest, normal: up, gap: gap.add(lift), ahead: ahead.add(lift) }, weights),
+      );
     });
   }
 
@@ -98,5 +106,20 @@ export function addPlaneContacts(query: Search, { normal: up, height }: Ground):
     clearance.update((least) => least.min(enter.select(HUGE, bounds.gap.sub(slack))));
     return { enter, visit: (_lane, leaf) => visitLeaf(leaf) };
   });
+  when(isCylinder(first), () =>
+    repeat(2, (end) => {
+      const { x: radius, z: halfLength } = halfSizeOf(first);
+      const lowest = lowestBeside(
+        new Vec3(0, 0, end.eq(0).select(halfLength, halfLength.neg())),
+        leaning(ownUp, first.orientation.inverse().rotate(query.fall)),
+        radius,
+      );
+      const { gap, ahead } = gapsOf(lowest.map((x, axis) => x.div(first.stretch[axis])));
+      clearance.update((least) => least.min(gap));
+      when(gap.min(ahead).lt(window), () =>
+        addCandidate({ point: toPlane.apply(lowest), normal: up, gap, ahead }, weights),
+      );
+    }),
+  );
   return clearance.get().least();
 }

@@ -51,6 +51,23 @@ export function sampleRound(point: Vec3, radius: Float, halfLength: Float): Surf
   };
 }
 
+/** Along z. The side is a rounded edge, as a capsule's is, and a rim is a sharp edge along its tangent. */
+export function sampleCylinder(point: Vec3, radius: Float, halfLength: Float): SurfaceSample {
+  const side = sampleRound(new Vec3(point.x, point.y, 0), radius, halfLength);
+  const [across, along] = [side.distance, point.z.abs().sub(halfLength)];
+  const endNormal = new Vec3(0, 0, point.z.lt(0).select(-1, 1));
+  const beyond = side.normal.scale(across.max(0)).add(endNormal.scale(along.max(0)));
+  const atRim = across.min(along).gt(0);
+  const flat = atRim.not().and(along.ge(across));
+  return {
+    distance: atRim.select(beyond.length(), across.max(along)),
+    normal: choose(vec3, atRim, beyond.normalize(), choose(vec3, flat, endNormal, side.normal)),
+    flat,
+    ridge: choose(vec3, atRim, Vec3.Z.cross(side.normal), Vec3.Z),
+    rounding: atRim.or(flat).select(0, radius),
+  };
+}
+
 export function sampleBox(point: Vec3, halfSize: Vec3): SurfaceSample {
   const excess = point.abs().sub(halfSize);
   const beyond = excess.map((x) => x.max(0));

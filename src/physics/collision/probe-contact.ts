@@ -28,8 +28,8 @@ import type { Field, Query } from './field.ts';
 import { EVERYWHERE, halfSpace, region } from './mesh-field.ts';
 import { type SurfaceSample, surfaceSample } from './primitives.ts';
 
-/** `point` is on the probe, so on the axis of a round body; `normal` leads out of the field. */
-const touch = struct({ point: vec3, normal: vec3, gap: float });
+/** `point` is on the probe, so on the axis of a round body; `normal` leads out of the field, from a face if `flat`. */
+const touch = struct({ point: vec3, normal: vec3, gap: float, flat: bool });
 export type Touch = SymbolicOf<typeof touch>;
 
 export interface Probing {
@@ -75,7 +75,7 @@ function touchFrom(sample: SurfaceSample, point: Vec3, offset: Vec3, probing: Pr
   const { field, radius, slop, inset, fall } = probing;
   const gapOf = ({ distance, normal }: SurfaceSample): Float => distance.sub(normal.dot(offset)).sub(radius);
   const gap = gapOf(sample);
-  const found = variable(touch, { point, normal: sample.normal, gap });
+  const found = variable(touch, { point, normal: sample.normal, gap, flat: sample.flat });
 
   const coasting = probing.displacementAt(point).sub(fall);
   const crosses = gap.max(0).add(sample.normal.dot(coasting)).lt(slop.mul(-0.01));
@@ -89,7 +89,12 @@ function touchFrom(sample: SurfaceSample, point: Vec3, offset: Vec3, probing: Pr
       .and(later.distance.gt(0))
       .and(later.distance.lt(sample.distance));
     when(passes, () =>
-      found.set({ point, normal: later.normal, gap: gapOf(later).sub(later.normal.dot(travel)) }),
+      found.set({
+        point,
+        normal: later.normal,
+        gap: gapOf(later).sub(later.normal.dot(travel)),
+        flat: later.flat,
+      }),
     );
   });
   return found.get();

@@ -24,7 +24,8 @@ export type Search = SymbolicOf<typeof search>;
 export const roundingOf = (placed: Placement): Float =>
   isKind(placed, 'round').select(shapes.get(placed.shape).halfSize.x.mul(placed.stretch.x), 0);
 
-export const weightsOf = ({ window, size, turn }: Search): Weights => ({
+export const weightsOf = ({ second, window, size, turn, fall }: Search): Weights => ({
   tilt: window.div(size).add(turn.length().mul(0.25)),
   resolution: size.mul(TOLERANCE.slop / 4),
+  load: second.orientation.inverse().rotate(fall.normalize()).scale(size.mul(20)),
 });

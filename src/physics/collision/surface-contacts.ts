@@ -19,10 +19,11 @@ import {
 } from '../../kernel/index.ts';
 import { isOnStretch } from './box-triangles.ts';
 import { addCandidate, clearCandidates, reduceCandidates } from './candidates.ts';
+import { isCylinder, mayHaveCylinders, probeFieldFrom } from './cylinder.ts';
 import { Field, fieldKinds, mayHaveUnions } from './field.ts';
 import { isKind, type Placement, placement, Transform } from './placement.ts';
 import { addPlaneContacts, groundOf } from './plane-contacts.ts';
-import { type Probing, probeField } from './probe-contact.ts';
+import type { Probing } from './probe-contact.ts';
 import { roundingOf, type Search, search, weightsOf } from './search.ts';
 import { type FieldKind, probes, shapes } from './tables.ts';
 import { TOLERANCE } from './tolerances.ts';
@@ -40,11 +41,11 @@ const isUnion = (placed: Placement): Bool => (mayHaveUnions() ? isKind(placed, '
 const asSphereOfUnion = (probing: Probing, radius: Float, outward: Vec3): Probing => ({
   ...probing,
   radius: probing.inUnion.select(radius, probing.radius),
-  report({ point, normal, gap }) {
+  report({ point, normal, gap, flat }) {
     // What is deep in the shell must not be held there by the spheres' inner sides.
     const fromBehind = probing.inUnion.and(gap.lt(probing.inset.neg())).and(normal.dot(outward).gt(0));
     const onSurface = point.sub(normal.scale(probing.inUnion.select(radius, 0)));
-    when(fromBehind.not(), () => probing.report({ point: onSurface, normal, gap }));
+    when(fromBehind.not(), () => probing.report({ point: onSurface, normal, gap, flat }));
   },
 });
 
@@ -132,7 +133,9 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool, near: 
           outward: toField.rotation.apply(outward),
         };
         when(mayTouch.get(), () =>
-          probeField(
+          probeFieldFrom(
+            owner,
+            toField,
             { ...placed, outward: choose(vec3, probing.inUnion, Vec3.ZERO, placed.outward) },
             mayHaveUnions() ? asSphereOfUnion(probing, radii.lane(lane), placed.outward) : probing,
             reaches.lane(lane),
@@ -162,8 +165,19 @@ function vicinityIn({ first, second, shift, turn, window, size }: Search): Vicin
   return found.get();
 }
 
+/** A cylinder's turn about its own axis moves no part of its surface. */
+function withoutRoll(query: Search): Search {
+  if (!mayHaveCylinders()) return query;
+  const { first, turn } = query;
+  return {
+    ...query,
+    turn: choose(vec3, isCylinder(first), turn.across(first.orientation.rotate(Vec3.Z)), turn),
+  };
+}
+
 /** Leaves the contacts among the candidates, and gives a lower bound on the gap everywhere else. */
-export function findSurfaceContacts(query: Search): Float {
+export function findSurfaceContacts(request: Search): Float {
+  const query = withoutRoll(request);
   const clearance = variable(float, HUGE);
   clearCandidates();
   function probeSurfaces(): void {

@@ -19,7 +19,7 @@ import {
 } from './collider.ts';
 
 /** How a shape's distance is found. A sphere is a capsule of no length; both are `round`. */
-export const FIELD_KINDS = ['plane', 'round', 'box', 'mesh', 'union'] as const;
+export const FIELD_KINDS = ['plane', 'round', 'box', 'cylinder', 'mesh', 'union'] as const;
 export type FieldKind = (typeof FIELD_KINDS)[number];
 
 export const fieldKindOf = (type: ShapeType): FieldKind =>

@@ -20,6 +20,7 @@ import {
   when,
   worldArray,
 } from '../../kernel/index.ts';
+import { rimOffset } from '../collision/cylinder.ts';
 import { roundingOf } from '../collision/search.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
 import {
@@ -166,7 +167,10 @@ export function buildRows(step: Substep): Survey {
       const anchor = anchors.get(contact);
       const normal = turnB.apply(anchor.normal);
       // Both levers end at one point, so that impulses conserve angular momentum.
-      const firstLever = turnA.apply(anchor.onFirst).sub(normal.scale(radius));
+      const firstLever = turnA
+        .apply(anchor.onFirst)
+        .sub(normal.scale(radius))
+        .add(rimOffset(turnA, normal, anchor.rim));
       const secondLever = firstLever.add(apart);
       const gap = secondLever.sub(turnB.apply(anchor.onSecond)).dot(normal);
       const velocity = relativeVelocity(

@@ -21,6 +21,7 @@ import {
   worldArray,
 } from '../../kernel/index.ts';
 import { candidateAt, candidateCount, MOST_CONTACTS } from '../collision/candidates.ts';
+import { carriedBy } from '../collision/cylinder.ts';
 import { Transform } from '../collision/placement.ts';
 import { roundingOf } from '../collision/search.ts';
 import { findSurfaceContacts } from '../collision/surface-contacts.ts';
@@ -38,6 +39,8 @@ export const manifolds = worldArray('manifolds', { count: int });
 const Anchor = {
   /** On the axis, if the first body is round. */
   onFirst: vec3,
+  /** Of a cylinder's rolling contact: the radius of the circle about `onFirst` on which it lies. Else zero. */
+  rim: float,
   onSecond: vec3,
   /** In the second body's axes. */
   normal: vec3,
@@ -115,8 +118,10 @@ function storeCandidates(pair: Pair, manifold: Int): void {
   const count = candidateCount();
   repeat(count, (index) => {
     const { point, normal, gap } = candidateAt(index);
+    const carried = carriedBy(first, toSecond.applyInverse(point), toSecond.rotation.applyTransposed(normal));
     fresh.set(index, {
-      onFirst: toSecond.applyInverse(point).add(properties.get(pair.first).toCenter),
+      onFirst: carried.point.add(properties.get(pair.first).toCenter),
+      rim: carried.rim,
       onSecond: point.sub(normal.scale(gap.add(radius))).add(properties.get(pair.second).toCenter),
       normal,
       support: Vec3.ZERO,

@@ -12,10 +12,10 @@ const mayMeet = (a: MechanismBody, b: MechanismBody): boolean =>
 
 /** Which of two shapes does the probing: the lower rank, or at equal rank the smaller. */
 function rankOf({ type }: Collider, contact: ContactModel): number {
-  if (type === 'plane') return 4;
-  if (contact === 'implicit') return { sphere: 0, union: 1, capsule: 2, box: 3, mesh: 3 }[type];
+  if (type === 'plane') return 5;
+  if (contact === 'implicit') return { sphere: 0, union: 1, capsule: 2, cylinder: 3, box: 4, mesh: 4 }[type];
   // A mesh has no field in these models, and a sphere is its own exact packing.
-  return { mesh: 0, union: 0, sphere: 1, capsule: 2, box: 2 }[type];
+  return { mesh: 0, union: 0, sphere: 1, capsule: 2, cylinder: 2, box: 2 }[type];
 }
 
 const keepApart = ({ part: a }: MechanismBody, { part: b }: MechanismBody): boolean =>
@@ -53,6 +53,7 @@ export function needsOf({ bodies: members, contact }: Mechanism, colliding: read
   }
   for (const pair of colliding) {
     const [first, second] = pair.map((body) => members[body].collider);
+    if (first.type === 'cylinder') fields.add('cylinder');
     if (contact === 'implicit') {
       if (first.type === 'union') fields.add('union');
       if (first.type === 'union' && second.type === 'union') {
@@ -61,7 +62,7 @@ export function needsOf({ bodies: members, contact }: Mechanism, colliding: read
       }
       test(first, second.type === 'plane' ? 'corners' : 'probes', second);
       if (second.type === 'box') parts.get(first)?.add('corners');
-      if (second.type !== 'plane' && (first.type === 'box' || first.type === 'mesh'))
+      if (second.type !== 'plane' && ['cylinder', 'box', 'mesh'].includes(first.type))
         test(second, 'probes', first);
     } else if (second.type === 'mesh' || second.type === 'union') {
       for (const collider of [first, second]) parts.get(collider)?.add('innerSpheres');

@@ -6,6 +6,7 @@ import {
   box,
   capsule,
   cup,
+  cylinder,
   endOf,
   expectWithin,
   floor,
@@ -24,6 +25,8 @@ const ACROSS = turn(Math.PI / 2, 0, 0);
 const DROPPED = {
   sphere: { shape: sphere(0.05) },
   capsule: { shape: capsule(0.05, 0.2), orientation: LYING },
+  'lying cylinder': { shape: cylinder(0.05, 0.2), orientation: LYING },
+  'standing cylinder': { shape: cylinder(0.06, 0.1) },
   box: { shape: box(0.1) },
   mesh: { shape: { ...meshBox(0.1), spheres: 100 } },
 };
@@ -33,6 +36,8 @@ const SUPPORTS = {
   plane: { shape: { type: 'plane' } },
   sphere: { shape: sphere(0.2), position: [0, 0, -0.2] },
   capsule: { shape: capsule(0.2, 0.5), position: [0, 0, -0.2], orientation: ACROSS },
+  'lying cylinder': { shape: cylinder(0.2, 0.5), position: [0, 0, -0.2], orientation: ACROSS },
+  'standing cylinder': { shape: cylinder(0.3, 0.4), position: [0, 0, -0.2] },
   box: { shape: box(0.4), position: [0, 0, -0.2] },
   mesh: { shape: { ...meshBox(0.4), spheres: 100 }, position: [0, 0, -0.2] },
 };
