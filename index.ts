@@ -41,4 +41,6 @@ export type {
   SampledOutcome,
   Snapshot,
   SurrogateOutcome,
+  Trust,
+  TrustByQuantity,
 } from './src/outcome.ts';

@@ -2,7 +2,7 @@
 
 import { mean as meanOf } from 'simple-statistics';
 import { cloudEnergy } from '../src/math/energy.ts';
-import type { SurrogateOutcome } from '../src/outcome.ts';
+import type { SurrogateOutcome, TrustByQuantity } from '../src/outcome.ts';
 import { type ByFit, byFit, meanByFit } from './fits.ts';
 import { type ByRival, distanceWith, type Ladder, type Rival, worthOf } from './ladder.ts';
 import { cloudOf } from './manifold.ts';
@@ -39,6 +39,7 @@ export interface Verdict {
   readonly failed: number;
   /** From `mixture`: its trust, and how many components it ends with. */
   readonly trust?: number;
+  readonly trustByQuantity?: TrustByQuantity;
   readonly components?: number;
 }
 
@@ -69,7 +70,7 @@ export function judge(
   { reference, ladders }: Truth,
   subjects: readonly Subject[],
 ): Verdict {
-  const { method, events, rollouts, failed, trust, components } = outcome;
+  const { method, events, rollouts, failed, trust, trustByQuantity, components } = outcome;
   const isotropicOf = method === 'linearized' ? widestIsotropic : undefined;
   const scores = scoresOf(posesOf(outcome, subjects), reference.poses, subjects, isotropicOf);
   const energies = energiesOf(outcome, reference, subjects);
@@ -97,6 +98,7 @@ export function judge(
     rollouts,
     failed,
     ...(trust === undefined ? {} : { trust }),
+    ...(trustByQuantity && { trustByQuantity }),
     ...(components && { components: components.length }),
   };
 }

@@ -14,7 +14,7 @@ import type { BackendOptions } from '../simulation/backend.ts';
 import { type Place, placeOf } from '../simulation/places.ts';
 import { openSimulator, type Simulator } from '../simulation/simulator.ts';
 import { rosterOf } from '../src/grains.ts';
-import type { Model, ModelEvent } from '../src/model.ts';
+import type { Model, Values } from '../src/model.ts';
 import type {
   Method,
   Outcome,
@@ -27,6 +27,7 @@ import { bodyStateAt } from '../src/state.ts';
 import { STATE_SIZE } from '../src/world.ts';
 import { openSurrogate } from '../surrogate/open.ts';
 import { summarize, tableOf } from '../surrogate/summary.ts';
+import type { SurrogateEvent } from '../surrogate/surrogate.ts';
 import type { PrepareOptions, QueryOptions } from './options.ts';
 
 type Untimed<Result> = Result extends Outcome ? Omit<Result, 'seconds'> : never;
@@ -134,18 +135,20 @@ function samplingEngine(prepared: PrepareOptions): Engine {
   };
 }
 
-/** A predicate is shown states of the surrogate's distribution, which have no inputs. */
-function surrogateEvents(model: Model, { events = {} }: QueryOptions): ModelEvent[] {
-  const sampleOf = (state: ArrayLike<number>): Sample => ({
+/** A predicate is shown rollouts by `mixture`. The others show it states of their Gaussian, which have no inputs. */
+function surrogateEvents(model: Model, { events = {} }: QueryOptions): SurrogateEvent[] {
+  const uncertain = [...model.parameters.entries()].filter(([, { source }]) => source !== 'exact');
+  const sampleOf = (state: ArrayLike<number>, values: Values | undefined): Sample => ({
     index: 0,
     time: model.schedule.duration,
     status: 'ok',
     weight: 1,
-    inputs: {},
+    inputs: values ? Object.fromEntries(uncertain.map(([i, { name }]) => [name, values[i]])) : {},
     bodies: Object.fromEntries(model.bodies.map(({ name }, i) => [name, bodyStateAt(state, i * STATE_SIZE)])),
   });
-  const added = Object.entries(events).map(([name, event]): ModelEvent => {
-    if (typeof event === 'function') return { name, holds: (state) => Boolean(event(sampleOf(state))) };
+  const added = Object.entries(events).map(([name, event]): SurrogateEvent => {
+    if (typeof event === 'function')
+      return { name, holds: (state, _, values) => Boolean(event(sampleOf(state, values))) };
     return compileEvent(name, event, model, optionField('events').at(name));
   });
   return [...model.events.filter(({ name }) => !Object.hasOwn(events, name)), ...added];
@@ -173,13 +176,13 @@ function surrogateEngine(method: SurrogateMethod, prepared: PrepareOptions): Eng
             'Remove it, or use the method sample',
           );
       const { resolution, signal } = options;
-      const question = { model, schedule: scheduleOf(model, options, true), resolution, signal };
       const events = surrogateEvents(model, options);
+      const question = { model, schedule: scheduleOf(model, options, true), events, resolution, signal };
       const surrogate = await lease.take(model, resolution ?? 1);
       const unused = idle(options, method, ['samples', 'first', 'draws', 'tolerance']);
       if (method !== 'mixture') unused.push(...idle(options, method, ['resolution']));
       return async (write): Promise<Untimed<SurrogateOutcome>> => {
-        const summary = summarize(await surrogate.forecast(question), question, events);
+        const summary = summarize(await surrogate.forecast(question), question);
         if (write) for (const line of tableOf(question, summary)) await write(line);
         return {
           version: 1,

@@ -97,7 +97,7 @@ function summaryOf({ bodies }: Model, outcome: Outcome): Section {
   const events = Object.entries(outcome.events).map(([name, event]): Cell[] => [
     name,
     percent(event.probability),
-    outcome.method === 'sample' ? outcome.events[name].interval.map(percent).join(' to ') : '',
+    event.interval?.map(percent).join(' to ') ?? '',
   ]);
   const states = bodies
     .filter(({ name, motion }) => motion === 'free' && Object.hasOwn(outcome.bodies, name))

@@ -9,7 +9,6 @@ import {
   rotationBetween,
   toUnit,
 } from './math/rotation.ts';
-import { eigensystem } from './math/symmetric.ts';
 import { add, norm, scale, type Vector, vectorAt, ZERO } from './math/vector.ts';
 import type { BodyState } from './outcome.ts';
 import { AXES, bodyStateAt, STATE_OFFSETS } from './state.ts';
@@ -66,12 +65,16 @@ export const fromChart = (origin: BodyState, coordinates: ArrayLike<number>, off
 });
 
 const MAX_ITERATIONS = 32;
+/** Each squares the ratio of the eigenvalues. The largest is at least 1/4, which one more would underflow. */
+const SQUARINGS = 7;
 
 /** The principal eigenvector of Σ w q qᵀ, which minimises the squared chordal distances and has no other local minimum. */
 function chordalMean(rotations: readonly Quaternion[], weights: readonly number[]): Quaternion {
   const parts = Dense.of(rotations.map(({ w, x, y, z }) => [w, x, y, z]));
-  const { values, vectors } = eigensystem(secondMoments(parts, weights).toRows());
-  return quaternionAt(vectors[values.indexOf(Math.max(...values))], 0);
+  let power = secondMoments(parts, weights);
+  for (let i = 0; i < SQUARINGS; i++) power = power.times(power);
+  const diagonal = [0, 1, 2, 3].map((i) => power.at(i, i));
+  return toUnit(quaternionAt(power.data, 4 * diagonal.indexOf(Math.max(...diagonal))));
 }
 
 /** Within a quarter turn, at which the dot product of quaternions is cos 45°. */

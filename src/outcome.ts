@@ -59,8 +59,18 @@ export interface MeasureOutcome {
   readonly quantiles: Readonly<Record<(typeof QUANTILE_LEVELS)[number], number>>;
 }
 
+/** 1 less an estimate of the Hellinger distance from the truth, for the free body in which that is largest. */
+export type TrustByQuantity = Readonly<Record<keyof BodyMoments, number>>;
+
+/** From `mixture`. */
+export interface Trust {
+  /** The least among the quantities and, at the end time, the events. */
+  readonly trust: number;
+  readonly trustByQuantity: TrustByQuantity;
+}
+
 /** A scene at one time on its way. */
-export interface Snapshot extends SceneMoments {
+export interface Snapshot extends SceneMoments, Partial<Trust> {
   readonly time: number;
   /** Of a scene with particles. */
   readonly measures?: Readonly<Record<string, MeasureOutcome>>;
@@ -110,16 +120,16 @@ export interface SampledOutcome extends CommonOutcome<BodyOutcome> {
   readonly events: Readonly<Record<string, EventOutcome>>;
 }
 
-export interface SurrogateOutcome extends CommonOutcome<BodyMoments> {
+export interface SurrogateOutcome extends CommonOutcome<BodyMoments>, Partial<Trust> {
   readonly method: SurrogateMethod;
   /** How many worlds were simulated. */
   readonly rollouts: number;
-  /** Under the surrogate's distribution, whose own error no interval could honestly state. */
-  readonly events: Readonly<Record<string, Pick<EventOutcome, 'probability'>>>;
+  /** Only `mixture` gives intervals. The others' probabilities are those under their Gaussian, whose error they do not know. */
+  readonly events: Readonly<
+    Record<string, Pick<EventOutcome, 'probability'> & Partial<Pick<EventOutcome, 'interval'>>>
+  >;
   /** From `mixture`, heaviest first. */
   readonly components?: readonly Component[];
-  /** From `mixture`: 1 less its own estimate of its Hellinger distance from the truth. */
-  readonly trust?: number;
 }
 
 export type Outcome = SampledOutcome | SurrogateOutcome;

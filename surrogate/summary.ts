@@ -2,34 +2,30 @@
 import { Faults } from '../simulation/faults.ts';
 import { chartColumns, QUANTITIES } from '../src/chart.ts';
 import { numberCell, textCell } from '../src/csv.ts';
-import type { ModelEvent } from '../src/model.ts';
 import type { Snapshot, SurrogateOutcome } from '../src/outcome.ts';
 import { stateColumns } from '../src/state.ts';
 import { recordedTimes } from '../src/world.ts';
-import { eventProbabilities } from './events.ts';
+import { eventProbabilities, eventWarnings } from './events.ts';
 import { sceneMoments } from './moments.ts';
 import type { Forecast, Question } from './surrogate.ts';
 
 export type Summary = Omit<SurrogateOutcome, 'version' | 'method' | 'backend' | 'adapter' | 'seconds'>;
 
-export function summarize(
-  forecast: Forecast,
-  { model, schedule }: Question,
-  events: readonly ModelEvent[],
-): Summary {
-  const { beliefs, rollouts, trust } = forecast;
+export function summarize(forecast: Forecast, question: Question): Summary {
+  const { model, schedule, events = [] } = question;
+  const { beliefs, rollouts, trusts } = forecast;
   const names = model.bodies.map(({ name }) => name);
   const columns = chartColumns(names);
   const snapshots = recordedTimes(schedule).map((time, i): Snapshot => {
     const whole = sceneMoments(names, beliefs[i], columns);
-    if (trust === undefined) return { time, ...whole };
+    if (!trusts) return { time, ...whole };
     const { components: parts = [] } = beliefs[i] ?? {};
     const components = parts.map((part) => ({ weight: part.weight, ...sceneMoments(names, part, columns) }));
-    return { time, ...whole, components };
+    return { time, ...whole, components, ...trusts[i] };
   });
   const { time: _, ...end } = snapshots[snapshots.length - 1];
-  const last = beliefs[beliefs.length - 1];
-  const probabilities = eventProbabilities(events, last ? (last.components ?? [{ weight: 1, ...last }]) : []);
+  const estimates =
+    forecast.events ?? eventProbabilities(events, beliefs.at(-1)).map((probability) => ({ probability }));
 
   const faults = new Faults('rollouts');
   for (const rollout of rollouts) faults.add(rollout);
@@ -39,10 +35,14 @@ export function summarize(
     failed: faults.failed,
     failures: faults.byCause(),
     ...end,
-    ...(trust === undefined ? {} : { trust }),
-    events: Object.fromEntries(events.map(({ name }, i) => [name, { probability: probabilities[i] }])),
+    events: Object.fromEntries(events.map(({ name }, i) => [name, estimates[i]])),
     ...(schedule.every === undefined ? {} : { trajectory: snapshots }),
-    warnings: [...model.warnings, ...forecast.warnings, ...faults.warnings()],
+    warnings: [
+      ...model.warnings,
+      ...forecast.warnings,
+      ...eventWarnings(forecast, question),
+      ...faults.warnings(),
+    ],
   };
 }
 

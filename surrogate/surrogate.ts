@@ -1,8 +1,8 @@
 /** What the surrogates have in common. */
 import type { Backend } from '../simulation/backend.ts';
 import type { Rows } from '../src/math/symmetric.ts';
-import type { Model } from '../src/model.ts';
-import type { BodyState } from '../src/outcome.ts';
+import type { Model, ModelEvent, Values } from '../src/model.ts';
+import type { BodyState, EventOutcome, Trust } from '../src/outcome.ts';
 import type { Rollout, Schedule } from '../src/world.ts';
 
 /** A distribution of a scene's state. */
@@ -22,6 +22,13 @@ export interface Belief extends StateGaussian {
   readonly components?: readonly WeightedGaussian[];
 }
 
+export interface SurrogateEvent extends ModelEvent {
+  /** `values` are the parameters of the world that ended so, if the state is of a rollout. */
+  holds(state: ArrayLike<number>, measures?: ArrayLike<number>, values?: Values): boolean;
+}
+
+export type EventEstimate = Pick<EventOutcome, 'probability' | 'interval'>;
+
 export interface Forecast {
   /** For each recorded time. There are none if no rollout was valid. */
   readonly beliefs: readonly (Belief | undefined)[];
@@ -29,13 +36,17 @@ export interface Forecast {
   readonly rollouts: readonly Omit<Rollout, 'states'>[];
   /** Each names something in the scene that the method leaves out or may get wrong. */
   readonly warnings: readonly string[];
-  readonly trust?: number;
+  /** For each recorded time, from a method that estimates its own error. */
+  readonly trusts?: readonly Trust[];
+  /** For each of the question's, from a method that does better than to read them off its Gaussians. */
+  readonly events?: readonly EventEstimate[];
 }
 
 export interface Question {
   /** Of the mechanism that the surrogate was opened for. */
   readonly model: Model;
   readonly schedule: Schedule;
+  readonly events?: readonly SurrogateEvent[];
   readonly resolution?: number | undefined;
   readonly signal?: AbortSignal | undefined;
 }

@@ -14,6 +14,8 @@ export interface Variate {
   readonly shifts: ReadonlyMap<string, number>;
   /** The standard deviation of the turn that it makes, in radians; zero if it makes none. */
   readonly turn: number;
+  /** Whether they move in proportion to its standard normal. */
+  readonly isNormal: boolean;
   /** The standard normal at which its parameters have their mean. */
   readonly z: number;
   /** For any smooth f, (f(z + `STEP`) − f(z − `STEP`)) × `gain` is its response to one standard deviation. */
@@ -89,7 +91,7 @@ function study(model: Model): Variate[] {
   return nearby.map((near, variate): Variate => {
     const moved: number[] = [];
     for (let slot = 0; slot < center.length; slot++) if (moves(near, slot)) moved.push(slot);
-    if (moved.length === 0) return { shifts: new Map(), turn: 0, z: 0, gain: 0 };
+    if (moved.length === 0) return { shifts: new Map(), turn: 0, isNormal: true, z: 0, gain: 0 };
 
     const pace = (slot: number) => near[slot] - center[slot];
     const lead = moved.reduce((best, slot) => (Math.abs(pace(slot)) > Math.abs(pace(best)) ? slot : best));
@@ -105,12 +107,12 @@ function study(model: Model): Variate[] {
       moved.map((slot) => [model.parameters[slot].name, (pace(slot) * sd) / gauge(near)]),
     );
     const turn = turning === undefined ? 0 : sd;
-    if (isNormal || turn > 0) return { shifts, turn, z: 0, gain: sd / (2 * gauge(near)) };
+    if (isNormal || turn > 0) return { shifts, turn, isNormal, z: 0, gain: sd / (2 * gauge(near)) };
 
     const z = whereReached(curve, mean);
     const isAlone = nearby.every((other) => other === near || !moves(other, lead));
     const score = isAlone ? (values: Values) => (gauge(values) - mean) / sd : undefined;
-    return { shifts, turn, z, gain: sd / Math.abs(riseAt(curve, z)), score };
+    return { shifts, turn, isNormal, z, gain: sd / Math.abs(riseAt(curve, z)), score };
   });
 }
 

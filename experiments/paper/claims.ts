@@ -105,7 +105,7 @@ export function mixtureChecks(cells: readonly Cell[]): Check[] {
   return [
     ...bySpheres(targetCells(cells)).flatMap(targetChecks),
     ...(hits.length > 0 ? halfMissing : []),
-    atLeast('mixture: rank correlation of 1 − trust with the true error', correlation, 0.5),
+    atLeast('mixture: rank correlation of 1 − trust in position with its true error', correlation, 0.5),
   ];
 }
 

@@ -148,7 +148,7 @@ export function trustFigure(cells: readonly Cell[], tabletop: readonly Measureme
     ...FRAME,
     width: 980,
     height: 330,
-    x: { label: '1 − trust', labelAnchor: 'center', domain: [0, top], ticks: 4 },
+    x: { label: '1 − trust in position', labelAnchor: 'center', domain: [0, top], ticks: 4 },
     y: {
       labelAnchor: 'center',
       label: 'True Hellinger distance, full fit',

@@ -172,5 +172,7 @@ export const hitsOf = (cells: readonly Cell[]) =>
 /** What `mixture` thinks of its error on the full fit, and what that is. */
 export const doubtsOf = (measurements: readonly Measurement[]) =>
   measurements.flatMap(({ methods: { mixture } }) =>
-    mixture?.trust === undefined ? [] : { doubt: 1 - mixture.trust, error: mixture.hellinger.full },
+    mixture?.trustByQuantity
+      ? { doubt: 1 - mixture.trustByQuantity.position, error: mixture.hellinger.full }
+      : [],
   );

@@ -29,7 +29,9 @@ import { type Variate, variatesOf } from '../variates.ts';
 export interface Axes {
   /** Orthonormal rows, in the space of the variates' standard normals. */
   readonly active: Dense;
-  /** A row for each other direction: how one standard deviation moves the scene, in the coordinates of src/chart.ts. */
+  /** The rows that complete that basis. */
+  readonly idle: Dense;
+  /** A row for each of those: how one standard deviation moves the scene, in the coordinates of src/chart.ts. */
   readonly translations: Dense;
   /** The pairs of bodies that seem to have a chance of meeting. */
   readonly encounters: readonly (readonly [number, number])[];
@@ -204,10 +206,9 @@ export function axesOf(model: Model): Axes {
   if (anchor) features.push(...remoteFeatures(courses, anchor));
 
   const active = extendBasis([], features);
-  const idle = extendBasis(active, diagonalRows(variates.map(() => 1)));
+  const idle = Dense.of(extendBasis(active, diagonalRows(variates.map(() => 1))), variates.length);
   const moves = new Dense(variates.length, courses.length * CHART_SIZE);
   for (const [body, { shifts }] of courses.entries())
     for (const [k, shift] of shifts.entries()) moves.row(k).set(shift, body * CHART_SIZE);
-  const translations = Dense.of(idle, variates.length).times(moves);
-  return { active: Dense.of(active, variates.length), translations, encounters };
+  return { active: Dense.of(active, variates.length), idle, translations: idle.times(moves), encounters };
 }

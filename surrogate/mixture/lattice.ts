@@ -53,3 +53,17 @@ export function latticeOf(count: number, axes: number): Rows {
   latest = places.toRows().map((place) => place.map(normalCdf));
   return latest;
 }
+
+/** For each row, the index of the nearest other one; its own if it is alone. */
+export function nearestNeighbours(places: Dense): number[] {
+  return Array.from({ length: places.rows }, (_, own) => {
+    let nearest = own;
+    for (let other = 0, least = Infinity; other < places.rows; other++) {
+      const apart = places.squaredDistance(own, other);
+      if (other === own || apart >= least) continue;
+      nearest = other;
+      least = apart;
+    }
+    return nearest;
+  });
+}

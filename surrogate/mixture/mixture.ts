@@ -6,23 +6,27 @@
  * 3. Roll the nodes out in SIMD lanes, noting who touches whom (nodes.ts, scouts.ts).
  * 4. If they end in several modes, split further (split.ts) and trace the border between them (border.ts).
  * 5. Restore the moments (calibrate.ts), merge each mode into Gaussians (modes.ts), and estimate the error (trust.ts).
+ * 6. Count any events among further rollouts (events.ts).
  */
 import type { BackendOptions } from '../../simulation/backend.ts';
 import type { Stage } from '../../simulation/stage.ts';
 import { InputError } from '../../src/errors.ts';
 import { LANES } from '../../src/kernel/ir.ts';
 import { LIMITS } from '../../src/limits.ts';
-import { type Mechanism, type Rollout, recordedSteps, STATE_SIZE } from '../../src/world.ts';
+import type { Trust } from '../../src/outcome.ts';
+import { type Mechanism, recordedSteps, STATE_SIZE } from '../../src/world.ts';
 import { openSensitivity, type Sensitivity } from '../sensitivity.ts';
 import type { Forecast, Question, Surrogate } from '../surrogate.ts';
 import { axesOf } from './axes.ts';
 import { calibrated } from './calibrate.ts';
 import { Cloud } from './cloud.ts';
+import { estimateEvents, type Simulate } from './events.ts';
 import { freeFlightOf } from './free-flight.ts';
 import { beliefOf } from './modes.ts';
-import { nodeRoller, openNodeStage } from './nodes.ts';
+import { type Node, nodeRoller, openNodeStage, runWorlds } from './nodes.ts';
 import { placeNodes } from './place.ts';
-import { trustIn } from './trust.ts';
+import { SCOUT_WEIGHT } from './scouts.ts';
+import { byQuantity, trustIn, trustInEvent } from './trust.ts';
 
 const USUAL_RESOLUTION = 24;
 /** Of nodes for each active axis. */
@@ -55,30 +59,31 @@ function latticeSize({ model, schedule, resolution }: Question, axes: number): n
   });
 }
 
-function warningsOf({ resolution }: Question, size: number, trust: number): string[] {
+function warningsOf({ resolution }: Question, size: number, { trust, trustByQuantity }: Trust): string[] {
   const warnings: string[] = [];
   if (resolution !== undefined && size > resolution)
     warnings.push(`The resolution was raised to ${size}, the least that carries this scene's covariance.`);
+  const doubtful = Object.entries(trustByQuantity).flatMap(([name, own]) => (own < LOW_TRUST ? name : []));
   if (trust < LOW_TRUST)
     warnings.push(
-      `Trust is ${trust.toFixed(2)}: the outcome changes too erratically with the inputs for a resolution of ${size}. Raise that, or use the method sample.`,
+      `Trust is ${trust.toFixed(2)}, for ${doubtful.join(', ') || 'events'}: the outcome changes too erratically or too rarely with the inputs for a resolution of ${size}. Raise that, or use the method sample.`,
     );
   return warnings;
 }
 
 async function forecast(stage: Stage, flight: Sensitivity, question: Question): Promise<Forecast> {
   checkVariates(question);
-  const { model } = question;
+  const { model, resolution = USUAL_RESOLUTION } = question;
   const axes = axesOf(model);
   const { active, translations } = axes;
   const size = latticeSize(question, active.rows);
 
-  const rollouts: Rollout[] = [];
+  const rolled: Node[] = [];
   const rollOut = nodeRoller(stage, question, active);
   const nodes = await placeNodes(model, axes, size, async (levels) => {
-    const rolled = await rollOut(levels);
-    rollouts.push(...rolled.map(({ rollout }) => rollout));
-    return rolled;
+    const more = await rollOut(levels);
+    rolled.push(...more);
+    return more;
   });
 
   const sharpen = await freeFlightOf(nodes, active, flight, question);
@@ -86,11 +91,37 @@ async function forecast(stage: Stage, flight: Sensitivity, question: Question): 
     const raw = Cloud.of(nodes, stop);
     return sharpen(stop, raw, calibrated(raw)).pick(raw.validIndices());
   });
-  const end = clouds[clouds.length - 1];
-  if (end.size === 0) return { beliefs: clouds.map(() => undefined), rollouts, trust: 0, warnings: [] };
-  const beliefs = clouds.map((cloud) => beliefOf(cloud, model, translations));
-  const trust = trustIn(end, model, translations);
-  return { beliefs, rollouts, trust, warnings: warningsOf(question, size, trust) };
+  const isLost = clouds[0].size === 0;
+  const beliefs = clouds.map((cloud) => (isLost ? undefined : beliefOf(cloud, model, translations)));
+
+  const rollouts = rolled.map(({ rollout }) => rollout);
+  const simulate: Simulate = async (values, schedule) => {
+    const worlds = values.map((own) => model.world(own));
+    const outputs = await runWorlds(stage, { ...question, schedule }, worlds);
+    const more = outputs.map((output, i) => output.toRollout(model, worlds[i]));
+    rollouts.push(...more);
+    return more;
+  };
+  const { events, ends } = await estimateEvents(question, axes, resolution, simulate);
+
+  const used = new Set(nodes.map(({ rollout }) => rollout));
+  const spare = rolled.filter(({ rollout }) => rollout.status === 'ok' && !used.has(rollout));
+  const width = model.bodies.length * STATE_SIZE;
+  const trusts = beliefs.map((belief, stop): Trust => {
+    const isEnd = stop === beliefs.length - 1;
+    const checks =
+      isEnd && ends.length > 0
+        ? ends
+        : spare.map(({ rollout: { states } }) => ({
+            weight: SCOUT_WEIGHT,
+            state: states.subarray(stop * width, (stop + 1) * width),
+          }));
+    const trustByQuantity = belief ? trustIn(clouds[stop], belief, checks, question) : byQuantity(() => 0);
+    const trust = Math.min(...Object.values(trustByQuantity), ...(isEnd ? events.map(trustInEvent) : []));
+    return { trust, trustByQuantity };
+  });
+  const warnings = isLost ? [] : warningsOf(question, size, trusts[trusts.length - 1]);
+  return { beliefs, rollouts, trusts, events, warnings };
 }
 
 export async function openMixture(mechanism: Mechanism, options: BackendOptions): Promise<Surrogate> {

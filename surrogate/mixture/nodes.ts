@@ -8,7 +8,7 @@ import { Dense } from '../../src/math/dense.ts';
 import type { Coordinates } from '../../src/math/gaussians.ts';
 import { normalCdf, normalQuantile } from '../../src/math/normal.ts';
 import type { Rows } from '../../src/math/symmetric.ts';
-import { encodeWorld } from '../../src/physics/rigid/codec.ts';
+import { encodeWorld, type WorldOutputs } from '../../src/physics/rigid/codec.ts';
 import type { Observer } from '../../src/physics/rigid/observer.ts';
 import { featuresOf } from '../../src/physics/rigid/plan.ts';
 import { rigidProgram } from '../../src/physics/rigid/step.ts';
@@ -69,11 +69,21 @@ function batchesOf<Item>(items: readonly Item[], { backend }: Stage): Item[][] {
   );
 }
 
-/** `axes` has a row for each active axis. */
-export function nodeRoller(stage: Stage, { model, schedule, signal }: Question, axes: Dense): RollOut {
-  const variates = variatesOf(model);
+export async function runWorlds(
+  stage: Stage,
+  { model, schedule, signal }: Question,
+  worlds: readonly World[],
+): Promise<WorldOutputs[]> {
   const records = model.bodies.flatMap(() => NO_PARTNERS);
   const encode = (world: World): number[] => encodeWorld(model, world, schedule, records);
+  const batches = batchesOf(worlds, stage);
+  return (await Promise.all(batches.map((batch) => stage.run(batch, encode, schedule, signal)))).flat();
+}
+
+/** `axes` has a row for each active axis. */
+export function nodeRoller(stage: Stage, question: Question, axes: Dense): RollOut {
+  const { model } = question;
+  const variates = variatesOf(model);
 
   return async (levels) => {
     const places = Dense.of(levels.map((node) => node.map(normalQuantile)));
@@ -85,10 +95,7 @@ export function nodeRoller(stage: Stage, { model, schedule, signal }: Question, 
       return model.world(values);
     });
     const scores = standardized.times(axes.transposed());
-    const outputs = await Promise.all(
-      batchesOf(worlds, stage).map((batch) => stage.run(batch, encode, schedule, signal)),
-    );
-    return outputs.flat().map((output, i): Node => {
+    return (await runWorlds(stage, question, worlds)).map((output, i): Node => {
       const rollout = output.toRollout(model, worlds[i]);
       const histories: string[] = [];
       let met: Node['met'] = [];

@@ -16,7 +16,7 @@ const ROUND = 1 / 6;
 /** `size` is that of the lattice. */
 export async function placeNodes(
   mechanism: Mechanism,
-  axes: Axes,
+  axes: Omit<Axes, 'idle'>,
   size: number,
   rollOut: RollOut,
 ): Promise<Node[]> {
@@ -26,10 +26,14 @@ export async function placeNodes(
     weight: 1 / size,
   }));
   if (active.rows === 0) return lattice;
-  const nodes = [...lattice, ...(await scout(lattice, axes, rollOut))];
+  const nodes = [...lattice, ...(await scout(lattice, mechanism, axes, rollOut))];
   const modes = modesOf(Cloud.of(nodes), mechanism);
-  if (modes.every((mode) => mode === 0)) return lattice;
+  const hasModes = modes.some((mode) => mode !== 0);
+  if (!hasModes && nodes.length === size) return lattice;
   const batch = LANES * Math.max(1, Math.round((ROUND * size) / LANES));
-  const straddle = { mechanism, translations, axes: partingAxes(nodes, modes), batch, rollOut };
-  return weighModes(await splitSlabs(nodes, straddle), straddle);
+  // Without modes, it is the scouts that differ from the rest.
+  const parts = hasModes ? modes : nodes.map((_, node) => Number(node >= size));
+  const straddle = { mechanism, translations, axes: partingAxes(nodes, parts), batch, rollOut };
+  const slabs = await splitSlabs(nodes, straddle);
+  return hasModes ? weighModes(slabs, straddle) : slabs;
 }

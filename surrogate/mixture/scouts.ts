@@ -1,29 +1,52 @@
-/** The lattice reaches some two standard deviations out. Scouts look beyond it for a hit that is rarer than that. */
+/**
+ * The lattice reaches some two standard deviations out. Scouts look beyond it for what is rarer than that: a hit, or a
+ * body that tips over on its support.
+ */
+import type { Dense } from '../../src/math/dense.ts';
+import type { Mechanism } from '../../src/world.ts';
 import type { Axes } from './axes.ts';
-import type { Node, RollOut } from './nodes.ts';
+import { Cloud } from './cloud.ts';
+import { FAILED, type Node, type RollOut } from './nodes.ts';
+import { OUTLYING, whitenedPositions } from './signature.ts';
 
 /** The probability beyond three standard deviations. */
 const TAIL = 0.00135;
+/** Of what only a scout meets: the geometric mean of that tail and the 2% beyond the lattice. */
+export const SCOUT_WEIGHT = 0.005;
 const SCOUTED_AXES = 2;
 
 const historyOf = ({ histories }: Node): string => histories[histories.length - 1];
 
-/** The scouts that found another history, along the first axis where any did. */
+/** Whether a scout ends far outside the lattice's spread of positions. */
+function isOutlier(node: Node, lattice: readonly Node[], mechanism: Mechanism, translations: Dense): boolean {
+  const positions = whitenedPositions(Cloud.of([...lattice, node]), mechanism, translations);
+  return positions.row(lattice.length).some((coordinate) => Math.abs(coordinate) > OUTLYING);
+}
+
+/** The scouts that found another history or an outlying place, along the first axis where any did. */
 export async function scout(
   lattice: readonly Node[],
-  { encounters }: Axes,
+  mechanism: Mechanism,
+  { encounters, translations }: Pick<Axes, 'encounters' | 'translations'>,
   rollOut: RollOut,
 ): Promise<Node[]> {
   const [first] = lattice;
   const hasMet = (a: number, b: number): boolean => b === first.met[a].least || b === first.met[a].greatest;
   const isAllMet = encounters.every(([a, b]) => hasMet(a, b) || hasMet(b, a));
-  if (isAllMet || lattice.some((node) => historyOf(node) !== historyOf(first))) return [];
-  const scouts = first.levels
+  const isSupported = encounters.some((pair) =>
+    pair.some((body) => mechanism.bodies[body].motion !== 'free'),
+  );
+  if ((isAllMet && !isSupported) || lattice.some((node) => historyOf(node) !== historyOf(first))) return [];
+  const levels = first.levels
     .slice(0, SCOUTED_AXES)
     .flatMap((_, axis) =>
       [TAIL, 1 - TAIL].map((level) => first.levels.map((_, k) => (k === axis ? level : 0.5))),
     );
-  const finds = (await rollOut(scouts)).filter((node) => historyOf(node) !== historyOf(first));
+  const mayTip = isSupported && historyOf(first) !== FAILED;
+  const finds = (await rollOut(levels)).filter(
+    (node) =>
+      historyOf(node) !== historyOf(first) || (mayTip && isOutlier(node, lattice, mechanism, translations)),
+  );
   const axisOf = ({ levels }: Node): number => levels.findIndex((level) => level !== 0.5);
   return finds.filter((node) => axisOf(node) === axisOf(finds[0]));
 }

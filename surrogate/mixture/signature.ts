@@ -13,6 +13,9 @@ import type { Cloud } from './cloud.ts';
 /** A spread below this share of a body's size, or below this many radians, is of no concern. */
 export const NEGLIGIBLE = 1e-3;
 
+/** In standard deviations. A Gaussian in three dimensions has 1.5 × 10⁻⁵ of its weight farther out. */
+export const OUTLYING = 5;
+
 export const freeBodiesOf = ({ bodies }: Mechanism): { index: number; size: number }[] =>
   bodies
     .map(({ collider }, index) => ({ index, size: 2 * collider.radius }))
@@ -37,10 +40,12 @@ export function whitenedPositions(
   return positions;
 }
 
-/** Scaled so that a squared distance between two is a mean over the bodies. */
-export function signaturesOf(positions: Dense): Dense {
+/** Of three coordinates. */
+export const SIGNATURE_SIZE = 9;
+
+/** The usual `factor` makes a squared distance between two a mean over the bodies. */
+export function signaturesOf(positions: Dense, factor = Math.sqrt(3 / positions.columns)): Dense {
   const signatures = new Dense(positions.rows, 3 * positions.columns);
-  const factor = Math.sqrt(3 / positions.columns);
   let next = 0;
   for (let node = 0; node < positions.rows; node++)
     for (let i = 0; i < positions.columns; i++) {

@@ -104,6 +104,19 @@ describe('modes', () => {
     for (const { bodies } of components) expect(sdsOf(bodies.block.position)[2]).toBeLessThan(1e-3);
   });
 
+  test('a fall beyond the lattice is still found', async () => {
+    const block = {
+      name: 'block',
+      shape: box(0.1, 0.1, 0.2),
+      position: [0, 0, 0.113],
+      orientation: { sd: [0, Math.atan(0.5) / 2.5, 0] },
+      friction: 1,
+    };
+    const { bodies } = await mixture({ duration: 2, bodies: [floor, block] });
+    const falls = 2 * normalCdf(-2.5);
+    expectClose(sdsOf(bodies.block.position)[2], 0.05 * Math.sqrt(falls * (1 - falls)), 0.25);
+  });
+
   test('the components add up to the whole', async () => {
     const { components, bodies } = await mixture(twoBalls('penalty', 0.1, { offset: 0.9 }));
     const expectation = (of) =>
@@ -190,15 +203,22 @@ describe('against sampling', () => {
   test('trust and resolution both follow the error, as two cups collide', async () => {
     const shape = cup(0.5, 1, 0.1, { spheres: 200 });
     const cups = await prepare(twoBalls('impulse', 0.05, { shape, offset: 0.3 }), { threads: 1 });
-    const truth = (await cups.run({ samples: 8192 })).bodies.left.position;
+    const truth = (await cups.run({ samples: 8192 })).bodies;
     const results = [];
     for (const resolution of [8, 64, 1024]) results.push(await cups.run({ method: 'mixture', resolution }));
     await cups.dispose();
-    const errors = results.map(({ bodies }) => hellinger(bodies.left.position, truth));
+    const errors = results.map(({ bodies }) => hellinger(bodies.left.position, truth.left.position));
     expect(errors).toEqual(errors.toSorted((a, b) => b - a));
     expect(errors[2]).toBeLessThan(0.05);
-    for (const [i, { trust }] of results.entries())
-      expect(Math.abs(Math.log((1 - trust) / errors[i]))).toBeLessThan(Math.log(3));
+    for (const { bodies, trust, trustByQuantity } of results) {
+      expect(trust).toBe(Math.min(...Object.values(trustByQuantity)));
+      for (const [quantity, own] of Object.entries(trustByQuantity)) {
+        const error = Math.max(
+          ...['left', 'right'].map((name) => hellinger(bodies[name][quantity], truth[name][quantity])),
+        );
+        expect(Math.abs(Math.log((1 - own) / error))).toBeLessThan(Math.log(3));
+      }
+    }
     expect(results[0].warnings).toContainEqual(expect.stringMatching(/^Trust is 0\.\d\d.*method sample/));
   });
 });
