@@ -103,7 +103,10 @@ export function describeOutcome(outcome: Outcome): string {
   const place = backend.toUpperCase() + (adapter ? ` (${adapter})` : '');
   const components = (outcome.method !== 'sample' && outcome.components) || [];
   const modes = components.map((part) => [`${fixed(100 * part.weight, 1)}%`, part] as const);
-  const times = trajectory.map((snapshot) => [`${snapshot.time} s`, snapshot] as const);
+  const times = trajectory.map((snapshot) => {
+    const trust = snapshot.trust === undefined ? '' : `, trust ${fixed(snapshot.trust, 2)}`;
+    return [`${snapshot.time} s${trust}`, snapshot] as const;
+  });
   return [
     `${describeEffort(outcome)} on the ${place} in ${significant(seconds.simulate, 2)} s, after ${significant(seconds.prepare, 2)} s of preparation`,
     ...(times.length > 0 ? [describePositions('on the way', outcome, times)] : []),
