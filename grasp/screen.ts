@@ -118,7 +118,8 @@ async function screenGrasp(
   const belief = held > 0 ? beliefOf(Cloud.of(having('held')), mechanism, NO_TRANSLATIONS) : undefined;
   return {
     probability: outcomes.held,
-    interval: [wilson(held, samples)[0], wilson(Math.min(1, held + lost), samples)[1]],
+    // Probes of the border are no independent trials, since each goes where earlier ones disagree.
+    interval: [wilson(held, nodes.length)[0], wilson(Math.min(1, held + lost), nodes.length)[1]],
     samples,
     failed,
     outcomes,

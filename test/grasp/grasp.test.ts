@@ -73,6 +73,10 @@ describe('probabilities', () => {
       offsets.map((x) => chanceOfHolding(x, 0.005)),
       0.05,
     );
+    for (const [i, { interval }] of grasps.entries()) {
+      expect(interval[0]).toBeLessThan(chanceOfHolding(offsets[i], 0.005));
+      expect(interval[1]).toBeGreaterThan(chanceOfHolding(offsets[i], 0.005));
+    }
     expect(best).toEqual([0, 1, 2, 3]);
     expect(rollouts).toBeLessThanOrEqual(4 * 44);
     expectWithin(Math.sqrt(grasps[0].inHand.position.covariance[1][1]), 0.003, 2e-4);
