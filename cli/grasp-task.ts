@@ -1,6 +1,9 @@
 /** The task that the flags of `galton grasp` describe: with a mesh, all of it, and with a task file, what they replace. */
 import { resolve } from 'node:path';
+import { frameIn, keysOf } from '../grasp/candidates/entries.ts';
 import { readPlan } from '../grasp/candidates/files.node.ts';
+import { gripperNamedIn } from '../grasp/candidates/hands.ts';
+import type { Plan } from '../grasp/candidates/planned.ts';
 import { figuresOf } from '../grasp/gripper.ts';
 import type { Convention, GraspTask } from '../grasp/schema.ts';
 import { flagOf } from '../reporting/flag.ts';
@@ -12,6 +15,7 @@ export interface TaskFlags {
   readonly grasps?: string;
   readonly convention?: Convention;
   readonly key?: string;
+  readonly plannedFor?: string;
   readonly antipodal?: number;
   readonly frame?: string;
   readonly gripper?: string;
@@ -21,6 +25,8 @@ export interface TaskFlags {
   readonly scale?: number;
   readonly up?: string;
   readonly mass?: string;
+  readonly centerOfMass?: string;
+  readonly centerOfMassSpread?: number;
   readonly friction?: number;
   readonly frictionSd?: number;
   readonly positionSd?: string;
@@ -37,12 +43,20 @@ const MESH_DEFAULTS = {
   antipodal: 50,
 } as const;
 
+/**
+ * The scatter of the centre of a body made of four parts whose densities each vary by half, which is 0.5 / √4 of the
+ * spread of its volume.
+ */
+const CENTER_OF_MASS_SPREAD = 0.25;
+
 const MESH_FILE = /\.(obj|stl|ply|off|gltf|glb)$/i;
 const MESH_FLAGS = [
   'units',
   'scale',
   'up',
   'mass',
+  'centerOfMass',
+  'centerOfMassSpread',
   'friction',
   'frictionSd',
   'positionSd',
@@ -67,10 +81,10 @@ const defined = (keys: Readonly<Record<string, unknown>>) =>
   Object.fromEntries(Object.entries(keys).filter(([, value]) => value !== undefined));
 
 function overridesOf(flags: TaskFlags, task: Partial<GraspTask>, locate: (path: string) => string) {
-  const { grasps, convention, key, antipodal, frame, gripper, force, protocol } = flags;
+  const { grasps, convention, key, plannedFor, antipodal, frame, gripper, force, protocol } = flags;
   if (grasps !== undefined && antipodal !== undefined)
     throw flagField('antipodal').error('grasps are given too', 'Use one or the other');
-  const reading = defined({ convention, key });
+  const reading = defined({ convention, key, plannedFor });
   const source = grasps === undefined ? task.grasps : { file: locate(grasps) };
   if (Object.keys(reading).length > 0 && !Object(source).file)
     throw flagField(Object.keys(reading)[0]).error(
@@ -91,11 +105,25 @@ function overridesOf(flags: TaskFlags, task: Partial<GraspTask>, locate: (path: 
   });
 }
 
+/** With a mesh alone, the world is the mesh's. */
+const namesOtherFrame = ({ rows: [first], frame = '' }: Plan): boolean =>
+  !['', 'object', 'world'].includes(frameIn(keysOf(first).grasp_pose ?? first) || frame);
+
 async function taskForMesh(file: string, flags: TaskFlags): Promise<FlaggedTask> {
   const { units, up, grasps } = flags;
-  const { object: filed = {} } = grasps === undefined ? {} : await readPlan(grasps, '.', flags.key);
+  const plan = grasps === undefined ? undefined : await readPlan(grasps, '.', flags.key);
+  const { object: filed = {} } = plan ?? {};
   const scale = flags.scale ?? (units === undefined ? filed.scale : undefined);
   const mass = flags.mass === undefined ? filed.mass : measureOf(flags.mass);
+  // A file's centre is that of the mesh as the file scales it and as it lies.
+  const isAsFiled = scale === filed.scale && units === undefined && up !== 'y';
+  const filedCenter =
+    isAsFiled && (flags.centerOfMass ?? flags.centerOfMassSpread) === undefined
+      ? filed.centerOfMass
+      : undefined;
+  const centerOfMass = flags.centerOfMass?.split(',').map((part) => measureOf(part.trim())) ?? filedCenter;
+  const named = gripperNamedIn(flags.plannedFor ?? plan?.gripper?.label);
+  const gripper = flags.gripper === undefined && named === 'robotiq-2f85' ? named : undefined;
   const { positionSd, yawSd, handSd, friction, frictionSd, antipodal } = {
     ...MESH_DEFAULTS,
     ...defined({ friction: filed.friction }),
@@ -105,24 +133,28 @@ async function taskForMesh(file: string, flags: TaskFlags): Promise<FlaggedTask>
     object: defined({
       shape: defined({ type: 'mesh', file, units, scale, up }),
       mass,
+      centerOfMass,
+      centerOfMassSpread: flags.centerOfMassSpread ?? (centerOfMass ? undefined : CENTER_OF_MASS_SPREAD),
       friction: { mean: friction, sd: frictionSd },
       position: { sd: [measureOf(positionSd), measureOf(positionSd), 0] },
       orientation: { sd: [0, 0, measureOf(yawSd)] },
     }),
     handError: { position: { sd: measureOf(handSd) } },
     grasps: { antipodal },
-    ...(up === 'y' && grasps !== undefined && { frame: 'mesh' }),
-    ...overridesOf(flags, {}, (path) => path),
+    ...(up === 'y' && plan && !namesOtherFrame(plan) && { frame: 'mesh' }),
+    ...overridesOf({ ...flags, ...(gripper && { gripper }) }, {}, (path) => path),
   };
   const taken = [
     flags.scale === undefined && scale !== undefined && `scale ${scale.toPrecision(4)}`,
     flags.mass === undefined && filed.mass !== undefined && `mass ${filed.mass.toPrecision(3)} kg`,
+    filedCenter && 'centre of mass',
     flags.friction === undefined && filed.friction !== undefined && `friction ${filed.friction}`,
   ].filter(Boolean);
   const defaults = [
     `The object's place is known to σ = ${positionSd} on the table and its yaw to ${yawSd}; the hand's place to ${handSd}.`,
     `Friction is ${friction} ± ${frictionSd}.`,
     ...(taken.length > 0 ? [`The file of grasps gives the object's ${taken.join(', ')}.`] : []),
+    ...(gripper ? [`The gripper is the one that the grasps are for, ${gripper}.`] : []),
     ...(grasps === undefined ? ['The candidates are generated from the mesh.'] : []),
   ];
   // The library checks it.

@@ -28,7 +28,11 @@ const taskOptions = (): Option[] => [
     '--convention <name>',
     'acronym, graspgen, contact-graspnet, graspnet, moveit, panda-hand or galton',
   ),
-  option('--key <name>', 'which array of an .npz or HDF5 file holds them'),
+  option('--key <name>', 'which array of an .npz or HDF5 file holds them, or ARRAY/SEGMENT'),
+  option(
+    '--planned-for <gripper>',
+    'the gripper that they are for, if their file does not say: panda, robotiq-2f85 or robotiq-2f140',
+  ),
   option('--frame <name>', 'the frame that they are in: object (default), mesh or world'),
   numeric('--antipodal <n>', 'generate so many candidates (default with a mesh alone: 50)'),
   option('--gripper <name>', 'panda (default) or robotiq-2f85'),
@@ -38,6 +42,11 @@ const taskOptions = (): Option[] => [
   numeric('--scale <factor>', 'a further factor on the mesh'),
   option('--up <axis>', 'y turns the mesh, and its grasps, upright'),
   option('--mass <kg>', "the mesh's mass (default: solid, at 1000 kg/m³)"),
+  option('--center-of-mass <x,y,z>', "in the mesh's frame, once scaled and upright (default: uncertain)"),
+  numeric(
+    '--center-of-mass-spread <share>',
+    "how uncertain, as a share of the spread of the mesh's volume (default: 0.25)",
+  ),
   numeric('--friction <mean>', 'with a mesh (default: 0.5)'),
   numeric('--friction-sd <sd>', 'with a mesh (default: 0.1)'),
   option('--position-sd <length>', "of the mesh's place on the table (default: 5 mm)"),
@@ -47,6 +56,7 @@ const taskOptions = (): Option[] => [
 
 const TASK_FIELDS = {
   convention: 'grasps.convention',
+  plannedFor: 'grasps.plannedFor',
   antipodal: 'grasps.antipodal',
   frame: 'frame',
   gripper: 'gripper',
@@ -56,6 +66,8 @@ const TASK_FIELDS = {
   scale: 'object.shape.scale',
   up: 'object.shape.up',
   mass: 'object.mass',
+  centerOfMassSpread: 'object.centerOfMassSpread',
+  centerOfMass: 'object.centerOfMass',
   friction: 'object.friction.mean',
   frictionSd: 'object.friction.sd',
   positionSd: 'object.position.sd',

@@ -24,7 +24,8 @@ import { checkTask, type GraspTask } from './schema.ts';
 
 /** Each key replaces the task's, and `undefined` removes it. */
 export interface TaskChanges {
-  readonly object?: Omit<BodyChanges, 'motion'> & Pick<GraspTask['object'], 'particles'>;
+  readonly object?: Omit<BodyChanges, 'motion'> &
+    Pick<GraspTask['object'], 'particles' | 'centerOfMassSpread'>;
   /** By name. */
   readonly surroundings?: Readonly<Record<string, BodyChanges>>;
   readonly particles?: SceneChanges['particles'];

@@ -1,9 +1,18 @@
 /** Says in words what was assumed where a task was silent. */
+import type { WorldBody } from '../src/world.ts';
 import type { Variant } from './compile.ts';
 import { DEFAULT_FORCE, figuresOf } from './gripper.ts';
 import type { Setup } from './model.ts';
 
 const millimetres = (metres: number): string => `${Number((1000 * metres).toPrecision(4))} mm`;
+
+function describeCenter(spread: number | undefined, { centerOfMass }: WorldBody): string {
+  const place = centerOfMass.map((metres) => Number((1000 * metres).toFixed(1))).join(', ');
+  const uniform = `The object's centre of mass is that of uniform density, (${place}) mm in its frame`;
+  return spread
+    ? `${uniform}, give or take ${spread} of the spread of its volume in each direction.`
+    : `${uniform}. Give centerOfMass if one end is heavier.`;
+}
 
 export function defaultsOf({ task, model }: Variant, { gripper, protocol }: Setup): string[] {
   const { object } = task;
@@ -26,6 +35,7 @@ export function defaultsOf({ task, model }: Variant, { gripper, protocol }: Setu
     !task.surroundings && protocol.hasTable && 'The object rests on a level table.',
     (object.mass ?? object.density) === undefined &&
       `The object weighs ${Number(model.nominal[0].mass.toPrecision(3))} kg, as if solid at 1000 kg/m³.`,
+    object.centerOfMass === undefined && describeCenter(object.centerOfMassSpread, model.nominal[0]),
     (object.friction ?? given.friction) === undefined && 'Friction is 0.5.',
     model.variates.length === 0 && 'Nothing is uncertain, so every sample is the same.',
   ].filter((sentence) => sentence !== false);

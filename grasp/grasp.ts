@@ -22,6 +22,7 @@ import { findingsOf, type Standing, sampleEvenly, sampleInRace } from './sample.
 import type { GraspTask } from './schema.ts';
 import { screen } from './screen.ts';
 import { sensitivityOf, trialsPerSample } from './sensitivity.ts';
+import { checkSupport } from './support.ts';
 import { textOf } from './tables.ts';
 
 /** A task whose meshes are loaded and whose kernels are compiled. */
@@ -133,6 +134,9 @@ function answer(
     }
 
     async function conclude(trier: Trier, rig?: Rig): Promise<GraspResult | GraspReplay> {
+      const field = compiled.root.sibling().at('object');
+      await checkSupport(trier, setup, variant, inWorld, { field, signal: options.signal });
+      warnings.push(...field.warnings);
       const prepared = performance.now();
       const found =
         replay && rig

@@ -35,7 +35,7 @@ export interface Gripper {
   readonly parts: readonly GripperPart[];
 }
 
-const FIGURES = {
+export const FIGURES = {
   panda: { stroke: 0.08, speed: 0.05, padDistance: 0.1034, width: 0.0175, length: 0.0185, thickness: 0.0152 },
   // Its fingers swing forward as they close. This is where its pads are at the pinch.
   'robotiq-2f85': {

@@ -1,8 +1,10 @@
 /** A task's uncertain numbers, and how a world is built from a draw of them and a grasp. */
 
-import { declareBody, stated } from '../scene/body.ts';
+import { declareBody, ratio, stated } from '../scene/body.ts';
+import { nominalDimensions } from '../scene/dimensions.ts';
 import { exact } from '../scene/distributions.ts';
 import type { Field } from '../scene/field.ts';
+import { bulkOf } from '../scene/mass.ts';
 import { ParameterTable } from '../scene/parameters.ts';
 import { declareParticles } from '../scene/particles/declare.ts';
 import type { LoadedParticles } from '../scene/particles/load.ts';
@@ -87,6 +89,28 @@ export function castOf(
   return { cast, fieldOf };
 }
 
+/**
+ * An object of unknown make-up may have its centre of mass anywhere that it has material. So the centre's covariance is a
+ * share of that of the solid's own points, ½ tr(G) − G for an inertia G per unit mass.
+ */
+function uncertainCenter(
+  { object }: GraspTask,
+  loaded: LoadedShape,
+  field: Field,
+): Pick<SceneBody, 'centerOfMass'> {
+  const { centerOfMass, centerOfMassSpread: spread } = object;
+  if (spread !== undefined && centerOfMass !== undefined)
+    throw field.at('centerOfMassSpread').error('centerOfMass is given too', 'Remove one of them');
+  if (!spread) return {};
+  const dimensions = nominalDimensions({ ...object, name: OBJECT_NAME }, field);
+  const { gyration } = bulkOf(loaded.shape, ratio(dimensions, loaded.dimensions));
+  const half = (gyration[0][0] + gyration[1][1] + gyration[2][2]) / 2;
+  const covariance = gyration.map((row, i) =>
+    row.map((entry, j) => spread ** 2 * (Number(i === j) * half - entry)),
+  );
+  return { centerOfMass: { covariance } };
+}
+
 function declareHand(table: ParameterTable, { handError = {}, gripper }: GraspTask, root: Field) {
   const [field, figures] = [root.at('handError'), figuresOf(gripper)];
   const turn = handError.orientation
@@ -147,7 +171,10 @@ export function defineModel(
   const declare = (body: SceneBody, i: number) =>
     table.shareNominal(() => declareBody(table, body, shapes[i], fieldOf(i)));
 
-  const objectAt = declare({ ...cast[0], ...particles?.mean }, 0);
+  const objectAt = declare(
+    { ...cast[0], ...particles?.mean, ...uncertainCenter(task, shapes[0], fieldOf(0)) },
+    0,
+  );
   const lies = task.surroundings
     ? {}
     : tableUnder(shapes[0].shape, objectAt(table.nominal), particles, protocol.up);

@@ -21,6 +21,7 @@ import { LIMITS } from '../src/limits.ts';
 const TASK_VERSION = 1;
 
 export const PRESETS = ['panda', 'robotiq-2f85'] as const;
+const PLANNED_GRIPPERS = [...PRESETS, 'robotiq-2f140'] as const;
 export const PROTOCOLS = ['lift', 'tug', 'shake'] as const;
 const CONVENTIONS = [
   'galton',
@@ -49,7 +50,12 @@ const particles = z.union(
 );
 
 const { name, motion: _, ...bodyKeys } = body.shape;
-const object = mapping({ name: name.optional(), ...bodyKeys, particles: particles.optional() });
+const object = mapping({
+  name: name.optional(),
+  ...bodyKeys,
+  particles: particles.optional(),
+  centerOfMassSpread: weight.optional(),
+});
 
 const part = mapping({ shape, ...poseKeys });
 
@@ -83,6 +89,10 @@ const planned = mapping({
   convention: choice(...CONVENTIONS),
   key: z.string('Give the name of an array in the file'),
   mount: pose,
+  plannedFor: z.union(
+    [choice(...PLANNED_GRIPPERS), mapping({ padDistance: measure })],
+    `Use one of ${PLANNED_GRIPPERS.join(', ')}, or give {padDistance}`,
+  ),
 }).partial();
 
 export const graspsSchema = z.union(
@@ -134,6 +144,7 @@ export type PartSpec = z.infer<typeof part>;
 export type ListedGrasp = z.infer<typeof listedGrasp>;
 export type PlainPose = z.infer<typeof pose>;
 export type WaypointsSpec = z.infer<typeof waypoints>;
+export type PlannedGripperName = (typeof PLANNED_GRIPPERS)[number];
 export type Convention = (typeof CONVENTIONS)[number];
 
 export const checkTask = (data: unknown, root: Field): Promise<GraspTask> =>

@@ -2,37 +2,27 @@
 import { optionField } from '../../sampling/options.ts';
 import type { Field } from '../../scene/field.ts';
 import { chained, inverted, ORIGIN, type Pose, placed } from '../../src/math/pose.ts';
-import { distance, ZERO } from '../../src/math/vector.ts';
+import { distance } from '../../src/math/vector.ts';
 import type { CompiledTask, Variant } from '../compile.ts';
 import type { Setup } from '../model.ts';
 import type { GraspQuery } from '../options.ts';
-import { type Grasp, readGrasp, readPlainPose } from '../poses.ts';
-import type { FrameSpec, GraspsSpec } from '../schema.ts';
+import { type Grasp, readGrasp } from '../poses.ts';
+import type { GraspsSpec } from '../schema.ts';
 import { antipodalGrasps } from './antipodal.ts';
-import { readPlanned } from './planned.ts';
+import { poseOfFrame, resolveFrames } from './frames.ts';
+import { type Reading, readPlanned } from './planned.ts';
 
 /** Poses of the hand's base. */
 export interface Candidates {
-  /** In the frame that the task names. */
+  /** In the frame that the task names, or else the one that the first grasp does. */
   readonly stated: readonly Grasp[];
   readonly inWorld: readonly Grasp[];
   readonly defaults: readonly string[];
   readonly warnings: readonly string[];
 }
 
-/** What `up: y` does to a mesh. */
-const UPRIGHT: Pose = { position: ZERO, orientation: { w: Math.SQRT1_2, x: Math.SQRT1_2, y: 0, z: 0 } };
-
 /** In metres. */
 const OPENING_ROUNDING = 1e-4;
-
-function poseOfFrame(frame: FrameSpec, { task, model }: Variant, field: Field): Pose {
-  if (typeof frame === 'object') return readPlainPose(frame, field);
-  if (frame === 'world') return ORIGIN;
-  const { shape } = task.object;
-  const isTurned = frame === 'mesh' && shape.type === 'mesh' && shape.up === 'y';
-  return chained(model.nominal[0], isTurned ? UPRIGHT : ORIGIN);
-}
 
 function warnIfOutOfReach(
   grasps: readonly Pose[],
@@ -53,17 +43,18 @@ function warnIfOutOfReach(
     );
 }
 
-async function statedPoses(
+async function read(
   spec: GraspsSpec,
   frame: Pose,
   compiled: CompiledTask,
   variant: Variant,
   field: Field,
-) {
-  if ('length' in spec) return { poses: spec.map((pose, i) => readGrasp(pose, field.at(i))), defaults: [] };
+): Promise<Reading> {
+  if ('length' in spec)
+    return { grasps: spec.map((grasp, i) => readGrasp(grasp, field.at(i))), defaults: [] };
   if (!('antipodal' in spec)) return readPlanned(spec, compiled, field);
   const grasps = antipodalGrasps(spec.antipodal, compiled.setup, variant.model, field);
-  return { poses: grasps.map((grasp) => chained(inverted(frame), grasp)), defaults: [] };
+  return { grasps: grasps.map((grasp) => chained(inverted(frame), grasp)), defaults: [] };
 }
 
 /** A planner's hand may open wider than this one. */
@@ -91,10 +82,32 @@ export async function candidatesFor(
       'this is missing',
       'Give a list of {position, orientation}, or {file, convention}, or {antipodal: 100}',
     );
-  const frame = poseOfFrame(options.frame ?? variant.task.frame ?? 'object', variant, frameField);
-  const { poses: read, defaults } = await statedPoses(spec, frame, compiled, variant, field);
-  const poses = withinStroke(read, compiled.setup, field);
-  const inWorld = poses.map((pose) => ({ ...pose, ...chained(frame, pose) }));
+  const frame = options.frame ?? variant.task.frame;
+  const reading = await read(
+    spec,
+    poseOfFrame(frame ?? 'object', variant, frameField),
+    compiled,
+    variant,
+    field,
+  );
+  const grasps = withinStroke(reading.grasps, compiled.setup, field);
+  const { frames: names = [''] } = reading;
+  const frames = resolveFrames([...new Set(names)], frame, variant, frameField);
+  if (reading.isInCamera && frame === undefined)
+    frameField.warn(
+      "Contact-GraspNet's grasps are in the frame of its camera, and are read here in the object's",
+      "Give the camera's {position, orientation}, or object if the mesh is in the camera's frame",
+    );
+  const frameOf = (i: number): Pose => frames.poses.get(names[i] ?? '') ?? ORIGIN;
+  const inWorld = grasps.map((grasp, i) => ({ ...grasp, ...chained(frameOf(i), grasp) }));
+  const stated = grasps.map((grasp, i) =>
+    frameOf(i) === frameOf(0) ? grasp : { ...grasp, ...chained(inverted(frameOf(0)), inWorld[i]) },
+  );
   warnIfOutOfReach(inWorld, variant, compiled.setup, field);
-  return { stated: poses, inWorld, defaults, warnings: [...field.warnings, ...frameField.warnings] };
+  return {
+    stated,
+    inWorld,
+    defaults: [...reading.defaults, ...frames.defaults],
+    warnings: [...field.warnings, ...frameField.warnings],
+  };
 }

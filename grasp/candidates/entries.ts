@@ -6,7 +6,8 @@ import type { Matrix3 } from '../../src/math/matrix.ts';
 import { nearestRotation, type Pose } from '../../src/math/pose.ts';
 import { toUnit } from '../../src/math/rotation.ts';
 import { cross, dot, type Vector, vectorAt } from '../../src/math/vector.ts';
-import { AXES, QUATERNION_PARTS } from '../../src/state.ts';
+import { AXES } from '../../src/state.ts';
+import type { Posture } from './hands.ts';
 
 /** One pose, in the planner's own convention. */
 export interface Entry extends Pose {
@@ -15,6 +16,11 @@ export interface Entry extends Pose {
   /** Whether it came from a MoveIt message, and the direction of approach that this states. */
   readonly isMessage?: boolean;
   readonly approach?: Vector | undefined;
+  /** The frame that its header names; empty if none. */
+  readonly frame?: string;
+  /** How far the hand opens on its way in: in metres, or as joint positions, with those of the grasp itself. */
+  readonly opening?: number;
+  readonly postures?: { readonly open: Posture; readonly closed: Posture };
   /** Of a particle. */
   readonly weight?: number;
   /** How far its rotation was from being one. */
@@ -24,7 +30,7 @@ export interface Entry extends Pose {
 /** Rotations printed to two decimals are within this of being orthonormal. */
 const REPAIRABLE = 0.03;
 
-const keysOf = (value: unknown): Readonly<Record<string, unknown>> => Object(value);
+export const keysOf = (value: unknown): Readonly<Record<string, unknown>> => Object(value);
 
 function readFinite(value: unknown, field: Field): number {
   if (typeof value === 'number' && Math.abs(value) < 1e30) return value;
@@ -34,12 +40,38 @@ function readFinite(value: unknown, field: Field): number {
   );
 }
 
-function readVector(value: unknown, field: Field): Vector {
+export function readVector(value: unknown, field: Field): Vector {
   const parts = Array.isArray(value) && value.length === 3 ? value : AXES.map((axis) => keysOf(value)[axis]);
   return vectorAt(
     parts.map((part) => readFinite(part, field)),
     0,
   );
+}
+
+export function readOpening(value: unknown, field: Field): number {
+  const opening = readFinite(value, field);
+  if (opening < 0)
+    throw field.error(`its opening is ${opening}`, 'Give the distance between the pads, in metres');
+  return opening;
+}
+
+/** Of a ROS header. ROS 1 may put a slash before the name. */
+export function frameIn(stamped: unknown): string {
+  const { frame_id: name } = keysOf(keysOf(stamped).header);
+  return typeof name === 'string' || typeof name === 'number' ? `${name}`.trim().replace(/^\//, '') : '';
+}
+
+const readPosture = (positions: unknown, field: Field): Posture =>
+  Object.fromEntries(
+    Object.entries(keysOf(positions)).map(([name, value]) => [name, readFinite(value, field)]),
+  );
+
+/** Where a ROS `JointTrajectory` ends. */
+function endOfTrajectory(trajectory: unknown, field: Field): Posture {
+  const { joint_names: names, points } = keysOf(trajectory);
+  const { positions } = keysOf(Array.isArray(points) ? points.at(-1) : undefined);
+  if (!Array.isArray(names) || !Array.isArray(positions) || positions.length === 0) return {};
+  return readPosture(Object.fromEntries(names.map((name, i) => [name, positions[i]])), field);
 }
 
 function fromMatrix(rows: Matrix3, position: Vector, field: Field): Entry {
@@ -65,7 +97,11 @@ function fromNumbers(numbers: readonly number[], field: Field): Entry {
     vectorAt(numbers, start + 2 * stride),
   ];
   if (numbers.length === 17)
-    return { ...fromMatrix(rowsAt(4, 3), vectorAt(numbers, 13), field), depth: numbers[3] };
+    return {
+      ...fromMatrix(rowsAt(4, 3), vectorAt(numbers, 13), field),
+      opening: readOpening(numbers[1], field),
+      depth: numbers[3],
+    };
   if (numbers.length !== 16 && numbers.length !== 12)
     throw field.error(
       `this has ${numbers.length} numbers`,
@@ -87,7 +123,9 @@ function fromPose({ position, orientation }: Readonly<Record<string, unknown>>, 
       'this is not a pose',
       'Give {position, orientation} with named parts w, x, y and z, or a 4×4 matrix',
     );
-  const [w, x, y, z] = QUATERNION_PARTS.map((part) => readFinite(keysOf(orientation)[part], field));
+  // Isaac writes {w, xyz}.
+  const w = readFinite(keysOf(orientation).w, field);
+  const [x, y, z] = readVector(keysOf(orientation).xyz ?? orientation, field);
   const flaw = Math.abs(w * w + x * x + y * y + z * z - 1);
   if (flaw > REPAIRABLE)
     throw field.error(
@@ -103,15 +141,30 @@ export function readEntry(row: unknown, field: Field): Entry {
       row.flat().map((value) => readFinite(value, field)),
       field,
     );
-  const { grasp_pose: stamped, pre_grasp_approach: translation, pose = row, weight } = keysOf(row);
+  const keys = keysOf(row);
+  const { grasp_pose: stamped, pre_grasp_approach: translation, pose = row, weight, opening } = keys;
   if (stamped === undefined)
     return {
       ...fromPose(keysOf(pose), field),
+      frame: frameIn(row),
+      postures: {
+        open: readPosture(keys.pregrasp_cspace_position, field),
+        closed: readPosture(keys.cspace_position, field),
+      },
       ...(weight !== undefined && { weight: readFinite(weight, field) }),
+      ...(opening !== undefined && opening !== null && { opening: readOpening(opening, field) }),
     };
   const { vector } = keysOf(keysOf(translation).direction);
-  const approach = vector === undefined ? undefined : readVector(vector, field);
-  return { ...fromPose(keysOf(keysOf(stamped).pose ?? stamped), field), isMessage: true, approach };
+  return {
+    ...fromPose(keysOf(keysOf(stamped).pose ?? stamped), field),
+    isMessage: true,
+    approach: vector === undefined ? undefined : readVector(vector, field),
+    frame: frameIn(stamped),
+    postures: {
+      open: endOfTrajectory(keys.pre_grasp_posture, field),
+      closed: endOfTrajectory(keys.grasp_posture, field),
+    },
+  };
 }
 
 /** The keys under which planners keep their list. */
@@ -125,6 +178,8 @@ export function rowsIn(data: unknown, field: Field, depth = 0): readonly unknown
   // Through an alias, a mapping can hold itself.
   if (depth > LIMITS.nesting) throw field.error('the poses are nested too deeply', 'Give a list of them');
   if (!Array.isArray(data)) {
+    const { format, grasps } = keysOf(data);
+    if (format === 'isaac_grasp') return rowsIn(Object.values(keysOf(grasps)), field, depth + 1);
     const key = LISTS.find((name) => keysOf(data)[name] !== undefined);
     if (key) return rowsIn(keysOf(data)[key], field, depth + 1);
     if (data === undefined || data === null) throw field.error('there are no poses', 'Give at least one');

@@ -6,7 +6,8 @@ import { Field } from '../../scene/field.ts';
 import { fileError, locate } from '../../scene/files.node.ts';
 import { readInput } from '../../src/job-files.node.ts';
 import type { WeightedPose } from '../particles.ts';
-import { readEntry, rowsIn } from './entries.ts';
+import { planOfDocuments } from './documents.ts';
+import { readEntry } from './entries.ts';
 import { HDF5_MAGIC, readAcronym } from './hdf5.node.ts';
 import { NPY_MAGIC, readNpy, readNpz, startsWith, ZIP_MAGIC } from './numpy.ts';
 import type { Plan } from './planned.ts';
@@ -15,8 +16,6 @@ import { readPoseTable } from './pose-table.ts';
 const MOST_BYTES = 2 ** 29;
 const PICKLE_MAGIC = '\x80';
 const FORMATS = 'Give HDF5, .npy, .npz, JSON, YAML or CSV';
-
-const describe = (row: number): string => `row ${row}`;
 
 /** JSON or YAML shows itself by a bracket, a dash or a key on its first line that is no comment. */
 function isDocument(text: string, file: string): boolean {
@@ -33,12 +32,7 @@ async function readDocument(text: string, file: string, field: Field): Promise<P
       (piece) => parseText(piece, file),
     ),
   );
-  const { scale } = Object(Object(documents[0]).object);
-  return {
-    rows: documents.flatMap((document) => rowsIn(document, field)),
-    describe,
-    ...(typeof scale === 'number' && { object: { scale }, convention: 'graspgen' }),
-  };
+  return planOfDocuments(documents, field);
 }
 
 export async function readPlan(given: string, directory: string, key?: string): Promise<Plan> {
@@ -54,12 +48,12 @@ export async function readPlan(given: string, directory: string, key?: string): 
 
   let plan: Plan;
   if (startsWith(bytes, HDF5_MAGIC)) plan = await readAcronym(file, key, field);
-  else if (startsWith(bytes, NPY_MAGIC)) plan = { rows: readNpy(bytes, field), describe };
-  else if (startsWith(bytes, ZIP_MAGIC)) plan = { rows: await readNpz(bytes, key, field), describe };
+  else if (startsWith(bytes, NPY_MAGIC)) plan = readNpy(bytes, key, field);
+  else if (startsWith(bytes, ZIP_MAGIC)) plan = await readNpz(bytes, key, field);
   else if (startsWith(bytes, PICKLE_MAGIC))
     throw field.error(
-      'this is a pickle, which is never loaded since it can run code',
-      'Save a plain array with np.save',
+      "this is a pickle of its own, and only those within NumPy's files are read",
+      'Save the array with np.save',
     );
   else {
     const text = await readWholeText(file, 'file', FORMATS);

@@ -2,15 +2,19 @@
 import type { Field } from '../../scene/field.ts';
 import { GaltonError } from '../../src/errors.ts';
 import { vectorAt } from '../../src/math/vector.ts';
+import { gripperNamedIn } from './hands.ts';
 import type { Plan } from './planned.ts';
 
 export const HDF5_MAGIC = '\x89HDF';
 
-/** Lends `read` a way to get the numbers of a dataset, which gives nothing for one that is absent or holds none. */
+/** Lends `read` ways to get the numbers or the text of a dataset, which give nothing for one that is absent or holds none. */
 export async function withDatasets<Result>(
   path: string,
   field: Field,
-  read: (numbersOf: (name: string) => number[] | undefined) => Result,
+  read: (
+    numbersOf: (name: string) => number[] | undefined,
+    textOf: (name: string) => string | undefined,
+  ) => Result,
 ): Promise<Result> {
   const { default: hdf5 } = await import('h5wasm/node').catch((cause) => {
     throw new GaltonError('Reading HDF5 needs an optional package. Install it with: npm install h5wasm', {
@@ -32,19 +36,27 @@ export async function withDatasets<Result>(
   const file = guarded(() => new hdf5.File(path, 'r'));
   try {
     const present = new Set(guarded(() => file.paths()));
-    return read((name) => {
+    function contentsOf(name: string): unknown {
       const dataset = present.has(name) ? guarded(() => file.get(name)) : undefined;
-      const value = dataset instanceof hdf5.Dataset ? guarded(() => dataset.value) : undefined;
-      if (typeof value === 'number' || typeof value === 'bigint') return [Number(value)];
-      return ArrayBuffer.isView(value) ? Array.from(value as Iterable<number | bigint>, Number) : undefined;
-    });
+      return dataset instanceof hdf5.Dataset ? guarded(() => dataset.value) : undefined;
+    }
+    return read(
+      (name) => {
+        const value = contentsOf(name);
+        if (typeof value === 'number' || typeof value === 'bigint') return [Number(value)];
+        return ArrayBuffer.isView(value)
+          ? Array.from(value as unknown as Iterable<number | bigint>, Number)
+          : undefined;
+      },
+      (name) => [contentsOf(name)].flat().find((value) => typeof value === 'string'),
+    );
   } finally {
     file.close();
   }
 }
 
 export const readAcronym = (path: string, key: string | undefined, field: Field): Promise<Plan> =>
-  withDatasets(path, field, (numbersOf) => {
+  withDatasets(path, field, (numbersOf, textOf) => {
     const name = key?.replace(/^\//, '') ?? 'grasps/transforms';
     const numbers = numbersOf(name);
     if (!numbers || numbers.length % 16 !== 0)
@@ -58,7 +70,12 @@ export const readAcronym = (path: string, key: string | undefined, field: Field)
       (property) => numbersOf(`object/${property}`)?.[0],
     );
     const center = numbersOf('object/com');
+    const label = textOf('gripper/type');
+    // Of each finger.
+    const [slide] = (gripperNamedIn(label) === 'panda' && numbersOf('gripper/configuration')) || [];
     return {
+      gripper: { label },
+      openings: slide === undefined ? [] : Array(numbers.length / 16).fill(2 * slide),
       rows: Array.from({ length: numbers.length / 16 }, (_, row) => numbers.slice(16 * row, 16 * (row + 1))),
       describe: (row) => `row ${row}`,
       object: {

@@ -11,6 +11,8 @@ const COLUMNS = [
   ...QUATERNION_PARTS.map((part) => new RegExp(`^(.*orientation|quaternion|quat|rotation|q)${part}$`)),
 ];
 
+const OPENING = /^(gripper|grasp|pregrasp)?(opening|width)$/;
+
 const PREVIEW_LINES = 100;
 
 function parse(text: string, delimiter: string, preview = 0): string[][] {
@@ -80,6 +82,7 @@ export function readPoseTable(written: string, field: Field): Plan {
 
   const columns = columnsIn(headed.cells);
   const weightColumn = headed.cells.map(plainName).indexOf('weight');
+  const openingColumn = headed.cells.map(plainName).findIndex((name) => OPENING.test(name));
   const rows = body.map(({ cells }, row) => {
     if (!cells.slice(headed.cells.length - Number(headed.isComment)).every(isBlank))
       throw field
@@ -92,6 +95,7 @@ export function readPoseTable(written: string, field: Field): Plan {
     return {
       position: [px, py, pz],
       orientation: { w, x, y, z },
+      opening: cellValue(cells[openingColumn]),
       ...(weightColumn >= 0 && { weight: cellValue(cells[weightColumn]) ?? '' }),
     };
   });

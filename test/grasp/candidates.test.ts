@@ -37,7 +37,7 @@ const MATRICES = POSES.map(matrixOf);
 function graspNetRow(pose) {
   const [[x, y, z], depth] = [axesOf(pose), 0.02];
   const origin = add(pose.position, scale(z, PAD_DISTANCE + 0.0185 / 2 - depth));
-  return [0.9, 0.06, 0.02, depth, ...rowsOf([z, x, y]).flat(), ...origin, -1];
+  return [0.9, 0.08, 0.02, depth, ...rowsOf([z, x, y]).flat(), ...origin, -1];
 }
 
 /** The hand closes along its y, and is turned by −45° from link 8. */
@@ -191,7 +191,11 @@ test.each([
   ['huge.npy', npy([], [2 ** 40, 4, 4]), /cut short/],
   ['none.npy', npy([], [0, 17]), /no poses/],
   ['shape.npy', npy(range(10), [2, 5]), /shape is \(2, 5\)/],
-  ['pickled.npz', zipSync({ 'pred_grasps_cam.npy': npy([0], [], { type: '|O' }) }), /pickled.*np\.save/],
+  [
+    'pickled.npz',
+    zipSync({ 'pred_grasps_cam.npy': npy([0], [], { type: '|O' }) }),
+    /pickled objects are damaged/,
+  ],
   ['two.npz', zipSync({ 'a.npy': TRANSFORMS, 'b.npy': TRANSFORMS }), /several.*key/],
   ['cut.npz', zipSync({ 'a.npy': TRANSFORMS }).subarray(0, 90), /damaged/],
   ['list.pkl', Buffer.from([0x80, 4, 0x95]), /pickle/],
