@@ -310,7 +310,7 @@ describe('the centre of mass', () => {
   });
 
   test('of a mesh alone varies most along its length, and can be stated', async () => {
-    const { vertices, triangles } = meshBox(0.02, 0.3, 0.04);
+    const { vertices, faces } = meshBox(0.02, 0.3, 0.04);
     const lines = (kind, numbers) =>
       range(numbers.length / 3).map((i) => `${kind} ${numbers.slice(3 * i, 3 * i + 3).join(' ')}\n`);
     const file = write(
@@ -319,7 +319,7 @@ describe('the centre of mass', () => {
         ...lines('v', vertices),
         ...lines(
           'f',
-          triangles.map((i) => i + 1),
+          faces.map((i) => i + 1),
         ),
       ].join(''),
     );
