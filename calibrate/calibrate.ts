@@ -16,7 +16,7 @@ import { stepCount } from '../src/world.ts';
 import { type Effort, Forecaster } from './forecaster.ts';
 import { type Recording, readRecordings, type Trajectories } from './recordings.ts';
 import { type Accuracy, accuracyOf, coverageOf, energyScore, LEVEL } from './score.ts';
-import { minimise, populationFor } from './search.ts';
+import { bracket, minimise, populationFor } from './search.ts';
 import { sceneWith, Unknowns } from './unknowns.ts';
 
 export interface CalibrateOptions
@@ -120,18 +120,20 @@ async function search(
   { seed = 0, samples = DEFAULTS.samples, rounds = DEFAULTS.rounds, onProgress }: CalibrateOptions,
 ): Promise<Unknowns> {
   const total = rounds * populationFor(stated.size);
-  let [best, completed] = [stated, 0];
+  const scoreOf = async (tried: Unknowns): Promise<number> =>
+    energyScore(await forecaster.forecast(recordings, tried.laws(), { samples, times: SEARCH_TIMES }), model);
+  let best = stated.restartedAt(
+    await bracket(stated.size, stated.shifts, (point) => scoreOf(stated.at(point))),
+  );
+  let completed = 0;
   for (const [stage, step] of STEPS.entries()) {
     const from = best;
     const share = Math.ceil((rounds - stage) / STEPS.length);
     const point = await minimise(from.size, { rounds: share, step, seed }, async (tried) => {
-      const forecast = await forecaster.forecast(recordings, from.at(tried).laws(), {
-        samples,
-        times: SEARCH_TIMES,
-      });
+      const score = await scoreOf(from.at(tried));
       completed++;
       onProgress?.({ completed, total });
-      return energyScore(forecast, model);
+      return score;
     });
     best = from.at(point);
   }

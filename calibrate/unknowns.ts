@@ -54,6 +54,11 @@ export class Unknowns {
     return new Unknowns(model, unknowns, size);
   }
 
+  /** The indices into a point that shift a mean. */
+  get shifts(): number[] {
+    return this.unknowns.flatMap(({ shift }) => shift ?? []);
+  }
+
   /** The same, with a point as their zero. */
   at(point: readonly number[]): Unknowns {
     const moved = this.unknowns.map((unknown) => {
@@ -63,6 +68,15 @@ export class Unknowns {
       return { ...unknown, mean: Math.min(Math.max(shifted, min), max), sd: sd * Math.exp(point[spread]) };
     });
     return new Unknowns(this.model, moved, this.size);
+  }
+
+  /** A guess that was so many deviations off was also too sure, so its deviation grows to a quarter of the move. */
+  restartedAt(point: readonly number[]): Unknowns {
+    const widened = [...point];
+    for (const { shift, spread } of this.unknowns)
+      if (shift !== undefined)
+        widened[spread] = Math.max(widened[spread], Math.log(Math.abs(point[shift]) / 4));
+    return this.at(widened);
   }
 
   /** `widening` is a factor on every deviation. */

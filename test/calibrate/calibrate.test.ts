@@ -64,6 +64,20 @@ test('it finds the distribution of friction behind closed-form slides, and write
   expect(drawn.reduce((sum, one) => sum + one) / 64).toBeCloseTo(mean, 2);
 });
 
+test('a guess that is far off and too sure does not hide behind the other unknowns', async () => {
+  const scene = sceneWith({
+    friction: { mean: 0.75, sd: 0.01 },
+    velocity: { sd: [0.01, 0.01, 0] },
+    linearDamping: { mean: 0.01, sd: 0.002 },
+  });
+  const { parameters } = await calibrate(scene, {
+    ...CPU,
+    trajectories: slides(5, 0.3, 0),
+    samples: 4,
+  });
+  expect(Math.abs(parameters['block.friction'].mean - 0.3)).toBeLessThan(0.02);
+});
+
 test('the error of a measured start keeps its mean, and gets the spread that the data show', async () => {
   const trajectories = Array.from({ length: 16 }, (_, trial) => [
     { trial, time: 0, ...going(1) },
