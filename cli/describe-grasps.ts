@@ -31,7 +31,9 @@ function rowOf(index: number, verdict: GraspVerdict): string[] {
   return [
     `${rank}`,
     `${index}`,
-    samples > failed ? percent(probability) : '?',
+    samples > failed
+      ? `${percent(probability)}${verdict.withOthers ? ` (${percent(verdict.withOthers)} with another)` : ''}`
+      : '?',
     `${fixed(100 * interval[0], 0)}–${percent(interval[1])}`,
     ...[outcomes.dropped, outcomes.missed, outcomes.collided].map((share) =>
       share > 0 ? percent(share) : '·',

@@ -49,6 +49,7 @@ export const trierOf = (rig: Rig, model: GraspModel): Trier => ({
 
 export class GraspFaults extends Faults {
   private obstructed = 0;
+  private withOthers = 0;
 
   constructor() {
     super('rollouts');
@@ -57,6 +58,7 @@ export class GraspFaults extends Faults {
   override add(trial: GraspTrial): void {
     super.add(trial);
     this.obstructed += Number(trial.obstructed);
+    this.withOthers += Number(trial.others > 0);
   }
 
   override warnings(): string[] {
@@ -64,6 +66,10 @@ export class GraspFaults extends Faults {
     if (this.obstructed > 0)
       warnings.push(
         `In ${this.obstructed} of ${this.total} rollouts the hand ran into its surroundings after its approach. Check that its path is free.`,
+      );
+    if (this.withOthers > 0)
+      warnings.push(
+        `In ${this.withOthers} of ${this.total} rollouts a second object came along with the one that was held. Sampling gives each grasp's share of those as withOthers.`,
       );
     return warnings;
   }

@@ -17,6 +17,8 @@ export interface GraspEstimate {
   readonly samples: number;
   readonly failed: number;
   readonly outcomes: Readonly<Record<GraspOutcome, number>>;
+  /** The share of samples, out of the same as `probability`, in which it was held and another body came too. Absent if none. */
+  readonly withOthers?: number;
   /** The object's pose in the hand's frame, given `held`; null if it never was. */
   readonly inHand: { readonly position: Moments; readonly orientation: Moments<Quaternion> } | null;
   /** The first sample with each outcome that there was, to replay. */

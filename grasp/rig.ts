@@ -2,12 +2,13 @@
 
 import type { BackendOptions } from '../simulation/backend.ts';
 import { type BatchSource, inBatches } from '../simulation/batches.ts';
-import { fill } from '../src/kernel/binding.ts';
+import { fill, type Sized } from '../src/kernel/binding.ts';
 import { chained, inverted, type Pose, placed } from '../src/math/pose.ts';
 import { IDENTITY, toUnit } from '../src/math/rotation.ts';
 import { add, subtract, type Vector, ZERO } from '../src/math/vector.ts';
 import { lull } from '../src/physics/grasp/coasting.ts';
 import { mounts } from '../src/physics/grasp/hand.ts';
+import { links, newLinks } from '../src/physics/grasp/links.ts';
 import { type GraspOutcome, OUTCOMES, streaks, UNDECIDED } from '../src/physics/grasp/referee.ts';
 import { senses } from '../src/physics/grasp/senses.ts';
 import { hand, OBJECT, segment, segments, stage, stageCount, stages } from '../src/physics/grasp/stages.ts';
@@ -27,6 +28,8 @@ export interface GraspTrial extends Omit<Rollout, 'states'> {
   readonly inHand: Pose;
   /** Whether it collided after its approach. */
   readonly obstructed: boolean;
+  /** How many bodies of the surroundings were held too. */
+  readonly others: number;
 }
 
 /** The most attempts in a batch, which bounds the memory of their worlds. */
@@ -56,7 +59,11 @@ function attachmentOf({ gripper, protocol, bodies }: Setup): Attachment {
       [hand, 1],
       [motor, 1],
     ],
-    working: [stage, segment, senses, streaks, lull].map((array) => [array, 1]),
+    working: [
+      ...[stage, segment, senses, streaks, lull].map((array): Sized => [array, 1]),
+      [links, bodies.length],
+      [newLinks, bodies.length],
+    ],
   };
 }
 
@@ -79,6 +86,7 @@ function recordsOf(
       isClear: Number(isClear),
       outcome: -1,
       obstructed: 0,
+      others: 0,
     },
     records,
   );
@@ -193,6 +201,7 @@ export class Rig {
       outcome: called === 'held' && isBedded ? 'dropped' : called,
       inHand: chained(inverted(end), object),
       obstructed: end.obstructed !== 0,
+      others: called === 'held' && !isBedded ? end.others : 0,
     };
   }
 

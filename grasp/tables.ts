@@ -33,7 +33,9 @@ function* verdictLines({ grasps }: GraspResult): Generator<string> {
     .map(({ input }) => input)
     .sort();
   const indexColumns = inputs.flatMap((input) => [`first.${input}`, `total.${input}`]);
-  const hasOpenings = grasps.some(({ opening }) => opening !== undefined);
+  const extras = (['opening', 'withOthers'] as const).filter((key) =>
+    grasps.some((grasp) => grasp[key] !== undefined),
+  );
   yield line([
     'grasp',
     'rank',
@@ -46,7 +48,7 @@ function* verdictLines({ grasps }: GraspResult): Generator<string> {
     ...poseColumns(''),
     ...inHandColumns,
     ...indexColumns,
-    ...(hasOpenings ? ['opening'] : []),
+    ...extras,
   ]);
   for (const [index, grasp] of grasps.entries()) {
     const { rank, probability, interval, samples, failed, outcomes, inHand, sensitivity } = grasp;
@@ -72,7 +74,7 @@ function* verdictLines({ grasps }: GraspResult): Generator<string> {
       ...poseCells(grasp),
       ...held,
       ...indices,
-      ...(hasOpenings ? [grasp.opening ?? ''] : []),
+      ...extras.map((key) => grasp[key] ?? (key === 'opening' ? '' : 0)),
     ]);
   }
 }

@@ -25,13 +25,15 @@ export const byOutcome = (valueFor: (outcome: GraspOutcome) => number): GraspEst
 /** It takes samples in order, which count from 0 unless their indices are given. */
 export class Tally {
   samples = 0;
+  private withOthers = 0;
   private readonly counts = { ...byOutcome(() => 0), failed: 0 };
   private readonly examples: Partial<Record<GraspOutcome | 'failed', number>> = {};
   private readonly probability = new RunningProbability(REPLICATES);
   private readonly inHand = new RunningMoments(['object'], undefined, PILOT);
 
-  add({ outcome, inHand }: GraspTrial, index = this.samples): void {
+  add({ outcome, inHand, others }: GraspTrial, index = this.samples): void {
     this.samples++;
+    this.withOthers += Number(outcome === 'held' && others > 0);
     this.counts[outcome ?? 'failed']++;
     this.examples[outcome ?? 'failed'] ??= index;
     this.probability.add(outcome && outcome === 'held', 1, index);
@@ -47,6 +49,7 @@ export class Tally {
       samples,
       failed: counts.failed,
       outcomes: byOutcome((outcome) => counts[outcome] / Math.max(1, samples - counts.failed)),
+      ...(this.withOthers > 0 && { withOthers: this.withOthers / (samples - counts.failed) }),
       inHand: inHandOf(this.inHand.summarize().bodies.object),
       examples,
     };

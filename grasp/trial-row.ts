@@ -9,7 +9,7 @@ import { poseCells, poseColumns } from './tables.ts';
 
 export const GRASP_SIZE = 8;
 
-export const TRIAL_COLUMNS = ['condition', 'outcome', 'obstructed', ...poseColumns('inHand.')];
+export const TRIAL_COLUMNS = ['condition', 'outcome', 'obstructed', ...poseColumns('inHand.'), 'others'];
 
 const poseAt = (row: ArrayLike<number>, at: number): Pose => ({
   position: vectorAt(row, at),
@@ -30,6 +30,7 @@ export const rowOfTrial = (trial: GraspTrial): number[] => [
   trial.outcome ? OUTCOMES.indexOf(trial.outcome) : -1,
   Number(trial.obstructed),
   ...poseCells(trial.inHand),
+  trial.others,
 ];
 
 export const trialOfRow = (row: ArrayLike<number>): GraspTrial => ({
@@ -37,4 +38,5 @@ export const trialOfRow = (row: ArrayLike<number>): GraspTrial => ({
   outcome: OUTCOMES[row[1]],
   obstructed: row[2] === 1,
   inHand: poseAt(row, 3),
+  others: row[10] ?? 0,
 });

@@ -276,3 +276,26 @@ test('an object that first moves after a tug was cut short is simulated again in
   expect(norm(rotationBetween(early.inHand.orientation, DOWN))).toBeGreaterThan(0.05);
   expect(early.trajectory).toEqual(whole.trajectory);
 });
+
+describe('a second object', () => {
+  const slice = (x) => block({ shape: box(0.015, 0.05, 0.05), mass: 0.04, position: [x, 0, 0] });
+  const loose = (size, position) => ({ name: 'other', shape: box(...size), position, mass: 0.03 });
+  const bar = block({ shape: box(0.04, 0.24, 0.05) });
+
+  test.each([
+    ['riding on the first comes too', bar, [loose([0.03], [0, 0.06, 0.04])], 1],
+    ['pinched beside it comes too', slice(-0.009), [{ ...slice(0.009), name: 'twin' }], 1],
+    [
+      'and a third, pinched beside it, come too',
+      slice(-0.017),
+      [0, 1].map((i) => ({ ...slice(0.017 * i), name: `twin${i}` })),
+      1,
+    ],
+    ['that only stands against it does not', bar, [loose([0.04, 0.04, 0.3], [0, 0.14, 0.125])], undefined],
+  ])('%s', async (_, object, others, withOthers) => {
+    const task = taskOf({ object, surroundings: [table, ...others], frame: 'world' });
+    const { grasps, warnings } = await grasp(task, { ...ONE_THREAD, samples: 1 });
+    expect([grasps[0].probability, grasps[0].withOthers]).toEqual([1, withOthers]);
+    expect(/a second object came along/.test(warnings.join())).toBe(withOthers === 1);
+  });
+});

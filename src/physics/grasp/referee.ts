@@ -2,6 +2,7 @@
 import { type Bool, type Float, float, variable, when, worldArray } from '../../kernel/index.ts';
 import { drive, motor } from '../rigid/drive.ts';
 import { halt } from '../rigid/state.ts';
+import { countCarried } from './links.ts';
 import { senses } from './senses.ts';
 import { during, hand, hasReached, stage, stageCount } from './stages.ts';
 
@@ -124,7 +125,10 @@ export function judgeStep(timestep: Float, mayHurry: Bool): void {
   when(next.get().ge(stageCount.get().count), () =>
     when(
       isPinched.and(borne.le(CARRIED)),
-      () => decide('held'),
+      () => {
+        hand.set(0, { others: countCarried() });
+        decide('held');
+      },
       () => decide('dropped'),
     ),
   );

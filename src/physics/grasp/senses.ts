@@ -7,16 +7,17 @@ import type { Observer } from '../rigid/observer.ts';
 import type { Pair } from '../rigid/pairs.ts';
 import { counts, derived, moves, poses, properties, twists } from '../rigid/state.ts';
 import { mounts } from './hand.ts';
+import { isCarried, link, links, renewLinks } from './links.ts';
 import { OBJECT } from './stages.ts';
 
 /** One row, gathered over a step. Flags are 0 or 1. */
 export const senses = worldArray('senses', {
-  /** Whether the object touches each finger, any part of the hand, and anything else. */
+  /** Whether the object touches each finger, perhaps through loose bodies; any part of the hand; and anything else. */
   onLeft: float,
   onRight: float,
   onHand: float,
   onOther: float,
-  /** The share of the object's weight that the surroundings bear. */
+  /** The share of the object's weight that the surroundings bear, other than those that are carried too. */
   borne: float,
   /** The impulse with which the hand presses on anything. */
   pressed: float,
@@ -32,6 +33,7 @@ export const senses = worldArray('senses', {
 });
 
 export function clearSenses(): void {
+  renewLinks();
   senses.set(0, {
     onLeft: 0,
     onRight: 0,
@@ -62,18 +64,25 @@ function senseContact({ first, second }: Pair, contact: Int): void {
       .select(now.fixedDepth, now.fixedDepth.max(depth)),
     overlap: now.overlap.max(row.gap.neg()),
   });
+  const presses = row.impulse.pressing.gt(0);
+  when(presses, () => {
+    link(first, second);
+    link(second, first);
+  });
   when(first.eq(OBJECT).or(second.eq(OBJECT)), () => {
     const { kick } = derived.get(OBJECT);
     const weight = kick.lengthSquared().div(properties.get(OBJECT).inverseMass).max(TINY);
     const impulse = row.response.normal.scale(row.impulse.pressing).add(row.impulse.rubbing);
     const lifted = impulse.dot(kick).mul(first.eq(OBJECT).select(-1, 1)).div(weight).clamp(-HUGE, HUGE);
     const ofOther = ofHand.neg().add(1);
+    const through = (key: 'left' | 'right'): Float =>
+      presses.select(links.get(first)[key].max(links.get(second)[key]).min(1), 0);
     senses.set(0, {
-      onLeft: now.onLeft.max(side.neg()),
-      onRight: now.onRight.max(side),
+      onLeft: now.onLeft.max(side.neg()).max(through('left')),
+      onRight: now.onRight.max(side).max(through('right')),
       onHand: now.onHand.max(ofHand),
       onOther: now.onOther.max(ofOther),
-      borne: now.borne.add(lifted.mul(ofOther)),
+      borne: now.borne.add(isCarried(first).or(isCarried(second)).select(0, lifted.mul(ofOther))),
     });
   });
 }

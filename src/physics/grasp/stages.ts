@@ -93,6 +93,8 @@ export const hand = worldArray('hand', {
   outcome: float,
   /** 1 if it collided after the approach. */
   obstructed: float,
+  /** How many other bodies came along with an object that was held. */
+  others: float,
 });
 
 export const during = (phase: (typeof PHASES)[number]): Bool => stage.get().phase.eq(PHASES.indexOf(phase));
