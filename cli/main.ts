@@ -1,65 +1,84 @@
 #!/usr/bin/env node
-import { existsSync, readFileSync } from 'node:fs';
-import { Command, CommanderError } from 'commander';
-import { flagOf } from '../reporting/flag.ts';
-import { GaltonError, InputError } from '../src/errors.ts';
-import { calibrateCommand } from './calibrate.ts';
-import { compareCommand } from './compare.ts';
-import { doctorCommand } from './doctor.ts';
-import { experimentCommand } from './experiment.ts';
-import { graspCommand } from './grasp.ts';
-import { addExamples } from './help.ts';
-import { INTERRUPTED, interruption } from './interrupt.ts';
-import { mergeCommand } from './merge.ts';
-import { packCommand } from './pack.ts';
-import { runCommand } from './run.ts';
-import { serveCommand } from './serve.ts';
-import { settleCommand } from './settle.ts';
-import { workerCommand } from './worker.ts';
+import { createWriteStream, rmSync } from 'node:fs';
+import { Socket } from 'node:net';
+import type { Writable } from 'node:stream';
+import { SHARE_ENV } from 'node:worker_threads';
+/**
+ * Runs the command on a worker thread. Node handles a signal only when the main thread is idle, and repairing a mesh or
+ * a rollout of many particles can keep a thread busy for minutes. So the main thread does only signals and standard I/O.
+ */
+import { startModule } from '../src/module-worker.node.ts';
+import { EXIT_STATUS, type Invocation, type Notice } from './supervision.ts';
 
-const BAD_INPUT = 2;
-const FAILURE = 1;
+/** After a signal: for the command to wind down by itself, and then for its thread to stop. */
+const MILLISECONDS = { grace: 500, termination: 200 };
 
-/** The manifest is one folder up from the sources, and two from the build. */
-function packageVersion(): string {
-  const near = new URL('../package.json', import.meta.url);
-  const manifest = existsSync(near) ? near : new URL('../../package.json', import.meta.url);
-  return JSON.parse(readFileSync(manifest, 'utf8')).version;
+const terminalOf = ({ isTTY, columns }: NodeJS.WriteStream) => ({ isTTY, columns });
+
+const workerData: Invocation = {
+  args: process.argv.slice(2),
+  stdout: terminalOf(process.stdout),
+  stderr: terminalOf(process.stderr),
+};
+const command = startModule('./program', import.meta.url, {
+  workerData,
+  ...{ stdin: true, stdout: true, stderr: true },
+  // GPU drivers read the process's own environment.
+  env: SHARE_ENV,
+});
+let temporaries: readonly string[] = [];
+let hasLostOutput = false;
+
+function removeTemporaries(): void {
+  for (const path of temporaries) rmSync(path, { force: true });
 }
 
-/** Says what went wrong, and returns the exit status. An error that is not Galton's own is a bug, and is left to crash. */
-function report(error: unknown): number {
-  if (interruption.aborted) return INTERRUPTED;
-  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : BAD_INPUT;
-  if (!(error instanceof GaltonError)) throw error;
-  process.stderr.write(`error: ${error.message.replace(/^options\.(\w+)/, (_, key) => flagOf(key))}\n`);
-  return error instanceof InputError ? BAD_INPUT : FAILURE;
+function interrupt(signal: NodeJS.Signals): void {
+  command.postMessage('interrupt');
+  setTimeout(() => {
+    command.removeAllListeners('exit');
+    command
+      .terminate()
+      .then(() => process.exit(hasLostOutput ? EXIT_STATUS.failure : EXIT_STATUS.interrupted));
+    // A thread in native code, such as a shader compiler, cannot be stopped, and `exit` would wait for it.
+    setTimeout(() => {
+      removeTemporaries();
+      process.removeAllListeners(signal).kill(process.pid, signal);
+    }, MILLISECONDS.termination);
+  }, MILLISECONDS.grace).unref();
 }
 
-const program = new Command('galton')
-  .description('Physics under uncertainty: a scene of distributions in, the distribution of outcomes out.')
-  .version(packageVersion())
-  .exitOverride();
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, interrupt);
+process.on('exit', removeTemporaries);
 
-const commands = [
-  graspCommand(),
-  runCommand(),
-  compareCommand(),
-  calibrateCommand(),
-  packCommand(),
-  settleCommand(),
-  experimentCommand(),
-  serveCommand(),
-  mergeCommand(),
-  workerCommand(),
-  doctorCommand(),
-];
-for (const command of commands) program.addCommand(command.exitOverride());
-for (const command of [program, ...commands]) addExamples(command);
-
-// A reader such as `head` may stop early.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
+// On a file, `process.stdout` drops whatever a short write leaves over, as on a disk that is nearly full.
+const stdout: Writable =
+  process.stdout instanceof Socket ? process.stdout : createWriteStream('', { fd: 1, autoClose: false });
+command.stdout.pipe(stdout, { end: false });
+stdout.on('error', (error: NodeJS.ErrnoException) => {
+  command.stdout.unpipe().resume();
+  // A reader such as `head` may stop early.
+  if (error.code === 'EPIPE' || hasLostOutput) return;
+  const reason = error.code === 'ENOSPC' ? 'the disk is full' : error.message;
+  process.stderr.write(
+    `error: standard output is incomplete: ${reason}. Free some space, or send it elsewhere.\n`,
+  );
+  hasLostOutput = true;
+  process.exitCode = EXIT_STATUS.failure;
+  interrupt('SIGTERM');
 });
 
-process.exitCode = await program.parseAsync().then(() => 0, report);
+command.stderr.pipe(process.stderr);
+// There is nowhere left to say so, and the result is still worth having.
+process.stderr.on('error', () => command.stderr.unpipe().resume());
+
+command.on('message', (notice: Notice) => {
+  if (notice !== 'input') temporaries = notice.temporaries;
+  else if (command.stdin) {
+    process.stdin.pipe(command.stdin);
+    command.on('exit', () => process.stdin.destroy());
+  }
+});
+command.on('exit', (status) => {
+  process.exitCode ??= status;
+});

@@ -2,7 +2,7 @@
 
 import { stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { InputError } from '../src/errors.ts';
+import { BackendError, InputError } from '../src/errors.ts';
 import { readInput, streamInput } from '../src/job-files.node.ts';
 import { LIMITS } from '../src/limits.ts';
 
@@ -17,12 +17,18 @@ const FAULTS: Readonly<Record<string, readonly [problem: string, remedy: string]
   ENOTDIR: ['there is no such folder', 'Check the path'],
   EISDIR: ['this is a folder', 'Name a file'],
   EACCES: ['permission is denied', 'Change the permissions, or use another path'],
-  ENOSPC: ['the disk is full', 'Free some space, or use another disk'],
 };
+
+/** These are the machine's faults, and not the input's. */
+const NO_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 
 /** An error from the file system, in the user's terms. Other errors pass through. */
 export function fileError(error: unknown, file: string, field: string): unknown {
   if (!(error instanceof Error && 'syscall' in error && 'code' in error)) return error;
+  if (NO_ROOM.includes(String(error.code)))
+    return new BackendError(
+      `${file}: the disk is full (${error.code}). Free some space, or use another disk.`,
+    );
   const [problem, remedy] = FAULTS[String(error.code)] ?? [error.message, 'Check the path'];
   return new InputError({ file, field, problem, remedy });
 }
@@ -52,13 +58,20 @@ function encodingOf(start: Uint8Array): string {
   }
 }
 
-/** A file's text in pieces, without its byte-order mark. `field` says what the file is for. */
+/** A C string's terminator, or DOS's end-of-file mark. A run of zeros is not one: a crash leaves that in place of text. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is looked for
+const TERMINATOR = /(?<!\0)[\0\x1a]\r?\n?$/;
+
+/** A file's text in pieces, without its byte-order mark or a terminator. `field` says what the file is for. */
 export async function* readText(file: string, field: string): AsyncGenerator<string> {
   let decoder: TextDecoder | undefined;
+  let held = '';
   try {
     for await (const bytes of streamInput(file, field)) {
       decoder ??= new TextDecoder(encodingOf(bytes));
-      yield decoder.decode(bytes, { stream: true });
+      const text = held + decoder.decode(bytes, { stream: true });
+      held = TERMINATOR.exec(text.slice(-4))?.[0] ?? '';
+      yield text.slice(0, text.length - held.length);
     }
   } catch (error) {
     throw fileError(error, file, field);

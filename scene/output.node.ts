@@ -9,6 +9,12 @@ import { fileError } from './files.node.ts';
 export type Write = (text: string) => Promise<void>;
 
 const unfinished = new Set<string>();
+let watcher: ((paths: string[]) => void) | undefined;
+
+/** For whoever may stop this thread, after which it cannot remove its temporary files itself. */
+export function watchTemporaries(listener: (paths: string[]) => void): void {
+  watcher = listener;
+}
 
 process.on('exit', () => {
   for (const path of unfinished) rmSync(path, { force: true });
@@ -36,7 +42,7 @@ export async function writeAtomically<Result>(
         produce((text) => handle.writeFile(text).catch(blamePath)),
       );
     } finally {
-      await handle.close();
+      await handle.close().catch(blamePath);
     }
   }
 
@@ -52,6 +58,7 @@ export async function writeAtomically<Result>(
   const target = destinationOf(path);
   const temporary = join(dirname(target), `.galton-${randomBytes(6).toString('hex')}.tmp`);
   unfinished.add(temporary);
+  watcher?.([...unfinished]);
   try {
     const result = await fill(temporary, existing?.mode);
     await rename(temporary, target).catch(blamePath);
@@ -59,6 +66,7 @@ export async function writeAtomically<Result>(
   } finally {
     await rm(temporary, { force: true });
     unfinished.delete(temporary);
+    watcher?.([...unfinished]);
   }
 }
 

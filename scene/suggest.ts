@@ -1,3 +1,5 @@
+import { maskCredentials } from '../src/credentials.ts';
+
 /** Levenshtein's distance, a row at a time. */
 function editDistance(a: string, b: string): number {
   let row = Array.from({ length: b.length + 1 }, (_, j) => j);
@@ -36,7 +38,11 @@ export function suggest(name: string, known: readonly string[]): string {
 
 /** A short rendering of any value, for a message. */
 export function show(value: unknown): string {
-  if (typeof value === 'string') return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
+  if (typeof value === 'string') {
+    // Before it is cut, which could leave a password without the @ that marks it.
+    const text = maskCredentials(value.slice(0, 1000));
+    return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+  }
   if (Array.isArray(value)) return `a list of ${value.length}`;
   if (typeof value === 'function') return 'a function';
   return typeof value === 'object' && value !== null ? 'a mapping' : String(value);

@@ -28,7 +28,7 @@ export async function bundleCommand() {
   const packages = Object.keys({ ...dependencies, ...optionalDependencies, ...devDependencies });
   const licence = readFileSync(`node_modules/${BUNDLED}/LICENSE`, 'utf8');
   const { outputFiles } = await build({
-    entryPoints: [`${FOLDER}/main.js`],
+    entryPoints: [`${FOLDER}/main.js`, `${FOLDER}/program.js`],
     outdir: FOLDER,
     chunkNames: 'chunk-[hash]',
     allowOverwrite: true,

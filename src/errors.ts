@@ -1,3 +1,5 @@
+import { maskCredentials } from './credentials.ts';
+
 /** The base of every error that Galton throws on purpose. */
 export class GaltonError extends Error {
   override name = 'GaltonError';
@@ -22,7 +24,9 @@ export class InputError extends GaltonError implements InputFault {
   readonly problem: string;
   readonly remedy: string;
 
-  constructor({ file, field, problem, remedy }: InputFault) {
+  constructor({ remedy, ...fault }: InputFault) {
+    const [field, problem] = [fault.field, fault.problem].map(maskCredentials);
+    const file = fault.file && maskCredentials(fault.file);
     super(`${file === undefined ? '' : `${file}: `}${field}: ${problem}. ${remedy}.`);
     this.file = file;
     this.field = field;
@@ -31,7 +35,7 @@ export class InputError extends GaltonError implements InputFault {
   }
 }
 
-/** The machine could not do the work: no adapter, a lost device, a crashed worker. */
+/** The machine could not do the work: no adapter, a lost device, a crashed worker, a full disk. */
 export class BackendError extends GaltonError {
   override name = 'BackendError';
 }

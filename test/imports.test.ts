@@ -66,6 +66,7 @@ test("users' files are opened only where a job keeps track of them", () => {
   const tracked = ['src/job-files.node.ts', 'scene/output.node.ts'];
   const ofOwnFiles = [
     'cli/main.ts',
+    'cli/program.ts',
     'dispatch/version.node.ts',
     'report/write.node.ts',
     'spherepack/packer/cache.node.ts',

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { relative } from 'node:path';
@@ -196,7 +196,64 @@ it.each([
   });
 });
 
+describe('a signal', () => {
+  /** Stands for any long computation: the thread that opens a mesh never comes back. */
+  const STALL = `
+    const { realpathSync } = require('node:fs');
+    const { native } = realpathSync;
+    realpathSync.native = (path) => {
+      if (!path.endsWith('.obj')) return native(path);
+      require('node:fs').writeSync(2, 'busy');
+      for (;;);
+    };`;
+
+  it.each(['SIGTERM', 'SIGINT'])(
+    'ends a busy command within a second, and leaves no file: %s',
+    async (signal) => {
+      const flags = ['--require', write('stall.cjs', STALL)];
+      const before = readdirSync(folder);
+      const { child, finished } = start(['pack', mesh, '--out', path('unfinished.json')], flags);
+      await once(child.stderr, 'readable');
+      expect(readdirSync(folder)).not.toEqual(before);
+      const sent = performance.now();
+      child.kill(signal);
+      expect(await finished).toMatchObject({ status: 130, stderr: 'busy' });
+      expect(performance.now() - sent).toBeLessThan(1000);
+      expect(readdirSync(folder)).toEqual(before);
+    },
+  );
+});
+
+describe.runIf(process.platform === 'linux')('output that does not fit', () => {
+  it.each([
+    ['a full device', '"$@" > /dev/full', ['--json']],
+    ['a file that takes only a part', `ulimit -f 1; "$@" > ${path('part.json')}`, ['--json']],
+    ['the help', '"$@" > /dev/full', ['--help']],
+    ['--out', '"$@"', ['--out', '/dev/full']],
+  ])('gives a message and status 1: %s', (_, script, flags) => {
+    const command = [process.execPath, '--import', 'tsx', MAIN, 'run', scene, '--samples', '4', ...flags];
+    const env = { ...process.env, TSX_DISABLE_CACHE: '1' };
+    const { status, stderr } = spawnSync('sh', ['-c', script, 'sh', ...command], { encoding: 'utf8', env });
+    expect([status, stderr.replace(/^warning: .*\n/gm, '')]).toEqual([
+      1,
+      expect.stringMatching(/^error: .*Free some space.*\n$/),
+    ]);
+  });
+});
+
 describe('a slip in the command line', () => {
+  it.each([
+    [['run', scene, '--qeue=redis://:open sesame@head']],
+    [['run', scene, '--threads', 'rediss://me:s/e#sesame@head:6379/2']],
+    [['run', scene, '--backend=:sesame@head:6379']],
+    [['run', 'redis://head?password=sesame']],
+    [['redis://:sesame@head']],
+  ])('does not show a password (%#)', async (args) => {
+    const { status, stderr } = await galton(...args);
+    expect([status, stderr]).toEqual([2, expect.stringContaining('***')]);
+    expect(stderr).not.toContain('sesame');
+  });
+
   const task = write('task.json', JSON.stringify({ object: { shape: { type: 'sphere', radius: 0.02 } } }));
   const measured = write('measured.csv', 'time\n0\n');
 

@@ -3,14 +3,23 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
 import { block, ONE_THREAD, taskOf } from '../grasp/support.ts';
-import { ballScene, cubeMesh, range } from '../scene/support.ts';
+import { ballScene, cubeMesh, range, scratchFolder } from '../scene/support.ts';
 import { ROOT } from './support/programs.ts';
 
-/** Loaded into the server, it answers any message with the memory that is still in use. */
-const GAUGE = `data:text/javascript,process.on('message', () => {
-  gc();
-  setTimeout(() => (gc(), process.send(process.memoryUsage())), 100);
-})`;
+/** Loaded into each of the server's threads. The one that runs the command answers any message with the memory still in use. */
+const GAUGE = `
+const { BroadcastChannel, threadId, workerData } = require('node:worker_threads');
+const channel = new BroadcastChannel('gauge').unref();
+if (threadId === 0) {
+  process.on('message', () => channel.postMessage('measure'));
+  channel.onmessage = ({ data }) => process.send(data);
+} else if (workerData?.args)
+  channel.onmessage = () => {
+    gc();
+    setTimeout(() => (gc(), channel.postMessage(process.memoryUsage())), 100);
+  };`;
+
+const { write } = scratchFolder();
 
 const options = { ...ONE_THREAD, samples: 2 };
 
@@ -27,7 +36,7 @@ function requestOf(id) {
 test('galton serve holds flat memory over 10,000 requests', async () => {
   const server = fork('cli/main.ts', ['serve'], {
     cwd: ROOT,
-    execArgv: ['--expose-gc', '--import', 'tsx', '--import', GAUGE],
+    execArgv: ['--expose-gc', '--import', 'tsx', '--require', write('gauge.cjs', GAUGE)],
     stdio: ['pipe', 'pipe', 'inherit', 'ipc'],
   });
   onTestFinished(() => void server.kill());

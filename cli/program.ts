@@ -1,0 +1,68 @@
+/** The command line, on the thread that `main.ts` starts. */
+
+import { existsSync, readFileSync } from 'node:fs';
+import { workerData } from 'node:worker_threads';
+import { Command, CommanderError } from 'commander';
+import { flagOf } from '../reporting/flag.ts';
+import { watchTemporaries } from '../scene/output.node.ts';
+import { maskCredentials } from '../src/credentials.ts';
+import { GaltonError, InputError } from '../src/errors.ts';
+import { calibrateCommand } from './calibrate.ts';
+import { compareCommand } from './compare.ts';
+import { doctorCommand } from './doctor.ts';
+import { experimentCommand } from './experiment.ts';
+import { graspCommand } from './grasp.ts';
+import { addExamples } from './help.ts';
+import { interruption, notify } from './interrupt.ts';
+import { mergeCommand } from './merge.ts';
+import { packCommand } from './pack.ts';
+import { runCommand } from './run.ts';
+import { serveCommand } from './serve.ts';
+import { settleCommand } from './settle.ts';
+import { EXIT_STATUS, type Invocation } from './supervision.ts';
+import { workerCommand } from './worker.ts';
+
+/** The manifest is one folder up from the sources, and two from the build. */
+function packageVersion(): string {
+  const near = new URL('../package.json', import.meta.url);
+  const manifest = existsSync(near) ? near : new URL('../../package.json', import.meta.url);
+  return JSON.parse(readFileSync(manifest, 'utf8')).version;
+}
+
+/** Says what went wrong, and returns the exit status. An error that is not Galton's own is a bug, and is left to crash. */
+function report(error: unknown): number {
+  if (interruption.aborted) return EXIT_STATUS.interrupted;
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT_STATUS.badInput;
+  if (!(error instanceof GaltonError)) throw error;
+  process.stderr.write(`error: ${error.message.replace(/^options\.(\w+)/, (_, key) => flagOf(key))}\n`);
+  return error instanceof InputError ? EXIT_STATUS.badInput : EXIT_STATUS.failure;
+}
+
+const program = new Command('galton')
+  .description('Physics under uncertainty: a scene of distributions in, the distribution of outcomes out.')
+  .version(packageVersion())
+  .exitOverride();
+
+const commands = [
+  graspCommand(),
+  runCommand(),
+  compareCommand(),
+  calibrateCommand(),
+  packCommand(),
+  settleCommand(),
+  experimentCommand(),
+  serveCommand(),
+  mergeCommand(),
+  workerCommand(),
+  doctorCommand(),
+];
+for (const command of commands) program.addCommand(command.exitOverride());
+for (const command of [program, ...commands])
+  addExamples(command.configureOutput({ outputError: (text, write) => write(maskCredentials(text)) }));
+
+const { args, stdout, stderr }: Invocation = workerData;
+Object.assign(process.stdout, stdout);
+Object.assign(process.stderr, stderr);
+watchTemporaries((temporaries) => notify({ temporaries }));
+
+process.exitCode = await program.parseAsync(args, { from: 'user' }).then(() => 0, report);

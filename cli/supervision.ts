@@ -1,0 +1,16 @@
+/** What `main.ts` and the thread that runs the command tell each other. */
+
+/** 130 is the shell's status for Ctrl-C. */
+export const EXIT_STATUS = { failure: 1, badInput: 2, interrupted: 130 } as const;
+
+type Terminal = Pick<NodeJS.WriteStream, 'isTTY' | 'columns'>;
+
+export interface Invocation {
+  readonly args: readonly string[];
+  /** The command's streams are pipes to the main thread, and do not know what they lead to. */
+  readonly stdout: Terminal;
+  readonly stderr: Terminal;
+}
+
+/** A request for standard input, or the files to remove if the command has to be stopped. */
+export type Notice = 'input' | { readonly temporaries: readonly string[] };
