@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { parseNumber } from './flags.ts';
-import { interruption } from './interrupt.ts';
+import { interruption, notify } from './interrupt.ts';
 
 function parseCount(text: string): number {
   const count = parseNumber(text);
@@ -22,8 +22,9 @@ export function serveCommand(): Command {
       ]);
       const { methods, close } = openMethods(keep);
       const { stdin, stdout } = process;
+      notify('input');
       interruption.addEventListener('abort', () => stdin.destroy());
-      const write = (line: string) => new Promise<void>((resolve) => stdout.write(line, () => resolve()));
+      const write = (line: Uint8Array) => new Promise<void>((resolve) => stdout.write(line, () => resolve()));
       try {
         await serve(methods, { input: stdin, write, signal: interruption });
       } finally {

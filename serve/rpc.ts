@@ -1,5 +1,7 @@
 /** JSON-RPC 2.0, a message to a line. */
+
 import { suggest } from '../scene/suggest.ts';
+import { maskCredentials } from '../src/credentials.ts';
 import { InputError } from '../src/errors.ts';
 import { LIMITS } from '../src/limits.ts';
 import { linesOf } from './lines.ts';
@@ -12,38 +14,68 @@ const CODES = {
   method: -32601,
   params: -32602,
   internal: -32603,
-  busy: -32000,
   cancelled: -32800,
 };
 
 export interface Bounds {
   /** Of one line. */
   readonly bytes: number;
-  /** How many requests are worked on at once, and how many more may wait. */
+  /** How many requests are worked on at once, and how many lines may be unanswered before reading pauses. */
   readonly running: number;
   readonly waiting: number;
 }
 
 export const BOUNDS: Bounds = { bytes: LIMITS.messageBytes, running: 4, waiting: 1024 };
 
-type Id = string | number | null;
+/** As JSON. A number stays as it was written, since a double cannot hold every integer of 64 bits. */
+type Id = string;
 
-const failure = (id: Id, code: keyof typeof CODES, message: string, data?: unknown) => ({
-  jsonrpc: '2.0',
-  id,
-  error: { code: CODES[code], message, data },
-});
+const NO_ID: Id = 'null';
 
-function failureOf(id: Id, error: unknown, signal: AbortSignal) {
+const reply = (id: Id, key: 'result' | 'error', value: unknown): string =>
+  `{"jsonrpc":"2.0","id":${id},"${key}":${JSON.stringify(value)}}`;
+
+const failure = (id: Id, code: keyof typeof CODES, message: string, data?: unknown): string =>
+  reply(id, 'error', { code: CODES[code], message, data });
+
+function failureOf(id: Id, error: unknown, signal: AbortSignal): string {
   if (signal.aborted) return failure(id, 'cancelled', 'The request was cancelled.');
   if (!(error instanceof InputError))
-    return failure(id, 'internal', error instanceof Error ? error.message : String(error));
+    return failure(id, 'internal', maskCredentials(error instanceof Error ? error.message : String(error)));
   const { file, field, problem, remedy } = error;
   return failure(id, 'params', error.message, { file, field, problem, remedy });
 }
 
+/** In valid JSON, this matches only at a key. */
+const NUMERIC_ID = /("id"\s*:\s*)(-?\d[\d.eE+-]*)/g;
+
+/** The message again with every numeric id as a string, if parsing would change any. */
+function withIdsQuoted(line: string): unknown {
+  const isChanged = [...line.matchAll(NUMERIC_ID)].some(([, , digits]) => String(Number(digits)) !== digits);
+  return isChanged ? JSON.parse(line.replace(NUMERIC_ID, '$1"$2"')) : undefined;
+}
+
+/** `quoted` is the same object from `withIdsQuoted`. Gives nothing for an id that is absent or of a wrong type. */
+function idOf(holder: unknown, quoted: unknown): Id | undefined {
+  const { id } = Object(holder);
+  if (typeof id === 'number' && typeof Object(quoted).id === 'string') return Object(quoted).id;
+  return id === null || typeof id === 'string' || typeof id === 'number' ? JSON.stringify(id) : undefined;
+}
+
+/** One line. That of a batch may be longer than any string. */
+const lineOf = (replies: string | readonly string[]): Uint8Array =>
+  typeof replies === 'string'
+    ? Buffer.from(`${replies}\n`)
+    : Buffer.concat([
+        ...replies.map((text, i) => Buffer.from((i > 0 ? ',' : '[') + text)),
+        Buffer.from(']\n'),
+      ]);
+
 class Server {
-  private readonly requests = new Set<{ readonly id: unknown; readonly controller: AbortController }>();
+  private readonly requests = new Set<{
+    readonly id: Id | undefined;
+    readonly controller: AbortController;
+  }>();
   private readonly waiting: (() => void)[] = [];
   private running = 0;
 
@@ -53,10 +85,10 @@ class Server {
   ) {}
 
   /** Gives nothing where the standard wants no reply. */
-  async answerLine(line: string | undefined): Promise<unknown> {
+  async answerLine(line: string | undefined): Promise<string | string[] | undefined> {
     if (line === undefined)
       return failure(
-        null,
+        NO_ID,
         'request',
         `The line is longer than ${this.bounds.bytes} bytes. Give large meshes as files.`,
       );
@@ -64,48 +96,46 @@ class Server {
     try {
       message = JSON.parse(line);
     } catch (error) {
-      return failure(
-        null,
-        'parse',
-        `This is not JSON (${Object(error).message}). Send one message on each line.`,
-      );
+      // V8 quotes a piece of the line, which could be a piece of a password.
+      const reason = String(Object(error).message).replace(/, (\.\.\.)?".*/s, '');
+      return failure(NO_ID, 'parse', `This is not JSON (${reason}). Send one message on each line.`);
     }
-    if (!Array.isArray(message) || message.length === 0) return this.answer(message);
+    const quoted = withIdsQuoted(line);
+    if (!Array.isArray(message) || message.length === 0) return this.answer(message, quoted);
     if (message.length > LIMITS.batch)
-      return failure(null, 'request', `The batch has more than ${LIMITS.batch} requests. Split it.`);
-    const replies = (await Promise.all(message.map((request) => this.answer(request)))).filter(
-      (reply) => reply !== undefined,
-    );
+      return failure(NO_ID, 'request', `The batch has more than ${LIMITS.batch} requests. Split it.`);
+    const replies = (
+      await Promise.all(message.map((request, i) => this.answer(request, Object(quoted)[i])))
+    ).filter((text) => text !== undefined);
     return replies.length > 0 ? replies : undefined;
   }
 
   /** Gives whether there was any such request. */
-  cancel(matches: (id: unknown) => boolean): boolean {
+  cancel(matches: (id: Id | undefined) => boolean): boolean {
     const found = [...this.requests].filter(({ id }) => matches(id));
     for (const { controller } of found) controller.abort();
     return found.length > 0;
   }
 
-  private async answer(request: unknown): Promise<unknown> {
-    const { jsonrpc, id, method, params } = Object(request);
-    const hasGoodId = id === undefined || id === null || typeof id === 'string' || typeof id === 'number';
-    if (jsonrpc !== '2.0' || typeof method !== 'string' || !hasGoodId)
+  private async answer(request: unknown, quoted: unknown): Promise<string | undefined> {
+    const { jsonrpc, id: stated, method, params } = Object(request);
+    const id = idOf(request, quoted);
+    if (jsonrpc !== '2.0' || typeof method !== 'string' || (stated !== undefined && id === undefined))
       return failure(
-        hasGoodId ? (id ?? null) : null,
+        id ?? NO_ID,
         'request',
         'Send {"jsonrpc": "2.0", "id": 1, "method": "grasp", "params": {…}}.',
       );
-    const reply = await this.call(id, method, params);
-    return id === undefined ? undefined : reply;
+    const target = idOf(params, Object(quoted).params);
+    const answered =
+      method === 'cancel'
+        ? reply(id ?? NO_ID, 'result', target !== undefined && this.cancel((other) => other === target))
+        : await this.call(id, method, params);
+    return id === undefined ? undefined : answered;
   }
 
-  private async call(id: Id, name: string, params: unknown): Promise<unknown> {
-    if (name === 'cancel')
-      return {
-        jsonrpc: '2.0',
-        id,
-        result: this.cancel((other) => other !== undefined && other === Object(params).id),
-      };
+  private async call(stated: Id | undefined, name: string, params: unknown): Promise<string> {
+    const id = stated ?? NO_ID;
     const method = this.methods.get(name);
     if (!method)
       return failure(
@@ -113,17 +143,15 @@ class Server {
         'method',
         `There is no such method. ${suggest(name, [...this.methods.keys(), 'cancel'])}.`,
       );
-    if (this.waiting.length >= this.bounds.waiting)
-      return failure(id, 'busy', 'Too many requests are waiting. Send this again after a reply.');
 
-    const request = { id, controller: new AbortController() };
+    const request = { id: stated, controller: new AbortController() };
     const { signal } = request.controller;
     this.requests.add(request);
     if (this.running < this.bounds.running) this.running++;
     else await new Promise<void>((resolve) => this.waiting.push(resolve));
     try {
       signal.throwIfAborted();
-      return { jsonrpc: '2.0', id, result: await method(params, signal) };
+      return reply(id, 'result', await method(params, signal));
     } catch (error) {
       return failureOf(id, error, signal);
     } finally {
@@ -138,7 +166,7 @@ class Server {
 export interface Connection {
   readonly input: AsyncIterable<Uint8Array>;
   /** Reading waits for a line that is slow to be written. */
-  write(line: string): Promise<void>;
+  write(line: Uint8Array): Promise<void>;
   /** Cancels every request. */
   readonly signal?: AbortSignal;
 }
@@ -157,7 +185,7 @@ export async function serve(
     if (line?.trim() === '') continue;
     const answered: Promise<void> = server
       .answerLine(line)
-      .then((reply) => (reply === undefined ? undefined : write(`${JSON.stringify(reply)}\n`)))
+      .then((replies) => (replies === undefined ? undefined : write(lineOf(replies))))
       .finally(() => pending.delete(answered));
     pending.set(answered, line?.length ?? 0);
     while (pending.size >= bounds.waiting || heldBytes() > bounds.bytes) await Promise.race(pending.keys());

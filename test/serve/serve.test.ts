@@ -1,4 +1,5 @@
-import { PassThrough } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { grasp, run } from '../../index.ts';
 import { openMethods } from '../../serve/methods.ts';
@@ -138,6 +139,54 @@ test('only so many requests run at once', async () => {
   );
   expect(replies.filter(({ result }) => result > 0)).toHaveLength(20);
   expect(most).toBe(3);
+});
+
+test('every request of a long batch is answered', async () => {
+  const batch = `[${range(3000).map((id) => request(id, 'echo', id))}]`;
+  const [replies] = await exchange([batch], { using: new Map([['echo', async (params) => params]]) });
+  expect(replies.map(({ id, result }) => [id, result])).toEqual(range(3000).map((id) => [id, id]));
+});
+
+test('an id comes back as it was written, and is told from its neighbour by cancel', async () => {
+  const ids = [
+    '18446744073709551615',
+    '18446744073709551614',
+    '-0.10000000000000000001',
+    '1e999',
+    '"7"',
+    '7',
+  ];
+  const wait = (_, signal) => sleep(50, 'done', { signal });
+  const line = (id, method, params = '{}') =>
+    `{"jsonrpc":"2.0","id" : ${id},"method":"${method}","params":${params}}`;
+  const lines = [
+    `[${ids.map((id) => line(id, 'wait'))}]`,
+    line('9007199254740993', 'cancel', `{"id":${ids[1]}}`),
+  ];
+  let output = '';
+  const write = async (bytes) => {
+    output += bytes;
+  };
+  await serve(new Map([['wait', wait]]), { input: Readable.from([Buffer.from(lines.join('\n'))]), write });
+  expect([...output.matchAll(/"id":(.*?),"(result|error)"/g)].map(([, id, kind]) => [id, kind])).toEqual([
+    ['9007199254740993', 'result'],
+    ...ids.map((id, i) => [id, i === 1 ? 'error' : 'result']),
+  ]);
+});
+
+test('no error repeats a password', async () => {
+  const url = `redis://me:open/sesame${'!'.repeat(60)}@localhost:6379`;
+  const lines = [
+    request(1, 'run', { scene: url }),
+    request(2, 'run', { scene: ballScene(), options: { backend: url } }),
+    request(3, 'run', { scene: ballScene(), options: { [url]: true } }),
+    request(4, 'run', { scene: ballScene(), options: { out: url } }),
+    request(5, 'run', { scene: ballScene(), options: { queue: url } }),
+    '{"queue": "redis://:"sesame@localhost"}',
+  ];
+  const replies = await exchange(lines);
+  expect(replies.filter(({ error }) => error)).toHaveLength(lines.length);
+  expect(JSON.stringify(replies)).not.toMatch(/open\/|sesame/);
 });
 
 test('a shelf keeps what was used last, and disposes of nothing in use', async () => {
