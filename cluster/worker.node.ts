@@ -1,7 +1,9 @@
 /** Takes jobs from a queue until it is told to stop. */
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { Job } from 'bullmq';
 import { addressOf } from '../dispatch/options.ts';
+import { announce, withdraw } from '../dispatch/presence.node.ts';
 import { blobsKey, KEEP_SECONDS, QUEUE_NAME, type Reply, repliesKey } from '../dispatch/protocol.node.ts';
 import { connect, loadQueueing, reasonOf } from '../dispatch/redis.node.ts';
 import { type PrepareOptions, prepareKeys } from '../query/options.ts';
@@ -9,6 +11,7 @@ import { optionField } from '../sampling/options.ts';
 import { validate } from '../scene/validate.ts';
 import { onAbort } from '../src/abort.ts';
 import { BackendError } from '../src/errors.ts';
+import { startModule } from '../src/module-worker.node.ts';
 import { readOrder, Workshop } from './workshop.node.ts';
 
 export interface WorkerOptions extends Pick<PrepareOptions, 'backend' | 'threads'> {
@@ -70,6 +73,7 @@ export async function work({ queue, backend = 'auto', threads, signal, log }: Wo
 
   const worker = new Worker(QUEUE_NAME, take, {
     connection: redis,
+    skipVersionCheck: true,
     lockDuration: MILLISECONDS.lock,
     stalledInterval: MILLISECONDS.stalled,
     runRetryDelay: MILLISECONDS.retry,
@@ -84,11 +88,23 @@ export async function work({ queue, backend = 'auto', threads, signal, log }: Wo
     lastReason = reason;
   });
   redis.on('ready', () => log(`connected again to ${address}`));
+  const id = randomUUID();
+  const heartbeat = startModule('./heartbeat.node', import.meta.url, {
+    workerData: { queue, id },
+    execArgv: [],
+  });
   try {
-    await worker.waitUntilReady();
+    await Promise.all([worker.waitUntilReady(), announce(redis, id)]).catch((error) => {
+      throw new BackendError(
+        `Redis at ${address} does not take this worker (${reasonOf(error, queue)}). Check its user's rights.`,
+      );
+    });
     log(`waiting for jobs from ${address}`);
     if (!signal.aborted) await once(signal, 'abort');
   } finally {
+    await heartbeat.terminate();
+    // An entry that stays lapses by itself.
+    withdraw(redis, id).catch(() => {});
     // Giving up the job in hand takes a connection.
     await worker.close(redis.status !== 'ready');
     redis.disconnect();

@@ -2,6 +2,7 @@
  * One query's use of a queue. It keeps every job until that is answered, and trusts Redis to remember nothing: what has
  * gone missing is submitted again, and a second answer is ignored.
  */
+
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queue } from 'bullmq';
@@ -12,6 +13,7 @@ import { BackendError } from '../src/errors.ts';
 import { addressOf, type QueueOptions } from './options.ts';
 import { type Blobs, wrap } from './parcel.node.ts';
 import type { Subject } from './portable.node.ts';
+import { countWorkers } from './presence.node.ts';
 import {
   blobsKey,
   KEEP_SECONDS,
@@ -103,6 +105,7 @@ export class Dispatcher {
     });
     const queue = new Queue<Order>(QUEUE_NAME, {
       connection: redis,
+      skipVersionCheck: true,
       defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
       streams: { events: { maxLen: 100 } },
     });
@@ -175,7 +178,7 @@ export class Dispatcher {
         await this.submit();
         await this.collect();
         if (this.workers === 0)
-          trouble = `The queue at ${address} has had no workers for ${this.timeout} s. Start \`galton worker\` with the same --queue, or raise --queue-timeout.`;
+          trouble = `The queue at ${address} has had no workers for ${this.timeout} s. Start \`galton worker\` with the same --queue, its database included, or raise --queue-timeout.`;
       } catch (error) {
         audited = -Infinity;
         trouble = `Redis at ${address} has not served the queue for ${this.timeout} s (${reasonOf(error, this.url)}). Check the server, or raise --queue-timeout.`;
@@ -195,7 +198,7 @@ export class Dispatcher {
         (await redis.multi().hset(key, this.blobs).expire(key, KEEP_SECONDS).exec()) ?? [];
       if (error) throw error;
     }
-    this.workers = await queue.getWorkersCount();
+    this.workers = await countWorkers(redis);
     const queued = [...this.pending].filter(([, { isQueued }]) => isQueued);
     const found = await Promise.all(queued.map(([job]) => redis.exists(queue.toKey(job))));
     // A worker replies before its job is removed, so a job that was gone and has no reply after that is lost.

@@ -8,8 +8,8 @@ const FIRST_ANSWER_MILLISECONDS = 10_000;
 
 export async function loadQueueing() {
   try {
-    const [{ Queue, Worker }, { Redis }] = await Promise.all([import('bullmq'), import('ioredis')]);
-    return { Queue, Worker, Redis };
+    const [{ Queue, Worker }] = await Promise.all([import('bullmq'), import('ioredis')]);
+    return { Queue, Worker };
   } catch (error) {
     throw new BackendError(
       `A queue needs the optional packages bullmq and ioredis, which did not load (${Object(error).code ?? error}). Run \`npm install bullmq ioredis\`.`,
@@ -25,19 +25,25 @@ export function reasonOf(error: unknown, queue: string): string {
   return password ? text.replaceAll(password, '…').replaceAll(decodeURIComponent(password), '…') : text;
 }
 
-/** It fails if Redis does not answer now, as the address is then most likely wrong. Later it connects again by itself. */
-export async function connect(
-  queue: string,
-  options: Pick<RedisOptions, 'maxRetriesPerRequest' | 'enableOfflineQueue' | 'commandTimeout'>,
-): Promise<Redis> {
-  const address = addressOf(queue);
-  const { Redis } = await loadQueueing();
-  const redis = new Redis(queue, {
+type Patience = Pick<RedisOptions, 'maxRetriesPerRequest' | 'enableOfflineQueue' | 'commandTimeout'>;
+
+/** Not yet connected. */
+export async function openClient(queue: string, options: Patience): Promise<Redis> {
+  const { Redis } = await import('ioredis');
+  return new Redis(queue, {
     ...options,
     lazyConnect: true,
+    // It takes INFO, which many users may not run. Commands that meet a Redis still loading are tried again.
+    enableReadyCheck: false,
     retryStrategy: () => RECONNECT_MILLISECONDS,
     disconnectTimeout: RECONNECT_MILLISECONDS,
   });
+}
+
+/** It fails if Redis does not answer now, as the address is then most likely wrong. Later it connects again by itself. */
+export async function connect(queue: string, options: Patience): Promise<Redis> {
+  const address = addressOf(queue);
+  const redis = await openClient(queue, options);
   let timer: NodeJS.Timeout | undefined;
   const failure = new Promise<never>((_, reject) => {
     timer = setTimeout(reject, FIRST_ANSWER_MILLISECONDS, new Error('it does not answer'));
@@ -45,7 +51,7 @@ export async function connect(
     redis.on('error', reject);
   });
   try {
-    await Promise.race([failure, redis.connect()]);
+    await Promise.race([failure, redis.connect().then(() => redis.time())]);
     return redis;
   } catch (error) {
     redis.disconnect();

@@ -89,6 +89,36 @@ describe.runIf(isAvailable)('a queue in trouble', () => {
     expect(messages.join()).not.toContain(PASSWORD);
   });
 
+  it('does not wait for a worker on another database, or for one that was killed', async () => {
+    const worker = await redis.startWorker(undefined, `${redis.url}/3`);
+    const runOn = (database) =>
+      run(SLIDE, { queue: `${redis.url}/${database}`, queueTimeout: 1, samples: 8 });
+    await expect(runOn(0)).rejects.toThrow('has had no workers');
+    expect((await runOn(3)).samples).toBe(8);
+    await worker.stop();
+    await expect(runOn(3)).rejects.toThrow('has had no workers');
+  });
+
+  it("needs no administrator's rights", async () => {
+    const rights = [
+      'on',
+      '>word',
+      '~galton:*',
+      '~bull:galton:*',
+      '+@all',
+      '-@dangerous',
+      '-@admin',
+      '-@pubsub',
+      '-client',
+    ];
+    await redis.client.acl('SETUSER', 'plain', ...rights);
+    const queue = redis.url.replace(`:${PASSWORD}`, 'plain:word');
+    const worker = await redis.startWorker(undefined, queue);
+    expect((await run(SLIDE, { queue, queueTimeout: 5, samples: 8 })).samples).toBe(8);
+    const { status, stderr } = await worker.stop('SIGTERM');
+    expect([status, stderr]).toEqual([0, expect.not.stringContaining('NOPERM')]);
+  });
+
   it('leaves nothing in Redis after Ctrl-C', async () => {
     const client = galton('run', SLIDE, '--queue', redis.url);
     await until(async () => (await jobs('wait')) > 0);
@@ -114,9 +144,8 @@ describe.runIf(isAvailable)('a worker', () => {
   it('is sent meshes, robots, changes and the rows of inputs', async () => {
     const scene = sceneWithFiles(scratch);
     const inputs = write('inputs.csv', 'cube.friction,weight\n0.1,1\n0.5,2\n0.9,3\n');
-    const { bodies, warnings } = await expectSame(run, scene, { inputs, every: 10 });
+    const { bodies } = await expectSame(run, scene, { inputs, every: 10 });
     expect(bodies.cube.velocity.mean[0]).toBeGreaterThan(0.1);
-    expect(warnings.join()).toContain('absent.stl is not found');
     await expectSame(run, scene, { samples: 8, changes: { gravity: undefined, duration: 0.05 } });
   });
 

@@ -60,8 +60,8 @@ export async function startRedis() {
     );
     await until(() => server.output.stdout.includes('Ready to accept connections'));
   }
-  async function startWorker(flags = ['--backend', 'cpu', '--threads', '1']) {
-    const worker = galton('worker', '--queue', url, ...flags);
+  async function startWorker(flags = ['--backend', 'cpu', '--threads', '1'], queue = url) {
+    const worker = galton('worker', '--queue', queue, ...flags);
     await until(() => worker.output.stderr.includes('waiting for jobs'));
     return worker;
   }
