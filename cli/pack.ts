@@ -45,7 +45,7 @@ export function packCommand(): Command {
     .addOption(
       new Option('--up <axis>', 'the axis that points up in the file (default: z)').choices(['y', 'z']),
     )
-    .option('--out <file>', 'write the result to this JSON file');
+    .option('--out <file>', 'write the result as JSON; or to a .csv file, the spheres');
   return addCommonFlags(command, { samples: false }).action(async (mesh: string, flags: PackFlags) => {
     const { spheres, sphereSet, centerRatio, tolerance, units, scale, up, out, report, json } = flags;
     const { pack } = await import('../reporting/pack.ts');
@@ -65,7 +65,10 @@ export function packCommand(): Command {
         report,
         signal: interruption,
       }).catch(blameFlags(flags, FIELDS));
-      await write?.(`${JSON.stringify(result)}\n`);
+      const lines = /\.csv$/i.test(out ?? '')
+        ? ['x,y,z,radius', ...result.spheres]
+        : [JSON.stringify(result)];
+      await write?.(`${lines.join('\n')}\n`);
       return result;
     }
 

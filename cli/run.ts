@@ -28,7 +28,10 @@ export function runCommand(): Command {
     )
     .option('--first <index>', 'start at this sample; with --samples 1, replay it alone', parseNumber)
     .option('--inputs <file>', 'run one sample for each row of this CSV file')
-    .option('--out <file>', "write every sample, or a surrogate's means and deviations, to this CSV file")
+    .option(
+      '--out <file>',
+      "write every sample, or a surrogate's means and deviations, as CSV; or to a .json file, the result",
+    )
     .option(
       '--particles <file>',
       "write every sample's final particles to this CSV or VTK file, or its deformables to OBJ",

@@ -5,7 +5,7 @@ import { openShard, type ShardFile, shardError } from '../dispatch/shard-reader.
 import type { GraspResult } from '../grasp/result.ts';
 import { mergeGrasps } from '../grasp/shard.node.ts';
 import { textOf } from '../grasp/tables.ts';
-import { withOutput } from '../query/handle.ts';
+import { withTableOrResult } from '../query/handle.ts';
 import { placeAmong } from '../simulation/places.ts';
 import { InputError } from '../src/errors.ts';
 import type { SampledOutcome } from '../src/outcome.ts';
@@ -85,7 +85,7 @@ export async function mergeShards(
       simulate: shards.reduce((sum, { seconds }) => sum + seconds, 0),
     },
   });
-  return withOutput(out, async (write) => {
+  return withTableOrResult<SampledOutcome | GraspResult>(out, async (write) => {
     if (command === 'run') {
       const summary = await mergeSamples(shards, write);
       return { version: 1, method: 'sample', ...place, seed, ...summary, ...endingOf(summary) };

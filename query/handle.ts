@@ -80,3 +80,16 @@ export async function withOutput<Result>(
   const { writeAtomically } = await import('../scene/output.node.ts');
   return writeAtomically(out, produce, 'out', updates);
 }
+
+/** A `.json` file gets the result, as `--json` prints it. Any other gets the table that `produce` writes. */
+export function withTableOrResult<Result>(
+  out: string | undefined,
+  produce: (write?: (text: string) => Promise<void>) => Promise<Result>,
+): Promise<Result> {
+  if (out === undefined || !isJsonFile(out)) return withOutput(out, produce);
+  return withOutput(out, async (write) => {
+    const result = await produce();
+    await write?.(`${JSON.stringify(result)}\n`);
+    return result;
+  });
+}

@@ -74,7 +74,7 @@ export const queryKeys = {
     'Give the path of a CSV file, or a list of rows',
   ),
   changes: z.unknown(),
-  out: path('Give the path of a CSV file'),
+  out: path('Give the path of a CSV or JSON file'),
   particles: path('Give the path of a CSV or VTK file'),
   every: integer(1, LIMITS.steps),
   onSample: callback,

@@ -6,7 +6,7 @@ import type { Inputs } from '../src/job-files.node.ts';
 import { asJob } from '../src/job-files.ts';
 import type { Method, Outcome, SampledOutcome, SurrogateOutcome } from '../src/outcome.ts';
 import { type Engine, engineFor } from './engines.ts';
-import { handleOn, isJsonFile, withOutput } from './handle.ts';
+import { handleOn, withTableOrResult } from './handle.ts';
 import { checkOptions, type PrepareOptions, type QueryOptions, type RunOptions } from './options.ts';
 
 export type OutcomeOf<M extends Method> = M extends 'sample' ? SampledOutcome & Sharded : SurrogateOutcome;
@@ -19,9 +19,6 @@ export interface PreparedScene<Usual extends Method = 'sample'> extends AsyncDis
   dispose(): Promise<void>;
 }
 
-const misnamed = (out = ''): string[] =>
-  isJsonFile(out) ? [`${out} holds CSV, despite its name. For the result as JSON, use --json.`] : [];
-
 /** `started` is when the call began, in milliseconds. */
 async function answer(
   scene: () => Promise<CompiledScene> | CompiledScene,
@@ -29,7 +26,7 @@ async function answer(
   options: QueryOptions,
   started: number,
 ): Promise<Outcome> {
-  async function produce(write?: Write): Promise<Outcome> {
+  async function produce(options: QueryOptions, write?: Write): Promise<Outcome> {
     const compiled = await scene();
     const { model, withChanges } = compiled;
     const { changes } = options;
@@ -41,9 +38,11 @@ async function answer(
     const prepared = performance.now();
     const outcome = await work(write);
     const seconds = { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 };
-    return { ...outcome, warnings: [...outcome.warnings, ...misnamed(options.out)], seconds };
+    return { ...outcome, seconds };
   }
-  return withOutput(options.out, produce);
+  return withTableOrResult(options.out, (write) =>
+    produce(write ? options : { ...options, out: undefined }, write),
+  );
 }
 
 /**

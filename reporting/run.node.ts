@@ -1,3 +1,4 @@
+import { isJsonFile } from '../query/handle.ts';
 import { checkOptions, type RunOptions } from '../query/options.ts';
 import { run } from '../query/run.ts';
 import { type Chart, framed, withUnit } from '../report/charts.ts';
@@ -24,7 +25,7 @@ async function runWithCensus(scene: Scene | string, options: RunOptions, census:
     census.add(sample);
     return onSample?.(sample);
   }
-  if (every === undefined || out !== undefined || onSample)
+  if (every === undefined || (out !== undefined && !isJsonFile(out)) || onSample)
     return run(scene, { ...options, onSample: listen });
 
   // `onSample` would take the place of the trajectory. An event sees each sample too.

@@ -103,9 +103,9 @@ export async function withParticleFile<Result>(
   if (path === undefined) return produce();
   const { checkWritable, writeAtomically } = await import('../scene/output.node.ts');
   const { checkOutputs } = await import('../src/job-files.node.ts');
-  if (/\.vt[pu]$/i.test(path))
+  if (/\.(vt[pu]|json|ya?ml|np[yz]|h5|ply|stl)$/i.test(path))
     throw optionField('particles').error(
-      'this kind of VTK file is not written',
+      'particles are not written in this format',
       'End the name in .vtk or .csv',
     );
   const isObj = /\.obj$/i.test(path);

@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import Papa from 'papaparse';
 import { describe, expect, it } from 'vitest';
-import { GaltonError, InputError, prepare, run } from '../../index.ts';
+import { GaltonError, InputError, merge, prepare, run } from '../../index.ts';
 import { ballScene, cubeMesh, range, scratchFolder } from '../scene/support.ts';
 
 const { folder, path, write } = scratchFolder();
@@ -44,11 +44,17 @@ describe('an output file', () => {
     expect(again.warnings.join()).not.toMatch(/still drawn/);
   });
 
-  it('is CSV under any name, and says so where the name promises JSON', async () => {
-    const warningsFor = async (name) => (await run(TOSS, { ...CPU, samples: 1, out: path(name) })).warnings;
-    expect(await warningsFor('rows.JSON')).toEqual([expect.stringContaining('holds CSV')]);
-    expect(await warningsFor('rows.csv')).toEqual([]);
-    expect(read(path('rows.JSON'))).toBe(read(path('rows.csv')));
+  it('is the result where its name promises JSON, with the trajectory or the shard that a table would hold', async () => {
+    const saved = async (name, more) => {
+      const result = await run(TOSS, { ...CPU, samples: 4, out: path(name), ...more });
+      expect(read(path(name))).toBe(`${JSON.stringify(result)}\n`);
+      return result;
+    };
+    const whole = await saved('whole.JSON', { every: 50 });
+    expect(whole.trajectory.length).toBeGreaterThan(1);
+    await saved('part.json', { shard: '0/1' });
+    await merge([path('part.json')], { out: path('merged.json') });
+    expect(JSON.parse(read(path('merged.json'))).bodies).toEqual(whole.bodies);
   });
 
   it('keeps names as text', async () => {
