@@ -73,6 +73,16 @@ function chunksOf(bytes: Uint8Array, builder: MeshBuilder): Uint8Array[] {
   return chunks;
 }
 
+/** The attributes that decide where a vertex lies. */
+const shapingOf = (attributes: Record<string, number>): Record<string, number> =>
+  Object.fromEntries(
+    Object.entries(attributes).filter(([name]) => /^(POSITION$|JOINTS_|WEIGHTS_)/.test(name)),
+  );
+
+/** The accessors that place the copies of a node's mesh, by attribute, such as `TRANSLATION`. */
+export const instancingOf = ({ extensions }: GLTF.INode): Readonly<Record<string, number>> =>
+  Object(extensions?.EXT_mesh_gpu_instancing).attributes ?? {};
+
 /** Leaves out materials, textures, animations and the like, so that no fault in them matters. */
 function geometryOf(json: GLTF.IGLTF, builder: MeshBuilder): GLTF.IGLTF {
   if (!/^2\./.test(json.asset?.version)) {
@@ -86,14 +96,20 @@ function geometryOf(json: GLTF.IGLTF, builder: MeshBuilder): GLTF.IGLTF {
       'extensionsRequired',
     );
   }
-  const { scene, scenes, accessors, bufferViews, buffers } = json;
-  const nodes = json.nodes?.map(({ camera: _camera, skin: _skin, ...node }) => node);
-  const meshes = json.meshes?.map(({ primitives }) => ({
+  const { scene, scenes, skins, accessors, bufferViews, buffers } = json;
+  const nodes = json.nodes?.map(({ camera: _camera, ...node }) => node);
+  const isWeighted = ({ weights }: { weights?: number[] }) => weights?.some((weight) => weight !== 0);
+  const morphed = new Set(nodes?.filter(isWeighted).map(({ mesh }) => mesh));
+  const meshes = json.meshes?.map(({ primitives, weights }, index) => ({
+    weights,
     primitives: primitives
       .filter(({ attributes }) => attributes.POSITION !== undefined)
-      .map(({ attributes: { POSITION }, indices, mode }) => ({ attributes: { POSITION }, indices, mode })),
+      .map(({ attributes, indices, mode, targets }) => ({
+        ...{ attributes: shapingOf(attributes), indices, mode },
+        targets: isWeighted({ weights }) || morphed.has(index) ? targets?.map(shapingOf) : undefined,
+      })),
   }));
-  return { asset: { version: '2.0' }, scene, scenes, nodes, meshes, accessors, bufferViews, buffers };
+  return { asset: { version: '2.0' }, scene, scenes, nodes, meshes, skins, accessors, bufferViews, buffers };
 }
 
 async function resolve(uri: string, builder: MeshBuilder, readNeighbour: ReadNeighbour) {
@@ -113,16 +129,21 @@ async function resolve(uri: string, builder: MeshBuilder, readNeighbour: ReadNei
 
 /** The library copies out every accessor. Those that no surface uses are left empty, so that the rest keep their numbers. */
 function dropUnusedAccessors(json: GLTF.IGLTF, builder: MeshBuilder): void {
-  const { accessors = [], meshes = [] } = json;
+  const { accessors = [], meshes = [], nodes = [], skins = [] } = json;
   const used = new Set<GLTF.IAccessor>();
-  meshes.forEach(({ primitives }, index) => {
-    for (const named of primitives.flatMap(({ attributes, indices }) => [attributes.POSITION, indices])) {
-      if (named === undefined) continue;
-      if (!(named in accessors))
-        throw builder.fault('it names an accessor that does not exist', undefined, `meshes[${index}]`);
-      used.add(accessors[named]);
+  function use(owner: string, indices: readonly (number | undefined)[]): void {
+    for (const index of indices) {
+      if (index === undefined) continue;
+      if (!(index in accessors))
+        throw builder.fault('it names an accessor that does not exist', undefined, owner);
+      used.add(accessors[index]);
     }
-  });
+  }
+  for (const [i, { primitives }] of meshes.entries())
+    for (const { attributes, indices, targets = [] } of primitives)
+      use(`meshes[${i}]`, [indices, ...[attributes, ...targets].flatMap(Object.values)]);
+  for (const [i, node] of nodes.entries()) use(`nodes[${i}]`, Object.values(instancingOf(node)));
+  for (const [i, skin] of skins.entries()) use(`skins[${i}]`, [skin.inverseBindMatrices]);
   json.accessors = accessors.map((accessor) => (used.has(accessor) ? accessor : EMPTY_ACCESSOR));
 }
 

@@ -1,16 +1,28 @@
 import {
+  type Accessor,
   type Document,
+  type GLTF,
   Logger,
+  MathUtils,
   type Mesh,
   type mat4,
   type Node,
   Primitive,
+  type vec3,
+  type vec4,
   WebIO,
 } from '@gltf-transform/core';
 import { InputError } from '../../src/errors.ts';
-import { add, cross, dot, scale, vectorAt } from '../../src/math/vector.ts';
 import type { MeshBuilder } from './builder.ts';
-import { openGltf, type ReadNeighbour } from './gltf-container.ts';
+import { instancingOf, openGltf, type ReadNeighbour } from './gltf-container.ts';
+import {
+  IDENTITY,
+  isMirroring,
+  type Matrix,
+  multiply,
+  type Placement,
+  placerOf,
+} from './gltf-deformation.ts';
 import { fanFaces, listFaces, stripFaces } from './strips.ts';
 
 /** Points and lines have no entry. */
@@ -20,16 +32,15 @@ const FACES_BY_MODE = new Map([
   [Primitive.Mode.TRIANGLE_FAN, fanFaces],
 ]);
 
-interface Placed {
+interface Placed extends Placement {
   readonly mesh: Mesh;
-  readonly matrix: readonly number[];
+  /** Of `EXT_mesh_gpu_instancing`, by attribute. */
+  readonly instancing: ReadonlyMap<string, Accessor>;
   /** In the file, for a message. */
   readonly place: string;
 }
 
-const UNMOVED: mat4 = [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1];
-
-/** glTF 2.0 and GLB: every mesh of the default scene, where its nodes place it. */
+/** glTF 2.0 and GLB: every mesh of the default scene, where its nodes, instances or joints place it. */
 export async function readGltf(
   bytes: Uint8Array,
   builder: MeshBuilder,
@@ -45,54 +56,99 @@ export async function readGltf(
   }
 }
 
-function addScene(document: Document, stated: readonly { matrix?: number[] }[], builder: MeshBuilder): void {
+function addScene(document: Document, stated: readonly GLTF.INode[], builder: MeshBuilder): void {
   const root = document.getRoot();
-  const nodes = root.listNodes();
+  const [nodes, accessors] = [root.listNodes(), root.listAccessors()];
   const indexOf = new Map(nodes.map((node, index) => [node, index]));
-  const placed: Placed[] = [];
-  const addNode = (node: Node, parent: readonly number[]) => {
-    const index = indexOf.get(node) ?? 0;
+  const matrices = new Map<Node, Matrix>();
+  function matrixOf(node: Node | null): Matrix {
+    if (node === null) return IDENTITY;
     // The library takes a stated matrix apart, which loses any shear.
-    const matrix = multiply(parent, stated[index].matrix ?? node.getMatrix());
-    const mesh = node.getMesh();
-    if (mesh !== null) placed.push({ mesh, matrix, place: `nodes[${index}]` });
-    for (const child of node.listChildren()) addNode(child, matrix);
-  };
+    const matrix =
+      matrices.get(node) ??
+      multiply(matrixOf(node.getParentNode()), stated[indexOf.get(node) ?? 0].matrix ?? node.getMatrix());
+    matrices.set(node, matrix);
+    return matrix;
+  }
+  const skins = new Map(
+    root
+      .listSkins()
+      .map((skin) => [
+        skin,
+        skin
+          .listJoints()
+          .map((joint, i) =>
+            multiply(matrixOf(joint), skin.getInverseBindMatrices()?.getElement(i, []) ?? IDENTITY),
+          ),
+      ]),
+  );
+
+  const placed: Placed[] = [];
+  function addNode(node: Node): void {
+    const [mesh, skin, index] = [node.getMesh(), node.getSkin(), indexOf.get(node) ?? 0];
+    if (mesh !== null)
+      placed.push({
+        mesh,
+        matrix: skin ? IDENTITY : matrixOf(node),
+        joints: (skin && skins.get(skin)) ?? [],
+        weights: stated[index].weights ?? mesh.getWeights(),
+        instancing: new Map(
+          Object.entries(instancingOf(stated[index])).map(([name, at]) => [name, accessors[at]]),
+        ),
+        place: `nodes[${index}]`,
+      });
+    for (const child of node.listChildren()) addNode(child);
+  }
   const scene = root.getDefaultScene() ?? root.listScenes().at(0);
-  const tops = scene?.listChildren() ?? nodes.filter((node) => node.getParentNode() === null);
-  for (const node of tops) addNode(node, UNMOVED);
+  for (const node of scene?.listChildren() ?? nodes.filter((node) => node.getParentNode() === null))
+    addNode(node);
   if (nodes.length === 0)
     root.listMeshes().forEach((mesh, index) => {
-      placed.push({ mesh, matrix: UNMOVED, place: `meshes[${index}]` });
+      placed.push({
+        mesh,
+        matrix: IDENTITY,
+        joints: [],
+        weights: mesh.getWeights(),
+        instancing: new Map(),
+        place: `meshes[${index}]`,
+      });
     });
   checkTotal(placed, builder);
-  for (const { mesh, matrix, place } of placed) {
-    builder.place = () => place;
-    addMesh(mesh, matrix, builder);
+  for (const entry of placed) {
+    builder.place = () => entry.place;
+    for (let copy = 0; copy < copiesOf(entry); copy++)
+      addMesh(entry.mesh, { ...entry, matrix: multiply(entry.matrix, instanceMatrix(entry, copy)) }, builder);
   }
+}
+
+const copiesOf = ({ instancing }: Placed): number => [...instancing.values()].at(0)?.getCount() ?? 1;
+
+/** It applies before the node's own. */
+function instanceMatrix({ instancing }: Placed, copy: number): Matrix {
+  const part = <Value extends number[]>(name: string, otherwise: Value): Value =>
+    instancing.get(name)?.getElement(copy, otherwise) ?? otherwise;
+  const [translation, scale] = [part<vec3>('TRANSLATION', [0, 0, 0]), part<vec3>('SCALE', [1, 1, 1])];
+  return MathUtils.compose(translation, part<vec4>('ROTATION', [0, 0, 0, 1]), scale, [...IDENTITY] as mat4);
 }
 
 /** A small file can place one mesh many times. Vertices count too, three to a triangle, whether used or not. */
 function checkTotal(placed: readonly Placed[], builder: MeshBuilder): void {
   let corners = 0;
-  for (const { mesh, place } of placed) {
-    builder.place = () => place;
-    for (const primitive of mesh.listPrimitives()) {
+  for (const entry of placed) {
+    builder.place = () => entry.place;
+    let own = 0;
+    for (const primitive of entry.mesh.listPrimitives()) {
       if (!FACES_BY_MODE.has(primitive.getMode())) continue;
       const accessors = [primitive.getAttribute('POSITION'), primitive.getIndices()];
-      corners += Math.max(...accessors.map((accessor) => accessor?.getCount() ?? 0));
+      own += Math.max(...accessors.map((accessor) => accessor?.getCount() ?? 0));
     }
+    corners += Math.max(1, own) * copiesOf(entry);
     builder.expectTriangles(corners / 3);
   }
 }
 
-/** The product of two 4×4 matrices stored by columns. */
-const multiply = (a: readonly number[], b: readonly number[]): number[] =>
-  a.map((_, at) => [0, 1, 2, 3].reduce((sum, k) => sum + a[4 * k + (at % 4)] * b[at - (at % 4) + k], 0));
-
-function addMesh(mesh: Mesh, matrix: readonly number[], builder: MeshBuilder): void {
-  const [xAxis, yAxis, zAxis, origin] = [0, 4, 8, 12].map((column) => vectorAt(matrix, column));
-  const isMirrored = dot(xAxis, cross(yAxis, zAxis)) < 0;
+function addMesh(mesh: Mesh, placement: Placement, builder: MeshBuilder): void {
+  const isMirrored = isMirroring(placement.joints.at(0) ?? placement.matrix);
   for (const primitive of mesh.listPrimitives()) {
     const positions = primitive.getAttribute('POSITION');
     const facesOf = FACES_BY_MODE.get(primitive.getMode());
@@ -100,10 +156,8 @@ function addMesh(mesh: Mesh, matrix: readonly number[], builder: MeshBuilder): v
 
     const first = builder.vertexCount;
     const count = positions.getCount();
-    for (let vertex = 0; vertex < count; vertex++) {
-      const [x, y, z] = positions.getElement(vertex, [0, 0, 0]);
-      builder.addVertex(...add(add(origin, scale(xAxis, x)), add(scale(yAxis, y), scale(zAxis, z))));
-    }
+    const placeVertex = placerOf(primitive, positions, placement);
+    for (let vertex = 0; vertex < count; vertex++) builder.addVertex(...placeVertex(vertex));
     const indices = primitive.getIndices()?.getArray() ?? new Uint32Array(count).map((_, vertex) => vertex);
     for (const face of facesOf(indices)) {
       if (face.some((vertex) => vertex >= count)) {
