@@ -7,7 +7,7 @@ import type { MeshArrays, RobotFiles } from '../scene/robot/parts.ts';
 import type { SceneRobot } from '../scene/robot/schema.ts';
 import { readUrdf } from '../scene/robot/urdf.ts';
 import { readMeshFile } from '../spherepack/formats/file.node.ts';
-import { GaltonError, InputError } from '../src/errors.ts';
+import { GaltonError } from '../src/errors.ts';
 
 /** What a job is about. */
 export interface Subject {
@@ -88,7 +88,6 @@ export const withContents = (
     poses,
   });
 
-/** A mesh that cannot be read is left out. Its link then does not collide, just as on this machine. */
 async function filesOf({ file, packages = {} }: SceneRobot, directory: string): Promise<RobotFiles> {
   const path = locate(file, directory);
   const urdf = await readWholeText(path, 'URDF', 'Give a URDF file');
@@ -101,11 +100,7 @@ async function filesOf({ file, packages = {} }: SceneRobot, directory: string): 
   const meshes: [string, MeshArrays][] = [];
   for (const filename of new Set(filenames)) {
     const found = await findMesh(filename, path, folders);
-    try {
-      if (found !== undefined) meshes.push([filename, await readArrays(found)]);
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-    }
+    if (found !== undefined) meshes.push([filename, await readArrays(found)]);
   }
   return { urdf, meshes: Object.fromEntries(meshes) };
 }

@@ -22,16 +22,22 @@ function parseLongJson(text: string): unknown {
 export const parseText = async (text: string, file: string): Promise<unknown> =>
   parseLongJson(text) ?? (await import('./yaml.ts')).parseYaml(text, file);
 
+/** Zeros may follow a closing tag, since the XML parser can tell whether anything is missing. */
+function isPaddedXml(text: string): boolean {
+  const end = text.indexOf('\0');
+  return /<\/[^<>]+>\s*$/.test(text.slice(Math.max(0, end - 200), end)) && !/[^\0\s]/.test(text.slice(end));
+}
+
 /** `noun` says what the file is meant to hold. */
 export async function readWholeText(file: string, noun: string, remedy: string): Promise<string> {
   const { readText } = await import('./files.node.ts');
   let text = '';
   for await (const piece of readText(file, noun)) {
     text += piece;
-    if (text.length > MAX_CHARACTERS || piece.includes('\0'))
+    if (text.length > MAX_CHARACTERS || (piece.includes('\0') && !isPaddedXml(text)))
       throw Field.root(file).error('this file is binary or far too long', remedy);
   }
-  return text;
+  return text.split('\0', 1)[0];
 }
 
 export interface Document {
@@ -70,7 +76,15 @@ function refuseOtherKind(noun: string, data: unknown, root: Field): void {
     throw root.error('this is a scene, not a grasp task', 'Use galton run');
 }
 
-export async function checkDocument<Data>(format: Format<Data>, data: unknown, root: Field): Promise<Data> {
+/** Many formats want their version in quotes, and so people write it that way. */
+function withNumericVersion(data: unknown): unknown {
+  const { version } = Object(data);
+  const isQuoted = typeof version === 'string' && /^\s*\d+(\.\d+)?\s*$/.test(version);
+  return isQuoted ? { ...Object(data), version: Number(version) } : data;
+}
+
+export async function checkDocument<Data>(format: Format<Data>, given: unknown, root: Field): Promise<Data> {
+  const data = withNumericVersion(given);
   // A later format may have keys that are unknown here, and they would make a misleading message.
   const { version } = Object(data);
   if (typeof version === 'number' && version > format.version)

@@ -1,6 +1,8 @@
 /** The slow part of compiling a scene: reading meshes and building colliders, once for each distinct shape. */
+
 import { buildCollider, type Shape } from '../spherepack/collision/build.ts';
 import { loadSolid, type MeshSource } from '../spherepack/load.ts';
+import { doubtAboutSize, USUAL_SIZE } from '../spherepack/plausibility.ts';
 import type { Solid } from '../spherepack/solid.ts';
 import { DEFAULT_SPHERES, surfaceTarget } from '../spherepack/sphere-set.ts';
 import { InputError } from '../src/errors.ts';
@@ -56,7 +58,7 @@ export async function meshSource(
 }
 
 /** The longest edge of the shape's bounding box. */
-function sizeOf(shape: Shape): number {
+export function sizeOf(shape: Shape): number {
   switch (shape.type) {
     case 'plane':
       return Infinity;
@@ -73,22 +75,18 @@ function sizeOf(shape: Shape): number {
   }
 }
 
-/** Mesh files do not say what their unit is, and CAD programs mostly use millimetres. */
-function warnOfLargeMeshes(
+function warnOfUnits(
   bodies: readonly SceneBody[],
   shapes: readonly LoadedShape[],
   fieldOf: BodyFields,
 ): void {
-  const sizes = shapes.map(({ shape }) => sizeOf(shape));
   bodies.forEach(({ shape, motion = 'free' }, i) => {
-    if (shape.type !== 'mesh' || shape.units !== undefined) return;
-    if (sizes[i] > 10 || (motion === 'free' && sizes[i] > 2 && sizes[i] > 50 * Math.min(...sizes)))
+    const most = USUAL_SIZE[motion === 'free' ? 'free' : 'fixed'];
+    const doubt = shape.type === 'mesh' && doubtAboutSize(sizeOf(shapes[i].shape), shape.units, most);
+    if (doubt)
       fieldOf(i)
         .at('shape')
-        .warn(
-          `this mesh is ${Number(sizes[i].toPrecision(3))} m across`,
-          'Add "units: mm" if its file is in millimetres, or "units: m" if that size is right',
-        );
+        .warn(...doubt);
   });
 }
 
@@ -151,7 +149,7 @@ export async function loadShapes(
     const dimensions = nominalDimensions(body, field.sibling());
     shapes.push({ shape: await load(body.shape, dimensions, field.at('shape')), dimensions });
   }
-  warnOfLargeMeshes(bodies, shapes, fieldOf);
+  warnOfUnits(bodies, shapes, fieldOf);
   return shapes;
 }
 

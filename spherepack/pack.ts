@@ -7,6 +7,7 @@ import { loadSolid, type MeshPlacement, type MeshSource } from './load.ts';
 import type { MassProperties } from './mass/moments.ts';
 import type { SurfaceGap } from './packer/gap.ts';
 import { packSolid } from './packing.ts';
+import { doubtAboutSize, longestSideOf, USUAL_SIZE } from './plausibility.ts';
 import type { Solid } from './solid.ts';
 import { DEFAULT_SPHERES, type SphereSettings, surfaceTarget } from './sphere-set.ts';
 import { type Filling, fillWithTetrahedra } from './tetrahedra/fill.ts';
@@ -78,6 +79,7 @@ export async function pack(mesh: PackInput, options: PackOptions = {}): Promise<
   signal?.throwIfAborted();
 
   const solid = await loadSolid(source);
+  const doubt = doubtAboutSize(longestSideOf(solid.mesh), source.units, USUAL_SIZE.free);
   const filling = tetrahedra ? await fillWithTetrahedra(solid, spacing, signal) : undefined;
   const { spheres, fill, surfaceGap, warnings } = await (target
     ? cover(solid, target, signal)
@@ -91,7 +93,12 @@ export async function pack(mesh: PackInput, options: PackOptions = {}): Promise<
     fill,
     surfaceGap,
     ...(filling && { tetrahedra: inRows(filling) }),
-    warnings: [...solid.warnings, ...warnings, ...(filling?.warnings ?? [])],
+    warnings: [
+      ...(doubt ? [`mesh: ${doubt.join('. ')}.`] : []),
+      ...solid.warnings,
+      ...warnings,
+      ...(filling?.warnings ?? []),
+    ],
     seconds: { prepare: (performance.now() - started) / 1000, simulate: 0 },
   };
 }

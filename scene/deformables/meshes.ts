@@ -1,4 +1,5 @@
 /** From a deformable's shape to the mesh that is simulated, and the one that is shown. */
+
 import { loadMesh, loadSolid } from '../../spherepack/load.ts';
 import {
   compact,
@@ -9,6 +10,7 @@ import {
   triangleCount,
   widthOf,
 } from '../../spherepack/mesh.ts';
+import { doubtAboutSize, longestSideOf, USUAL_SIZE } from '../../spherepack/plausibility.ts';
 import { removeDuplicates } from '../../spherepack/repair/duplicates.ts';
 import { edgesOf } from '../../spherepack/repair/edges.ts';
 import { orient } from '../../spherepack/repair/orient.ts';
@@ -45,15 +47,22 @@ export interface Site {
   readonly signal?: AbortSignal | undefined;
 }
 
-async function read<Result>(
+async function read<Result extends Mesh | Solid>(
   spec: MeshSpec,
   { directory, field }: Site,
   load: (source: Parameters<typeof loadMesh>[0]) => Promise<Result>,
 ) {
   const scale = readNumber(spec.scale ?? 1, positive(''), field.at('scale'));
-  return load(await meshSource(spec, scale, directory, field)).catch((error: unknown) => {
+  const loaded = await load(await meshSource(spec, scale, directory, field)).catch((error: unknown) => {
     throw error instanceof InputError ? field.enclose(error) : error;
   });
+  const doubt = doubtAboutSize(
+    longestSideOf('mesh' in loaded ? loaded.mesh : loaded),
+    spec.units,
+    USUAL_SIZE.free,
+  );
+  if (doubt) field.warn(...doubt);
+  return loaded;
 }
 
 /** It need not be closed. */

@@ -1,12 +1,13 @@
 /** The solid parts of a robot: the collision elements of its links, and its tools. */
+
 import { loadSolid } from '../../spherepack/load.ts';
+import { USUAL_SIZE } from '../../spherepack/plausibility.ts';
 import { InputError } from '../../src/errors.ts';
 import type { Pose } from '../../src/math/pose.ts';
-import type { Vector } from '../../src/math/vector.ts';
 import type { Field } from '../field.ts';
 import type { ShapeSpec } from '../shape-schema.ts';
-import { type LoadedShape, loadShapes } from '../shapes.ts';
-import { show, suggest } from '../suggest.ts';
+import { type LoadedShape, loadShapes, sizeOf } from '../shapes.ts';
+import { listNames, show, suggest } from '../suggest.ts';
 import type { SceneRobot, SceneTool } from './schema.ts';
 import type { Geometry, Urdf } from './urdf.ts';
 
@@ -29,8 +30,15 @@ export interface RobotFiles {
   readonly meshes: Readonly<Record<string, MeshArrays>>;
 }
 
+type MeshGeometry = Extract<Geometry, { type: 'mesh' }>;
+
 /** A scene's meshes have one positive scale, and a URDF file may stretch or mirror each axis. */
-async function scaledMesh(source: { file: string } | MeshArrays, scale: Vector): Promise<ShapeSpec> {
+async function scaledMesh(
+  contents: { file: string } | MeshArrays,
+  { filename, scale }: MeshGeometry,
+): Promise<ShapeSpec> {
+  // glTF has y up, and ROS turns it to z before it applies the scale.
+  const source = { ...contents, up: /\.(gltf|glb)$/i.test(filename) ? ('y' as const) : undefined };
   const [x, y, z] = scale;
   if (x > 0 && x === y && x === z) return { type: 'mesh', ...source, scale: x, units: 'm' };
   const { vertices, triangles } = (await loadSolid(source)).mesh;
@@ -42,7 +50,17 @@ async function scaledMesh(source: { file: string } | MeshArrays, scale: Vector):
   };
 }
 
-/** `directory` is the scene's. A mesh that is missing or damaged leaves its element out, with one warning. */
+/** URDF is in metres, but CAD programs export meshes that are not. */
+function warnIfInMillimetres({ shape }: LoadedShape, field: Field): void {
+  const size = shape.type === 'mesh' ? sizeOf(shape) : 0;
+  if (size > USUAL_SIZE.fixed)
+    field.warn(
+      `this mesh is ${Number(size.toPrecision(3))} m across`,
+      'Add scale="0.001 0.001 0.001" to its <mesh> element if its coordinates are millimetres',
+    );
+}
+
+/** `directory` is the scene's. */
 export async function loadLinkParts(
   robot: SceneRobot,
   { links }: Urdf,
@@ -59,20 +77,20 @@ export async function loadLinkParts(
     Object.entries(robot.packages ?? {}).map(([name, folder]) => [name, locate(folder, directory)]),
   );
 
-  async function shapeOf(geometry: Geometry): Promise<ShapeSpec> {
+  async function shapeOf(geometry: Geometry, at: Field): Promise<ShapeSpec> {
     if (geometry.type !== 'mesh') return geometry;
-    const { filename, scale } = geometry;
-    if (files && Object.hasOwn(files.meshes, filename)) return scaledMesh(files.meshes[filename], scale);
+    const { filename } = geometry;
+    if (files && Object.hasOwn(files.meshes, filename)) return scaledMesh(files.meshes[filename], geometry);
     const file = files ? undefined : await findMesh(filename, locate(robot.file, directory), packages);
-    if (file !== undefined) return scaledMesh({ file }, scale);
-    throw field.error(
+    if (file !== undefined) return scaledMesh({ file }, geometry);
+    throw at.error(
       `${geometry.filename} is not found`,
       "Give each package's folder under packages, or put the meshes beside the URDF file",
     );
   }
 
   const parts: Part[] = [];
-  const skipped = new Set<string>();
+  const unreadable = new Set<string>();
   let firstFault: InputError | undefined;
   for (const { name: link, collisions } of links)
     for (const [i, { origin, geometry }] of collisions.entries()) {
@@ -80,24 +98,26 @@ export async function loadLinkParts(
       const at = field.at('file').of(name);
       try {
         const [shape] = await loadShapes(
-          [{ name, shape: await shapeOf(geometry) }],
+          [{ name, shape: await shapeOf(geometry, at) }],
           directory,
           () => at,
           signal,
         );
+        warnIfInMillimetres(shape, at);
         parts.push({ name, link, shape, origin, field: at });
       } catch (error) {
         if (!(error instanceof InputError) || geometry.type !== 'mesh') throw error;
-        skipped.add(link);
+        unreadable.add(link);
         firstFault ??= error;
       }
     }
+  // Without them the robot would pass through what it should push.
   if (firstFault)
-    field
+    throw field
       .at('file')
-      .warn(
-        `the meshes of ${[...skipped].join(', ')} cannot be read and do not collide; ${firstFault.problem}`,
-        firstFault.remedy,
+      .error(
+        `the collision meshes of ${listNames([...unreadable])} cannot be read; ${firstFault.problem}`,
+        `${firstFault.remedy}. If a link touches nothing, remove its <collision> element`,
       );
   return parts;
 }

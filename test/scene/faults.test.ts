@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { pack } from '../../index.ts';
 import { compileScene } from '../../scene/compile.ts';
 import { InputError } from '../../src/errors.ts';
 import { ballScene, cubeMesh, modelOf, range } from './support.ts';
@@ -65,6 +66,7 @@ describe('a fault names its field and a remedy', () => {
     [{ duration: 1e9 }, 'duration', /limit/],
     [{ timestep: 0 }, 'timestep', /positive/],
     [{ version: 2, joints: [] }, 'version', /Upgrade/],
+    [{ version: '2' }, 'version', /Upgrade/],
     [{ contact: 'implicitly' }, 'contact', /implicit, impulse, penalty/],
     [{ bodies: [] }, 'bodies', /1 to 256/],
     [{ bodies: range(257).map((i) => ({ ...ball, name: `${i}` })) }, 'bodies', /1 to 256/],
@@ -96,12 +98,33 @@ describe('a fault names its field and a remedy', () => {
   );
 });
 
+it.each(['1', '1.0'])('a version may be in quotes: %s', async (version) => {
+  expect((await compileScene(ballScene({}, { version }))).scene.version).toBe(1);
+});
+
 describe('a mesh in millimetres', () => {
   const warningsFor = async (shape) =>
     (await modelOf(ballScene({ shape }))).warnings.filter((text) => /units/.test(text));
 
   it('gets a warning that suggests its unit', async () => {
     expect(await warningsFor(cubeMesh(30))).toEqual([expect.stringMatching(/30 m across.*units: mm/)]);
+  });
+
+  it('gets it from a few millimetres on if it is free, though a room may be that large', async () => {
+    expect(await warningsFor(cubeMesh(3))).toEqual([expect.stringMatching(/3 m across.*units: mm/)]);
+    expect((await modelOf(ballScene({ shape: cubeMesh(3), motion: 'fixed' }))).warnings).toEqual([]);
+    expect(await warningsFor({ ...cubeMesh(0.1), units: 'mm' })).toEqual([
+      expect.stringMatching(/0.1 mm across.*units: m"/),
+    ]);
+  });
+
+  it('gets it from pack, where the remedy gives the true volume', async () => {
+    expect((await pack(cubeMesh(4))).warnings[0]).toMatch(/4 m across.*units: mm/);
+    const { volume, warnings } = await pack(cubeMesh(4), { units: 'mm' });
+    expect([volume * 1e9, warnings.join()]).toEqual([
+      expect.closeTo(64, 6),
+      expect.not.stringContaining('units'),
+    ]);
   });
 
   it.each(['mm', 'm'])('gets none once the unit is stated as %s', async (units) => {

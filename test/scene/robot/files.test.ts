@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, it } from 'vitest';
 import { InputError } from '../../../src/errors.ts';
+import { gltf } from '../../support/mesh-files.ts';
 import { cubeMesh, modelOf, toObj } from '../support.ts';
 import {
   BALL,
@@ -66,20 +67,45 @@ describe('geometry', () => {
     expect(model.warnings).toEqual([]);
   });
 
-  it('leaves out missing and damaged meshes, with one warning', async () => {
+  it('refuses missing and damaged meshes, and names every such link', async () => {
     place('src/arm/urdf/damaged.obj', 'v 0 0');
-    const model = await modelFor(
-      urdf(
-        link('a', collision(BALL)),
-        ...[meshLink('b', 'absent.stl'), joint('ab', 'fixed', 'a', 'b')],
-        ...[meshLink('c', 'damaged.obj'), joint('ac', 'fixed', 'a', 'c')],
-      ),
+    const text = urdf(
+      link('a', collision(BALL)),
+      ...[meshLink('b', 'absent.stl'), joint('ab', 'fixed', 'a', 'b')],
+      ...[meshLink('c', 'damaged.obj'), joint('ac', 'fixed', 'a', 'c')],
     );
-    expect(model.bodies.map(({ name }) => name)).toEqual(['puck', 'arm.a']);
-    expect(model.warnings).toEqual([
-      expect.stringMatching(/meshes of b, c .*absent.stl is not found.*packages/),
+    await expect(modelFor(text)).rejects.toThrow(/meshes of b, c .*absent.stl is not found.*packages/);
+  });
+
+  it('turns glTF upright, and then scales it along the axes of the link', async () => {
+    place('src/arm/urdf/post.gltf', gltf());
+    const shapes = ['0.1 0.1 0.1', '0.1 0.2 0.4'].map(
+      (scale) => `<mesh filename="post.gltf" scale="${scale}"/>`,
+    );
+    const model = await modelFor(urdf(link('a', ...shapes.map((shape) => collision(shape)))));
+    // The file's box reaches from the origin to [1, 2, 3].
+    expect(model.bodies.slice(1).map(({ collider }) => collider.center)).toEqual([
+      closeTo([0.05, -0.15, 0.1]),
+      closeTo([0.05, -0.3, 0.4]),
     ]);
   });
+
+  it('suggests a scale for a mesh in millimetres', async () => {
+    place('src/arm/urdf/large.obj', toObj(cubeMesh(80)));
+    const warningsFor = async (more) =>
+      (await modelFor(urdf(link('a', collision(`<mesh filename="large.obj" ${more}/>`))))).warnings;
+    const [warning] = await warningsFor('');
+    expect(warning).toContain('80 m across');
+    expect(await warningsFor(/scale=".*"/.exec(warning)[0])).toEqual([]);
+  });
+
+  it.each(['\0', '\n\0\n', '\x1a', '\0'.repeat(4096)])(
+    'reads past padding after the root element (%#)',
+    async (padding) => {
+      const model = await modelFor(urdf(link('a', collision(BALL))) + padding);
+      expect(model.bodies.map(({ name }) => name)).toEqual(['puck', 'arm.a']);
+    },
+  );
 });
 
 describe('a fault names its field and a remedy', () => {
