@@ -180,7 +180,11 @@ export async function calibrate(source: Scene | string, options: CalibrateOption
 
   async function produce(write?: Write): Promise<Calibration> {
     const { model, scene } = await compileScene(source, options);
-    const [fitted, heldOut] = split(await readRecordings(model, options.trajectories, signal), holdout);
+    const warnings = [...model.warnings];
+    const recordings = await readRecordings(model, options.trajectories, signal, (text) =>
+      warnings.push(text),
+    );
+    const [fitted, heldOut] = split(recordings, holdout);
     const unknowns = unknownsOf(model, fitted, Field.root(typeof source === 'string' ? source : undefined));
     const simulator = await openSimulator(model, {
       backend: 'auto',
@@ -213,7 +217,7 @@ export async function calibrate(source: Scene | string, options: CalibrateOption
         ...accuracies,
         rollouts: forecaster.faults.total,
         failed: forecaster.faults.failed,
-        warnings: [...model.warnings, ...forecaster.faults.warnings()],
+        warnings: [...warnings, ...forecaster.faults.warnings()],
         seconds: { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 },
       };
     } finally {

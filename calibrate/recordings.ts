@@ -1,5 +1,5 @@
 /** Measured trajectories: a table with a row for each trial and time, in the columns that `galton run --out` writes. */
-import { BOOKKEEPING, columnNamer, INPUT_PREFIX } from '../sampling/columns.ts';
+import { BOOKKEEPING, columnNamer, INPUT_PREFIX, looksMisspelt } from '../sampling/columns.ts';
 import { type InputSource, OBJECTS } from '../sampling/inputs.ts';
 import { optionField } from '../sampling/options.ts';
 import { show, suggest } from '../scene/suggest.ts';
@@ -31,6 +31,7 @@ class Recorder {
     model: Model,
     header: readonly string[],
     private readonly source: InputSource,
+    warn: (warning: string) => void,
   ) {
     const nameOf = namerOf(model);
     const states = stateColumns(model.bodies);
@@ -40,10 +41,13 @@ class Recorder {
     const isOutput = (name: string): boolean =>
       name.startsWith(INPUT_PREFIX) || model.measures.some((measure) => measure.name === name);
     for (const [i, name] of this.names.entries()) {
-      if (name !== '' && this.names.indexOf(name) < i)
-        throw this.fault(`column "${name}"`, 'this appears twice', 'Keep one of the two');
-      if (name !== '' && !known.includes(name) && !isOutput(name))
+      if (name === '' || isOutput(name)) continue;
+      if (known.includes(name)) {
+        if (this.names.indexOf(name) < i)
+          throw this.fault(`column "${name}"`, 'this appears twice', 'Keep one of the two');
+      } else if (looksMisspelt(name, known))
         throw this.fault(`column "${name}"`, 'the scene has no such state', suggest(name, known));
+      else warn(`The column ${show(name)} of the trajectories names no state, and was ignored.`);
     }
     if (!this.names.includes('time'))
       throw this.fault('column "time"', 'this is missing', 'Give the time of each row, in seconds');
@@ -122,10 +126,12 @@ export async function readRecordings(
   model: Model,
   given: Trajectories,
   signal?: AbortSignal,
+  warn: (warning: string) => void = () => {},
 ): Promise<Recording[]> {
   if (typeof given === 'string') {
     const { readTable } = await import('../sampling/csv.node.ts');
-    const open = (header: readonly string[], source: InputSource) => new Recorder(model, header, source);
+    const open = (header: readonly string[], source: InputSource) =>
+      new Recorder(model, header, source, warn);
     return (await readTable(given, { noun: 'trajectories', nameOf: namerOf(model), open }, signal)).finish();
   }
   const odd = given.findIndex((row) => typeof row !== 'object' || row === null);
@@ -134,10 +140,15 @@ export async function readRecordings(
       .at(odd)
       .error('this is not a row', 'Give objects with keys such as "time" and "mug.position.x"');
   const header = [...new Set(given.flatMap(Object.keys))];
-  const recorder = new Recorder(model, header, {
-    ...OBJECTS,
-    describe: (row) => `options.trajectories[${row}]`,
-  });
+  const recorder = new Recorder(
+    model,
+    header,
+    {
+      ...OBJECTS,
+      describe: (row) => `options.trajectories[${row}]`,
+    },
+    warn,
+  );
   for (const [i, row] of given.entries())
     recorder.add(
       header.map((key) => row[key]),

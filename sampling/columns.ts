@@ -1,5 +1,5 @@
 /** What the columns of a table of inputs mean. */
-import { suggest } from '../scene/suggest.ts';
+import { nearest, suggest } from '../scene/suggest.ts';
 import { InputError } from '../src/errors.ts';
 import type { Model } from '../src/model.ts';
 import { QUATERNION_PARTS, stateColumns } from '../src/state.ts';
@@ -20,6 +20,8 @@ export interface Layout {
   /** Only in a table that Galton wrote, whose samples keep their numbers and may each have several rows. */
   readonly sample: number | undefined;
   readonly time: number | undefined;
+  /** The headings of columns that mean nothing here, such as remarks. */
+  readonly ignored: readonly string[];
 }
 
 /** Undoes what numpy's header comment, a guard against formulas and loose typing do to a name. */
@@ -43,6 +45,40 @@ export function columnNamer(model: Model): (heading: string) => string | undefin
   return (heading) => (known.has(heading) ? heading : byLooseName.get(loosely(heading)));
 }
 
+/** Without a unit in brackets, and split at punctuation and in camelCase. */
+const wordsOf = (name: string): string[] =>
+  name
+    .replace(/[([][^\d)\]]*[)\]]/g, '')
+    .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
+    .toLowerCase()
+    .match(/[\p{L}\p{N}]+/gu) ?? [];
+
+/** A slip seldom changes the first letter, or more than a third of a word. */
+const isAmong = (word: string, known: readonly string[]): boolean =>
+  known.includes(word) ||
+  (word.length > 2 &&
+    nearest(
+      word,
+      known.filter((other) => other[0] === word[0]),
+    ).distance < 0.34);
+
+/** Whether a heading was probably meant for one of these names: it is a dotted path, or is made of their words. */
+export function looksMisspelt(heading: string, known: readonly string[]): boolean {
+  if (/^[^\s.]+\.\p{L}{2}/u.test(heading)) return true;
+  const words = wordsOf(heading);
+  const vocabulary = (names: readonly string[]) => [...new Set(names.flatMap(wordsOf))];
+  const properties = vocabulary(known.map((name) => name.slice(name.indexOf('.') + 1)));
+  const all = vocabulary(known);
+  const isRunTogether = isAmong(
+    words.join(''),
+    known.map((name) => wordsOf(name).join('')),
+  );
+  return (
+    (isRunTogether && words.join('').length > 5) ||
+    (words.some((word) => isAmong(word, properties)) && words.every((word) => isAmong(word, all)))
+  );
+}
+
 export function readLayout(model: Model, header: readonly string[], file: string | undefined): Layout {
   const fault = (column: string, problem: string, remedy: string) =>
     new InputError({ file, field: `column "${column}"`, problem, remedy });
@@ -56,17 +92,20 @@ export function readLayout(model: Model, header: readonly string[], file: string
     name.toLowerCase().startsWith(INPUT_PREFIX) && !indexOf.has(name) && !states.has(name);
   const prefix = names.some(isMarked) ? INPUT_PREFIX : '';
   const columnOf = new Map<number, number>();
+  const known = [...[...indexOf.keys()].map((other) => prefix + other), 'weight'];
+  const unknown = (name: string) => fault(name, 'the scene has no such parameter', suggest(name, known));
+  const ignored: string[] = [];
   names.forEach((name, column) => {
     if (name === '' || (prefix && !isMarked(name) && name !== 'weight')) return;
-    if (names.indexOf(name) < column) throw fault(name, 'this appears twice', 'Keep one of the two');
-    if (BOOKKEEPING.includes(name)) return;
     const parameter = indexOf.get(name.slice(prefix.length));
-    if (parameter === undefined) {
-      const known = [...[...indexOf.keys()].map((other) => prefix + other), 'weight'];
-      throw fault(name, 'the scene has no such parameter', suggest(name, known));
-    }
-    columnOf.set(parameter, column);
+    if (parameter === undefined && !BOOKKEEPING.includes(name)) {
+      if (prefix || looksMisspelt(name, known)) throw unknown(name);
+      ignored.push(name);
+    } else if (names.indexOf(name) < column) throw fault(name, 'this appears twice', 'Keep one of the two');
+    else if (parameter !== undefined && !BOOKKEEPING.includes(name)) columnOf.set(parameter, column);
   });
+  // Such a table is for another scene, or lacks its header.
+  if (columnOf.size === 0 && ignored.length > 0) throw unknown(ignored[0]);
 
   const given = [...columnOf].sort(([a], [b]) => a - b);
   const quaternions: number[] = [];
@@ -91,6 +130,7 @@ export function readLayout(model: Model, header: readonly string[], file: string
     parameters: given.map(([parameter]) => parameter),
     columns: given.map(([, column]) => column),
     quaternions,
+    ignored,
     weight: find('weight'),
     sample: prefix ? find('sample') : undefined,
     time: prefix ? find('time') : undefined,

@@ -97,7 +97,10 @@ export class InputTable {
     if (this.count === 0) throw fault('there are no rows below the header', 'Give one row for each sample');
     if (this.heaviest === 0) throw fault('every weight is zero', 'Give some row a positive weight');
     const drawn = this.model.parameters.filter(({ source }, i) => source === 'drawn' && !this.overrides(i));
+    const { ignored } = this.layout;
     return [
+      ignored.length > 0 &&
+        `These columns of the inputs name no parameter, and were ignored: ${listNames(ignored.map(show))}.`,
       drawn.length > 0 &&
         `The inputs have no column for ${listNames(drawn.map(({ name }) => name))}, which the scene makes uncertain, so these are still drawn.`,
       this.notUnit !== undefined &&

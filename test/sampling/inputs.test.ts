@@ -12,6 +12,45 @@ async function rowsFrom(contents, scene = ballScene()) {
   return { rows, warnings };
 }
 
+describe('a column that is no parameter', () => {
+  const withColumn = (heading) => rowsFrom(`ball.friction,${heading}\n0.25,1\n`);
+
+  it.each([
+    'remarks',
+    'Description',
+    'id',
+    'Trial no.',
+    'notes on friction',
+    'date',
+    'height',
+    'Bemerkung',
+    '備考',
+  ])('is ignored with a warning: %s', async (heading) => {
+    const { rows, warnings } = await withColumn(heading);
+    expect([rows, warnings]).toEqual([
+      [{ 'ball.friction': 0.25 }],
+      [expect.stringContaining(`ignored: "${heading}"`)],
+    ]);
+  });
+
+  it.each([
+    'ball.mas',
+    'bal.colour',
+    'mass',
+    'Mass (kg)',
+    'ball_restitutoin',
+    'ballmass',
+    'velocityX',
+    'x',
+    'wieght',
+  ])('is refused if it looks like one: %s', (heading) =>
+    expect(withColumn(heading)).rejects.toThrow('no such parameter'),
+  );
+
+  it('is refused if no other is one', () =>
+    expect(rowsFrom('a,b\n1,2\n')).rejects.toThrow('no such parameter'));
+});
+
 describe('a table of inputs', () => {
   const PLAIN = 'ball.position.x,ball.friction\n-1.5,0.25\n0.002,1\n';
 
