@@ -80,7 +80,7 @@ test.each([
   ['settle', bed, () => settle(withGrains(), { out: bed })],
   ['calibrate, its mesh', mesh, () => calibrate(scene, { trajectories: recordings, out: mesh })],
   ['calibrate, its table', recordings, () => calibrate(scene, { trajectories: recordings, out: recordings })],
-  ['particles', bed, () => run(withGrains(), { ...FEW, particles: bed })],
+  ['particles', table, () => run(withGrains(), { ...FEW, inputs: table, particles: table })],
 ])('%s keeps what it reads', (_, file, job) => expectRefusal(file, job));
 
 test('merge keeps its shards', async () => {
