@@ -9,7 +9,14 @@ export type { ClusterOptions, Shard, Sharded } from './dispatch/options.ts';
 export type { TaskChanges } from './grasp/compile.ts';
 export { type PreparedGrasp, prepareGrasp } from './grasp/grasp.ts';
 export type { GraspPrepareOptions, GraspQuery, ReplayQuery } from './grasp/options.ts';
-export type { GraspFrame, GraspReplay, GraspResult, GraspVerdict, Influence } from './grasp/result.ts';
+export type {
+  GraspFrame,
+  GraspReplay,
+  GraspResult,
+  GraspStep,
+  GraspVerdict,
+  Influence,
+} from './grasp/result.ts';
 export type { GraspTask } from './grasp/schema.ts';
 export type { PrepareOptions, QueryOptions, RunOptions } from './query/options.ts';
 export { type PreparedScene, prepare } from './query/run.ts';
@@ -40,6 +47,8 @@ export type {
   Sample,
   SampledOutcome,
   Snapshot,
+  StepErrors,
+  StepReport,
   SurrogateOutcome,
   Trust,
   TrustByQuantity,

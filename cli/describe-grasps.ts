@@ -2,6 +2,7 @@
 import type { GraspReplay, GraspResult, GraspVerdict, Pose } from '../index.ts';
 import { rotate, rotationBetween, toRotationVector } from '../src/math/rotation.ts';
 import { distance, norm, type Vector } from '../src/math/vector.ts';
+import { describeGraspSteps, milliseconds } from './describe-step.ts';
 import { counted, fixed, formatTable, significant } from './print.ts';
 
 /** Without `--best`, a longer list is cut to its head. */
@@ -82,7 +83,11 @@ function replayHint({ grasps }: GraspResult, shown: readonly (number | undefined
   for (const index of shown)
     for (const outcome of Object.keys(FAILURES) as (keyof typeof FAILURES)[]) {
       const sample = index === undefined ? undefined : grasps[index].examples[outcome];
-      if (sample !== undefined) return [`To follow a failure (${outcome}), add --replay ${index}:${sample}`];
+      if (index === undefined || sample === undefined) continue;
+      // A replay would check a step that a race or a time limit left unchecked, and might then take another.
+      const { pairs, halvedFrom = [] } = grasps[index].step ?? {};
+      const fixedStep = pairs === undefined ? ` --halvings ${halvedFrom.length}` : '';
+      return [`To follow a failure (${outcome}), add --replay ${index}:${sample}${fixedStep}`];
     }
   return [];
 }
@@ -117,6 +122,7 @@ export function describeGrasps(result: GraspResult): string {
         ? ['The best are too close to put in order for sure; more --samples would help']
         : []),
       ...(hidden > 0 ? [`--out FILE.csv or --json gives the other ${hidden} too`] : []),
+      ...describeGraspSteps(result),
       ...replayHint(result, shown),
     ].join('\n'),
     ...sensitivityTable(result),
@@ -144,7 +150,7 @@ export function describeReplay(replay: GraspReplay): string {
       ['phase', 'time (s)', 'hand at (mm)', 'opening (mm)', 'object moved (mm)', 'turned'],
       ...rows,
     ]),
-    `It ends at ${millimetres(inHand.position).trim()} mm in the hand, turned by ${degrees(norm(toRotationVector(inHand.orientation)))}`,
+    `At a step of ${milliseconds(replay.timestep)}, it ends at ${millimetres(inHand.position).trim()} mm in the hand, turned by ${degrees(norm(toRotationVector(inHand.orientation)))}`,
     ...(Object.keys(inputs).length > 0
       ? [
           formatTable([

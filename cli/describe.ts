@@ -10,6 +10,7 @@ import type {
   Snapshot,
 } from '../index.ts';
 import { describeMachinesOverTime, describeMeasures, describeMeasuresOverTime } from './describe-measures.ts';
+import { describeStep } from './describe-step.ts';
 import { counted, fixed, formatTable, significant } from './print.ts';
 
 const DEGREES = 180 / Math.PI;
@@ -116,6 +117,7 @@ export function describeOutcome(outcome: Outcome): string {
     ...(modes.length > 1 ? [describePositions('components', outcome, modes)] : []),
     ...(outcome.method === 'sample' && outcome.measures ? [describeMeasures(outcome.measures)] : []),
     ...describeEvents(outcome.events),
+    ...(outcome.method === 'sample' ? describeStep(outcome) : []),
   ].join('\n\n');
 }
 

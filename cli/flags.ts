@@ -34,6 +34,12 @@ export function addCommonFlags(command: Command, { samples = true } = {}): Comma
   return command.option('--json', 'print one JSON document on standard output');
 }
 
+export const addStepFlags = (command: Command): Command =>
+  command
+    .option('--halvings <n>', 'how often to halve the timestep (default: as its error needs)', parseNumber)
+    .option('--step-check', "measure the step's error even with particles, or under impulse or penalty")
+    .option('--no-step-check', 'keep the timestep, and leave its error out of the error bars');
+
 /** For a `catch`: names the flag that was typed, in place of the field that it filled. In `fields`, inner ones come last. */
 export function blameFlags<Flags extends object>(
   flags: Flags,

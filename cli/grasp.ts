@@ -4,7 +4,7 @@ import type { GraspReplay, GraspResult } from '../index.ts';
 import { asJob } from '../src/job-files.node.ts';
 import { addClusterFlags, describeShard } from './cluster-flags.ts';
 import { describeGrasps, describeReplay } from './describe-grasps.ts';
-import { addCommonFlags, blameFlags, type CommonFlags, parseNumber } from './flags.ts';
+import { addCommonFlags, addStepFlags, blameFlags, type CommonFlags, parseNumber } from './flags.ts';
 import type { TaskFlags } from './grasp-task.ts';
 import { interruption } from './interrupt.ts';
 import { printResult } from './print.ts';
@@ -96,7 +96,7 @@ export function graspCommand(): Command {
     .argument('<task-or-mesh>', 'a YAML or JSON task, or a mesh file');
   const forTask = taskOptions();
   for (const added of [...forTask, ...queryOptions()]) command.addOption(added);
-  addClusterFlags(command);
+  addStepFlags(addClusterFlags(command));
   const isForTask = ([key]: [string, unknown]): boolean =>
     forTask.some((known) => known.attributeName() === key);
 

@@ -3,7 +3,7 @@ import type { RunOptions } from '../index.ts';
 import { METHODS } from '../src/outcome.ts';
 import { addClusterFlags, describeShard } from './cluster-flags.ts';
 import { describeOutcome } from './describe.ts';
-import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
+import { addCommonFlags, addStepFlags, type CommonFlags, parseNumber } from './flags.ts';
 import { interruption } from './interrupt.ts';
 import { printResult } from './print.ts';
 import { withProgressBar } from './progress.ts';
@@ -14,7 +14,7 @@ export function runCommand(): Command {
       'give the distribution of outcomes of a scene, by default from 1024 samples, or 32 with particles',
     )
     .argument('<scene>', 'a YAML or JSON file');
-  return addClusterFlags(addCommonFlags(command))
+  return addStepFlags(addClusterFlags(addCommonFlags(command)))
     .addOption(
       new Option('--method <name>', 'how to find the distribution (default: sample)').choices(METHODS),
     )

@@ -56,7 +56,7 @@ async function sceneStation({ document, robots }: Subject, backend: BackendOptio
       const model = changes === undefined ? compiled.model : await compiled.withChanges(Object(changes));
       return {
         width: model.parameters.length,
-        async simulate(rows, { every, keepsParticles }, signal) {
+        async simulate(rows, { every, keepsParticles, halvings }, signal) {
           const crew = crewOf(simulator, model, { ...scheduleOf(model, { every }, false), keepsParticles });
           const batches = inBatches(
             {
@@ -66,6 +66,7 @@ async function sceneStation({ document, robots }: Subject, backend: BackendOptio
                 crew.simulate(
                   rows.slice(from, to).map((row) => Array.from(row)),
                   linked,
+                  halvings,
                 ),
             },
             [0, rows.length],
@@ -90,12 +91,12 @@ async function taskStation({ document }: Subject, backend: BackendOptions): Prom
       const { model } = changes === undefined ? compiled : await compiled.withChanges(Object(changes));
       return {
         width: GRASP_SIZE + model.parameters.length,
-        async simulate(rows, { mayHurry = false }, signal) {
+        async simulate(rows, { mayHurry = false, halvings }, signal) {
           const answers: number[][] = [];
           await trierOf(rig, model).forEachTrial(
             rows.length,
             (i) => ({ grasp: graspOfRow(rows[i]), values: Array.from(rows[i].subarray(GRASP_SIZE)) }),
-            { mayHurry, signal },
+            { mayHurry, halvings, signal },
             (trial) => answers.push(rowOfTrial(trial)),
           );
           return answers;

@@ -57,8 +57,8 @@ export async function withQueuedCrew<Result>(
           return dispatcher.concurrency;
         },
         size: (total) => dispatcher.batchSize(total),
-        simulate: async (values, signal) =>
-          (await dispatcher.ask(values, { every, keepsParticles }, signal)).map(rolloutOf),
+        simulate: async (values, signal, halvings) =>
+          (await dispatcher.ask(values, { every, keepsParticles, halvings }, signal)).map(rolloutOf),
       },
       dispatcher,
     ),

@@ -25,6 +25,11 @@ export const orderSchema = z.strictObject({
   changes: hash.optional(),
   every: z.int().min(1).max(LIMITS.steps).optional(),
   keepsParticles: z.boolean().optional(),
+  halvings: z
+    .int()
+    .min(0)
+    .max(2 * LIMITS.halvings)
+    .optional(),
   mayHurry: z.boolean().optional(),
   count: z.int().min(1),
   rows: z.string(),

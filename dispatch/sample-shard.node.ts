@@ -3,6 +3,8 @@ import { z } from 'zod';
 import { checkTrajectorySize, type Job, listedCount } from '../sampling/job.ts';
 import type { SamplingOptions } from '../sampling/options.ts';
 import { Statistics, type Summary, type Trial } from '../sampling/statistics.ts';
+import { checksStep } from '../sampling/step-control.ts';
+import { type StepFindings, stepFindingsSchema, withStepErrors } from '../sampling/step-errors.ts';
 import { RunningTrajectory } from '../sampling/trajectory.ts';
 import type { CompiledScene } from '../scene/compile.ts';
 import type { Write } from '../scene/output.node.ts';
@@ -26,6 +28,7 @@ const aboutSchema = z.object({
   replicates: z.int().optional(),
   /** Present if the rows have weights. */
   heaviest: z.number().optional(),
+  step: stepFindingsSchema.optional(),
   warnings: z.array(z.string()),
 });
 
@@ -36,18 +39,22 @@ const ADDED_COLUMNS = ['shard.condition', 'shard.events'];
 export interface SampleShard {
   /** This shard's part of the whole job. */
   readonly job: Job;
+  /** Of the whole job. */
+  readonly step: StepFindings;
   record(trials: readonly Trial[]): Promise<void>;
   finish(place: Place): Promise<Shard>;
 }
 
 type Asked = SamplingOptions & { readonly changes?: unknown };
 
-async function identityOf(compiled: CompiledScene, job: Job, { draws = 'sobol', events, changes }: Asked) {
+async function identityOf(compiled: CompiledScene, job: Job, options: Asked) {
+  const { draws = 'sobol', events, changes, halvings } = options;
   const { seed, samples, first, schedule, inputs } = job;
   return {
     command: 'run' as const,
     scene: wrap(await subjectOf(compiled)),
-    ...{ seed, samples, first, draws, every: schedule.every },
+    ...{ seed, samples, first, draws, every: schedule.every, halvings },
+    stepCheck: checksStep(job.model, options),
     inputs: inputs && wrap(inputs.contents),
     changes: changes === undefined ? undefined : wrap(changes),
     events:
@@ -65,6 +72,7 @@ export async function openSampleShard(
   shard: string | ShardPlace,
   compiled: CompiledScene,
   job: Job,
+  step: StepFindings,
   options: Asked,
   write: Write | undefined,
 ): Promise<SampleShard> {
@@ -81,6 +89,7 @@ export async function openSampleShard(
     hasTrajectory: job.schedule.every !== undefined,
     replicates: job.replicates,
     heaviest: inputs?.layout.weight === undefined ? undefined : inputs.heaviest,
+    step,
     warnings: [...job.warnings],
   };
   const writer = await ShardWriter.open(
@@ -106,6 +115,7 @@ export async function openSampleShard(
   }
   return {
     job: { ...job, events: noted, first: job.first + range[0], samples: range[1] - range[0] },
+    step,
     record: (trials) => writer.add(trials.map(linesOf).join('')),
     finish: (where) => writer.finish(where),
   };
@@ -166,7 +176,7 @@ export async function mergeSamples(shards: readonly ShardFile[], write: Write | 
     if (statistics.samples !== shard.range[1])
       throw shardError(shard.name, 'this does not have the samples that it says', 'Run it again');
   }
-  const summary = statistics.summarize();
+  const summary = about.step ? withStepErrors(statistics.summarize(), about.step) : statistics.summarize();
   return {
     ...summary,
     ...(trajectory && { trajectory: trajectory.summarize() }),

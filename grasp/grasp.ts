@@ -1,6 +1,7 @@
 import { shareOf } from '../dispatch/options.ts';
 import { handleOn, isJsonFile, withOutput } from '../query/handle.ts';
 import { optionField } from '../sampling/options.ts';
+import { halvingsAt } from '../sampling/refinement.ts';
 import { placeOf } from '../simulation/places.ts';
 import { asJob } from '../src/job-files.ts';
 import { type Candidates, candidatesFor } from './candidates/candidates.ts';
@@ -22,6 +23,7 @@ import { findingsOf, type Standing, sampleEvenly, sampleInRace } from './sample.
 import type { GraspTask } from './schema.ts';
 import { screen } from './screen.ts';
 import { sensitivityOf, trialsPerSample } from './sensitivity.ts';
+import { GraspSteps, USUAL_SAMPLES } from './step-control.ts';
 import { checkSupport } from './support.ts';
 import { textOf } from './tables.ts';
 
@@ -34,7 +36,7 @@ export interface PreparedGrasp extends AsyncDisposable {
   dispose(): Promise<void>;
 }
 
-const SAMPLES = { even: 256, inRace: 32 };
+const SAMPLES = { even: USUAL_SAMPLES, inRace: 32 };
 /** A race among few candidates gets at least this many for each that is wanted. */
 const LEAST_PER_WINNER = 512;
 const STEPS_PER_FRAME = 5;
@@ -45,30 +47,45 @@ const EFFORT = 4;
 /** Enough for every core, and too few for a GPU, which would idle in the small batches of a screen or a planner. */
 const MODEST_BUDGET = 2048;
 
-function budgetOf({ samples, best, replay, method }: AnyQuery, grasps: number): number {
+const samplesOf = ({ samples }: AnyQuery, { variates }: GraspModel): number =>
+  samples ?? (variates.length > 0 ? SAMPLES.even : 1);
+
+function budgetOf(options: AnyQuery, model: GraspModel, grasps: number): number {
+  const { samples, best, replay, method } = options;
   if (replay) return 1;
   if (method === 'mixture') return MODEST_BUDGET;
-  if (samples !== undefined || best === undefined) return (samples ?? SAMPLES.even) * grasps;
+  if (samples !== undefined || best === undefined || model.variates.length === 0)
+    return samplesOf(options, model) * grasps;
   return Math.max(SAMPLES.inRace * grasps, LEAST_PER_WINNER * Math.min(best, grasps));
 }
 
-function estimate(inquiry: Inquiry, setup: Setup, options: GraspQuery): Promise<Standing> {
-  const { method, seed = 0, samples = SAMPLES.even, best, resolution } = options;
+function estimate(steps: GraspSteps, setup: Setup, options: GraspQuery): Promise<Standing> {
+  const { inquiry } = steps;
+  const { method, best, resolution } = options;
+  const samples = samplesOf(options, inquiry.model);
   if (method === 'mixture') return screen(inquiry, setup, resolution);
-  if (best === undefined) return sampleEvenly(inquiry, seed, samples);
-  return sampleInRace(inquiry, seed, best, budgetOf(options, inquiry.grasps.length));
+  if (best === undefined || inquiry.model.variates.length === 0) return sampleEvenly(steps, samples);
+  return sampleInRace(steps, best, budgetOf(options, inquiry.model, inquiry.grasps.length));
 }
 
 async function judge(inquiry: Inquiry, setup: Setup, { stated }: Candidates, options: GraspQuery) {
   const { method = 'sample', seed = 0, samples, best } = options;
-  const standing = await estimate(inquiry, setup, options);
+  const steps = new GraspSteps(inquiry, setup, seed);
+  const standing = await estimate(steps, setup, options);
   const winners = standing.order.slice(0, best);
 
   const influences: Influence[][] = [];
   if (options.sensitivity) {
-    const count = best === undefined ? (samples ?? SAMPLES.even) : SAMPLES.even;
+    const count = best === undefined ? samplesOf(options, inquiry.model) : SAMPLES.even;
     inquiry.extend(count * trialsPerSample(inquiry) * winners.length);
-    for (const grasp of winners) influences[grasp] = await sensitivityOf(inquiry, grasp, seed, count);
+    for (const grasp of winners)
+      influences[grasp] = await sensitivityOf(
+        inquiry,
+        grasp,
+        seed,
+        count,
+        halvingsAt(steps.halvedFrom(grasp), 0),
+      );
   }
   const found = findingsOf(stated, standing, inquiry.faults, { best, influences });
   if (method === 'mixture' && samples !== undefined && !options.sensitivity)
@@ -95,10 +112,24 @@ async function replayed(
       `there is no grasp ${grasp}`,
       `Give one from 0 to ${inWorld.length - 1}`,
     );
+  const steps = new GraspSteps(
+    new Inquiry(trierOf(rig, model), model, inWorld, { ...options, timeLimit: undefined }),
+    setup,
+    seed,
+  );
+  if (options.halvings === undefined) await steps.check([grasp], sample + 1);
+  const halvings = halvingsAt(steps.halvedFrom(grasp), sample);
   return {
     grasp,
     sample,
-    ...(await replay(rig, setup, model, inWorld[grasp], { seed, sample, every, earlyStop, signal })),
+    ...(await replay(rig, setup, model, inWorld[grasp], {
+      seed,
+      sample,
+      every,
+      earlyStop,
+      halvings,
+      signal,
+    })),
     warnings: [],
   };
 }
@@ -111,7 +142,7 @@ function answer(
   started: number,
   assumed: readonly string[] = [],
 ): Promise<GraspResult | GraspReplay> {
-  const { changes, replay, shard, seed = 0, samples = SAMPLES.even, out = '' } = options;
+  const { changes, replay, shard, seed = 0, out = '' } = options;
   return withOutput(options.out, async (write) => {
     const compiled = await task();
     const { setup } = compiled;
@@ -128,7 +159,7 @@ function answer(
       const inquiry = new Inquiry(trier, model, inWorld, options);
       if (shard === undefined) return judge(inquiry, setup, candidates, options);
       const { sampleShard } = await import('./shard.node.ts');
-      const asked = { ...options, shard, samples };
+      const asked = { ...options, shard, samples: samplesOf(options, model) };
       const part = await sampleShard(inquiry, compiled, { stated, defaults, warnings }, asked, writeShard);
       return { method: 'sample' as const, ...findingsOf(stated, part, inquiry.faults), shard: part.shard };
     }
@@ -158,7 +189,7 @@ function answer(
 
     if (options.queue !== undefined)
       return (await import('./queue.node.ts')).withQueuedTrier(compiled, model, options, conclude);
-    const rig = await rigFor(setup, Math.ceil(budgetOf(options, inWorld.length) * shareOf(options)));
+    const rig = await rigFor(setup, Math.ceil(budgetOf(options, model, inWorld.length) * shareOf(options)));
     return conclude(trierOf(rig, model), rig);
   });
 }

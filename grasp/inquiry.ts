@@ -1,12 +1,12 @@
 /** One query's trials: it counts them, their faults and the time. */
 
-import type { Progress } from '../sampling/options.ts';
+import type { Progress, StepOptions } from '../sampling/options.ts';
 import { Faults } from '../simulation/faults.ts';
 import type { Place } from '../simulation/places.ts';
 import type { Values } from '../src/model.ts';
 import type { GraspModel } from './model.ts';
 import type { Grasp } from './poses.ts';
-import type { GraspTrial, Rig } from './rig.ts';
+import type { GraspTrial, Rig, TrialOptions } from './rig.ts';
 
 export interface Try {
   /** An index into the grasps. */
@@ -15,7 +15,7 @@ export interface Try {
   readonly uniforms: readonly number[];
 }
 
-export interface InquiryOptions {
+export interface InquiryOptions extends StepOptions {
   /** In seconds. */
   readonly timeLimit?: number | undefined;
   readonly earlyStop?: boolean | undefined;
@@ -31,7 +31,7 @@ export interface Trier {
   forEachTrial(
     count: number,
     drawAt: (index: number) => { readonly values: Values; readonly grasp: Grasp },
-    options: { readonly mayHurry: boolean; readonly signal?: AbortSignal | undefined },
+    options: TrialOptions,
     take: (trial: GraspTrial, index: number) => unknown,
   ): Promise<void>;
 }
@@ -62,7 +62,8 @@ export class GraspFaults extends Faults {
   }
 
   override warnings(): string[] {
-    const warnings = super.warnings();
+    // Trials at different steps do not come in the order in which a merge of shards takes them.
+    const warnings = super.warnings().sort();
     if (this.obstructed > 0)
       warnings.push(
         `In ${this.obstructed} of ${this.total} rollouts the hand ran into its surroundings after its approach. Check that its path is free.`,
@@ -82,6 +83,7 @@ export class Inquiry {
   readonly faults = new GraspFaults();
   /** How many trials are expected in all. */
   expected = 0;
+  private reported = 0;
   private timeLimit: number | undefined;
   private readonly started = performance.now();
 
@@ -90,7 +92,7 @@ export class Inquiry {
     readonly model: GraspModel,
     /** In the world. */
     readonly grasps: readonly Grasp[],
-    private readonly options: InquiryOptions,
+    readonly options: InquiryOptions,
   ) {
     this.timeLimit = options.timeLimit;
   }
@@ -109,24 +111,54 @@ export class Inquiry {
     return this.faults.total === 0 ? this.grasps.length : (timeLimit / seconds - 1) * this.faults.total;
   }
 
-  /** Hands over the trials in order, until time is up. */
-  run(
+  /** Hands over the trials in order, until time is up, and counts them. */
+  async run(
     count: number,
     tryAt: (index: number) => Try,
     take: (trial: GraspTrial, index: number) => void,
+    halvings = this.options.halvings,
   ): Promise<void> {
-    const { model, grasps, faults } = this;
-    const { earlyStop = true, onProgress, signal } = this.options;
+    const counting: typeof take = (trial, index) => {
+      this.count(trial);
+      take(trial, index);
+    };
+    await this.simulate(count, tryAt, counting, halvings);
+    this.reportProgress();
+  }
+
+  /** The same for trials that are not, or not yet, part of the result. */
+  simulate(
+    count: number,
+    tryAt: (index: number) => Try,
+    take: (trial: GraspTrial, index: number) => void,
+    halvings: number | undefined,
+  ): Promise<void> {
+    const { model, grasps } = this;
+    const { earlyStop = true, signal } = this.options;
     const drawAt = (index: number) => {
       const { grasp, uniforms } = tryAt(index);
       return { values: model.draw(uniforms), grasp: grasps[grasp] };
     };
-    return this.trier.forEachTrial(count, drawAt, { mayHurry: earlyStop, signal }, (trial, index) => {
-      faults.add(trial);
-      take(trial, index);
-      if (faults.total % REPORT_EVERY === 0 || index === count - 1)
-        onProgress?.({ completed: faults.total, total: Math.max(this.expected, faults.total) });
-      return this.affordable > 0;
-    });
+    return this.trier.forEachTrial(
+      count,
+      drawAt,
+      { mayHurry: earlyStop, halvings, signal },
+      (trial, index) => {
+        take(trial, index);
+        return this.affordable > 0;
+      },
+    );
+  }
+
+  count(trial: GraspTrial): void {
+    this.faults.add(trial);
+    if (this.faults.total % REPORT_EVERY === 0) this.reportProgress();
+  }
+
+  reportProgress(): void {
+    const completed = this.faults.total;
+    if (completed > this.reported)
+      this.options.onProgress?.({ completed, total: Math.max(this.expected, completed) });
+    this.reported = completed;
   }
 }

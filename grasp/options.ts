@@ -8,7 +8,7 @@ import {
   refuseAdaptive,
 } from '../dispatch/options.ts';
 import { type PrepareOptions, prepareKeys, type QueryOptions, queryKeys } from '../query/options.ts';
-import { optionField } from '../sampling/options.ts';
+import { optionField, type StepOptions } from '../sampling/options.ts';
 import { Field } from '../scene/field.ts';
 import { loadUnitsFor } from '../scene/units.ts';
 import { choice, integer, mapping, validate } from '../scene/validate.ts';
@@ -21,7 +21,7 @@ export type GraspPrepareOptions = Pick<PrepareOptions, 'backend' | 'threads' | '
 
 /** What may differ between the runs of a prepared task. */
 export interface GraspQuery
-  extends Pick<QueryOptions, 'seed' | 'resolution' | 'onProgress' | 'signal'>,
+  extends Pick<QueryOptions, 'seed' | 'resolution' | 'halvings' | 'stepCheck' | 'onProgress' | 'signal'>,
     ClusterOptions {
   /** In place of the task's. */
   readonly grasps?: GraspsSpec;
@@ -29,7 +29,7 @@ export interface GraspQuery
   readonly changes?: TaskChanges;
   /** `mixture` is a quick screen. */
   readonly method?: 'sample' | 'mixture';
-  /** For each grasp; 256 by default. With `best`, on average and at most, and 32 by default. */
+  /** For each grasp; 256 by default, and 1 if nothing is uncertain. With `best`, on average and at most, and 32 by default. */
   readonly samples?: number;
   /** Race the grasps to find this many. */
   readonly best?: number;
@@ -44,7 +44,8 @@ export interface GraspQuery
 }
 
 export interface ReplayQuery
-  extends Pick<GraspQuery, 'grasps' | 'frame' | 'changes' | 'seed' | 'earlyStop' | 'out' | 'signal'> {
+  extends StepOptions,
+    Pick<GraspQuery, 'grasps' | 'frame' | 'changes' | 'seed' | 'earlyStop' | 'out' | 'signal'> {
   /** Both count from 0. */
   readonly replay: { readonly grasp: number; readonly sample: number };
   /** Steps between frames; 5 by default. */
@@ -58,7 +59,7 @@ const flag = z.boolean('Use true or false');
 const unchecked = z.unknown().optional();
 
 const { backend, threads, baseDirectory, signal } = prepareKeys;
-const { seed, resolution, onProgress, samples, every } = queryKeys;
+const { seed, resolution, onProgress, samples, every, halvings, stepCheck } = queryKeys;
 
 const PREPARE_KEYS = { backend, threads, baseDirectory, signal } satisfies Record<
   keyof GraspPrepareOptions,
@@ -66,7 +67,7 @@ const PREPARE_KEYS = { backend, threads, baseDirectory, signal } satisfies Recor
 >;
 
 const QUERY_KEYS = {
-  ...{ seed, resolution, onProgress, samples, every, signal },
+  ...{ seed, resolution, onProgress, samples, every, halvings, stepCheck, signal },
   ...clusterKeys,
   grasps: graspsSchema,
   frame: frameSchema,

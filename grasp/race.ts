@@ -5,11 +5,14 @@
  * That tells them apart much sooner than their intervals would.
  */
 
+/** A sample that is reported again replaces its earlier result. Without an index, it is the entrant's next. */
+export type Report = (entrant: number, held: boolean, sample?: number) => void;
+
 /** Tries each entrant on the samples from `from` up to `to`, and reports each result. It may stop short. */
 export type Heat = (
   entrants: readonly number[],
   samples: readonly [from: number, to: number],
-  report: (entrant: number, held: boolean) => void,
+  report: Report,
 ) => Promise<void>;
 
 export interface RaceRules {
@@ -18,6 +21,8 @@ export interface RaceRules {
   readonly best: number;
   /** How many more trials can be afforded, given how many have been made. */
   remaining(spent: number): number;
+  /** Looks closer at entrants that have come to lead, once for each, and may report their samples anew. */
+  review?(entrants: readonly number[], report: Report): Promise<void>;
 }
 
 /** In standard deviations: a lead that settles an order. */
@@ -28,6 +33,8 @@ const INDIFFERENCE = 0.01;
 const FIRST_ROUND = 8;
 /** The winners get this many even if they lead sooner, for the sake of their intervals. */
 const ENOUGH = 64;
+/** Leaders change too often to be worth a review before they have this many. */
+const REVIEWED_FROM = 32;
 
 class Standings {
   /** By candidate, then sample. */
@@ -39,9 +46,9 @@ class Standings {
     this.wins = this.held.map(() => 0);
   }
 
-  readonly report = (entrant: number, held: boolean): void => {
-    this.held[entrant].push(held);
-    this.wins[entrant] += Number(held);
+  readonly report: Report = (entrant, held, sample = this.held[entrant].length) => {
+    this.wins[entrant] += Number(held) - Number(this.held[entrant][sample] ?? false);
+    this.held[entrant][sample] = held;
   };
 
   /** With half a success and half a failure added, so that more trials count for more. */
@@ -75,7 +82,10 @@ export interface RaceResult {
   readonly isSettled: boolean;
 }
 
-export async function race({ candidates, best, remaining }: RaceRules, heat: Heat): Promise<RaceResult> {
+export async function race(
+  { candidates, best, remaining, review }: RaceRules,
+  heat: Heat,
+): Promise<RaceResult> {
   const standings = new Standings(candidates);
   let field = standings.held.map((_, i) => i);
   let out: number[] = [];
@@ -85,6 +95,16 @@ export async function race({ candidates, best, remaining }: RaceRules, heat: Hea
       (entrant, place) =>
         place === 0 || standings.compare(field[Math.min(place, best) - 1], entrant) !== 'in doubt',
     );
+
+  const reviewed = new Set<number>();
+  async function reviewLeaders(): Promise<void> {
+    const leaders = field.slice(0, best).filter((entrant) => !reviewed.has(entrant));
+    if (leaders.length === 0) return;
+    for (const entrant of leaders) reviewed.add(entrant);
+    await review?.(leaders, standings.report);
+    field = standings.sorted(field);
+    return reviewLeaders();
+  }
 
   /** For each candidate in each of the rounds that halving the field would take. */
   const affordable = (): number =>
@@ -97,6 +117,7 @@ export async function race({ candidates, best, remaining }: RaceRules, heat: Hea
     spent += more * field.length;
 
     field = standings.sorted(field);
+    if (samples >= REVIEWED_FROM) await reviewLeaders();
     // Only a short budget forces out one that may yet be among the best, and never one that is level with those kept.
     const kept = affordable() > samples ? field.length : Math.max(Math.ceil(field.length / 2), best + 1);
     const bar = standings.score(field[Math.min(kept, field.length) - 1]);
@@ -108,5 +129,6 @@ export async function race({ candidates, best, remaining }: RaceRules, heat: Hea
     out = [...field.filter((_, place) => !stays[place]), ...out];
     field = field.filter((_, place) => stays[place]);
   }
+  await reviewLeaders();
   return { order: [...field, ...out], isSettled: isSettled() };
 }

@@ -3,7 +3,7 @@ import { sobolDraws } from '../sampling/draws.ts';
 import { optionField } from '../sampling/options.ts';
 import { PHASES } from '../src/physics/grasp/stages.ts';
 import { bodyStateAt } from '../src/state.ts';
-import { recordedSteps, STATE_SIZE } from '../src/world.ts';
+import { halved, recordedSteps, STATE_SIZE } from '../src/world.ts';
 import type { GraspModel, Setup } from './model.ts';
 import type { Grasp } from './poses.ts';
 import { stepsOf } from './protocol.ts';
@@ -18,6 +18,8 @@ export interface Replaying {
   /** Steps between frames. */
   readonly every: number;
   readonly earlyStop: boolean;
+  /** Of the timestep, as the sample had them. They leave the times of the frames as they are. */
+  readonly halvings: number;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -26,14 +28,14 @@ export async function replay(
   { protocol, bodies }: Setup,
   model: GraspModel,
   grasp: Grasp,
-  { seed, sample, every, earlyStop, signal }: Replaying,
-): Promise<Pick<GraspReplay, 'outcome' | 'inputs' | 'inHand' | 'trajectory'>> {
+  { seed, sample, every, earlyStop, halvings, signal }: Replaying,
+): Promise<Pick<GraspReplay, 'outcome' | 'timestep' | 'inputs' | 'inHand' | 'trajectory'>> {
   const least = Math.ceil(stepsOf(protocol) / MOST_FRAMES);
   if (every < least)
     throw optionField('every').error('the trajectory is too long to hold', `Give ${least} or more`);
   const values = model.draw(sobolDraws(model.variates, seed)(sample));
   const attempt = model.attempt(values, grasp);
-  const schedule = { ...rig.scheduleOf(earlyStop), every };
+  const schedule = halved({ ...rig.scheduleOf(earlyStop), every }, halvings);
   const [output] = await rig.run([attempt], schedule, signal);
   const { states } = rig.rolloutOf(output, attempt);
 
@@ -41,7 +43,7 @@ export async function replay(
   for (const [stop, step] of recordedSteps(schedule).entries()) {
     const { position, orientation, opening, elapsed, stage, clock } = rig.handAt(output, stop);
     const stateOf = (body: number) => bodyStateAt(states, (stop * bodies.length + body) * STATE_SIZE);
-    const time = Number((elapsed * protocol.timestep).toPrecision(12));
+    const time = Number((elapsed * schedule.timestep).toPrecision(12));
     if (trajectory.at(-1)?.time === time) break;
     trajectory.push({
       time,
@@ -57,6 +59,7 @@ export async function replay(
   );
   return {
     outcome: outcome ?? (status === 'ok' ? 'diverged' : status),
+    timestep: schedule.timestep,
     inputs: Object.fromEntries(inputs),
     inHand,
     trajectory,

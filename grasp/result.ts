@@ -2,11 +2,16 @@
 import type { Sharded } from '../dispatch/options.ts';
 import type { Pose } from '../src/math/pose.ts';
 import type { Quaternion } from '../src/math/rotation.ts';
-import type { BodyState, Moments, SampledOutcome } from '../src/outcome.ts';
+import type { BodyState, Moments, SampledOutcome, StepReport } from '../src/outcome.ts';
 import type { GraspOutcome } from '../src/physics/grasp/referee.ts';
 import type { PHASES } from '../src/physics/grasp/stages.ts';
 import type { Status } from '../src/world.ts';
 import type { Grasp } from './poses.ts';
+
+export interface GraspStep extends StepReport {
+  /** What it is estimated to leave in the probability. Absent if it was not checked. */
+  readonly error?: number;
+}
 
 export interface GraspEstimate {
   /** The share of `held` among the samples that did not fail. */
@@ -23,6 +28,8 @@ export interface GraspEstimate {
   readonly inHand: { readonly position: Moments; readonly orientation: Moments<Quaternion> } | null;
   /** The first sample with each outcome that there was, to replay. */
   readonly examples: Readonly<Partial<Record<GraspOutcome | 'failed', number>>>;
+  /** From sampling. The interval includes its error. */
+  readonly step?: GraspStep;
 }
 
 /** Sobol's indices: the shares of the variance of `held` that are due to an input alone, and with its interactions. */
@@ -53,7 +60,7 @@ export interface GraspResult extends Common, Sharded {
   readonly best: readonly number[];
   /** After a race: false if its budget ran out while the order of the best was still in doubt. */
   readonly settled?: boolean;
-  /** In all. */
+  /** In all, without those that only checked a step. */
   readonly rollouts: number;
   readonly failed: number;
 }
@@ -73,6 +80,8 @@ export interface GraspReplay extends Common {
   readonly sample: number;
   /** Or why it failed. */
   readonly outcome: GraspOutcome | Exclude<Status, 'ok'>;
+  /** That it was run at, in seconds. */
+  readonly timestep: number;
   /** The drawn parameters, by name. */
   readonly inputs: Readonly<Record<string, number>>;
   readonly inHand: Pose;

@@ -15,7 +15,7 @@ import { hand, OBJECT, segment, segments, stage, stageCount, stages } from '../s
 import { motor } from '../src/physics/rigid/drive.ts';
 import type { Attachment } from '../src/physics/rigid/plan.ts';
 import { bodyStateAt } from '../src/state.ts';
-import { type Mechanism, type Rollout, type Schedule, STATE_SIZE } from '../src/world.ts';
+import { halved, type Mechanism, type Rollout, type Schedule, STATE_SIZE } from '../src/world.ts';
 import type { Attempt, Setup } from './model.ts';
 import { stepsOf } from './protocol.ts';
 import { type Equipment, openVenue, type Played, type Venue } from './venue.ts';
@@ -30,6 +30,13 @@ export interface GraspTrial extends Omit<Rollout, 'states'> {
   readonly obstructed: boolean;
   /** How many bodies of the surroundings were held too. */
   readonly others: number;
+}
+
+export interface TrialOptions {
+  readonly mayHurry: boolean;
+  /** Of the timestep. */
+  readonly halvings?: number | undefined;
+  readonly signal?: AbortSignal | undefined;
 }
 
 /** The most attempts in a batch, which bounds the memory of their worlds. */
@@ -126,9 +133,12 @@ export class Rig {
   }
 
   /** With `mayHurry`, an attempt leaves out whatever cannot change its outcome. */
-  scheduleOf(mayHurry: boolean): Schedule {
-    const { protocol } = this.setup;
-    return { duration: stepsOf(protocol) * protocol.timestep, timestep: protocol.timestep, sleep: mayHurry };
+  scheduleOf(mayHurry: boolean, halvings = 0): Schedule {
+    const { stages, timestep } = this.setup.protocol;
+    return halved(
+      { duration: stepsOf({ stages, timestep }) * timestep, timestep, sleep: mayHurry },
+      halvings,
+    );
   }
 
   /** Attempts that stopping early left undecided are run again in full. */
@@ -151,10 +161,10 @@ export class Rig {
   async forEachTrial(
     count: number,
     attemptAt: (index: number) => Attempt,
-    { mayHurry, signal }: { readonly mayHurry: boolean; readonly signal?: AbortSignal | undefined },
+    { mayHurry, halvings, signal }: TrialOptions,
     take: (trial: GraspTrial, index: number) => unknown,
   ): Promise<void> {
-    const schedule = this.scheduleOf(mayHurry);
+    const schedule = this.scheduleOf(mayHurry, halvings);
     const source: BatchSource<GraspTrial[]> = {
       concurrency: this.venue.concurrency,
       size: () => Math.min(LARGEST_BATCH[this.backend], this.venue.batchSize(schedule)),

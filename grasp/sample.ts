@@ -1,11 +1,12 @@
 /** Estimates grasps by sampling: evenly, or in a race. Sample i is the same world for every grasp. */
 
-import { sobolDraws } from '../sampling/draws.ts';
+import { halvingsAt } from '../sampling/refinement.ts';
+import { unresolvedWarning, widened } from '../sampling/step-errors.ts';
 import type { Faults } from '../simulation/faults.ts';
 import type { Pose } from '../src/math/pose.ts';
-import type { Inquiry } from './inquiry.ts';
-import { type Heat, race } from './race.ts';
+import { type Report, race } from './race.ts';
 import type { GraspEstimate, Influence } from './result.ts';
+import type { GraspStepFindings, GraspSteps, Span } from './step-control.ts';
 import { Tally } from './tally.ts';
 
 export interface Standing {
@@ -53,21 +54,92 @@ export function findingsOf(
   };
 }
 
-function heatsOf(inquiry: Inquiry, seed: number): { heat: Heat; estimates(): GraspEstimate[] } {
-  const draws = sobolDraws(inquiry.model.variates, seed);
-  const tallies = inquiry.grasps.map(() => new Tally());
-  const heat: Heat = (entrants, [from, to], report) => {
-    const graspAt = (index: number): number => entrants[Math.floor(index / (to - from))];
-    return inquiry.run(
-      entrants.length * (to - from),
-      (index) => ({ grasp: graspAt(index), uniforms: draws(from + (index % (to - from))) }),
-      (trial, index) => {
-        tallies[graspAt(index)].add(trial);
-        report(graspAt(index), trial.outcome === 'held');
-      },
+/** A grasp's estimate, with the error of its step in its interval. */
+function withStep(estimate: GraspEstimate, { step, isCertain }: GraspStepFindings): GraspEstimate {
+  const { probability, samples, failed } = estimate;
+  const { error = 0 } = step;
+  if (samples === 0) return estimate;
+  if (!isCertain || failed > 0) return { ...estimate, interval: widened(estimate, error), step };
+  return { ...estimate, interval: error > 0 ? [0, 1] : [probability, probability], step };
+}
+
+/** The standing of grasps that have been tallied. Without findings, nothing is known of a grasp's step. */
+export function standingOf(
+  tallies: readonly Tally[],
+  findings: readonly (GraspStepFindings | undefined)[],
+): Standing {
+  const estimates = tallies.map((tally, i) => {
+    const found = findings[i];
+    return found ? withStep(tally.estimate(), found) : tally.estimate();
+  });
+  const unresolved = findings.flatMap((found, grasp) =>
+    found?.isUnresolved ? [{ grasp, ...found.step }] : [],
+  );
+  const warnings = unresolved.slice(0, 1).map(({ grasp, timestep, halvedFrom }) => {
+    const others = unresolved.length > 1 ? ` and ${unresolved.length - 1} more` : '';
+    return unresolvedWarning(timestep, halvedFrom.length, `the outcome of grasp ${grasp}${others}`);
+  });
+  return { estimates, order: byProbability(estimates), warnings };
+}
+
+/** So many grasps are checked and sampled at once, which bounds the trials that are held. */
+const AT_ONCE = 2048;
+/** In a race, or under a time limit, a grasp with more samples than this has its step checked. */
+const UNCHECKED_SAMPLES = 64;
+
+class Sampler {
+  private readonly tallies: Tally[];
+
+  constructor(private readonly steps: GraspSteps) {
+    this.tallies = steps.inquiry.grasps.map(() => new Tally());
+  }
+
+  /** Grasps that pass `unchecked` samples have their step checked first. */
+  async heat(
+    entrants: readonly number[],
+    [from, to]: readonly [number, number],
+    report: Report,
+    unchecked: number,
+  ) {
+    for (let first = 0; first < entrants.length; first += AT_ONCE) {
+      const some = entrants.slice(first, first + AT_ONCE);
+      if (to > unchecked) await this.check(some, report, to);
+      await this.sample(
+        some
+          .map((grasp) => ({ grasp, from, to }))
+          .filter(({ grasp }) => this.tallies[grasp].samples === from),
+        report,
+      );
+    }
+  }
+
+  /** A grasp whose step turns out too long has its samples so far run again. */
+  async check(grasps: readonly number[], report: Report, end = 1): Promise<void> {
+    const { steps, tallies } = this;
+    const firstHalvings = (grasp: number): number => halvingsAt(steps.halvedFrom(grasp), 0);
+    const before = grasps.map(firstHalvings);
+    await steps.check(grasps, end);
+    const stale = grasps.filter((grasp, i) => firstHalvings(grasp) !== before[i]);
+    const spans = stale.map((grasp) => ({ grasp, from: 0, to: tallies[grasp].samples }));
+    for (const grasp of stale) tallies[grasp] = new Tally();
+    await this.sample(spans, report);
+  }
+
+  standing(): Standing {
+    const { steps, tallies } = this;
+    const standing = standingOf(
+      tallies,
+      tallies.map(({ samples }, grasp) => steps.findingsOf(grasp, samples)),
     );
-  };
-  return { heat, estimates: () => tallies.map((tally) => tally.estimate()) };
+    return { ...standing, warnings: [...untried(standing.estimates), ...standing.warnings] };
+  }
+
+  private sample(spans: readonly Span[], report: Report): Promise<void> {
+    return this.steps.sample(spans, (trial, grasp, sample) => {
+      this.tallies[grasp].add(trial, sample);
+      report(grasp, trial.outcome === 'held', sample);
+    });
+  }
 }
 
 function untried(estimates: readonly GraspEstimate[]): string[] {
@@ -78,32 +150,37 @@ function untried(estimates: readonly GraspEstimate[]): string[] {
 }
 
 /** Under a time limit it goes in rounds, so that all grasps get about as far. */
-export async function sampleEvenly(inquiry: Inquiry, seed: number, samples: number): Promise<Standing> {
-  const { heat, estimates } = heatsOf(inquiry, seed);
+export async function sampleEvenly(steps: GraspSteps, samples: number): Promise<Standing> {
+  const { inquiry } = steps;
+  const sampler = new Sampler(steps);
   const everyone = inquiry.grasps.map((_, i) => i);
+  const unchecked = inquiry.options.timeLimit === undefined ? 0 : UNCHECKED_SAMPLES;
+  const ignore = () => {};
   inquiry.expected += samples * everyone.length;
   let done = 0;
   while (done < samples && inquiry.affordable > 0) {
     const more = Math.min(samples - done, Math.ceil(inquiry.affordable / everyone.length / 2));
-    await heat(everyone, [done, done + more], () => {});
+    await sampler.heat(everyone, [done, done + more], ignore, unchecked);
     done += more;
   }
-  const found = estimates();
-  return { estimates: found, order: byProbability(found), warnings: untried(found) };
+  if (done <= unchecked) await sampler.check(everyone, ignore);
+  return sampler.standing();
 }
 
-/** `budget` is for all grasps together. */
-export async function sampleInRace(
-  inquiry: Inquiry,
-  seed: number,
-  best: number,
-  budget: number,
-): Promise<Standing> {
-  const { heat, estimates } = heatsOf(inquiry, seed);
+/** `budget` is for all grasps together. Checking a step costs more than most are given, so only the leaders have it. */
+export async function sampleInRace(steps: GraspSteps, best: number, budget: number): Promise<Standing> {
+  const { inquiry } = steps;
+  const sampler = new Sampler(steps);
   const candidates = inquiry.grasps.length;
   inquiry.expected += budget;
-  const remaining = (spent: number): number => Math.min(budget - spent, inquiry.affordable);
-  const { order, isSettled } = await race({ candidates, best: Math.min(best, candidates), remaining }, heat);
-  const found = estimates();
-  return { estimates: found, order, isSettled, warnings: untried(found) };
+  const { order, isSettled } = await race(
+    {
+      candidates,
+      best: Math.min(best, candidates),
+      remaining: () => Math.min(budget - inquiry.faults.total, inquiry.affordable),
+      review: (leaders, report) => sampler.check(leaders, report),
+    },
+    (entrants, samples, report) => sampler.heat(entrants, samples, report, UNCHECKED_SAMPLES),
+  );
+  return { ...sampler.standing(), order, isSettled };
 }

@@ -13,6 +13,7 @@ export async function sensitivityOf(
   grasp: number,
   seed: number,
   samples: number,
+  halvings: number,
 ): Promise<Influence[]> {
   const { variates } = inquiry.model;
   const inputs = fieldsOf(variates);
@@ -32,6 +33,7 @@ export async function sensitivityOf(
       if (index % width === 0) rows.push([]);
       rows[rows.length - 1].push(outcome ? Number(outcome === 'held') : Number.NaN);
     },
+    halvings,
   );
 
   const valid = rows.filter((row) => row.length === width && row.every(Number.isFinite));

@@ -4,7 +4,6 @@ import { rangeOf, readShard, type Shard, type ShardPlace } from '../dispatch/opt
 import { wrap } from '../dispatch/parcel.node.ts';
 import { type ShardFile, shardError } from '../dispatch/shard-reader.node.ts';
 import { ShardWriter } from '../dispatch/shard-writer.node.ts';
-import { sobolDraws } from '../sampling/draws.ts';
 import type { Write } from '../scene/output.node.ts';
 import { numberCell } from '../src/csv.ts';
 import type { Pose } from '../src/math/pose.ts';
@@ -12,13 +11,30 @@ import type { CompiledTask } from './compile.ts';
 import { GraspFaults, type Inquiry } from './inquiry.ts';
 import type { GraspQuery } from './options.ts';
 import { portableTask } from './queue.node.ts';
-import { byProbability, findingsOf, type Standing } from './sample.ts';
+import { findingsOf, type Standing, standingOf } from './sample.ts';
+import { type GraspStepFindings, GraspSteps, type Span } from './step-control.ts';
 import { Tally } from './tally.ts';
 import { graspCells, graspOfRow, rowOfTrial, TRIAL_COLUMNS, trialOfRow } from './trial-row.ts';
 
 const aboutSchema = z.object({
   /** As cells, since JSON drops the sign of a zero. */
   poses: z.array(z.string()).min(1),
+  /** Of the grasps that this shard has samples of. */
+  steps: z
+    .array(
+      z.object({
+        grasp: z.int().min(0),
+        step: z.object({
+          timestep: z.number(),
+          halvedFrom: z.array(z.number()),
+          pairs: z.number().optional(),
+          error: z.number().optional(),
+        }),
+        isCertain: z.boolean(),
+        isUnresolved: z.boolean(),
+      }),
+    )
+    .optional(),
   defaults: z.array(z.string()),
   warnings: z.array(z.string()),
 });
@@ -35,11 +51,6 @@ const ROLLOUTS_PER_WRITE = 2 ** 18;
 const cellsOf = (numbers: readonly number[]): string => numbers.map(numberCell).join(',');
 const numbersOf = (line: string): number[] => line.split(',').map(Number);
 
-function standingOf(tallies: readonly Tally[]): Standing {
-  const estimates = tallies.map((tally) => tally.estimate());
-  return { estimates, order: byProbability(estimates), warnings: [] };
-}
-
 export async function sampleShard(
   inquiry: Inquiry,
   compiled: CompiledTask,
@@ -47,7 +58,7 @@ export async function sampleShard(
   options: GraspQuery & { readonly shard: string | ShardPlace; readonly samples: number },
   write: Write | undefined,
 ): Promise<Standing & { readonly shard: Shard }> {
-  const { samples, seed = 0, earlyStop = true } = options;
+  const { samples, seed = 0, earlyStop = true, halvings, stepCheck = 'default' } = options;
   const place = readShard(options.shard);
   const total = samples * stated.length;
   const range = rangeOf(place, total);
@@ -57,33 +68,43 @@ export async function sampleShard(
     task: wrap(subject),
     changes: changes === undefined ? undefined : wrap(changes),
     grasps: wrap([stated, inquiry.grasps]),
-    ...{ seed, samples, earlyStop },
+    ...{ seed, samples, earlyStop, halvings, stepCheck },
   };
-  const about = { poses: stated.map((pose) => cellsOf(graspCells(pose))), defaults, warnings };
+  /** The samples of each grasp that lie between two rollouts. */
+  function spansOf(from: number, to: number): Span[] {
+    const first = Math.floor(from / samples);
+    return Array.from({ length: to > from ? Math.ceil(to / samples) - first : 0 }, (_, i) => {
+      const start = (first + i) * samples;
+      return { grasp: first + i, from: Math.max(0, from - start), to: Math.min(samples, to - start) };
+    });
+  }
+  const steps = new GraspSteps(inquiry, compiled.setup, seed);
+  const own = spansOf(...range).map(({ grasp }) => grasp);
+  await steps.check(own, samples);
+  const findings: GraspStepFindings[] = [];
+  for (const grasp of own) findings[grasp] = steps.findingsOf(grasp, samples);
+  const about = {
+    poses: stated.map((pose) => cellsOf(graspCells(pose))),
+    steps: own.map((grasp) => ({ grasp, ...findings[grasp] })),
+    ...{ defaults, warnings },
+  };
   const header = ['grasp', 'sample', ...TRIAL_COLUMNS].join(',');
   const writer = await ShardWriter.open({ ...place, range, total, run, about }, header, write);
 
-  const draws = sobolDraws(inquiry.model.variates, seed);
   const tallies = stated.map(() => new Tally());
   inquiry.expected += range[1] - range[0];
   for (let from = range[0]; from < range[1]; from += ROLLOUTS_PER_WRITE) {
-    const pairAt = (index: number) => [Math.floor((from + index) / samples), (from + index) % samples];
-    let text = '';
-    await inquiry.run(
-      Math.min(ROLLOUTS_PER_WRITE, range[1] - from),
-      (index) => {
-        const [grasp, sample] = pairAt(index);
-        return { grasp, uniforms: draws(sample) };
-      },
-      (trial, index) => {
-        const [grasp, sample] = pairAt(index);
+    const lines: string[] = [];
+    await steps.sample(
+      spansOf(from, Math.min(range[1], from + ROLLOUTS_PER_WRITE)),
+      (trial, grasp, sample) => {
         tallies[grasp].add(trial, sample);
-        text += `${cellsOf([grasp, sample, ...rowOfTrial(trial)])}\n`;
+        lines[grasp * samples + sample - from] = `${cellsOf([grasp, sample, ...rowOfTrial(trial)])}\n`;
       },
     );
-    await writer.add(text);
+    await writer.add(lines.join(''));
   }
-  return { ...standingOf(tallies), shard: await writer.finish(inquiry.trier.place) };
+  return { ...standingOf(tallies, findings), shard: await writer.finish(inquiry.trier.place) };
 }
 
 /** Feeds the shards' rollouts, which must be in order, to the tallies of a single run. */
@@ -93,7 +114,9 @@ export async function mergeGrasps(shards: readonly ShardFile[]) {
   const stated = about.poses.map((cells) => graspOfRow(numbersOf(cells)));
   const tallies = stated.map(() => new Tally());
   const faults = new GraspFaults();
+  const findings: GraspStepFindings[] = [];
   for (const shard of shards) {
+    for (const found of aboutSchema.safeParse(shard.about).data?.steps ?? []) findings[found.grasp] = found;
     for await (const lines of shard.rows())
       for (const line of lines) {
         const [grasp, sample, ...row] = numbersOf(line);
@@ -104,6 +127,6 @@ export async function mergeGrasps(shards: readonly ShardFile[]) {
     if (faults.total !== shard.range[1])
       throw shardError(shard.name, 'this does not have the rollouts that it says', 'Run it again');
   }
-  const found = findingsOf(stated, standingOf(tallies), faults);
+  const found = findingsOf(stated, standingOf(tallies, findings), faults);
   return { ...found, defaults: about.defaults, warnings: [...about.warnings, ...found.warnings] };
 }

@@ -5,14 +5,15 @@ import { indicesOf, planJob, scheduleOf } from '../sampling/job.ts';
 import { optionField } from '../sampling/options.ts';
 import { withParticleFile } from '../sampling/particles.ts';
 import { sample } from '../sampling/sample.ts';
-import type { Crew } from '../sampling/trials.ts';
+import { type PilotRuns, StepControl } from '../sampling/step-control.ts';
+import { type Crew, crewOf } from '../sampling/trials.ts';
 import type { CompiledScene } from '../scene/compile.ts';
 import { compileEvent } from '../scene/events.ts';
 import { Field } from '../scene/field.ts';
 import type { Write } from '../scene/output.node.ts';
 import type { BackendOptions } from '../simulation/backend.ts';
 import { type Place, placeOf } from '../simulation/places.ts';
-import { openSimulator, type Simulator } from '../simulation/simulator.ts';
+import { openSimulator } from '../simulation/simulator.ts';
 import { rosterOf } from '../src/grains.ts';
 import type { Model, Values } from '../src/model.ts';
 import type {
@@ -74,16 +75,19 @@ const idle = (options: QueryOptions, method: Method, keys: readonly (keyof Query
 
 function samplingEngine(prepared: PrepareOptions): Engine {
   const lease = new Lease(prepared, openSimulator);
+  const pilots = new WeakMap<Model, PilotRuns>();
   return {
     async ready(model, options, compiled) {
       const whole = await planJob(model, options, prepared.samples);
       const { shard: part, queue } = options;
 
       async function conduct(
-        crew: Simulator | Crew,
+        crew: Crew,
         placeNow: () => Place & { readonly warnings?: readonly string[] },
         write: Write | undefined,
+        pilot?: PilotRuns,
       ): Promise<Untimed<SampledOutcome> & Sharded> {
+        const control = new StepControl(whole, crew, options, pilot);
         const shard =
           part === undefined
             ? undefined
@@ -91,10 +95,14 @@ function samplingEngine(prepared: PrepareOptions): Engine {
                 part,
                 compiled,
                 whole,
+                await control.prepare(whole.samples),
                 options,
                 write,
               );
-        const outlet = shard ? { record: shard.record } : { write };
+        const job = { ...(shard?.job ?? whole), halvingsAt: control.halvingsAt };
+        const outlet = shard
+          ? { record: shard.record, prepareSteps: async () => shard.step }
+          : { write, prepareSteps: (count: number) => control.prepare(count) };
         const summary = await withParticleFile(
           options.particles,
           {
@@ -102,7 +110,7 @@ function samplingEngine(prepared: PrepareOptions): Engine {
             samples: whole.samples,
             indices: indicesOf(shard?.job ?? whole),
           },
-          (writeParticles) => sample(shard?.job ?? whole, crew, { ...options, ...outlet, writeParticles }),
+          (writeParticles) => sample(job, crew, { ...options, ...outlet, writeParticles }),
         );
         const place = placeNow();
         return {
@@ -129,7 +137,9 @@ function samplingEngine(prepared: PrepareOptions): Engine {
       }
       const simulator = await lease.take(model, Math.ceil(whole.samples * shareOf(options)));
       await simulator.prepare?.(model, options.signal);
-      return (write) => conduct(simulator, () => simulator, write);
+      if (!pilots.has(model)) pilots.set(model, []);
+      return (write) =>
+        conduct(crewOf(simulator, model, whole.schedule), () => simulator, write, pilots.get(model));
     },
     dispose: lease.dispose,
   };
@@ -179,7 +189,14 @@ function surrogateEngine(method: SurrogateMethod, prepared: PrepareOptions): Eng
       const events = surrogateEvents(model, options);
       const question = { model, schedule: scheduleOf(model, options, true), events, resolution, signal };
       const surrogate = await lease.take(model, resolution ?? 1);
-      const unused = idle(options, method, ['samples', 'first', 'draws', 'tolerance']);
+      const unused = idle(options, method, [
+        'samples',
+        'first',
+        'draws',
+        'tolerance',
+        'halvings',
+        'stepCheck',
+      ]);
       if (method !== 'mixture') unused.push(...idle(options, method, ['resolution']));
       return async (write): Promise<Untimed<SurrogateOutcome>> => {
         const summary = summarize(await surrogate.forecast(question), question);

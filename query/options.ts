@@ -68,6 +68,8 @@ export const queryKeys = {
   seed: integer(0, Number.MAX_SAFE_INTEGER),
   draws: choice('sobol', 'random'),
   tolerance: measure,
+  halvings: integer(0, LIMITS.halvings),
+  stepCheck: z.boolean('Use true or false'),
   events: z.record(z.string(), z.unknown(), 'Give a mapping from names to conditions or predicates'),
   inputs: z.custom(
     (value) => Array.isArray(value) || (typeof value === 'string' && value !== ''),

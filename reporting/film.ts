@@ -2,7 +2,8 @@
 import type { RunOptions } from '../query/options.ts';
 import { prepareCompiled } from '../query/run.ts';
 import type { Clip, Hull, Sight } from '../report/sight.ts';
-import { planJob } from '../sampling/job.ts';
+import { indicesOf, planJob } from '../sampling/job.ts';
+import { halvingsAt } from '../sampling/refinement.ts';
 import { streamTrials } from '../sampling/trials.ts';
 import { compileScene } from '../scene/compile.ts';
 import type { Scene } from '../scene/schema.ts';
@@ -10,8 +11,8 @@ import { openSimulator } from '../simulation/simulator.ts';
 import { CHART_SIZE } from '../src/chart.ts';
 import { rosterOf } from '../src/grains.ts';
 import type { Model } from '../src/model.ts';
-import type { Snapshot, SurrogateMethod, SurrogateOutcome } from '../src/outcome.ts';
-import { type Rollout, stepCount } from '../src/world.ts';
+import type { Snapshot, StepReport, SurrogateMethod, SurrogateOutcome } from '../src/outcome.ts';
+import { halved, type Rollout, stepCount } from '../src/world.ts';
 import { byFrame, clipOf, type Film, type Take } from './clip.ts';
 import { filmGrains, filmPoints, framesFor } from './film-particles.ts';
 import { castOf, packedFloats, poseNumbers } from './forms.ts';
@@ -43,14 +44,24 @@ function stepsPerFrame(model: Model): number {
   return Math.max(1, Math.ceil(stepCount(schedule) / Math.max(1, Math.floor(frames))));
 }
 
-/** `samples` is how many the run had. */
-export async function filmSamples(model: Model, options: RunOptions, samples: number): Promise<Film> {
+/** `samples` is how many the run had, and `step` the step that it took. */
+export async function filmSamples(
+  model: Model,
+  options: RunOptions,
+  samples: number,
+  step?: StepReport,
+): Promise<Film> {
   const { seed, first, draws, inputs, backend = 'cpu', threads, signal } = options;
   const plan = { seed, first, draws, inputs, signal, every: stepsPerFrame(model), onSample: () => {} };
-  const job = await planJob(model, plan);
+  const job = {
+    ...(await planJob(model, plan)),
+    halvingsAt: (index: number) => halvingsAt(step?.halvedFrom ?? [], index),
+  };
+  const [index] = indicesOf(job);
+  const ofFirst = { ...job, schedule: halved(job.schedule, job.halvingsAt(index)) };
   const place = { backend, threads, samples: 1 };
-  if (model.grains) return filmGrains(job, model.grains, place, signal);
-  if (model.continuum) return filmPoints(job, model.continuum, place, signal);
+  if (model.grains) return filmGrains(ofFirst, model.grains, place, signal);
+  if (model.continuum) return filmPoints(ofFirst, model.continuum, place, signal);
 
   const count = Math.min(
     samples,

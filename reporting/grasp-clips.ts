@@ -10,6 +10,7 @@ import { Rig } from '../grasp/rig.ts';
 import type { GraspTask } from '../grasp/schema.ts';
 import type { Clip, Sight } from '../report/sight.ts';
 import { sobolDraws } from '../sampling/draws.ts';
+import { halvingsAt } from '../sampling/refinement.ts';
 import { chained, type Pose } from '../src/math/pose.ts';
 import { add } from '../src/math/vector.ts';
 import { castOf, packedFloats, poseNumbers } from './forms.ts';
@@ -108,9 +109,18 @@ export async function filmGrasps(
   async function replaysOf(ranked: GraspResult): Promise<Replay[]> {
     const rig = await Rig.open(setup, { backend, threads: setup.grains ? options.threads : 1, samples: 1 });
     const every = Math.max(2, Math.ceil(stepsOf(protocol) / MOST_FRAMES));
+    const halvingsOf = (grasp: number, sample: number): number =>
+      options.halvings ?? halvingsAt(ranked.grasps[grasp].step?.halvedFrom ?? [], sample);
     return findReplays(ranked, async (grasp, sample) => ({
       ...{ grasp, sample },
-      ...(await replay(rig, setup, model, inWorld[grasp], { seed, sample, every, earlyStop, signal })),
+      ...(await replay(rig, setup, model, inWorld[grasp], {
+        seed,
+        sample,
+        every,
+        earlyStop,
+        signal,
+        halvings: halvingsOf(grasp, sample),
+      })),
     })).finally(() => rig.dispose());
   }
 

@@ -14,6 +14,7 @@ const quoted = (word: string): string =>
 function argumentOf([key, value]: [string, unknown]): string | undefined {
   const flag = flagOf(key);
   if (key === 'earlyStop') return value ? '' : flagOf('noEarlyStop');
+  if (key === 'stepCheck') return value ? flag : flagOf('noStepCheck');
   if (typeof value === 'boolean') return value ? flag : '';
   if (key === 'methods') return `${flag} ${value}`;
   if (key === 'replay') return `${flag} ${Object(value).grasp}:${Object(value).sample}`;

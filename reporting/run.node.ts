@@ -161,7 +161,7 @@ async function pageOf(
   };
   const film =
     outcome.method === 'sample'
-      ? await filmSamples(model, options, outcome.samples)
+      ? await filmSamples(model, options, outcome.samples, outcome.step)
       : filmSurrogate(model, await forecast(set, outcome.method, options));
   const { outcomes, pairs, inputs } = censusSections(census);
   return {

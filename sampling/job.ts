@@ -5,7 +5,7 @@ import { positive, readNumber } from '../scene/quantities.ts';
 import { show } from '../scene/suggest.ts';
 import { CHART_SIZE } from '../src/chart.ts';
 import { type Measure, rosterOf } from '../src/grains.ts';
-import type { Model } from '../src/model.ts';
+import type { Model, ModelEvent } from '../src/model.ts';
 import { type Schedule, STATE_SIZE, stepCount } from '../src/world.ts';
 import { type Draws, REPLICATES, randomDraws, sobolDraws } from './draws.ts';
 import { type InputTable, tableOfObjects } from './inputs.ts';
@@ -35,6 +35,8 @@ export interface Job {
   readonly inputs: InputTable | undefined;
   readonly events: readonly TrialEvent[];
   readonly rows: Rows;
+  /** How often the step of the sample with an index is halved; by default, never. */
+  readonly halvingsAt?: (index: number) => number;
   readonly warnings: readonly string[];
 }
 
@@ -90,28 +92,26 @@ export function scheduleOf(model: Model, { every }: SamplingOptions, keepsMoment
 }
 
 function eventsOf(model: Model, rows: Rows, { events = {} }: SamplingOptions): TrialEvent[] {
+  const ofStated = (stated: ModelEvent): TrialEvent => ({ name: stated.name, holds: stated.holds, stated });
   const added = Object.entries(events).map(([name, event]): TrialEvent => {
-    if (typeof event !== 'function') return compileEvent(name, event, model, optionField('events').at(name));
+    if (typeof event !== 'function')
+      return ofStated(compileEvent(name, event, model, optionField('events').at(name)));
     return {
       name,
       holds: (_state, _measures, trial) => Boolean(event(rows.sample(trial, rows.times.length - 1))),
     };
   });
-  return [...model.events.filter(({ name }) => !Object.hasOwn(events, name)), ...added];
+  return [...model.events.filter(({ name }) => !Object.hasOwn(events, name)).map(ofStated), ...added];
 }
 
-/** A world of particles or a vehicle takes seconds, so there are fewer of them; and only one if nothing is uncertain. */
-const defaultSamplesOf = (model: Model): number =>
-  rosterOf(model) || model.unlisted > 0
-    ? model.variates.length > 0
-      ? DEFAULT_PARTICLE_SAMPLES
-      : 1
-    : DEFAULT_SAMPLES;
+/** A world of particles or a vehicle takes seconds, so there are fewer of them. */
+export const usualSamplesOf = (model: Model): number =>
+  rosterOf(model) || model.unlisted > 0 ? DEFAULT_PARTICLE_SAMPLES : DEFAULT_SAMPLES;
 
 export async function planJob(
   model: Model,
   options: SamplingOptions,
-  usualSamples = defaultSamplesOf(model),
+  usualSamples = model.variates.length > 0 ? usualSamplesOf(model) : 1,
 ): Promise<Job> {
   const { seed = 0, first = 0, draws = 'sobol', tolerance } = options;
   const inputs = await readInputs(model, options);
@@ -139,7 +139,8 @@ export async function planJob(
     first,
     samples: inputs
       ? countRows(inputs, options, warnings)
-      : (options.samples ?? (tolerance === undefined ? usualSamples : SAMPLES_FOR_TOLERANCE)),
+      : (options.samples ??
+        (tolerance === undefined || model.variates.length === 0 ? usualSamples : SAMPLES_FOR_TOLERANCE)),
     tolerance:
       tolerance === undefined ? undefined : readNumber(tolerance, toleranceKind, optionField('tolerance')),
     draws: (draws === 'sobol' ? sobolDraws : randomDraws)(model.variates, seed),

@@ -11,7 +11,14 @@ export interface Progress {
   readonly total: number;
 }
 
-export interface SamplingOptions {
+export interface StepOptions {
+  /** How often to halve the timestep. By default, until its error is below the sampling error. */
+  readonly halvings?: number | undefined;
+  /** Whether to run some worlds at a shorter step too. By default, under `implicit` contact without particles. */
+  readonly stepCheck?: boolean | undefined;
+}
+
+export interface SamplingOptions extends StepOptions {
   /** With `tolerance` or `inputs`, the most to use. */
   readonly samples?: number;
   /** The index of the first sample, or row of `inputs`: `{first: 7, samples: 1}` replays sample 7. */

@@ -2,16 +2,19 @@
 
 import type { Write } from '../scene/output.node.ts';
 import type { Simulator } from '../simulation/simulator.ts';
-import { studentQuantile } from '../src/math/normal.ts';
+import { normalQuantile, studentQuantile } from '../src/math/normal.ts';
 import type { Job } from './job.ts';
 import type { SamplingOptions } from './options.ts';
 import type { WriteParticles } from './particles.ts';
 import { Statistics, type Summary, type Trial } from './statistics.ts';
+import { type StepFindings, withStepErrors } from './step-errors.ts';
 import { RunningTrajectory } from './trajectory.ts';
 import { type Crew, streamTrials } from './trials.ts';
 
 export type Listeners = Pick<SamplingOptions, 'onSample' | 'onProgress' | 'signal'> & {
   readonly write?: Write;
+  /** Chooses the steps of the job's first so many samples, before they are run. */
+  readonly prepareSteps?: (count: number) => Promise<StepFindings>;
   readonly writeParticles?: WriteParticles | undefined;
   /** Takes each batch once the statistics have. Like `write`, it stands in for the trajectory. */
   readonly record?: ((trials: readonly Trial[]) => Promise<void>) | undefined;
@@ -23,6 +26,9 @@ export type Listeners = Pick<SamplingOptions, 'onSample' | 'onProgress' | 'signa
  */
 const FIRST_CHECK = 256;
 
+/** Later samples have shorter steps, so the step's error is given until this many to fall below a tolerance. */
+const STEP_PATIENCE = 2 ** 14;
+
 const CHARACTERS_PER_WRITE = 1 << 18;
 
 /** The widest 95% half-width: of the events, or without any, of the mean positions. */
@@ -30,8 +36,17 @@ function widestHalfWidth({ events, bodies, samples }: Summary, job: Job): number
   if (job.events.length > 0)
     return Math.max(...Object.values(events).map(({ interval }) => (interval[1] - interval[0]) / 2));
   const errors = Object.values(bodies).flatMap(({ position }) => position.standardError);
-  if (errors.length === 0 || samples < 2) return Infinity;
-  return studentQuantile(0.975, Math.min(samples, job.replicates ?? samples) - 1) * Math.max(...errors);
+  const groups = job.model.variates.length === 0 ? Infinity : Math.min(samples, job.replicates ?? samples);
+  if (errors.length === 0 || groups < 2) return Infinity;
+  return studentQuantile(0.975, groups - 1) * Math.max(...errors);
+}
+
+/** The part of that which is due to the time step. */
+function stepHalfWidth({ step }: Summary, job: Job): number {
+  const { events = {}, bodies = {} } = step?.errors ?? {};
+  const errors =
+    job.events.length > 0 ? Object.values(events) : Object.values(bodies).flatMap(({ position }) => position);
+  return normalQuantile(0.975) * Math.max(0, ...errors);
 }
 
 /** Hands every row of the trials to those who asked for them. */
@@ -59,7 +74,7 @@ export async function sample(
   listeners: Listeners = {},
 ): Promise<Summary> {
   const { model, first, samples: total, tolerance } = job;
-  const { write, writeParticles, record, onSample, onProgress, signal } = listeners;
+  const { write, writeParticles, record, prepareSteps, onSample, onProgress, signal } = listeners;
   const names = model.bodies.map(({ name }) => name);
   const statistics = new Statistics(
     names,
@@ -76,6 +91,7 @@ export async function sample(
       : new RunningTrajectory(names, job.rows.times, job.inputs?.heaviest, model.measures, model.unlisted);
 
   async function sampleUpTo(count: number): Promise<Summary> {
+    const findings = await prepareSteps?.(count);
     for await (const trials of streamTrials(
       job,
       simulator,
@@ -93,19 +109,21 @@ export async function sample(
       onProgress?.({ completed: statistics.samples, total });
     }
     signal?.throwIfAborted();
-    return statistics.summarize();
+    return findings ? withStepErrors(statistics.summarize(), findings) : statistics.summarize();
   }
 
   await write?.(job.rows.header());
   let summary = await sampleUpTo(tolerance === undefined ? total : Math.min(total, FIRST_CHECK));
   const isRough = () => tolerance !== undefined && widestHalfWidth(summary, job) > tolerance;
-  while (summary.samples < total && isRough())
+  const isStepTooLong = () =>
+    stepHalfWidth(summary, job) > (tolerance ?? Infinity) && summary.samples >= STEP_PATIENCE;
+  while (summary.samples < total && isRough() && !isStepTooLong())
     summary = await sampleUpTo(Math.min(total, 2 * summary.samples));
 
   const warnings = [...job.warnings, ...summary.warnings];
   if (isRough())
     warnings.push(
-      `After ${total} samples the widest 95% half-width is ${widestHalfWidth(summary, job).toPrecision(2)}, above the tolerance of ${tolerance}. Allow more samples.`,
+      `After ${summary.samples} samples the widest 95% half-width is ${widestHalfWidth(summary, job).toPrecision(2)}, above the tolerance of ${tolerance}. ${isStepTooLong() ? 'The time step accounts for that: give more --halvings' : 'Allow more samples'}.`,
     );
   return { ...summary, ...(trajectory && { trajectory: trajectory.summarize() }), warnings };
 }

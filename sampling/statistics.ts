@@ -1,5 +1,6 @@
 import { Faults } from '../simulation/faults.ts';
 import type { Measure } from '../src/grains.ts';
+import type { ModelEvent } from '../src/model.ts';
 import type { SampledOutcome } from '../src/outcome.ts';
 import { type Rollout, STATE_SIZE } from '../src/world.ts';
 import { RunningMeasures } from './measures.ts';
@@ -17,6 +18,8 @@ export interface Trial {
 
 export interface TrialEvent {
   readonly name: string;
+  /** The same, unless it is a caller's predicate, which may be shown nothing but the run's samples. */
+  readonly stated?: ModelEvent;
   holds(endState: ArrayLike<number>, measures: ArrayLike<number> | undefined, trial: Trial): boolean;
 }
 

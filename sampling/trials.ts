@@ -3,7 +3,7 @@ import type { Simulator } from '../simulation/simulator.ts';
 import { rosterOf } from '../src/grains.ts';
 import { LANES } from '../src/kernel/ir.ts';
 import type { Model, Values } from '../src/model.ts';
-import type { Rollout, Schedule } from '../src/world.ts';
+import { halved, type Rollout, type Schedule } from '../src/world.ts';
 import type { InputRow } from './inputs.ts';
 import type { Job } from './job.ts';
 import type { Trial } from './statistics.ts';
@@ -23,7 +23,7 @@ export interface Crew {
   readonly concurrency: number;
   /** How many samples to put in the next batch, of `total` in all. */
   size(total: number): number;
-  simulate(values: readonly Values[], signal: AbortSignal): Promise<Rollout[]>;
+  simulate(values: readonly Values[], signal: AbortSignal, halvings?: number): Promise<Rollout[]>;
 }
 
 export function crewOf(simulator: Simulator, model: Model, schedule: Schedule): Crew {
@@ -38,10 +38,10 @@ export function crewOf(simulator: Simulator, model: Model, schedule: Schedule): 
   return {
     concurrency: simulator.concurrency,
     size: () => Math.min(largest, simulator.batchSize(schedule)),
-    simulate: (drawn, signal) =>
+    simulate: (drawn, signal, halvings = 0) =>
       simulator.rollOut(
         drawn.map((own) => model.world(own)),
-        schedule,
+        halved(schedule, halvings),
         signal,
       ),
   };
@@ -54,15 +54,21 @@ async function runBatch(
   to: number,
   signal: AbortSignal,
 ): Promise<Trial[]> {
-  const { model, inputs, draws } = job;
+  const { model, inputs, draws, halvingsAt } = job;
   const drawn = Array.from({ length: to - from }, (_, i) => {
     const { index, weight, given }: InputRow = inputs?.row(from + i) ?? { index: from + i, weight: 1 };
-    return { index, weight, values: model.draw(draws(index), given) };
+    return { index, weight, values: model.draw(draws(index), given), halvings: halvingsAt?.(index) ?? 0 };
   });
-  const rollouts = await crew.simulate(
-    drawn.map(({ values }) => values),
-    signal,
-  );
+  const rollouts: Rollout[] = [];
+  for (const halvings of new Set(drawn.map((own) => own.halvings))) {
+    const alike = [...drawn.keys()].filter((i) => drawn[i].halvings === halvings);
+    const found = await crew.simulate(
+      alike.map((i) => drawn[i].values),
+      signal,
+      halvings,
+    );
+    for (const [k, i] of alike.entries()) rollouts[i] = found[k];
+  }
   return drawn.map(({ index, weight, values }, i) => ({ index, weight, values, rollout: rollouts[i] }));
 }
 

@@ -54,15 +54,17 @@ export function compileEvent(
     const high = below === undefined ? Infinity : readNumber(below, signed(unit), at.at('below'));
     if (low >= high)
       throw at.error(`nothing is above ${low} and below ${high}`, 'Swap the bounds, or make two events');
-    return (state: ArrayLike<number>, measures?: ArrayLike<number>) => {
-      const value = read(state, measures);
-      return low < value && value < high;
-    };
+    return { read, low, high };
   });
   if (tests.length === 0)
     throw field.error(
       'this event has no condition',
       `Give one, as in {"${scene.bodies[0]?.name ?? 'mug'}.position.z": {below: 0}}`,
     );
-  return { name, holds: (state, measures) => tests.every((test) => test(state, measures)) };
+  const holds: ModelEvent['holds'] = (state, measures) =>
+    tests.every(({ read, low, high }) => {
+      const value = read(state, measures);
+      return low < value && value < high;
+    });
+  return { name, holds, conditions: tests };
 }

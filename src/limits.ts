@@ -8,6 +8,7 @@ export const LIMITS = {
   links: 4096,
   robotKeyframes: 50_000,
   steps: 10_000_000,
+  halvings: 16,
   samples: 1_000_000_000,
   threads: 256,
   resolution: 4096,

@@ -37,6 +37,12 @@ export interface ModelEvent {
   readonly name: string;
   /** `state` has `STATE_SIZE` numbers for each body, and `measures` one for each of the model's. */
   holds(state: ArrayLike<number>, measures?: ArrayLike<number>): boolean;
+  /** The quantities that must each lie between two bounds, unless it is a caller's predicate. */
+  readonly conditions?: readonly {
+    read(state: ArrayLike<number>, measures?: ArrayLike<number>): number;
+    readonly low: number;
+    readonly high: number;
+  }[];
 }
 
 /** A compiled scene: uniforms → `draw` → values → `world` → something to simulate. */

@@ -86,6 +86,23 @@ export interface EventOutcome {
   readonly standardError: number;
 }
 
+/** What the time step and rounding are estimated to leave in each mean and probability. */
+export interface StepErrors {
+  readonly bodies: Readonly<Record<string, Readonly<Record<keyof BodyMoments, Vector>>>>;
+  readonly measures: Readonly<Record<string, number>>;
+  readonly events: Readonly<Record<string, number>>;
+}
+
+/** The time step that samples were run at. */
+export interface StepReport {
+  /** The shortest that any had, in seconds. */
+  readonly timestep: number;
+  /** For each halving of the stated timestep, the first sample that has it. */
+  readonly halvedFrom: readonly number[];
+  /** How many worlds were compared with a shorter step. Absent if the step was not checked. */
+  readonly pairs?: number;
+}
+
 export const SURROGATES = ['isotropic', 'linearized', 'mixture'] as const;
 export const METHODS = ['sample', ...SURROGATES] as const;
 export type SurrogateMethod = (typeof SURROGATES)[number];
@@ -118,6 +135,8 @@ export interface SampledOutcome extends CommonOutcome<BodyOutcome> {
   /** Of a scene with particles, at the end time. */
   readonly measures?: Readonly<Record<string, MeasureOutcome>>;
   readonly events: Readonly<Record<string, EventOutcome>>;
+  /** Standard errors and intervals include its `errors`. Absent from a merge of shards that do not state it. */
+  readonly step?: StepReport & { readonly errors?: StepErrors };
 }
 
 export interface SurrogateOutcome extends CommonOutcome<BodyMoments>, Partial<Trust> {

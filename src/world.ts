@@ -96,6 +96,8 @@ export interface Schedule {
   /** In seconds. The last step is shorter if the timestep does not divide it. */
   readonly duration: number;
   readonly timestep: number;
+  /** How often the stated timestep was halved to give this one. */
+  readonly halvings?: number;
   /** Record at time 0 and every so many steps. The end is always recorded. */
   readonly every?: number | undefined;
   /** Whether a world stops being stepped once everything in it has come to rest. */
@@ -134,6 +136,13 @@ export interface Rollout {
 /** The number of steps in a schedule. A remainder that is only rounding error makes no step. */
 export const stepCount = ({ duration, timestep }: Pick<Schedule, 'duration' | 'timestep'>): number =>
   Math.max(0, Math.ceil((duration / timestep) * (1 - 1e-9)));
+
+/** The same recorded times, with the step halved so often. */
+export function halved(schedule: Schedule, halvings: number): Schedule {
+  const { timestep, every } = schedule;
+  const parts = 2 ** halvings;
+  return { ...schedule, timestep: timestep / parts, every: every && every * parts, halvings };
+}
 
 /** The numbers of the steps after which states are recorded. */
 export function recordedSteps(schedule: Schedule): number[] {

@@ -1,0 +1,211 @@
+/** Adds the step's error to the standard errors and intervals of a run. */
+import { z } from 'zod';
+import { QUANTITIES } from '../src/chart.ts';
+import { rosterOf } from '../src/grains.ts';
+import { normalQuantile } from '../src/math/normal.ts';
+import { type Vector, vectorAt } from '../src/math/vector.ts';
+import type { BodyOutcome, EventOutcome, StepErrors } from '../src/outcome.ts';
+import { stepCount } from '../src/world.ts';
+import type { Job } from './job.ts';
+import { errorOfMean, errorOfShare, halvingsAt, type Verdict } from './refinement.ts';
+import type { Summary } from './statistics.ts';
+import type { SceneDifference } from './step-differences.ts';
+
+const Z = normalQuantile(0.975);
+
+/** The spacing of single-precision numbers near 1. Rounding adds up over the steps as a random walk does. */
+const ROUNDING = 2 ** -23;
+
+/** All that a run's summary needs to know of its step. A shard holds it. */
+export const stepFindingsSchema = z.object({
+  timestep: z.number(),
+  halvedFrom: z.array(z.number()),
+  pairs: z.number(),
+  /** Whether the one sample is the only world. */
+  isCertain: z.boolean(),
+  /** Twelve errors for each body. */
+  bodies: z.array(z.tuple([z.string(), z.array(z.number())])),
+  measures: z.array(z.tuple([z.string(), z.number()])),
+  /** The error that counting the pairs shows, and that of the event's quantities in their standard deviations. */
+  events: z.array(z.tuple([z.string(), z.object({ counted: z.number(), shift: z.number() })])),
+  warnings: z.array(z.string()),
+});
+
+export type StepFindings = z.infer<typeof stepFindingsSchema>;
+
+type SceneVerdict = Verdict<SceneDifference>;
+
+export interface WeightedVerdict {
+  readonly verdict: SceneVerdict;
+  /** Of the samples. */
+  readonly share: number;
+  /** On the events that the caller has added, which replace any of the same name. */
+  readonly added?: SceneVerdict;
+}
+
+type Found = SceneDifference & { readonly error: number };
+
+/** Each quantity, with its error averaged over the blocks of samples. */
+function errorsOf(verdicts: readonly WeightedVerdict[], samples: number): Found[] {
+  return (verdicts.at(-1)?.verdict.differences ?? []).map((found, i) => {
+    const errorOf = found.kind === 'event' ? errorOfShare : errorOfMean;
+    const error = verdicts.reduce((sum, { verdict, share }) => sum + share * errorOf(verdict, i, samples), 0);
+    return { ...found, error };
+  });
+}
+
+function eventErrorOf(own: readonly Found[], isCertain: boolean): { counted: number; shift: number } {
+  const shifts = own.flatMap((found) => {
+    if (found.error === 0) return [];
+    if (found.kind === 'condition') return [found.error / Math.max(found.spread, found.gap / 3)];
+    // Nothing says which coordinates a predicate reads, so it may be any that has a spread worth the name.
+    if (found.kind !== 'coordinate') return [];
+    if (isCertain) return found.error > found.negligible ? [1] : [];
+    return found.spread > found.negligible ? [found.error / found.spread] : [];
+  });
+  return {
+    counted: own.find(({ kind }) => kind === 'event')?.error ?? 0,
+    shift: Math.min(1, Math.max(0, ...shifts)),
+  };
+}
+
+export const unresolvedWarning = (timestep: number, halvings: number, what: string): string =>
+  `A step shorter than ${Number(timestep.toPrecision(4))} s still changes ${what}. The error bars include an estimate of that. To reduce it, give --halvings ${halvings + 1} or more.`;
+
+/** Without verdicts, the step was not checked. */
+export function stepFindingsOf(
+  { model, inputs, events, first, samples }: Job,
+  halvedFrom: number[],
+  verdicts: readonly WeightedVerdict[],
+): StepFindings {
+  const last = verdicts.at(-1)?.verdict;
+  const halvings = inputs ? halvedFrom.length : halvingsAt(halvedFrom, first + samples - 1);
+  const timestep = model.schedule.timestep / 2 ** halvings;
+  const isCertain =
+    model.variates.length === 0 && samples === 1 && !inputs && (last !== undefined || !rosterOf(model));
+  const found = errorsOf(verdicts, samples);
+  const added = errorsOf(
+    verdicts.flatMap(({ added: verdict, share }) => (verdict ? [{ verdict, share }] : [])),
+    samples,
+  );
+
+  const rounding = ROUNDING * Math.sqrt(stepCount({ ...model.schedule, timestep }));
+  const bodies = new Map<string, number[]>();
+  for (const one of found)
+    if (one.kind === 'coordinate')
+      bodies.set(one.body, [
+        ...(bodies.get(one.body) ?? []),
+        Math.hypot(one.error, rounding * one.magnitude),
+      ]);
+
+  const about = (among: readonly Found[], event: string): Found[] =>
+    among.filter(({ kind, name }) => (kind === 'event' || kind === 'condition') && name === event);
+  const ofEvent = ({ name, stated }: Job['events'][number]): Found[] => {
+    if (!stated) return found.filter(({ kind }) => kind === 'coordinate');
+    return about(about(added, name).length > 0 ? added : found, name);
+  };
+
+  const names = [...new Set(last?.differences.flatMap(({ name, isTooLarge }) => (isTooLarge ? [name] : [])))];
+  const what = names.slice(0, 3).join(', ') + (names.length > 3 ? ` and ${names.length - 3} more` : '');
+  return {
+    timestep,
+    halvedFrom,
+    pairs: last?.pairs ?? 0,
+    isCertain,
+    bodies: [...bodies],
+    measures: found.flatMap(({ kind, name, error }): [string, number][] =>
+      kind === 'measure' ? [[name, error]] : [],
+    ),
+    events: events.map((event) => [event.name, eventErrorOf(ofEvent(event), isCertain)]),
+    warnings: names.length > 0 ? [unresolvedWarning(timestep, halvings, what)] : [],
+  };
+}
+
+/** A 95% interval with an independent error joined to each side. */
+export function widened(
+  { probability, interval: [low, high] }: Pick<EventOutcome, 'probability' | 'interval'>,
+  error: number,
+): [low: number, high: number] {
+  if (error === 0) return [low, high];
+  return [
+    Math.max(0, Math.min(low, probability - Math.hypot(probability - low, Z * error))),
+    Math.min(1, Math.max(high, probability + Math.hypot(high - probability, Z * error))),
+  ];
+}
+
+/** A normal quantity whose mean moves by a small `shift` of its standard deviation carries φ(Φ⁻¹(p)) times that past a bound. */
+const carriedPast = (p: number, shift: number): number =>
+  p > 0 && p < 1 ? (shift * Math.exp(-(normalQuantile(p) ** 2) / 2)) / Math.sqrt(2 * Math.PI) : 0;
+
+function eventWithError(
+  event: EventOutcome,
+  { counted, shift }: StepFindings['events'][number][1],
+  isCertain: boolean,
+): [EventOutcome, error: number] {
+  const { probability, standardError } = event;
+  if (isCertain) {
+    // The outcome is in doubt if it changed with the step, or if a bound lies within three errors of its quantity.
+    const error = counted > 0 || shift >= 1 ? 0.5 : 0;
+    return [
+      { probability, interval: error ? [0, 1] : [probability, probability], standardError: error },
+      error,
+    ];
+  }
+  const error = Math.max(counted, carriedPast(probability, shift));
+  return [
+    { probability, interval: widened(event, error), standardError: Math.hypot(standardError, error) },
+    error,
+  ];
+}
+
+const mapValues = <From, To>(record: Readonly<Record<string, From>>, to: (value: From, key: string) => To) =>
+  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, to(value, key)]));
+
+export function withStepErrors(summary: Summary, findings: StepFindings): Summary {
+  const { timestep, halvedFrom, pairs } = findings;
+  const [ofBodies, ofMeasures] = [new Map(findings.bodies), new Map(findings.measures)];
+  const ofEvents = new Map(findings.events);
+  const isCertain = findings.isCertain && summary.failed === 0;
+  const events = mapValues(summary.events, (event, name) =>
+    eventWithError(event, ofEvents.get(name) ?? { counted: 0, shift: 0 }, isCertain),
+  );
+  const warnings = [...summary.warnings, ...findings.warnings];
+  const bounded = { ...summary, events: mapValues(events, ([event]) => event), warnings };
+  if (pairs === 0) return { ...bounded, step: { timestep, halvedFrom } };
+
+  const errors: StepErrors = {
+    bodies: mapValues(summary.bodies, (_, name) => {
+      const [position, orientation, velocity, angularVelocity] = QUANTITIES.map((_, i) =>
+        vectorAt(ofBodies.get(name) ?? [], 3 * i),
+      );
+      return { position, orientation, velocity, angularVelocity };
+    }),
+    measures: mapValues(summary.measures ?? {}, (_, name) => ofMeasures.get(name) ?? 0),
+    events: mapValues(events, ([, error]) => error),
+  };
+  function bodyWithError(body: BodyOutcome, name: string): BodyOutcome {
+    const joined = <Key extends keyof BodyOutcome>(
+      key: Key,
+    ): BodyOutcome[Key] & { standardError: Vector } => {
+      const both = body[key].standardError.map((error, i) => Math.hypot(error, errors.bodies[name][key][i]));
+      return { ...body[key], standardError: vectorAt(both, 0) };
+    };
+    return {
+      position: joined('position'),
+      orientation: joined('orientation'),
+      velocity: joined('velocity'),
+      angularVelocity: joined('angularVelocity'),
+    };
+  }
+  return {
+    ...bounded,
+    bodies: mapValues(summary.bodies, bodyWithError),
+    ...(summary.measures && {
+      measures: mapValues(summary.measures, (measure, name) => ({
+        ...measure,
+        standardError: Math.hypot(measure.standardError, errors.measures[name]),
+      })),
+    }),
+    step: { timestep, halvedFrom, pairs, errors },
+  };
+}
