@@ -76,10 +76,12 @@ describe.each(BACKENDS)('on the %s', (backend) => {
       position: scale(goal, minimumJerk((i + 1) / count)),
     }));
   const beside = { name: 'beside', motion: 'fixed', shape: box(0.02, 0.3, 0.1), position: [0, 1, 0] };
+  // With boxes alone, it shares its shader with the other tests of grasps.
+  const slab = { name: 'slab', motion: 'fixed', shape: box(0.3, 0.3, 0.02), position: [0, 0, -0.035] };
   let prepared = {};
   beforeAll(async () => {
     const protocol = { waypoints: sampled(700) };
-    const task = taskOf({ object: block({ mass: 2 }), surroundings: [table, beside], protocol });
+    const task = taskOf({ object: block({ mass: 2 }), surroundings: [slab, beside], protocol });
     prepared = await prepareGrasp(task, { backend, threads: 1 });
   });
   afterAll(() => prepared.dispose());
