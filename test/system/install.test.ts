@@ -103,6 +103,20 @@ describe.each(Object.keys(SPECIFIERS))('installed from a %s', (kind) => {
   });
 });
 
+test('a global installation from git gives the command, or says how to get it', async () => {
+  const prefix = join(folder, 'global');
+  writeFiles(prefix, { 'lib/.keep': '' });
+  const npm = (...args) => inFolder(prefix)('npm', ...args, '--prefer-offline');
+  const install = (specifier) =>
+    npm('install', '-g', '--prefix', prefix, '--no-audit', '--no-fund', specifier);
+  await install(await SPECIFIERS.git()).catch(async ({ message }) => {
+    const [, url, tarball] = /npm pack "(.*)"\n.*npm install -g (\S+)/.exec(message);
+    await npm('pack', url);
+    await install(tarball);
+  });
+  expect((await inFolder(prefix)(join(prefix, 'bin/galton'), '--version')).trim()).toBe(manifest.version);
+});
+
 const ISOLATION = {
   'Cross-Origin-Opener-Policy': 'same-origin',
   'Cross-Origin-Embedder-Policy': 'require-corp',
