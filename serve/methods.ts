@@ -22,7 +22,7 @@ import { checkScene, openDocument } from '../scene/document.ts';
 import { Field } from '../scene/field.ts';
 import { mapping, validate } from '../scene/validate.ts';
 import { asJob } from '../src/job-files.node.ts';
-import { sceneChanges, sceneKey, taskChanges, taskKey } from './reuse.ts';
+import { sceneChanges, sceneKey, stampOf, taskChanges, taskKey } from './reuse.ts';
 import { Shelf } from './shelf.ts';
 
 /** `params` is as it came. */
@@ -31,6 +31,7 @@ export type Method = (params: unknown, signal: AbortSignal) => Promise<unknown>;
 interface Kept<Source, Handle> {
   readonly source: Source;
   readonly handle: Handle;
+  isStale(): Promise<boolean>;
   dispose(): Promise<void>;
 }
 
@@ -50,13 +51,26 @@ function argumentsOf(subject: string, params: unknown, signal: AbortSignal) {
   return [Object(checked)[subject], { ...Object(checked.options), signal }] as const;
 }
 
-async function keep<Source, Handle extends { dispose(): Promise<void> }>(
+/** Every request reads these afresh. */
+const REREAD = ['scene', 'task', 'file of poses'];
+
+const keep = <Source, Handle extends { dispose(): Promise<void> }>(
   source: Source,
-  prepared: Promise<Handle>,
-): Promise<Kept<Source, Handle>> {
-  const handle = await prepared;
-  return { source, handle, dispose: () => handle.dispose() };
-}
+  open: () => Promise<Handle>,
+) =>
+  asJob(async (inputs): Promise<Kept<Source, Handle>> => {
+    const handle = await open();
+    // The key has only the files that the scene names, and not those that they name in turn, such as glTF's buffers.
+    const files = [...inputs].flatMap(([path, noun]) => (REREAD.includes(noun) ? [] : path));
+    const stamp = async () => (await Promise.all(files.map(stampOf))).join();
+    const prepared = await stamp();
+    return {
+      source,
+      handle,
+      isStale: async () => (await stamp()) !== prepared,
+      dispose: () => handle.dispose(),
+    };
+  });
 
 /** The time that a request took before its handle was asked counts as preparation. */
 function timedFrom<Result extends { seconds: { prepare: number; simulate: number } }>(
@@ -91,7 +105,7 @@ export function openMethods(capacity: number): {
     const settings = { backend, threads, method: query.method };
     const outcome = await scenes.lend(
       await sceneKey(scene, directory, settings),
-      () => keep(scene, prepare(source, { ...settings, baseDirectory })),
+      () => keep(scene, () => prepare(source, { ...settings, baseDirectory })),
       (kept) => kept.handle.run({ ...query, changes: sceneChanges(kept.source, scene) }),
     );
     return timedFrom(started, outcome);
@@ -108,7 +122,7 @@ export function openMethods(capacity: number): {
     if (query.changes !== undefined || grasps === undefined) return grasp(source, options);
     const result = await tasks.lend(
       await taskKey(task, directory, { backend, threads }),
-      () => keep(task, prepareGrasp(source, { backend, threads, baseDirectory })),
+      () => keep(task, () => prepareGrasp(source, { backend, threads, baseDirectory })),
       (kept) => kept.handle.run({ ...query, grasps, frame, changes: taskChanges(kept.source, task) }),
     );
     return timedFrom(started, result);

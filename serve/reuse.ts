@@ -43,15 +43,16 @@ const filesOf = (
   ...particles.filter(areGrains).map(({ bed }) => bed),
 ];
 
+/** It changes when the file does. */
+export async function stampOf(path: string): Promise<string> {
+  const { size, mtimeMs, ctimeMs } = (await stat(path).catch(() => undefined)) ?? {};
+  return JSON.stringify([path, size, mtimeMs, ctimeMs]);
+}
+
 /** It changes when any of the files does. What is no path is passed over. */
 async function keyOf(outline: unknown, files: readonly unknown[], directory: string): Promise<string> {
   const stamps = await Promise.all(
-    files.map(async (file) => {
-      if (typeof file !== 'string') return undefined;
-      const path = locate(file, directory);
-      const { size, mtimeMs, ctimeMs } = (await stat(path).catch(() => undefined)) ?? {};
-      return [path, size, mtimeMs, ctimeMs];
-    }),
+    files.map((file) => typeof file === 'string' && stampOf(locate(file, directory))),
   );
   return createHash('sha256')
     .update(JSON.stringify([outline, stamps, directory]))
@@ -99,27 +100,23 @@ export function sceneKey(
 }
 
 export function taskKey(task: GraspTask, directory: string, settings: unknown): Promise<string> {
-  const { object, surroundings, protocol, gravity, timestep } = task;
-  const { force, friction, ...gripper } = figuresOf(task.gripper);
+  // Whatever `taskChanges` and the query do not carry is built in.
+  const { object, surroundings, particles, handError, grasps, frame, gripper: stated, ...rest } = task;
+  const { force, friction, ...gripper } = figuresOf(stated);
   const bodies = [object, ...(surroundings ?? [])];
   const outline = [
     'task',
     settings,
     bodies.map(builtIn),
     !surroundings,
-    !task.gripper,
+    !stated,
     gripper,
-    protocol,
-    gravity,
-    timestep,
-    builtInParticles(task.particles),
+    rest,
+    builtInParticles(particles),
   ];
   return keyOf(
     outline,
-    filesOf(
-      [...bodies.map(({ shape }) => shape), gripper.finger?.shape, gripper.palm?.shape],
-      task.particles,
-    ),
+    filesOf([...bodies.map(({ shape }) => shape), gripper.finger?.shape, gripper.palm?.shape], particles),
     directory,
   );
 }

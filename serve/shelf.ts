@@ -1,5 +1,7 @@
 /** Keeps the things that were used last, and disposes of the others once nobody is using them. */
 interface Disposable {
+  /** Whether it has to be made again. */
+  isStale?(): Promise<boolean>;
   dispose(): Promise<void>;
 }
 
@@ -10,7 +12,7 @@ interface Place<Item> {
 
 export class Shelf<Item extends Disposable> {
   /** The one that was used longest ago comes first. */
-  private readonly places = new Map<string, Place<Item>>();
+  private readonly places = new Map<string | symbol, Place<Item>>();
 
   constructor(private readonly capacity: number) {}
 
@@ -29,7 +31,10 @@ export class Shelf<Item extends Disposable> {
         if (this.places.get(key) === place) this.places.delete(key);
         throw error;
       });
-      return await use(item);
+      if (!(await item.isStale?.())) return await use(item);
+      // Others may still be using it, so it waits to be disposed of under a key that nobody asks for.
+      if (this.places.get(key) === place) this.places.set(Symbol(), place).delete(key);
+      return await this.lend(key, make, use);
     } finally {
       place.users--;
       await this.trimTo(this.capacity);

@@ -7,6 +7,7 @@ import { BOUNDS, serve } from '../../serve/rpc.ts';
 import { Shelf } from '../../serve/shelf.ts';
 import { block, fromAbove, taskOf } from '../grasp/support.ts';
 import { ballScene, cubeMesh, range, scratchFolder, toObj } from '../scene/support.ts';
+import { BOX, bufferOf, gltf } from '../support/mesh-files.ts';
 
 const { write } = scratchFolder();
 const { methods, close } = openMethods(2);
@@ -59,6 +60,19 @@ describe('a warm handle gives what the library would', () => {
       expect(untimed((await ask('grasp', { task, options })).result)).toEqual(
         untimed(await grasp(task, options)),
       );
+  });
+
+  test("and sees a glTF file's buffer change", async () => {
+    const file = write('box.gltf', gltf({ buffers: [{ byteLength: 240, uri: 'box.bin' }] }));
+    const scene = ballScene({ shape: { type: 'mesh', file, units: 'cm' }, force: [1, 0, 0] });
+    const speedAt = async (scale) => {
+      const bytes = bufferOf(BOX.triangles);
+      for (const i of range(24)) bytes.writeFloatLE(scale * bytes.readFloatLE(4 * i), 4 * i);
+      write('box.bin', bytes);
+      const { result } = await ask('run', { scene, options: { samples: 1, threads: 1 } });
+      return result.bodies.ball.velocity.mean[0];
+    };
+    expect((await speedAt(1)) / (await speedAt(2))).toBeCloseTo(8, 3);
   });
 
   test('and sees a mesh file change', async () => {
