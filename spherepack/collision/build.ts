@@ -1,6 +1,7 @@
 /** Builds the collider of a shape. */
 import { add, norm, scale, subtract, type Vector, vectorAt, ZERO } from '../../src/math/vector.ts';
 import type { Collider, SphereTree } from '../../src/physics/collision/collider.ts';
+import { TOLERANCE } from '../../src/physics/collision/tolerances.ts';
 import type { ContactModel } from '../../src/world.ts';
 import { type Decomposition, decompose } from '../decomposition/decompose.ts';
 import type { Target } from '../decomposition/refine.ts';
@@ -8,10 +9,11 @@ import { lazy } from '../lazy.ts';
 import { centerOf, type Mesh } from '../mesh.ts';
 import { type Packing, packSolid } from '../packing.ts';
 
+import { modelledVertices } from '../simplify/modelled.ts';
 import { type Solid, solidBox } from '../solid.ts';
 import { contactSurface } from '../surface.ts';
 import { cylinderCollider } from './cylinder.ts';
-import { featuresOf } from './features.ts';
+import { featuresOf, type SurfaceFeatures } from './features.ts';
 import { hullVertices } from './hull.ts';
 import { meshFieldOf } from './mesh-field.ts';
 import { axisEnds, roundProbes, surfaceProbes, unionProbes } from './probes.ts';
@@ -37,6 +39,8 @@ export type Shape =
 
 /** Of the bounding diameter. */
 const DEFAULT_TOLERANCE = 0.001;
+/** A mesh counts as at most this many times the size of the smallest body that it meets, so that it stays within `TOLERANCE.touch` of their pair. */
+const PARTNER_SIZES = TOLERANCE.touch / DEFAULT_TOLERANCE;
 
 /** For `impulse` and `penalty` contact, where a box meets a larger primitive. */
 const BOX_SPHERES = 256;
@@ -98,11 +102,29 @@ function polyhedronCollider(
   });
   const points = pointsOf(centered(solid.mesh));
   const radius = points.reduce((farthest, point) => Math.max(farthest, norm(point)), 0);
-  const tolerance = givenTolerance ?? DEFAULT_TOLERANCE * 2 * radius;
-  const surface = lazy(async () => centered(await contactSurface(solid, tolerance)));
-  const features = lazy(async () => featuresOf(await surface()));
-  const field = async () =>
-    meshFieldOf(await surface(), await features(), halfSize, (point) => solid.contains(add(point, center)));
+  const scaleAgainst = (partner = Infinity): number => Math.min(2 * radius, PARTNER_SIZES * partner);
+  const surfaces = new Map<number, Promise<{ mesh: Mesh; features: SurfaceFeatures }>>();
+  function surfaceAgainst(partner?: number) {
+    const tolerance = givenTolerance ?? DEFAULT_TOLERANCE * scaleAgainst(partner);
+    const surface =
+      surfaces.get(tolerance) ??
+      contactSurface(solid, tolerance, givenTolerance === undefined)
+        .then(centered)
+        .then((mesh) => ({ mesh, features: featuresOf(mesh) }));
+    surfaces.set(tolerance, surface);
+    return surface;
+  }
+  async function field(partner?: number) {
+    const { mesh, features } = await surfaceAgainst(partner);
+    return meshFieldOf(mesh, features, halfSize, (point) => solid.contains(add(point, center)));
+  }
+  // Corners are cheap, and how a round object rolls depends on having many.
+  function corners(): Vector[] {
+    if (givenTolerance !== undefined) return hullVertices(points, givenTolerance / 2);
+    const needed = new Set(hullVertices(points, DEFAULT_TOLERANCE * radius));
+    const [hull, modelled] = [new Set(hullVertices(points, 0)), modelledVertices(solid.mesh)];
+    return points.filter((point, i) => needed.has(point) || (modelled[i] && hull.has(point)));
+  }
   return {
     type,
     center,
@@ -110,9 +132,13 @@ function polyhedronCollider(
     radius,
     thickness: (2 * solid.volume) / solid.area,
     area: solid.area,
-    probes: async () => surfaceProbes(await features(), 2 * radius),
-    // Corners are cheap, and how a round object rolls depends on having many.
-    corners: async () => cornerSetOf(hullVertices(points, tolerance / 2)),
+    probes: async (partner) =>
+      surfaceProbes(
+        (await surfaceAgainst(partner)).features,
+        2 * radius,
+        type === 'box' ? 2 * radius : scaleAgainst(partner),
+      ),
+    corners: async () => cornerSetOf(corners()),
     ...(type === 'mesh' ? { field } : {}),
   };
 }

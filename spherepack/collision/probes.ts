@@ -15,7 +15,7 @@ type Probe = ProbeSet['probes'][number];
 /** Radians. An edge that bends less is flat, and one that bends more is sharp. */
 const [FLAT, SHARP] = [0.01, 0.5];
 
-/** Shares of the shape's size. Nothing gets far between the two vertices of an edge shorter than these. */
+/** Shares of the size at which the shape is touched. Nothing gets far between the two vertices of an edge shorter than these. */
 const [SHORT_SHARP_EDGE, SHORT_GENTLE_EDGE] = [0.01, 0.04];
 const LONGEST_PIECE = 0.1;
 const LARGE_FACE = 0.2;
@@ -54,11 +54,16 @@ const probeSet = (probes: readonly Probe[], rounding = 0): ProbeSet => ({
   tree: sphereTreeOf(probes.map((probe) => boundOf(probe, rounding))),
 });
 
-export function surfaceProbes({ vertices, edges, faces }: SurfaceFeatures, size: number): ProbeSet {
+/** `detail` is the size at which the shape is touched, if that is less than its own. */
+export function surfaceProbes(
+  { vertices, edges, faces }: SurfaceFeatures,
+  size: number,
+  detail: number,
+): ProbeSet {
   const matters = ({ from, to, bend }: Edge): boolean =>
-    bend > FLAT && distance(from, to) > size * (bend > SHARP ? SHORT_SHARP_EDGE : SHORT_GENTLE_EDGE);
+    bend > FLAT && distance(from, to) > detail * (bend > SHARP ? SHORT_SHARP_EDGE : SHORT_GENTLE_EDGE);
   const trimmed = ({ from, to, normal }: Edge) => {
-    const step = scale(normalize(subtract(to, from)), size * TRIM);
+    const step = scale(normalize(subtract(to, from)), detail * TRIM);
     return { from: add(from, step), to: subtract(to, step), normal };
   };
   // When equal boxes overlap deeply, all their corners and edges lie on each other's sides. Only a point in the

@@ -36,15 +36,16 @@ export async function simplifyRoughly(mesh: Mesh, error: number, most: number): 
 
 /**
  * Fewer triangles over the same vertices, within `tolerance` of the mesh both ways. The simplifier only estimates
- * its error, so each result is inspected, and the next attempt must keep the vertices round every fault.
+ * its error, so each result is inspected, and the next attempt must keep the vertices round every fault. `kept` has
+ * a 1 for each vertex that must stay in any case.
  */
-export async function simplify(mesh: Mesh, tolerance: number): Promise<Mesh> {
+export async function simplify(mesh: Mesh, tolerance: number, kept?: Uint8Array): Promise<Mesh> {
   await MeshoptSimplifier.ready;
   const centered = centeredVertices(mesh);
   const tree = new TriangleTree(mesh);
   const inspector = new Inspector(tree, tolerance);
   const { mate } = edgesOf(mesh.triangles);
-  const isLocked = new Uint8Array(centered.length / 3);
+  const isLocked = kept?.slice() ?? new Uint8Array(centered.length / 3);
 
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const error = ERROR_SHARE * tolerance * TIGHTENING ** Math.max(0, attempt - PATIENCE);

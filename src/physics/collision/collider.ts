@@ -74,7 +74,10 @@ export interface MeshField {
 /** A `union` is a mesh that collides as the overlapping spheres which cover its surface. */
 export type ShapeType = 'sphere' | 'capsule' | 'cylinder' | 'box' | 'mesh' | 'union' | 'plane';
 
-/** The parts that take time to build are functions, which a scene calls only if one of its pairs needs them. */
+/**
+ * The parts that take time to build are functions, which a scene calls only if one of its pairs needs them.
+ * `partner` is the diameter of the smallest body that the shape may touch, which sets how much detail it keeps.
+ */
 export interface Collider {
   readonly type: ShapeType;
   /** The middle of the bounding box, in the shape's frame. Single precision needs an origin near the object. */
@@ -90,8 +93,8 @@ export interface Collider {
   /** For `impulse` and `penalty` contact: the packing, or a union's own spheres. */
   innerSpheres(): Promise<SphereTree>;
   /** For `implicit` contact: the corners against a plane, and the probes against anything else. */
-  probes(): Promise<ProbeSet>;
+  probes(partner?: number): Promise<ProbeSet>;
   corners(): Promise<CornerSet>;
   /** For `implicit` contact, of a mesh or of the mesh beneath a union. */
-  field?(): Promise<MeshField>;
+  field?(partner?: number): Promise<MeshField>;
 }

@@ -109,6 +109,7 @@ class Rows {
 /** Row i of `shapes` is the i-th collider. Only the parts named are built. */
 export async function colliderTables(
   needs: ReadonlyMap<Collider, ReadonlySet<ColliderPart>>,
+  partners: ReadonlyMap<Collider, number> = new Map(),
 ): Promise<TableContents[]> {
   const rows = new Rows();
   const shapeRows: HostRecord<typeof Shape>[] = [];
@@ -124,9 +125,9 @@ export async function colliderTables(
       thickness: collider.thickness,
       bulge: collider.bulge ?? 0,
       innerTree: parts.has('innerSpheres') ? graft(rows.spheres, await collider.innerSpheres(), 0) : 0,
-      ...rows.addProbes(hasProbes ? await collider.probes() : undefined),
+      ...rows.addProbes(hasProbes ? await collider.probes(partners.get(collider)) : undefined),
       cornerTree: parts.has('corners') ? rows.addCorners(await collider.corners()) : 0,
-      ...rows.addField(parts.has('field') ? await collider.field?.() : undefined),
+      ...rows.addField(parts.has('field') ? await collider.field?.(partners.get(collider)) : undefined),
     });
   }
   return [

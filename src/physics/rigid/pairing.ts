@@ -74,6 +74,25 @@ export function needsOf({ bodies: members, contact }: Mechanism, colliding: read
   return { parts, fields: FIELD_KINDS.filter((kind) => fields.has(kind)), meshPairs };
 }
 
+/**
+ * By collider: the diameter of the smallest body that it may touch. A hand's parts do not count, since a hand is not
+ * fitted into anything to within a thousandth of the object's size.
+ */
+export function smallestPartners(
+  { bodies }: Mechanism,
+  colliding: readonly (readonly number[])[],
+): Map<Collider, number> {
+  const smallest = new Map<Collider, number>();
+  for (const pair of colliding)
+    for (const [own, other] of [pair, pair.toReversed()].map((order) => order.map((body) => bodies[body])))
+      if (other.collider.type !== 'plane' && !isOfHand(other))
+        smallest.set(
+          own.collider,
+          Math.min(smallest.get(own.collider) ?? Infinity, 2 * other.collider.radius),
+        );
+  return smallest;
+}
+
 export function pairRow(members: readonly MechanismBody[], [first, second]: readonly [number, number]) {
   const [a, b] = [members[first].collider, members[second].collider];
   const smaller = b.type === 'plane' || a.radius <= b.radius ? a : b;

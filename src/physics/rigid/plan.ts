@@ -14,7 +14,7 @@ import { keyframes, keyframeTimes } from './keyframes.ts';
 import { anchors, borrowers, loans, manifolds } from './manifolds.ts';
 import { NO_OBSERVER, type Observer } from './observer.ts';
 import { swirls } from './pads.ts';
-import { collidingPairs, needsOf, pairRow } from './pairing.ts';
+import { collidingPairs, needsOf, pairRow, smallestPartners } from './pairing.ts';
 import { budgets, pairs } from './pairs.ts';
 import { springs } from './sphere-contact.ts';
 import {
@@ -97,7 +97,7 @@ export class RigidPlan {
     const jointed = planJoints(mechanism);
     const contents = [
       ...jointed.tables,
-      ...(await colliderTables(parts)),
+      ...(await colliderTables(parts, smallestPartners(mechanism, colliding))),
       fill(bodies, bodyRows),
       fill(keyframeTimes, times),
       fill(
