@@ -24,7 +24,7 @@ function cylinderProbes(radius: number, length: number): ProbeSet {
       ...edgeProbes({ from, to: rim[(i + 1) % rim.length], normal: outwardAt(from) }, radius),
     ]),
   );
-  const onEnds = [-1, 1].map((end) => pointProbe([0, 0, (end * length) / 2], [0, 0, end]));
+  const onEnds = [-1, 1].map((end) => pointProbe([0, 0, (end * length) / 2], [0, 0, end], true));
   const onAxis = roundProbes(radius, length).probes;
   const halfSector = (Math.PI * radius) / RIM_SECTORS;
   return {

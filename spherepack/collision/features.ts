@@ -25,7 +25,8 @@ export interface Edge {
 export interface SurfaceFeatures {
   readonly faces: readonly { readonly corners: Triangle; readonly normal: Vector }[];
   readonly edges: readonly Edge[];
-  readonly vertices: readonly { readonly point: Vector; readonly normal: Vector }[];
+  /** `bend` is the greatest of its edges', either way. */
+  readonly vertices: readonly { readonly point: Vector; readonly normal: Vector; readonly bend: number }[];
   /** For each corner of each triangle: its vertex, and the edge from it to the next. */
   readonly vertexOf: ArrayLike<number>;
   readonly edgeOf: ArrayLike<number>;
@@ -58,9 +59,14 @@ export function featuresOf(mesh: Mesh): SurfaceFeatures {
     edges[edgeOf[corner]] = { from, to, normal: normalize(add(normal, other ?? ZERO)), bend };
   });
 
+  const bends = new Float64Array(vertexNormals.length);
+  mesh.triangles.forEach((vertex, corner) => {
+    bends[vertex] = Math.max(bends[vertex], Math.abs(edges[edgeOf[corner]].bend));
+  });
   const vertices = vertexNormals.map((sum, i) => ({
     point: vectorAt(mesh.vertices, 3 * i),
     normal: normalize(sum),
+    bend: bends[i],
   }));
   return { faces, edges, vertices, vertexOf: mesh.triangles, edgeOf };
 }

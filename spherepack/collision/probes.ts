@@ -14,6 +14,8 @@ type Probe = ProbeSet['probes'][number];
 
 /** Radians. An edge that bends less is flat, and one that bends more is sharp. */
 const [FLAT, SHARP] = [0.01, 0.5];
+/** A vertex whose edges all bend less than this lies within a face. */
+const PLANAR = 1e-4;
 
 /** Shares of the size at which the shape is touched. Nothing gets far between the two vertices of an edge shorter than these. */
 const [SHORT_SHARP_EDGE, SHORT_GENTLE_EDGE] = [0.01, 0.04];
@@ -25,11 +27,12 @@ const TRIM = 0.003;
 
 const MOST_CAPSULE_PIECES = 64;
 
-export const pointProbe = (start: Vector, outward: Vector): Probe => ({
+export const pointProbe = (start: Vector, outward: Vector, inFace = false): Probe => ({
   start,
   direction: ZERO,
   length: 0,
   outward,
+  inFace: Number(inFace),
 });
 
 export function edgeProbes({ from, to, normal }: Omit<Edge, 'bend'>, longest: number): Probe[] {
@@ -41,6 +44,7 @@ export function edgeProbes({ from, to, normal }: Omit<Edge, 'bend'>, longest: nu
     direction,
     length,
     outward: normal,
+    inFace: 0,
   }));
 }
 
@@ -72,9 +76,9 @@ export function surfaceProbes(
     ({ corners: [a, b, c] }) => Math.max(distance(a, b), distance(b, c), distance(c, a)) > size * LARGE_FACE,
   );
   return probeSet([
-    ...vertices.map(({ point, normal }) => pointProbe(point, normal)),
+    ...vertices.map(({ point, normal, bend }) => pointProbe(point, normal, bend < PLANAR)),
     ...edges.filter(matters).flatMap((edge) => edgeProbes(trimmed(edge), size * LONGEST_PIECE)),
-    ...large.map(({ corners, normal }) => pointProbe(centroidOf(corners), normal)),
+    ...large.map(({ corners, normal }) => pointProbe(centroidOf(corners), normal, true)),
   ]);
 }
 

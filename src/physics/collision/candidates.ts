@@ -79,6 +79,9 @@ export type Weights = SymbolicRecord<typeof Weights>;
 export const candidateCount = (): Int => tally.get().count;
 export const candidateAt = (index: Int): Candidate => pool.get(index);
 
+export const replaceCandidate = (index: Int, candidate: Candidate): void =>
+  pool.set(index, { ...candidate, state: WAITING });
+
 export function clearCandidates(): void {
   tally.set(0, { count: 0 });
   if (reduction.get() === 'random') startSubset();

@@ -18,8 +18,9 @@ export const MAX_TREE_DEPTH = 24;
  * A part of a shape that is tested against another shape's distance field: a vertex or a point on a face
  * (`length` 0), or a piece of an edge. For a round side it lies on the axis and `outward` is zero.
  * For a union it is a sphere's centre, with the normal of that sphere's triangle.
+ * `inFace` is 1 for a point within a flat face, which is never the first to touch and only tells the way out of a deep overlap.
  */
-export const Probe = { start: vec3, direction: vec3, length: float, outward: vec3 };
+export const Probe = { start: vec3, direction: vec3, length: float, outward: vec3, inFace: float };
 
 /** A cylinder has a probe, and a corner, for each of this many sectors of a rim. */
 export const RIM_SECTORS = 32;

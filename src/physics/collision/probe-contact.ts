@@ -53,6 +53,8 @@ type PlacedProbe = SymbolicRecord<typeof Probe>;
 
 /** An edge that runs within this angle of a surface, in radians, lies along it. */
 const LEVEL = 0.02;
+/** The same on a round surface, where a point beside the true crossing would be a ramp to a body that rolls. */
+const LEVEL_ON_ROUND = 0.001;
 const DESCENT_STEPS = 6;
 
 /** A ball in a mesh has two contacts that form a groove, and one more towards each end of that. */
@@ -100,9 +102,13 @@ function touchFrom(sample: SurfaceSample, point: Vec3, offset: Vec3, probing: Pr
   return found.get();
 }
 
-/** A probe whose own surface faces away from the field's cannot be what touches it. */
-function reportIfFacing(found: Touch, { outward }: PlacedProbe, { report }: Probing): void {
-  when(found.normal.dot(outward).le(0), () => report(found));
+/**
+ * A probe whose own surface faces away from the field's cannot be what touches it. Nor can one within a face, unless
+ * it is deep: it would catch on an edge that slides over it.
+ */
+function reportIfFacing(found: Touch, { outward, inFace }: PlacedProbe, { report, inset }: Probing): void {
+  const mayTouch = inFace.eq(0).or(found.gap.lt(inset.mul(-0.5)));
+  when(found.normal.dot(outward).le(0).and(mayTouch), () => report(found));
 }
 
 /**
@@ -179,7 +185,8 @@ function descendEdge(probe: PlacedProbe, from: Vec3, along: Vec3, probing: Probi
     const at = position.get();
     const sample = probing.field.sample(from.add(along.scale(at)).add(offset), { cutoff });
     const here = { at, distance: sample.distance, slope: sample.normal.dot(along) };
-    const falling = here.slope.lt(-LEVEL);
+    const level = sample.rounding.gt(0).select(LEVEL_ON_ROUND, LEVEL);
+    const falling = here.slope.lt(level.neg());
     const lowestAtAnEnd = attempt
       .eq(0)
       .and(falling.not())
@@ -189,7 +196,7 @@ function descendEdge(probe: PlacedProbe, from: Vec3, along: Vec3, probing: Probi
     searching.set(
       hasMinimum
         .get()
-        .and(here.slope.abs().gt(LEVEL))
+        .and(here.slope.abs().gt(level))
         .and(attempt.lt(DESCENT_STEPS - 1)),
     );
 

@@ -24,6 +24,7 @@ import { Field, fieldKinds, mayHaveUnions } from './field.ts';
 import { isKind, type Placement, placement, Transform } from './placement.ts';
 import { addPlaneContacts, groundOf } from './plane-contacts.ts';
 import type { Probing } from './probe-contact.ts';
+import { type Bystanders, mendSeams } from './seams.ts';
 import { roundingOf, type Search, search, weightsOf } from './search.ts';
 import { type FieldKind, probes, shapes } from './tables.ts';
 import { TOLERANCE } from './tolerances.ts';
@@ -131,6 +132,7 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool, near: 
           direction: edge.normalize(),
           length: edge.length(),
           outward: toField.rotation.apply(outward),
+          inFace: probe.inFace,
         };
         when(mayTouch.get(), () =>
           probeFieldFrom(
@@ -176,7 +178,7 @@ function withoutRoll(query: Search): Search {
 }
 
 /** Leaves the contacts among the candidates, and gives a lower bound on the gap everywhere else. */
-export function findSurfaceContacts(request: Search): Float {
+export function findSurfaceContacts(request: Search, bystanders: Bystanders): Float {
   const query = withoutRoll(request);
   const clearance = variable(float, HUGE);
   clearCandidates();
@@ -198,8 +200,11 @@ export function findSurfaceContacts(request: Search): Float {
     clearance.update((least) => passes.eq(0).select(near.gap, least.max(near.gap)));
   }
   const ground = groundOf(query);
-  when(
+  const isOverFace = Bool.of(
     boundedKinds().length === 0 || ground.room.gt(query.shift.length().add(query.window)),
+  );
+  when(
+    isOverFace,
     () => clearance.set(addPlaneContacts(query, ground).min(ground.room)),
     () =>
       when(
@@ -209,5 +214,6 @@ export function findSurfaceContacts(request: Search): Float {
       ),
   );
   reduceCandidates(weightsOf(query));
+  when(isOverFace.not(), () => mendSeams(query, bystanders));
   return clearance.get();
 }

@@ -12,6 +12,10 @@ export const TOLERANCE = {
   touch: 0.0025,
   /** How far inside its own body a probe looks from; see probe-contact.ts. */
   inset: 0.005,
+  /** Two bodies whose surfaces meet with less of a step, or of a gap, are flush; see seams.ts. */
+  flush: 0.001,
+  /** How far to each side of a seam the surfaces are compared. */
+  seam: 0.02,
   /** The most overlap that is removed in one substep, since the removal is linearised. */
   push: 0.1,
 } as const;

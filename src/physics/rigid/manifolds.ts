@@ -26,6 +26,7 @@ import { Transform } from '../collision/placement.ts';
 import { roundingOf } from '../collision/search.ts';
 import { findSurfaceContacts } from '../collision/surface-contacts.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
+import { bystandersOf } from './bystanders.ts';
 import { budgets, type Pair, pairAt, relativeTwist } from './pairs.ts';
 import { counts, halt, placementOf, poses, properties, twists } from './state.ts';
 
@@ -151,15 +152,18 @@ export const searchPair = solo(
     const pair = pairAt(args.index);
     const first = placementOf(pair.first);
     const { velocity, spin } = relativeTwist(pair, twists.get(pair.first), twists.get(pair.second));
-    const clearance = findSurfaceContacts({
-      first,
-      second: placementOf(pair.second),
-      shift: velocity.add(spin.cross(first.center.sub(poses.get(pair.first).position))).scale(args.horizon),
-      turn: spin.scale(args.horizon),
-      fall: args.kick.scale(args.horizon),
-      window: args.window,
-      size: pair.size,
-    });
+    const clearance = findSurfaceContacts(
+      {
+        first,
+        second: placementOf(pair.second),
+        shift: velocity.add(spin.cross(first.center.sub(poses.get(pair.first).position))).scale(args.horizon),
+        turn: spin.scale(args.horizon),
+        fall: args.kick.scale(args.horizon),
+        window: args.window,
+        size: pair.size,
+      },
+      bystandersOf(pair),
+    );
     const count = candidateCount();
     budgets.set(pair.index, {
       budget: count.gt(0).select(args.window.add(pair.size.mul(TOLERANCE.touch)), clearance),
