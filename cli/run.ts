@@ -11,7 +11,7 @@ import { withProgressBar } from './progress.ts';
 export function runCommand(): Command {
   const command = new Command('run')
     .description(
-      'give the distribution of outcomes of a scene, by default from 1024 samples, or 32 with particles',
+      'give the distribution of outcomes of a scene, by default from 1024 samples, 32 with particles, or 1 if nothing is uncertain',
     )
     .argument('<scene>', 'a YAML or JSON file');
   return addStepFlags(addClusterFlags(addCommonFlags(command)))

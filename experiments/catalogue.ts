@@ -62,8 +62,9 @@ export const EXPERIMENTS: ReadonlyMap<string, Experiment> = new Map<string, Expe
   [
     'intervals',
     {
-      description: "how often a grasp's 95% interval covers the probability that 100,000 samples give",
-      load: async () => (await import('./intervals.ts')).intervals,
+      description:
+        'whether error bars hold the truth: of closed forms, of a shorter step, and of many more samples',
+      load: async () => (await import('./intervals/intervals.ts')).intervals,
     },
   ],
   [

@@ -1,7 +1,8 @@
 /** Whether the 95% intervals of grasps cover the truth, and how wide they are beside Wilson's. */
-import { type GraspTask, prepareGrasp } from '../index.ts';
-import { wilson } from '../src/math/binomial.ts';
-import { atLeast, atMost, type Conditions, type Findings, meanOf } from './experiment.ts';
+import { type GraspTask, prepareGrasp } from '../../index.ts';
+import { wilson } from '../../src/math/binomial.ts';
+import { atLeast, atMost, type Findings, meanOf } from '../experiment.ts';
+import type { Laboratory } from '../laboratory.ts';
 
 const EFFORT = {
   usual: { truth: 100_000, seeds: 200, sizes: [25, 64, 256] },
@@ -26,12 +27,13 @@ const TASK: GraspTask = {
   })),
 };
 
-export async function intervals(conditions: Conditions): Promise<Findings> {
+export async function blockGrasps(laboratory: Laboratory): Promise<Partial<Findings>> {
+  const { conditions } = laboratory;
   const { quick, seed: firstSeed, backend, threads, signal, announce } = conditions;
   const { seeds, sizes, truth: usualTruth } = EFFORT[quick ? 'quick' : 'usual'];
   const started = performance.now();
   const prepared = await prepareGrasp(TASK, { backend, threads, signal });
-  const prepareSeconds = (performance.now() - started) / 1000;
+  laboratory.prepareSeconds += (performance.now() - started) / 1000;
   const summary = [];
   try {
     announce('the truth');
@@ -62,7 +64,7 @@ export async function intervals(conditions: Conditions): Promise<Findings> {
     return {
       checks: [
         atLeast(
-          'coverage, of the grasp and sample size with the least',
+          'grasps of a block: coverage, of the grasp and sample size with the least',
           Math.min(...summary.map(({ coverage }) => coverage)),
           0.93,
         ),
@@ -72,10 +74,8 @@ export async function intervals(conditions: Conditions): Promise<Findings> {
           1,
         ),
       ],
-      tables: { summary },
-      figures: {},
+      tables: { block: summary },
       warnings: truth.warnings,
-      prepareSeconds,
     };
   } finally {
     await prepared.dispose();
