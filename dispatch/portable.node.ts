@@ -88,6 +88,7 @@ export const withContents = (
     poses,
   });
 
+/** A mesh that is absent is left out. Its link then does not collide, just as on this machine. */
 async function filesOf({ file, packages = {} }: SceneRobot, directory: string): Promise<RobotFiles> {
   const path = locate(file, directory);
   const urdf = await readWholeText(path, 'URDF', 'Give a URDF file');

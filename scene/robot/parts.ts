@@ -30,6 +30,8 @@ export interface RobotFiles {
   readonly meshes: Readonly<Record<string, MeshArrays>>;
 }
 
+const FIND_MESHES = "Give each package's folder under packages, or put the meshes beside the URDF file";
+
 type MeshGeometry = Extract<Geometry, { type: 'mesh' }>;
 
 /** A scene's meshes have one positive scale, and a URDF file may stretch or mirror each axis. */
@@ -60,10 +62,22 @@ function warnIfInMillimetres({ shape }: LoadedShape, field: Field): void {
     );
 }
 
-/** `directory` is the scene's. */
+/** The links that lie between the root and any of these. */
+function ancestorsOf(links: readonly string[], { joints }: Urdf): Set<string> {
+  const parents = new Map(joints.map(({ child, parent }) => [child, parent]));
+  const ancestors = new Set<string>();
+  for (const link of links)
+    for (let above = parents.get(link); above !== undefined; above = parents.get(above)) ancestors.add(above);
+  return ancestors;
+}
+
+/**
+ * `directory` is the scene's. A mesh that cannot be read is an error, since the robot would pass through what it should
+ * push. Only those of an arm that carries a hand or tool may be absent, as descriptions are often copied without them.
+ */
 export async function loadLinkParts(
   robot: SceneRobot,
-  { links }: Urdf,
+  urdf: Urdf,
   directory: string,
   field: Field,
   signal?: AbortSignal,
@@ -77,48 +91,56 @@ export async function loadLinkParts(
     Object.entries(robot.packages ?? {}).map(([name, folder]) => [name, locate(folder, directory)]),
   );
 
-  async function shapeOf(geometry: Geometry, at: Field): Promise<ShapeSpec> {
+  async function shapeOf(geometry: Geometry): Promise<ShapeSpec | undefined> {
     if (geometry.type !== 'mesh') return geometry;
     const { filename } = geometry;
     if (files && Object.hasOwn(files.meshes, filename)) return scaledMesh(files.meshes[filename], geometry);
     const file = files ? undefined : await findMesh(filename, locate(robot.file, directory), packages);
-    if (file !== undefined) return scaledMesh({ file }, geometry);
-    throw at.error(
-      `${geometry.filename} is not found`,
-      "Give each package's folder under packages, or put the meshes beside the URDF file",
-    );
+    return file === undefined ? undefined : scaledMesh({ file }, geometry);
   }
 
   const parts: Part[] = [];
-  const unreadable = new Set<string>();
-  let firstFault: InputError | undefined;
-  for (const { name: link, collisions } of links)
+  const faults: { link: string; isAbsent: boolean; problem: string; remedy: string }[] = [];
+  for (const { name: link, collisions } of urdf.links)
     for (const [i, { origin, geometry }] of collisions.entries()) {
       const name = `${robot.name}.${link}${i > 0 ? `[${i}]` : ''}`;
       const at = field.at('file').of(name);
       try {
-        const [shape] = await loadShapes(
-          [{ name, shape: await shapeOf(geometry, at) }],
-          directory,
-          () => at,
-          signal,
-        );
-        warnIfInMillimetres(shape, at);
-        parts.push({ name, link, shape, origin, field: at });
+        const spec = await shapeOf(geometry);
+        if (spec) {
+          const [shape] = await loadShapes([{ name, shape: spec }], directory, () => at, signal);
+          warnIfInMillimetres(shape, at);
+          parts.push({ name, link, shape, origin, field: at });
+        } else if (geometry.type === 'mesh')
+          faults.push({
+            link,
+            isAbsent: true,
+            problem: `${geometry.filename} is not found`,
+            remedy: FIND_MESHES,
+          });
       } catch (error) {
         if (!(error instanceof InputError) || geometry.type !== 'mesh') throw error;
-        unreadable.add(link);
-        firstFault ??= error;
+        faults.push({ link, isAbsent: false, problem: error.problem, remedy: error.remedy });
       }
     }
-  // Without them the robot would pass through what it should push.
-  if (firstFault)
+  if (faults.length === 0) return parts;
+
+  const { tools = [] } = robot;
+  const arm = ancestorsOf(
+    [...parts, ...tools].map(({ link }) => link),
+    urdf,
+  );
+  for (const { link } of tools) arm.add(link);
+  const fatal = faults.find(({ link, isAbsent }) => !isAbsent || !arm.has(link));
+  const subject = `the meshes of ${listNames([...new Set(faults.map(({ link }) => link))])} cannot be read`;
+  if (fatal)
     throw field
       .at('file')
       .error(
-        `the collision meshes of ${listNames([...unreadable])} cannot be read; ${firstFault.problem}`,
-        `${firstFault.remedy}. If a link touches nothing, remove its <collision> element`,
+        `${subject}; ${fatal.problem}`,
+        `${fatal.remedy}. If a link touches nothing, remove its <collision> element`,
       );
+  field.at('file').warn(`${subject} and do not collide; ${faults[0].problem}`, FIND_MESHES);
   return parts;
 }
 

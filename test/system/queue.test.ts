@@ -144,8 +144,9 @@ describe.runIf(isAvailable)('a worker', () => {
   it('is sent meshes, robots, changes and the rows of inputs', async () => {
     const scene = sceneWithFiles(scratch);
     const inputs = write('inputs.csv', 'cube.friction,weight\n0.1,1\n0.5,2\n0.9,3\n');
-    const { bodies } = await expectSame(run, scene, { inputs, every: 10 });
+    const { bodies, warnings } = await expectSame(run, scene, { inputs, every: 10 });
     expect(bodies.cube.velocity.mean[0]).toBeGreaterThan(0.1);
+    expect(warnings.join()).toContain('absent.stl is not found');
     await expectSame(run, scene, { samples: 8, changes: { gravity: undefined, duration: 0.05 } });
   });
 

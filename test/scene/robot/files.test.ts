@@ -77,6 +77,22 @@ describe('geometry', () => {
     await expect(modelFor(text)).rejects.toThrow(/meshes of b, c .*absent.stl is not found.*packages/);
   });
 
+  it('does without the absent meshes of an arm only if it carries something that collides', async () => {
+    const arm = (filename, ...hand) =>
+      urdf(meshLink('a', filename), link('b', ...hand), joint('ab', 'fixed', 'a', 'b'));
+    const tools = [{ name: 'tip', link: 'b', shape: { type: 'sphere', radius: 0.01 } }];
+    for (const model of [
+      await modelFor(arm('absent.stl', collision(BALL))),
+      await modelFor(arm('absent.stl'), { tools }),
+    ])
+      expect(model.warnings).toEqual([
+        expect.stringMatching(/meshes of a cannot be read and do not collide/),
+      ]);
+    await expect(modelFor(arm('absent.stl'))).rejects.toThrow('absent.stl is not found');
+    place('src/arm/urdf/link.dae', '<COLLADA/>');
+    await expect(modelFor(arm('link.dae', collision(BALL)))).rejects.toThrow('Convert the mesh');
+  });
+
   it('turns glTF upright, and then scales it along the axes of the link', async () => {
     place('src/arm/urdf/post.gltf', gltf());
     const shapes = ['0.1 0.1 0.1', '0.1 0.2 0.4'].map(
