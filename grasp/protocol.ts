@@ -56,12 +56,11 @@ interface Move extends Partial<Pick<StageRow, 'cycles' | 'pivot' | 'pull' | 'inH
   readonly seconds: number;
   /** Without one, the hand stays where it is. */
   readonly path?: readonly SegmentRow[];
-  /** `endsAll` if later stages are no harder either. */
+  /** When the rest of the protocol is no harder than what went before. */
   readonly proof?: {
     readonly from: number;
     readonly until: number;
     readonly lasting?: number;
-    readonly endsAll?: boolean;
   };
 }
 
@@ -75,7 +74,7 @@ const straight = (seconds: number, position: Vector): Move => ({
 
 function liftMoves(up: Vector): Move[] {
   // From the peak of the acceleration to the middle of the move, the load is above all that is to come.
-  const proof = { from: PEAK * LIFT.seconds, until: LIFT.seconds / 2, endsAll: true };
+  const proof = { from: PEAK * LIFT.seconds, until: LIFT.seconds / 2 };
   return [
     { ...straight(LIFT.seconds, scale(up, LIFT.height)), inHand: 0, proof },
     { seconds: LIFT.hold, proof: STEADY },
@@ -83,10 +82,10 @@ function liftMoves(up: Vector): Move[] {
 }
 
 const tugMoves = (): Move[] =>
-  TUGS.map((direction) => ({
+  TUGS.map((direction, i) => ({
     seconds: TUG.seconds,
     pull: scale(normalize(direction), -DEFAULT_GRAVITY[2]),
-    proof: STEADY,
+    ...(i === TUGS.length - 1 && { proof: STEADY }),
   }));
 
 /** Each swing starts at rest, from one of its ends. Half a period has every load that the others do. */
@@ -95,11 +94,15 @@ function shakeMoves({ padDistance }: Gripper): Move[] {
   const swing = {
     seconds: SHAKE.seconds,
     cycles: SHAKE.hertz * SHAKE.seconds,
-    proof: { from: half, until: half, lasting: half },
   };
   return [
     { ...swing, path: [sweep(SHAKE.seconds, [0, 0, -2 * SHAKE.amplitude], ZERO)] },
-    { ...swing, path: [sweep(SHAKE.seconds, ZERO, [2 * SHAKE.angle, 0, 0])], pivot: padDistance },
+    {
+      ...swing,
+      path: [sweep(SHAKE.seconds, ZERO, [2 * SHAKE.angle, 0, 0])],
+      pivot: padDistance,
+      proof: { from: half, until: half, lasting: half },
+    },
   ];
 }
 
@@ -139,20 +142,17 @@ function waypointMoves(spec: WaypointsSpec, field: Field): Move[] {
 
 function tablesOf(moves: readonly Move[]): Pick<Protocol, 'stages' | 'segments'> {
   const segments: SegmentRow[] = [];
-  const stages = moves.map(
-    ({ phase = 'test', seconds, proof, path = [sweep(1, ZERO, ZERO)], ...more }, i) => ({
-      ...{ cycles: 0, pivot: 0, pull: ZERO, inHand: 1 },
-      ...more,
-      phase: PHASES.indexOf(phase),
-      duration: seconds,
-      firstSegment: segments.length,
-      lastSegment: segments.push(...path) - 1,
-      proofFrom: proof?.from ?? HUGE,
-      proofUntil: proof?.until ?? 0,
-      proofDuration: proof?.lasting ?? PROOF,
-      proofNext: proof?.endsAll ? moves.length : i + 1,
-    }),
-  );
+  const stages = moves.map(({ phase = 'test', seconds, proof, path = [sweep(1, ZERO, ZERO)], ...more }) => ({
+    ...{ cycles: 0, pivot: 0, pull: ZERO, inHand: 1 },
+    ...more,
+    phase: PHASES.indexOf(phase),
+    duration: seconds,
+    firstSegment: segments.length,
+    lastSegment: segments.push(...path) - 1,
+    proofFrom: proof?.from ?? HUGE,
+    proofUntil: proof?.until ?? 0,
+    proofDuration: proof?.lasting ?? PROOF,
+  }));
   return { stages, segments };
 }
 

@@ -9,7 +9,7 @@ import { add, subtract, type Vector, ZERO } from '../src/math/vector.ts';
 import { lull } from '../src/physics/grasp/coasting.ts';
 import { mounts } from '../src/physics/grasp/hand.ts';
 import { links, newLinks } from '../src/physics/grasp/links.ts';
-import { type GraspOutcome, OUTCOMES, streaks, UNDECIDED } from '../src/physics/grasp/referee.ts';
+import { type GraspOutcome, OUTCOMES, streaks } from '../src/physics/grasp/referee.ts';
 import { senses } from '../src/physics/grasp/senses.ts';
 import { hand, OBJECT, segment, segments, stage, stageCount, stages } from '../src/physics/grasp/stages.ts';
 import { motor } from '../src/physics/rigid/drive.ts';
@@ -141,20 +141,8 @@ export class Rig {
     );
   }
 
-  /** Attempts that stopping early left undecided are run again in full. */
-  async run(attempts: readonly Attempt[], schedule: Schedule, signal?: AbortSignal): Promise<Played[]> {
-    const all = await this.venue.play(attempts, schedule, signal);
-    const undecided = [...all.keys()].filter(
-      (i) => this.handAt(all[i], all[i].outputs.lastStop).outcome === UNDECIDED,
-    );
-    if (undecided.length === 0) return all;
-    const again = await this.venue.play(
-      undecided.map((i) => attempts[i]),
-      { ...schedule, sleep: false },
-      signal,
-    );
-    for (const [k, i] of undecided.entries()) all[i] = again[k];
-    return all;
+  run(attempts: readonly Attempt[], schedule: Schedule, signal?: AbortSignal): Promise<Played[]> {
+    return this.venue.play(attempts, schedule, signal);
   }
 
   /** Calls `take` with each of `count` trials, in order. It stops early if that gives false. */

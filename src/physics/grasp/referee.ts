@@ -9,9 +9,6 @@ import { during, hand, hasReached, stage, stageCount } from './stages.ts';
 export const OUTCOMES = ['held', 'dropped', 'missed', 'collided'] as const;
 export type GraspOutcome = (typeof OUTCOMES)[number];
 
-/** In place of an outcome: the object moved after a stage was cut short, so the attempt must be run in full. */
-export const UNDECIDED = OUTCOMES.length;
-
 /** A hand has collided if it is this deep in something or, before closing, presses on it this hard. */
 const COLLISION = { metres: 0.001, newtons: 20 };
 
@@ -25,11 +22,6 @@ const JAMMED = 0.5;
 const [SETTLED, FAST] = [1e-3, 1e-4];
 /** Seconds for which closing must have settled. */
 const SETTLED_FOR = 0.012;
-/**
- * Metres that the object may slip once a stage has been cut short. Skipping a rest leaves the world the same only to
- * rounding, which an object that tumbles in the hand would magnify.
- */
-const SLIP_AFTER_SKIP = 1e-4;
 /** Metres of travel left. */
 const SHUT = 1e-6;
 
@@ -46,14 +38,10 @@ export const streaks = worldArray('streaks', {
   settled: float,
   fast: float,
   lost: float,
-  /** 1 once a stage has been cut short, and how far the object has slipped since. */
-  hasSkipped: float,
-  slipped: float,
 });
 
-function decide(outcome: GraspOutcome | typeof UNDECIDED): void {
-  const code = typeof outcome === 'string' ? OUTCOMES.indexOf(outcome) : outcome;
-  when(hand.get().outcome.lt(0), () => hand.set(0, { outcome: code }));
+function decide(outcome: GraspOutcome): void {
+  when(hand.get().outcome.lt(0), () => hand.set(0, { outcome: OUTCOMES.indexOf(outcome) }));
   halt('asleep');
 }
 
@@ -73,7 +61,7 @@ function isObstructed(): Bool {
 /** With `mayHurry`, it leaves out whatever cannot change the outcome. */
 export function judgeStep(timestep: Float, mayHurry: Bool): void {
   const { onLeft, onRight, onHand, onOther, borne, pressed, jam, depth, slip } = senses.get();
-  const { duration, proofFrom, proofUntil, proofDuration, proofNext } = stage.get();
+  const { duration, proofFrom, proofUntil, proofDuration } = stage.get();
   const { rate, travel, effort } = drive.get();
   const before = streaks.get();
   const clock = hand.get().clock.add(1);
@@ -92,7 +80,6 @@ export function judgeStep(timestep: Float, mayHurry: Bool): void {
   const settled = extended(before.settled, isFirm.and(isAtRest));
   const fast = extended(before.fast, isPinched.and(onOther.eq(0)).and(slip.max(rate.abs()).lt(FAST)));
   const lost = extended(before.lost, onHand.eq(0).and(isShut));
-  const slipped = before.slipped.add(slip.mul(timestep).mul(before.hasSkipped));
 
   const next = variable(float, reaches(time, duration).select(hand.get().stage.add(1), -1));
   when(
@@ -112,14 +99,8 @@ export function judgeStep(timestep: Float, mayHurry: Bool): void {
     when(next.get().ge(0).and(isPinched.not()), () => decide('missed'));
   });
   when(during('test').and(mayHurry).and(hand.get().isClear.gt(0)), () => {
-    when(before.hasSkipped.gt(0).and(slipped.gt(SLIP_AFTER_SKIP).or(isPinched.not())), () =>
-      decide(UNDECIDED),
-    );
     const isDue = reaches(time, proofFrom).and(time.sub(timestep).lt(proofUntil));
-    when(isDue.and(reaches(fast, proofDuration)), () => {
-      next.set(proofNext);
-      streaks.set(0, { hasSkipped: 1 });
-    });
+    when(isDue.and(reaches(fast, proofDuration)), () => next.set(stageCount.get().count));
     when(lost.ge(LOST_AFTER), () => decide('dropped'));
   });
   when(next.get().ge(stageCount.get().count), () =>
@@ -135,7 +116,7 @@ export function judgeStep(timestep: Float, mayHurry: Bool): void {
 
   const goesOn = next.get().lt(0);
   const kept = (streak: Float): Float => goesOn.select(streak, 0);
-  streaks.set(0, { force, settled: kept(settled), fast: kept(fast), lost, slipped });
+  streaks.set(0, { force, settled: kept(settled), fast: kept(fast), lost });
   hand.set(0, {
     stage: goesOn.select(hand.get().stage, next.get()),
     clock: kept(clock),

@@ -39,13 +39,13 @@ export const Stage = {
   /** An acceleration of the object, besides gravity. */
   pull: vec3,
   /**
-   * The rest of the stage is no harder than what went before if, at a time from `from` to `until`, the object has
-   * been held fast and free of all else for `duration`. The world may then go on at stage `next`.
+   * The rest of the protocol is no harder than what went before if, at a time from `from` to `until`, the object has
+   * been held fast and free of all else for `duration`. A world may stop there. It never skips ahead, which
+   * would change its last bits, and with them the course of an object that tumbles later.
    */
   proofFrom: float,
   proofUntil: float,
   proofDuration: float,
-  proofNext: float,
 };
 
 /** The coefficients of s, s², … s⁵. */
