@@ -24,9 +24,13 @@ afterAll(() => prepared.dispose());
 describe('probabilities', () => {
   test('have intervals that cover the closed form, and are no wider than Wilson’s', async () => {
     const query = { grasps: [fromAbove(0.018)], changes: offCentre(0.005), samples: 48 };
+    // Only the start decides, so the hand need not be tugged.
+    const protocol = { approach: 0, waypoints: [{ time: 0.1 }] };
+    const brief = await prepareGrasp({ ...TASK, surroundings: [], gravity: [0, 0, 0], protocol }, ONE_THREAD);
     const found = await Promise.all(
-      range(100).map(async (seed) => (await prepared.run({ ...query, seed })).grasps[0]),
+      range(100).map(async (seed) => (await brief.run({ ...query, seed })).grasps[0]),
     );
+    await brief.dispose();
     const wanted = chanceOfHolding(0.018, 0.005);
     expectWithin(mean(found.map(({ probability }) => probability)), wanted, 0.015);
     expect(
