@@ -4,7 +4,10 @@ import type { Rollout, Status } from '../src/world.ts';
 export type Condition = Omit<Rollout, 'states' | 'measures' | 'particles' | 'surfaces'>;
 
 /** Shards on disk depend on the order of both lists, so add to their ends. */
-const STATUSES = Object.keys({ ok: 0, diverged: 0, 'too-fast': 0 } satisfies Record<Status, 0>) as Status[];
+const STATUSES = Object.keys({ ok: 0, diverged: 0, 'too-fast': 0, unconverged: 0 } satisfies Record<
+  Status,
+  0
+>) as Status[];
 const FLAGS = Object.keys({
   startedOverlapping: 0,
   unconverged: 0,

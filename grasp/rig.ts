@@ -187,11 +187,12 @@ export class Rig {
       states,
       (outputs.lastStop * this.mechanism.bodies.length + OBJECT) * STATE_SIZE,
     );
-    const called = rollout.status === 'ok' ? OUTCOMES[end.outcome] : undefined;
     // A collision is a jam, which no solver can resolve, and is reported as what it is.
-    const isJam = called === 'collided';
+    const isJam = OUTCOMES[end.outcome] === 'collided';
+    const status = isJam && rollout.status === 'unconverged' ? 'ok' : rollout.status;
+    const called = status === 'ok' ? OUTCOMES[end.outcome] : undefined;
     return {
-      status: rollout.status,
+      status,
       startedOverlapping: rollout.startedOverlapping && !isJam,
       startedUnsettled,
       unconverged: rollout.unconverged && !isJam,

@@ -3,6 +3,8 @@ import type { Backend, BackendOptions } from '../simulation/backend.ts';
 import { Pacer } from '../simulation/batches.ts';
 import { openStage } from '../simulation/stage.ts';
 import type { Vector } from '../src/math/vector.ts';
+import { OUTCOMES } from '../src/physics/grasp/referee.ts';
+import { hand } from '../src/physics/grasp/stages.ts';
 import { graspProgram } from '../src/physics/grasp/step.ts';
 import { encodeWorld, originOf, type WorldOutputs } from '../src/physics/rigid/codec.ts';
 import { type Attachment, featuresOf } from '../src/physics/rigid/plan.ts';
@@ -50,7 +52,12 @@ export async function openVenue(
       options,
     );
   const { attachment, recordsOf } = equipment;
-  const stage = await openStage(mechanism, graspProgram(featuresOf(mechanism)), options, { attachment });
+  const isJammed = (outputs: WorldOutputs): boolean =>
+    OUTCOMES[outputs.recordsAt(outputs.lastStop, hand, mechanism.bodies.length, 1)[0].outcome] === 'collided';
+  const stage = await openStage(mechanism, graspProgram(featuresOf(mechanism)), options, {
+    attachment,
+    isJammed,
+  });
   const pacer = new Pacer(stage);
   return {
     backend: stage.backend,

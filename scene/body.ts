@@ -171,6 +171,10 @@ export function declareBody(
   const forceAt = drive('force', 'N');
   const torqueAt = drive('torque', 'N m');
   const surfaceAt = declareSurface(table, body, field);
+  const rolling = table.scalar(
+    body.rollingResistance,
+    subjectOf(body, 'rollingResistance', nonNegative(''), field),
+  );
   const linearDamping = damping('linearDamping');
   const angularDamping = damping('angularDamping');
 
@@ -189,6 +193,7 @@ export function declareBody(
       stretch,
       friction,
       restitution,
+      rollingResistance: stated(values[rolling]),
       linearDamping: stated(values[linearDamping]) ?? 0,
       angularDamping: stated(values[angularDamping]) ?? 0,
       force: forceAt(values),

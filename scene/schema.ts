@@ -37,6 +37,7 @@ export const body = mapping({
   angularVelocity: vector.optional(),
   friction: scalar.optional(),
   restitution: scalar.optional(),
+  rollingResistance: scalar.optional(),
   linearDamping: scalar.optional(),
   angularDamping: scalar.optional(),
   force: vector.optional(),

@@ -1,4 +1,4 @@
-/** Runs a rigid program on a backend, with as much room for contacts as its worlds turn out to need. */
+/** Runs a rigid program on a backend, with as much room for contacts and as much solving as its worlds turn out to need. */
 import { BackendError } from '../src/errors.ts';
 import type { Binding } from '../src/kernel/binding.ts';
 import type { Program } from '../src/kernel/ir.ts';
@@ -14,6 +14,28 @@ export interface StageOptions {
   readonly attachment?: Attachment | undefined;
   /** The room for contacts to start with. */
   readonly capacity?: Capacity | undefined;
+  /** Whether a world ended in a way that no solver could resolve, and that is an outcome all the same. */
+  readonly isJammed?: ((output: WorldOutputs) => boolean) | undefined;
+}
+
+interface Request<Given> {
+  readonly encode: (world: Given) => readonly number[];
+  readonly schedule: Schedule;
+  readonly signal: AbortSignal | undefined;
+  readonly isRerun: boolean;
+}
+
+/** The outputs, with those that are `wanting` replaced by what `runAgain` gives for their indices. */
+async function replaced(
+  outputs: WorldOutputs[],
+  isWanting: (output: WorldOutputs) => boolean,
+  runAgain: (indices: number[]) => Promise<WorldOutputs[]>,
+): Promise<WorldOutputs[]> {
+  const indices = outputs.flatMap((output, i) => (isWanting(output) ? [i] : []));
+  if (indices.length === 0) return outputs;
+  const again = await runAgain(indices);
+  for (const [k, i] of indices.entries()) outputs[i] = again[k];
+  return outputs;
 }
 
 export class Stage {
@@ -33,31 +55,49 @@ export class Stage {
     return this.room.binding;
   }
 
-  /** Worlds that run out of room for contacts are run again with more, which later calls keep. */
+  /** Worlds whose solver does not converge are run again with more work. */
   async run<Given>(
     worlds: readonly Given[],
     encode: (world: Given) => readonly number[],
     schedule: Schedule,
     signal?: AbortSignal,
   ): Promise<WorldOutputs[]> {
+    const request = { encode, schedule, signal };
+    const outputs = await this.runWithRoom(worlds, { ...request, isRerun: false });
+    return replaced(
+      outputs,
+      (output) =>
+        output.isUnconverged(this.plan.features.joints ?? false) && !this.options.isJammed?.(output),
+      (indices) =>
+        this.runWithRoom(
+          indices.map((i) => worlds[i]),
+          { ...request, isRerun: true },
+        ),
+    );
+  }
+
+  /** Worlds that run out of room for contacts are run again with more, which later calls keep. */
+  private async runWithRoom<Given>(
+    worlds: readonly Given[],
+    request: Request<Given>,
+  ): Promise<WorldOutputs[]> {
     const { room } = this;
     const { inputSize } = room.binding;
     const inputs = new Float32Array(worlds.length * inputSize);
-    for (const [i, world] of worlds.entries()) inputs.set(encode(world), i * inputSize);
-    const outputs = await this.runOnce(room.binding, inputs, schedule, signal);
-    const cramped = outputs.flatMap((output, i) => (output.halt.startsWith('out-of') ? [i] : []));
-    if (cramped.length === 0) return outputs;
-
-    if (room === this.room)
-      this.room = this.roomFor(this.plan.grow(room.capacity, new Set(outputs.map(({ halt }) => halt))));
-    const again = await this.run(
-      cramped.map((i) => worlds[i]),
-      encode,
-      schedule,
-      signal,
+    for (const [i, world] of worlds.entries()) inputs.set(request.encode(world), i * inputSize);
+    const outputs = await this.runOnce(room.binding, inputs, request);
+    return replaced(
+      outputs,
+      ({ halt }) => halt.startsWith('out-of'),
+      (indices) => {
+        if (room === this.room)
+          this.room = this.roomFor(this.plan.grow(room.capacity, new Set(outputs.map(({ halt }) => halt))));
+        return this.runWithRoom(
+          indices.map((i) => worlds[i]),
+          request,
+        );
+      },
     );
-    for (const [k, i] of cramped.entries()) outputs[i] = again[k];
-    return outputs;
   }
 
   dispose(): Promise<void> {
@@ -72,17 +112,20 @@ export class Stage {
   private async runOnce(
     binding: Binding,
     inputs: Float32Array<ArrayBuffer>,
-    schedule: Schedule,
-    signal?: AbortSignal,
+    { schedule, signal, isRerun }: Omit<Request<unknown>, 'encode'>,
   ): Promise<WorldOutputs[]> {
     const { name, runner } = this.backend;
     const stops = recordedSteps(schedule);
-    const numbers = await runner.run(binding, { inputs, stops, settings: settingsOf(schedule) }, signal);
+    const numbers = await runner.run(
+      binding,
+      { inputs, stops, settings: settingsOf(schedule, isRerun) },
+      signal,
+    );
 
     const size = stops.length * binding.outputSize;
     const outputs = Array.from(
       { length: inputs.length / binding.inputSize },
-      (_, i) => new WorldOutputs(numbers.subarray(i * size, (i + 1) * size), stops),
+      (_, i) => new WorldOutputs(numbers.subarray(i * size, (i + 1) * size), stops, isRerun),
     );
     if (outputs.every(({ complete }) => complete)) return outputs;
     throw new BackendError(

@@ -68,6 +68,7 @@ export interface WorldBody extends Pose {
   /** Absent where the scene states none, since the rule for a pair depends on that. */
   readonly friction: number | undefined;
   readonly restitution: number | undefined;
+  readonly rollingResistance?: number | undefined;
   /** Per second. */
   readonly linearDamping: number;
   readonly angularDamping: number;
@@ -107,7 +108,7 @@ export interface Schedule {
 }
 
 /** `ok`, or why a world has no valid outcome. */
-export type Status = 'ok' | 'diverged' | 'too-fast';
+export type Status = 'ok' | 'diverged' | 'too-fast' | 'unconverged';
 
 /** Position (3), orientation w x y z (4), velocity (3) and angular velocity (3), as in `WorldBody`. */
 export const STATE_SIZE = 13;

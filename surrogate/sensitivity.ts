@@ -46,7 +46,7 @@ export class Sensitivity {
     const { mean, directions } = linearInputs(model);
     const origin = originOf(model, mean);
     const untouched = model.bodies.map(() => 0);
-    const encode = (world: World): number[] => encodeWorld(model, world, schedule, untouched, origin);
+    const encode = (world: World): number[] => encodeWorld(model, world, schedule, untouched, origin, true);
     const inputs = encode(mean);
     const tangents = directions.map(({ ahead, behind, gain }) => {
       const start = encode(behind);
@@ -95,7 +95,7 @@ export class Sensitivity {
   }
 }
 
-const FREE_FLIGHT: Features = { contact: 'none', fields: [], meshPairs: false };
+const FREE_FLIGHT = { contact: 'none', fields: [], meshPairs: false } as const;
 
 export interface SensitivityOptions {
   /** If false, bodies pass through one another. */
@@ -110,7 +110,8 @@ export async function openSensitivity(
   backend: BackendOptions,
   { contact = true, capacity }: SensitivityOptions = {},
 ): Promise<Sensitivity> {
-  const features = contact ? featuresOf(mechanism) : FREE_FLIGHT;
+  const own = featuresOf(mechanism);
+  const features: Features = contact ? own : { ...FREE_FLIGHT, isSecondOrder: own.isSecondOrder };
   const program = rigidDerivative(rigidProgram(features, TOUCH_OBSERVER));
   const stage = await openStage(
     mechanism,

@@ -74,10 +74,8 @@ test('a passive scene gains no energy', () =>
         const each = made.map(({ mass, inertia }, i) => {
           const { position, orientation, velocity, angularVelocity } = bodies[`b${i}`];
           const spin = rotate(invert(orientation), angularVelocity);
-          // Symplectic Euler conserves the energy at the height of half a step before.
-          const height = position[2] - (velocity[2] * scene.timestep) / 2;
           return (
-            mass * (G * height + dot(velocity, velocity) / 2) +
+            mass * (G * position[2] + dot(velocity, velocity) / 2) +
             dot(
               spin,
               inertia.map((row) => dot(row, spin)),

@@ -8,8 +8,7 @@ import { neighbours } from '../../src/physics/granular/neighbours.ts';
 import { surfaces, touches } from '../../src/physics/granular/obstacles.ts';
 import { effort } from '../../src/physics/granular/state.ts';
 import { touchImpulses, touchRows } from '../../src/physics/granular/touches.ts';
-import { TOLERATED } from '../../src/physics/rigid/codec.ts';
-import { HALTS, progress } from '../../src/physics/rigid/state.ts';
+import { HALTS, progress, TOLERATED } from '../../src/physics/rigid/state.ts';
 import type { Records } from '../crowd-stage.ts';
 
 /** Arrays are as the kernels hold them, about the world's origin. */

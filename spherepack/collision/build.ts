@@ -13,6 +13,7 @@ import { modelledVertices } from '../simplify/modelled.ts';
 import { type Solid, solidBox } from '../solid.ts';
 import { contactSurface } from '../surface.ts';
 import { cylinderCollider } from './cylinder.ts';
+import { bearingOf } from './faces.ts';
 import { featuresOf, type SurfaceFeatures } from './features.ts';
 import { hullVertices } from './hull.ts';
 import { meshFieldOf } from './mesh-field.ts';
@@ -139,6 +140,7 @@ function polyhedronCollider(
         type === 'box' ? 2 * radius : scaleAgainst(partner),
       ),
     corners: async () => cornerSetOf(corners()),
+    bearing: lazy(() => bearingOf(centered(solid.mesh), 2 * radius)),
     ...(type === 'mesh' ? { field } : {}),
   };
 }
@@ -170,6 +172,7 @@ export function unionCollider(
     innerSpheres: async () => (await probes()).tree,
     probes,
     corners: async () => roundedCornerSetOf(spheres),
+    bearing: () => ({ faces: [], isConvex: false }),
   };
 }
 

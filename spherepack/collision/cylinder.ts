@@ -66,5 +66,14 @@ export function cylinderCollider(radius: number, length: number): Collider {
     innerSpheres: async () => sphereTreeOf(lining(radius, length)),
     probes: async () => cylinderProbes(radius, length),
     corners: async () => cornerSetOf(rimsOf(radius, length).flat()),
+    bearing: () => ({
+      faces: [-1, 1].map((end) => ({
+        normal: [0, 0, end],
+        offset: length / 2,
+        meanRadius: (2 * radius) / 3,
+        nearestCorner: radius,
+      })),
+      isConvex: true,
+    }),
   };
 }

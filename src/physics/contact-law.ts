@@ -29,6 +29,19 @@ export const twistDifference = (a: Twist, b: Twist): Twist => ({
   spin: a.spin.sub(b.spin),
 });
 
+export const scaledTwist = ({ velocity, spin }: Twist, factor: FloatLike): Twist => ({
+  velocity: velocity.scale(factor),
+  spin: spin.scale(factor),
+});
+
+/** `from` + `share` × `step`. */
+export const twistAlong = (from: Twist, step: Twist, share: FloatLike): Twist => ({
+  velocity: from.velocity.add(step.velocity.scale(share)),
+  spin: from.spin.add(step.spin.scale(share)),
+});
+
+export const AT_REST: Twist = { velocity: Vec3.ZERO, spin: Vec3.ZERO };
+
 /** `lever` leads from the centre of mass to the point. */
 export const velocityAt = ({ velocity, spin }: Twist, lever: Vec3): Vec3 => velocity.add(spin.cross(lever));
 
@@ -104,8 +117,8 @@ export function impulseAlong(from: ContactImpulse, step: ContactImpulse, share: 
 export const totalOf = ({ pressing, rubbing }: ContactImpulse, normal: Vec3): Vec3 =>
   normal.scale(pressing).add(rubbing);
 
-/** What a soft pad adds to a contact; see rigid/pads.ts. */
-export interface PadMotion {
+/** What being part of a patch adds to a contact; see rigid/patches.ts. */
+export interface PatchMotion {
   /** The slip that turning about the normal adds. Its normal part is the twist's own. */
   readonly swirling: Vec3;
   /** The mass that the twist has by itself, which is far above the tangent mass. */
@@ -119,7 +132,7 @@ export interface Demand {
   /** Bounds on the normal impulse. A rigid contact pushes as hard as it must and never pulls. */
   readonly least?: FloatLike;
   readonly most?: FloatLike;
-  readonly pad?: PadMotion;
+  readonly patch?: PatchMotion;
 }
 
 /** The nearest vector that is no longer than `radius`. */
@@ -136,17 +149,19 @@ export function improveImpulse(
   current: ContactImpulse,
   velocity: Vec3,
   { normal, normalMass, tangentMass, coupling }: Response,
-  { target, friction, least = 0, most = HUGE, pad }: Demand,
+  { target, friction, least = 0, most = HUGE, patch }: Demand,
 ): ContactImpulse {
   const parting = velocity.dot(normal);
   const pressing = current.pressing.sub(parting.sub(target).mul(normalMass)).clamp(least, most);
   const slip = velocity.sub(normal.scale(parting)).add(coupling.scale(pressing.sub(current.pressing)));
-  const sticking = current.rubbing.sub((pad ? slip.add(pad.swirling) : slip).scale(tangentMass));
+  const sticking = current.rubbing.sub((patch ? slip.add(patch.swirling) : slip).scale(tangentMass));
   const limit = pressing.mul(friction);
   const rubbing = withinBall(sticking, limit);
-  if (!pad) return { pressing, rubbing };
+  if (!patch) return { pressing, rubbing };
   // Only a slip has a direction to be skewed, so a twist that sticks may take its full step.
-  const untwisted = sticking.sub(normal.scale(pad.swirling.dot(normal).mul(pad.twistMass.sub(tangentMass))));
+  const untwisted = sticking.sub(
+    normal.scale(patch.swirling.dot(normal).mul(patch.twistMass.sub(tangentMass))),
+  );
   return {
     pressing,
     rubbing: choose(vec3, untwisted.lengthSquared().lt(limit.squared()), untwisted, rubbing),

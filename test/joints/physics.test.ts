@@ -80,7 +80,7 @@ test('a spring far too stiff for the step sags by mg/k', async () => {
   const { measures } = await endOf({
     duration: 1,
     bodies: [cube()],
-    joints: [slider({ spring: { stiffness: 1e6 } })],
+    joints: [slider({ spring: { stiffness: 1e6, damping: 100 } })],
   });
   expect(measures['j.travel'] / ((2 * G) / 1e6)).toBeCloseTo(-1, 1.5);
 });

@@ -15,7 +15,7 @@ export async function rolloutUnderChange(scene) {
   const { model } = await compileScene(scene);
   const schedule = { ...model.schedule, sleep: false };
   const { mean, directions } = linearInputs(model);
-  const encode = (world) => encodeWorld(model, world, schedule, [], originOf(model, mean));
+  const encode = (world) => encodeWorld(model, world, schedule, [], originOf(model, mean), true);
   const inputs = encode(mean).map(Math.fround);
   const direction = inputs.map(() => 0);
   directions.forEach(({ ahead, behind, gain }, k) => {

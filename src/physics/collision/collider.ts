@@ -1,6 +1,7 @@
 /** What the kernels know of a shape. Everything is in the shape's axes, about `Collider.center`, in metres. */
 import { float, type HostRecord, int, vec3 } from '../../kernel/index.ts';
 import type { Vector } from '../../math/vector.ts';
+import type { Bearing } from './faces.ts';
 
 /**
  * An entry of a sphere tree. A node is a block of four entries; block 0 holds the root alone. `child` is a
@@ -96,6 +97,8 @@ export interface Collider {
   /** For `implicit` contact: the corners against a plane, and the probes against anything else. */
   probes(partner?: number): Promise<ProbeSet>;
   corners(): Promise<CornerSet>;
+  /** For `implicit` contact. Without it, the shape is convex and has no flat faces. */
+  bearing?(): Bearing;
   /** For `implicit` contact, of a mesh or of the mesh beneath a union. */
   field?(partner?: number): Promise<MeshField>;
 }

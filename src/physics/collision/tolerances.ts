@@ -3,6 +3,8 @@
  * smaller body. Nothing in the contact model has a length of its own, so scenes behave alike at any scale.
  */
 export const TOLERANCE = {
+  /** What single precision may get wrong of a gap. */
+  noise: 2e-6,
   /** Overlap that is left alone. Pushing out every trace of it would keep resting bodies trembling. */
   slop: 0.0005,
   /** Contacts are kept up to this gap even where nothing moves. */

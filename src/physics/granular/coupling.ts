@@ -9,13 +9,13 @@ import { Bool, float, lockstep, Specialization, Vec3, vec3, when, worldArray } f
 import { afterImpulse, twistDifference } from '../contact-law.ts';
 import { hasJoints } from '../joints/state.ts';
 import { countInKick } from '../particles/loads.ts';
-import { type Substep, touchingCount } from '../rigid/constraints.ts';
 import { drive, hasDrive, motor, riders } from '../rigid/drive.ts';
 import { findRows } from '../rigid/implicit-contact.ts';
 import { returnEmptyManifolds } from '../rigid/manifolds.ts';
+import { MOST_SWEEPS } from '../rigid/momentum.ts';
+import { type Substep, touchingCount } from '../rigid/rows.ts';
 import { rememberSupport, solveVelocities } from '../rigid/solver.ts';
 import { forAllBodies, forEachBody, mobilityOf, progress, twists } from '../rigid/state.ts';
-import { MOST_SWEEPS } from '../rigid/sweeps.ts';
 import { reactions } from './reactions.ts';
 import { clock, unlessHeld } from './state.ts';
 import { felt } from './touches.ts';
@@ -86,6 +86,7 @@ export const answerGrains = lockstep('answerGrains', { momentum: float }, ({ mom
         solveVelocities({
           speedScale: saved.get().speedScale,
           step: wholeSubstep(),
+          restitution: 0,
           sweeps: hasJoints.get() ? JOINTED_SWEEPS : MOST_SWEEPS,
         });
         when(saved.get().struck.eq(0), rememberSupport);

@@ -1,9 +1,11 @@
 /** Cuts a step into substeps, and decides when the neighbour lists are built. All of it is lockstep code. */
+
 import { type Bool, bool, Float, float, TINY, variable, when } from '../../kernel/index.ts';
-import { MOST_SUBSTEPS, pieceOf } from '../particles/calendar.ts';
+import { MOST_SUBSTEPS } from '../particles/calendar.ts';
 import { abandonIf, asFlag, flags } from '../particles/control.ts';
 import { stances } from '../particles/stances.ts';
 import { forAllBodies, moves } from '../rigid/state.ts';
+import { pieceOf } from '../rigid/substeps.ts';
 import { bustle } from './move.ts';
 import { LONGEST_COURSE, SKIN } from './neighbours.ts';
 import { reactions } from './reactions.ts';

@@ -1,6 +1,5 @@
 /** A grasp as the direction of a granular world. */
 import { Bool, type Float, when } from '../../kernel/index.ts';
-import { clock } from '../granular/state.ts';
 import type { Direction } from '../granular/step.ts';
 import { loads } from '../particles/loads.ts';
 import { drive, riders } from '../rigid/drive.ts';
@@ -30,7 +29,7 @@ export const GRASP_AMONG_GRAINS: Direction = {
   observer: GRASP_OBSERVER,
   start: openHand,
   beforeStep(time, timestep) {
-    beginGraspStep(time, timestep, clock.get().substep);
+    beginGraspStep(time, timestep);
     return Bool.of(true);
   },
   afterStep(timestep, mayHurry) {

@@ -1,18 +1,9 @@
 /** Places the hand's parts and gives them their velocities. The hand is stiff: only its fingers give way. */
-import {
-  type Float,
-  float,
-  type Int,
-  quat,
-  repeat,
-  table,
-  type Vec3,
-  vec3,
-  when,
-} from '../../kernel/index.ts';
-import { forEachContact, forEachTouchingPair, rows } from '../rigid/constraints.ts';
+import { type Float, float, type Int, quat, repeat, table, vec3, when } from '../../kernel/index.ts';
+import { sweepOf } from '../rigid/chords.ts';
 import { drive, motor, riders } from '../rigid/drive.ts';
 import { anchors } from '../rigid/manifolds.ts';
+import { forEachContact, forEachTouchingPair } from '../rigid/rows.ts';
 import { counts, derived, poses, properties, twists } from '../rigid/state.ts';
 import { displacementAt, during, hand, OBJECT, poseAfter, seekSegment } from './stages.ts';
 
@@ -46,12 +37,12 @@ const STALLED = 0.1;
  * Sets the motor for the step to come. In closing, its force builds up over some tens of milliseconds, as a real one's
  * does. A light object thus finds its seat before the full squeeze, under which it would rattle faster than a step.
  */
-export function commandFingers(timestep: Float, solvedOver: Float): void {
+export function commandFingers(timestep: Float): void {
   const { inverseMass, force, speed } = motor.get();
   const { rate, effort, support } = drive.get();
   const riseTime = rate.abs().lt(speed.mul(STALLED)).select(RISE_TIME.stalled, RISE_TIME.moving);
   const growth = timestep.div(riseTime).polynomial([1, 1, 1 / 2, 1 / 6, 1 / 24]);
-  const grown = support.abs().gt(effort.mul(solvedOver).mul(0.9)).select(effort.mul(growth), effort);
+  const grown = support.abs().gt(effort.mul(0.9)).select(effort.mul(growth), effort);
   const weight = properties.get(OBJECT).acceleration.length();
   const first = speed.div(FIRST_TOUCH.seconds).add(weight).mul(FIRST_TOUCH.factor).div(inverseMass);
   const closing = hand.get().clock.eq(0).select(first, grown);
@@ -64,13 +55,7 @@ export function commandFingers(timestep: Float, solvedOver: Float): void {
   when(during('close'), () => motor.set(0, { stroke: hand.get().stroke.mul(0.5) }));
 }
 
-/**
- * For the step to come.
- *
- * Bodies drift in straight lines, so while the hand turns, an object that had its velocity at each contact would fly off
- * at a tangent a little in every step. The hand's velocities are therefore those that take the point where the
- * object's centre is along its chord. What that leaves the parts short of is made up when they are next placed.
- */
+/** For the step to come. Each part gets the velocity that takes it along the chord of its arc. */
 export function moveHand(timestep: Float): void {
   const { clock } = hand.get();
   const from = displacementAt(clock, timestep);
@@ -78,19 +63,18 @@ export function moveHand(timestep: Float): void {
   const to = displacementAt(clock.add(1), timestep);
   const { position, orientation, pivot } = poseAfter(from);
   const rate = timestep.reciprocal();
-  const spin = to.rotation.mul(from.rotation.inverse()).toRotationVector().scale(rate);
-
-  const center = poses.get(OBJECT).position;
-  const bent = (velocity: Vec3, share: number): Vec3 => spin.cross(velocity).scale(timestep.mul(share));
-  const tangent = spin.cross(center.sub(pivot));
-  const chord = tangent.add(bent(tangent.add(bent(tangent, 1 / 3)), 1 / 2));
-  const atCenter = to.shift.sub(from.shift).scale(rate).add(chord);
+  const turn = to.rotation.mul(from.rotation.inverse());
+  const spin = turn.toRotationVector().scale(rate);
+  const shift = to.shift.sub(from.shift);
 
   forEachPart((body) => {
     const mount = mounts.get(body);
     const axis = orientation.rotate(mount.axis);
     const place = position.add(orientation.rotate(mount.position)).add(axis.scale(drive.get().travel));
-    const velocity = atCenter.add(spin.cross(place.sub(center))).add(axis.scale(drive.get().rate));
+    const velocity = shift
+      .add(sweepOf(turn, place.sub(pivot)))
+      .scale(rate)
+      .add(axis.scale(drive.get().rate));
     derived.set(body, { kick: velocity.sub(twists.get(body).velocity) });
     poses.set(body, { position: place, orientation: orientation.mul(mount.orientation) });
     twists.set(body, { velocity, spin });
@@ -108,9 +92,9 @@ export function forgetAllButSqueeze(): void {
   forEachTouchingPair((pair) => {
     const ofHand = mounts.get(pair.first).ofHand.add(mounts.get(pair.second).ofHand);
     forEachContact(pair, (contact) => {
-      const { normal } = rows.get(contact).response;
+      const { normal, support } = anchors.get(contact);
       anchors.set(contact, {
-        support: normal.scale(anchors.get(contact).support.dot(normal).mul(ofHand)),
+        support: normal.scale(support.dot(normal).mul(ofHand)),
         twist: 0,
       });
     });

@@ -1,10 +1,10 @@
 /** What a step's contacts tell of a grasp. */
 import { type Float, float, HUGE, type Int, TINY, when, worldArray } from '../../kernel/index.ts';
 import { twistDifference } from '../contact-law.ts';
-import { forEachContact, forEachTouchingPair, isSolved, rows } from '../rigid/constraints.ts';
 import { drive, driveRow, riders } from '../rigid/drive.ts';
 import type { Observer } from '../rigid/observer.ts';
 import type { Pair } from '../rigid/pairs.ts';
+import { forEachContact, forEachTouchingPair, isSolved, rows } from '../rigid/rows.ts';
 import { counts, derived, moves, poses, properties, twists } from '../rigid/state.ts';
 import { mounts } from './hand.ts';
 import { isCarried, link, links, renewLinks } from './links.ts';
@@ -98,6 +98,8 @@ function slipOf(part: Int): Float {
 }
 
 export const GRASP_OBSERVER: Observer = {
+  // It is a share of one kick's weight, so a step keeps that of its last.
+  afterForces: () => senses.set(0, { borne: 0 }),
   afterSolve() {
     forEachTouchingPair((pair) =>
       forEachContact(pair, (contact) => when(isSolved(rows.get(contact)), () => senseContact(pair, contact))),

@@ -12,12 +12,11 @@ import {
 } from '../../kernel/index.ts';
 import type { Program } from '../../kernel/ir.ts';
 import { drive, motor } from '../rigid/drive.ts';
-import { driftWithImplicitContact } from '../rigid/implicit-contact.ts';
-import { applyForces } from '../rigid/integrate.ts';
 import { followKeyframes } from '../rigid/keyframes.ts';
+import { stepWithImplicitContact } from '../rigid/leapfrog.ts';
 import { returnEmptyManifolds } from '../rigid/manifolds.ts';
-import { forEachBody, isRunning, poses, progress, turnInertia } from '../rigid/state.ts';
-import { type Features, Settings, specializationsOf } from '../rigid/step.ts';
+import { isRunning, progress } from '../rigid/state.ts';
+import { type Features, Settings, specializationsOf, startRollout } from '../rigid/step.ts';
 import { coastOr, measureLull } from './coasting.ts';
 import { commandFingers, forgetAllButSqueeze, moveHand } from './hand.ts';
 import { judgeStep } from './referee.ts';
@@ -28,16 +27,13 @@ export function openHand(): void {
   drive.set(0, { travel: motor.get().stroke });
 }
 
-/**
- * Sets the hand on its way for the step that starts at `time`. The drive's last impulse was over `solvedOver` seconds.
- * Gives whether any keyframes are to come.
- */
-export function beginGraspStep(time: Float, timestep: Float, solvedOver = timestep): Bool {
+/** Sets the hand on its way for the step that starts at `time`. Gives whether any keyframes are to come. */
+export function beginGraspStep(time: Float, timestep: Float): Bool {
   when(hand.get().clock.eq(0), () => {
     when(during('close').and(senses.get().onOther.gt(0)), forgetAllButSqueeze);
     beginStage({});
   });
-  commandFingers(timestep, solvedOver);
+  commandFingers(timestep);
   const keyframesToCome = followKeyframes(time, timestep);
   moveHand(timestep);
   clearSenses();
@@ -47,15 +43,14 @@ export function beginGraspStep(time: Float, timestep: Float, solvedOver = timest
 function trace(features: Features): Program {
   const advance = entryPoint(
     { from: int, to: int, ...Settings },
-    ({ from, to, steps, timestep, maySleep }) => {
+    ({ from, to, steps, timestep, maySleep, isRerun }) => {
       when(from.eq(0), () => {
-        forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation));
+        startRollout(steps, isRerun);
         openHand();
       });
       function step(index: Int): void {
         const keyframesToCome = beginGraspStep(index.toFloat().mul(timestep), timestep);
-        applyForces(timestep);
-        driftWithImplicitContact({ timestep, atStart: index.eq(0) });
+        stepWithImplicitContact({ timestep, atStart: index.eq(0), pauses: false });
         when(isRunning(), () => judgeStep(timestep, maySleep));
         measureLull(timestep, steps.toFloat().mul(timestep), keyframesToCome.not());
       }

@@ -1,7 +1,7 @@
 /**
  * Keeps a taut chain of light links from shaking itself apart. A load F at a lever r resists turning across the lever
- * with a stiffness K of up to F·r, which a step takes explicitly. Where that would be unstable, the excess is taken
- * implicitly, (I + h²K) ω′ = Iω + impulses, which damps the link's turning (after Andrews, Teichmann and Kry 2017,
+ * with a stiffness K of up to F·r, which a kick takes explicitly. Where even the shortest substep would be unstable, the
+ * excess is taken implicitly, (I + h²K) ω′ = Iω + impulses, which damps the link's turning (after Andrews, Teichmann and Kry 2017,
  * "Geometric stiffness for real-time constrained multibody dynamics").
  */
 import {
@@ -34,14 +34,24 @@ function tighten(body: Int, anchor: Vec3, load: Float): void {
   });
 }
 
+/** The share of K that counts: a load that passes from joint to joint. One that ends in the body has its mass behind it. */
+function passingShareOf(body: Int): Float {
+  const { sum, greatest } = tautness.get(body);
+  return sum.sub(greatest).mul(2).div(sum.max(TINY)).min(1);
+}
+
+const stiffnessOverInertia = (body: Int): Mat3 =>
+  derived.get(body).inverseInertia.mul(tautness.get(body).stiffness);
+
+/** √(K/I), in rad/s. */
+export const flutterOf = (body: Int): Float =>
+  stiffnessOverInertia(body).trace().mul(0.5).mul(passingShareOf(body)).max(0).sqrt();
+
 function brace(body: Int, timestep: Float): void {
-  turnInertia(body, poses.get(body).orientation);
   const { inverseInertia } = derived.get(body);
-  const { stiffness, sum, greatest } = tautness.get(body);
-  // Only a load that passes from joint to joint counts. One that ends in the body has the body's mass behind it.
-  const passing = sum.sub(greatest).mul(2).div(sum.max(TINY)).min(1).mul(timestep.squared());
-  const relative = inverseInertia.mul(stiffness);
-  const ratio = relative.trace().mul(0.5).mul(passing);
+  const passing = passingShareOf(body).mul(timestep.squared());
+  const relative = stiffnessOverInertia(body);
+  const ratio = flutterOf(body).mul(timestep).squared();
   when(ratio.gt(SAFE), () => {
     const excess = passing.mul(ratio.sub(SAFE).div(ratio));
     const growth = Mat3.of((spin) => spin.add(relative.apply(spin).scale(excess)));
@@ -50,8 +60,9 @@ function brace(body: Int, timestep: Float): void {
   });
 }
 
-/** Before a step's forces act. */
-export function braceBodies(timestep: Float): void {
+/** From the loads of the last step. It undoes the last bracing. */
+export function measureTautness(): void {
+  forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation));
   forAllBodies((body) => tautness.set(body, { stiffness: Mat3.of(() => Vec3.ZERO), sum: 0, greatest: 0 }));
   forEachJoint(({ body, parent }, index) => {
     const { onBody, onParent } = jointSettings.get(index);
@@ -59,5 +70,10 @@ export function braceBodies(timestep: Float): void {
     tighten(body, onBody, load);
     when(parent.ge(0), () => tighten(parent, onParent, load));
   });
+}
+
+/** Before a kick. */
+export function braceBodies(timestep: Float): void {
+  measureTautness();
   forEachBody('free', (body) => brace(body, timestep));
 }

@@ -16,7 +16,7 @@ import { tautness } from './brace.ts';
 import { coordinates, REGIMES } from './coordinate.ts';
 import { planElimination } from './elimination.ts';
 import { factorArrays, factorTables } from './factor.ts';
-import { jointCount, jointSettings, jointStates, joints, owners, triples } from './state.ts';
+import { jointCount, jointSettings, jointStates, joints, owners, reactionWindow, triples } from './state.ts';
 
 export function planJoints(mechanism: Mechanism): { tables: TableContents[]; working: Sized[] } {
   const { joints: members = [], bodies } = mechanism;
@@ -42,6 +42,7 @@ export function planJoints(mechanism: Mechanism): { tables: TableContents[]; wor
     working: [
       [triples, 2 * members.length],
       [coordinates, members.length],
+      [reactionWindow, 1],
       [tautness, bodies.length],
       ...factorArrays(elimination),
     ],

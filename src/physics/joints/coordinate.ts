@@ -10,10 +10,12 @@ import {
   HUGE,
   type Int,
   int,
+  TINY,
   Vec3,
   worldArray,
 } from '../../kernel/index.ts';
-import type { Substep } from '../rigid/constraints.ts';
+import type { Substep } from '../rigid/rows.ts';
+import { kickDuration } from '../rigid/state.ts';
 import { RIGID } from './factor.ts';
 import { isOfType, type Joint, jointSettings, jointStates, triples } from './state.ts';
 
@@ -60,6 +62,14 @@ function enterRegime(joint: Joint, index: Int): void {
   });
 }
 
+/** The mean between two times of a share that rises from 0 at time 0 to 1 after `ramp` seconds. */
+function meanOfRamp(from: Float, to: Float, ramp: Float): Float {
+  const [start, end] = [from.clamp(0, ramp), to.clamp(0, ramp)];
+  const rising = end.sub(start).mul(start.add(end)).div(ramp.mul(2).max(TINY));
+  const level = to.max(ramp).sub(from.max(ramp));
+  return from.ge(ramp).select(1, rising.add(level).div(to.sub(from).max(TINY)));
+}
+
 /** When the row has been written as a spring's. `size` is 1 for an angle. */
 export function beginCoordinate(
   joint: Joint,
@@ -70,16 +80,21 @@ export function beginCoordinate(
   const { lower, upper, speed, effort, delay, ramp } = jointSettings.get(index);
   const { travel, age } = jointStates.get(index);
   const { preload, give } = triples.get(tripleOfCoordinate(joint));
-  const stepEnd = age.add(remaining).sub(delay);
-  const started = stepEnd.div(ramp.max(timestep)).clamp(0, 1);
   const pushesSteadily = speed.abs().ge(HUGE);
+  // A speed is the mean over the drift, and a push the mean over the kick, which ends in the drift's middle.
+  const middle = age.add(remaining).sub(timestep.mul(0.5)).sub(delay);
+  const [from, to] = [
+    middle.sub(pushesSteadily.select(kickDuration(), timestep.mul(0.5))),
+    middle.add(pushesSteadily.select(0, timestep.mul(0.5))),
+  ];
+  const started = meanOfRamp(from, to, ramp);
   // What has passed a stop is brought back over a whole step, however little is left of this one.
   const rateFor = (room: Float): Float => room.div(room.gt(0).select(remaining, timestep));
   coordinates.set(index, {
     slowest: rateFor(travel.sub(lower)).neg().max(-HUGE),
     fastest: rateFor(upper.sub(travel)).min(HUGE),
     speed: speed.mul(pushesSteadily.select(1, started)),
-    push: effort.mul(timestep).mul(pushesSteadily.select(started, 1)),
+    push: effort.mul(kickDuration()).mul(pushesSteadily.select(started, 1)),
     preload: preload.z,
     give: give.z,
     margin: size.mul(MARGIN).div(timestep),

@@ -1,6 +1,6 @@
 /** How a triple's rows and the motions of its two bodies act on each other. */
-import { type Float, type Int, Mat3, Vec3, variable, vec3, when } from '../../kernel/index.ts';
-import { afterImpulse, type Twist } from '../contact-law.ts';
+import { type Float, type Int, Mat3, type Vec3, variable, vec3, when } from '../../kernel/index.ts';
+import { AT_REST, afterImpulse, type Twist } from '../contact-law.ts';
 import { mobilityOf, moves, type Twists } from '../rigid/state.ts';
 import { axesOf, joints, owners, triples } from './state.ts';
 
@@ -34,7 +34,7 @@ function struck({ body, axes, lever, pushes, turns }: End, motion: Twist, impuls
   return afterImpulse(motion, mobilityOf(body), lever, turned.scale(pushes), turned.scale(turns));
 }
 
-export function rateOf(triple: Int, motion: Twists): Vec3 {
+export function rateOf(triple: Int, motion: { get(body: Int): Twist }): Vec3 {
   const rate = variable(vec3);
   forEachEnd(triple, (end) => rate.update((sum) => sum.add(rateAt(end, motion.get(end.body)))));
   return rate.get();
@@ -45,8 +45,6 @@ export function applyImpulse(triple: Int, motion: Twists, impulse: Vec3): void {
     when(moves(end.body, 'free'), () => motion.set(end.body, struck(end, motion.get(end.body), impulse))),
   );
 }
-
-const AT_REST: Twist = { velocity: Vec3.ZERO, spin: Vec3.ZERO };
 
 /** One body's share of J M⁻¹ Jᵀ: the rates at one of its ends for impulses at another. */
 export const responseBetween = (felt: End, driven: End): Mat3 =>

@@ -14,11 +14,19 @@ import {
   vec3,
   when,
 } from '../../kernel/index.ts';
-import { type Substep, substep } from '../rigid/constraints.ts';
-import { moves, poses, progress, properties } from '../rigid/state.ts';
+import { type Substep, substep } from '../rigid/rows.ts';
+import {
+  kickDuration,
+  moves,
+  poses,
+  progress,
+  properties,
+  twists,
+  twistsBeforeKick,
+} from '../rigid/state.ts';
 import { beginCoordinate, hasCoordinate } from './coordinate.ts';
 import { factorise, RIGID } from './factor.ts';
-import { forEachEnd, responseBetween } from './jacobian.ts';
+import { forEachEnd, rateOf, responseBetween } from './jacobian.ts';
 import { axesOf, forEachJoint, isOfType, type Joint, jointSettings, jointStates, triples } from './state.ts';
 
 /** The give of a row that is free, as a multiple of its ease. */
@@ -89,36 +97,45 @@ function easeOf(triple: Int): Vec3 {
 }
 
 /**
- * A locked row closes its offset in one step: g/h + Jv = 0, as in Heyn's discretised equations of motion. Any other is
- * a spring. Its extension is taken at the start of the step, which loses no energy, and only if that would be unstable
- * partly at the end. Like the forces, it has one impulse for the whole step, which the substeps share.
+ * At a kick, a locked row closes its offset g over the drift h: g/h + Jv + bias = 0. At an impact within the drift it
+ * keeps its rate, so it does no work.
+ *
+ * Any other row is a spring and a damper, with one impulse for the whole substep. The extension is taken at the kick and
+ * the rate is the mean of those before and after, which is second order. Where that would be unstable or ring, more of
+ * either is taken from after.
  */
 function writeTriple(triple: Int, index: Int, { offset, isLocked, size }: Bearing, step: Substep): void {
-  const { timestep } = step;
   const { stiffness, damping, rest } = jointSettings.get(index);
+  const kick = kickDuration();
   const axes = axesOf(triples.get(triple));
-  when(step.first, () => {
-    const extension = offset.sub(Vec3.Z.scale(rest));
-    triples.set(triple, {
-      sprung: axes.applyTransposed(extension.scale(stiffness.mul(timestep).neg())),
-      spent: Vec3.ZERO,
-    });
-  });
-  const { sprung, spent } = triples.get(triple);
   const ease = easeOf(triple);
-  const giveOf = (own: Float): Float => {
-    const implicit = stiffness.mul(timestep.squared()).sub(own.reciprocal()).max(0);
+  const explicitDamping = ease.map((own) => damping.mul(kick).mul(0.5).min(own.max(TINY).reciprocal()));
+  const target = variable(vec3, offset.scale(step.timestep.max(kick).reciprocal().neg()));
+  when(
+    step.first,
+    () => {
+      const sprung = offset
+        .sub(Vec3.Z.scale(rest))
+        .scale(stiffness.mul(kick))
+        .add(rateOf(triple, twistsBeforeKick).times(explicitDamping));
+      triples.set(triple, { sprung: axes.applyTransposed(sprung.neg()), spent: Vec3.ZERO });
+    },
+    () => target.set(rateOf(triple, twists).add(triples.get(triple).bias)),
+  );
+  const { sprung, spent } = triples.get(triple);
+  const giveOf = (own: Float, explicit: Float): Float => {
+    const implicit = stiffness.mul(kick).mul(step.timestep).sub(own.reciprocal()).max(0);
     return own.div(
       implicit
-        .add(damping.mul(timestep))
+        .add(damping.mul(kick).sub(explicit))
         .mul(own)
         .clamp(1 / SLACK, 1 / RIGID),
     );
   };
   triples.set(triple, {
     ease,
-    target: offset.map((apart, row) => isLocked[row].select(apart.div(timestep).neg(), 0)),
-    give: ease.map((own, row) => isLocked[row].select(own.mul(RIGID), giveOf(own))),
+    target: target.get().map((rate, row) => isLocked[row].select(rate, 0)),
+    give: ease.map((own, row) => isLocked[row].select(own.mul(RIGID), giveOf(own, explicitDamping[row]))),
     preload: axes.apply(sprung.sub(spent)).map((owed, row) => isLocked[row].select(0, owed)),
   });
   const strain = offset.map((apart, row) => isLocked[row].select(apart.abs(), 0)).largest();
@@ -131,12 +148,15 @@ function buildJoint(joint: Joint, index: Int, step: Substep): void {
   const parent = choose(poses.layout, joint.parent.ge(0), poses.get(joint.parent.max(0)), {
     position: Vec3.ZERO,
     orientation: new Quat(Float.of(1), Vec3.ZERO),
+    remainder: Vec3.ZERO,
   });
   const frame = parent.orientation.mul(parentFrame);
   const intoFrame = frame.toMatrix().transpose();
   // Both levers end at one point, so that impulses conserve angular momentum.
   const bodyLever = body.orientation.rotate(onBody);
-  const parentLever = bodyLever.add(body.position.sub(parent.position));
+  const parentLever = bodyLever.add(
+    body.position.sub(parent.position).add(body.remainder.sub(parent.remainder)),
+  );
 
   const slides = isOfType(joint, 'prismatic');
   const shifting: Bearing = {

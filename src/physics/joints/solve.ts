@@ -2,17 +2,68 @@
  * The joints' part in the contact solver. All of them are one block of its Gauss–Seidel, which is solved directly, so
  * neither the length of a chain nor the ratio of its masses matters, and every sweep ends with the joints closed.
  */
-import { type Bool, bool, type Float, type Int, lockstep, Vec3, variable, when } from '../../kernel/index.ts';
-import { nudges, type Twists, twists } from '../rigid/state.ts';
+import {
+  type Bool,
+  bool,
+  choose,
+  type Float,
+  type Int,
+  lockstep,
+  Quat,
+  TINY,
+  Vec3,
+  variable,
+  when,
+} from '../../kernel/index.ts';
+import { AT_REST, twist } from '../contact-law.ts';
+import { expectedTwists, meanTwistOf, relativeChord, sweepOf } from '../rigid/chords.ts';
+import { kickDuration, nudges, type Twists, twists } from '../rigid/state.ts';
 import { hasCoordinate, reviewRegime, tripleOfCoordinate } from './coordinate.ts';
 import { factorise, solveUnknowns, unknowns } from './factor.ts';
 import { applyImpulse, rateOf } from './jacobian.ts';
-import { axesOf, forEachJoint, forEachTriple, jointStates, triples } from './state.ts';
+import {
+  axesOf,
+  forEachJoint,
+  forEachTriple,
+  hasJoints,
+  jointStates,
+  reactionWindow,
+  triples,
+} from './state.ts';
+
+/** The rows' mean rates over the coming drift. */
+const meanRateOf = (triple: Int): Vec3 => rateOf(triple, twists).add(triples.get(triple).bias);
+
+/** From the drift that `predictDrift` foresaw. */
+export function biasJoints(duration: Float): void {
+  forEachJoint(({ body, parent, forces, torques }) => {
+    const { bodyLever, parentLever } = triples.get(forces);
+    const ofParent = choose(twist, parent.ge(0), meanTwistOf(parent.max(0)), AT_REST);
+    const { velocity, spin } = relativeChord(
+      meanTwistOf(body),
+      ofParent,
+      parentLever.sub(bodyLever),
+      duration,
+    );
+    const swept = sweepOf(Quat.fromRotationVector(spin.scale(duration)), bodyLever);
+    for (const [triple, mean] of [
+      [forces, velocity.add(swept.scale(duration.reciprocal()))],
+      [torques, spin],
+    ] as const)
+      triples.set(triple, {
+        bias: axesOf(triples.get(triple)).apply(mean).sub(rateOf(triple, expectedTwists)),
+      });
+  });
+}
 
 function close(motion: Twists): void {
   forEachTriple((triple) => {
     const { target, give, preload, impulse } = triples.get(triple);
-    unknowns.set(triple, { value: target.sub(rateOf(triple, motion)).sub(give.times(impulse.sub(preload))) });
+    if (motion !== twists) {
+      unknowns.set(triple, { value: rateOf(triple, motion).add(give.times(impulse)).neg() });
+      return;
+    }
+    unknowns.set(triple, { value: target.sub(meanRateOf(triple)).sub(give.times(impulse.sub(preload))) });
   });
   solveUnknowns();
   forEachTriple((triple) => {
@@ -27,17 +78,8 @@ const closeNudges = lockstep('closeNudgedJoints', {}, () => close(nudges));
 
 export const closeJoints = (motion: Twists): void => (motion === twists ? closeVelocities : closeNudges)({});
 
-/** For one run of the solver. */
-export function startJoints(): void {
-  forEachTriple((triple) => triples.set(triple, { impulse: Vec3.ZERO }));
-  closeJoints(twists);
-}
-
-/** Nudges are only to keep the joints as they are. The rows are spoilt for velocities. */
-export const startNudgedJoints = (): void =>
-  forEachTriple((triple) =>
-    triples.set(triple, { impulse: Vec3.ZERO, target: Vec3.ZERO, preload: Vec3.ZERO }),
-  );
+/** For one run of the solver. Nudges are only to keep the joints as they are. */
+export const startJoints = (): void => forEachTriple((triple) => triples.set(triple, { impulse: Vec3.ZERO }));
 
 /** As the bodies are carried on, by a share of the last change. */
 export const extrapolateJoints = (share: Float): void =>
@@ -57,7 +99,7 @@ export function reviewRegimes(sweep: Int): Bool {
   const changed = variable(bool, false);
   forEachJoint((joint, index) =>
     when(hasCoordinate(joint), () => {
-      const rate = rateOf(tripleOfCoordinate(joint), twists).z;
+      const rate = meanRateOf(tripleOfCoordinate(joint)).z;
       const wrong = reviewRegime(joint, index, rate, sweep.lt(BOLD_SWEEPS).or(changed.get().not()));
       changed.update((any) => any.or(wrong));
     }),
@@ -69,15 +111,20 @@ export function reviewRegimes(sweep: Int): Bool {
   return changed.get();
 }
 
-/** When a substep's velocities have been solved. */
-export function recordImpulses(): void {
-  forEachTriple((triple) => {
-    const row = triples.get(triple);
-    triples.set(triple, { spent: row.spent.add(axesOf(row).applyTransposed(row.impulse)) });
-  });
+export const recordRates = (): void =>
   forEachJoint((joint, index) =>
     jointStates.set(index, { rate: rateOf(tripleOfCoordinate(joint), twists).z }),
   );
+
+/** When the velocities have been solved, for a kick or for an impact. */
+export function recordImpulses(atKick: Bool): void {
+  forEachTriple((triple) => {
+    const row = triples.get(triple);
+    const impulse = axesOf(row).applyTransposed(row.impulse);
+    triples.set(triple, { spent: row.spent.add(impulse), transmitted: row.transmitted.add(impulse) });
+  });
+  reactionWindow.set(0, { duration: reactionWindow.get().duration.add(atKick.select(kickDuration(), 0)) });
+  recordRates();
 }
 
 export const advanceJoints = (duration: Float): void =>
@@ -86,11 +133,16 @@ export const advanceJoints = (duration: Float): void =>
     jointStates.set(index, { travel: travel.add(rate.mul(duration)), age: age.add(duration) });
   });
 
-/** At the end of a step. */
-export const recordReactions = (timestep: Float): void =>
+/** Once in a step. */
+export function recordReactions(): void {
+  if (!hasJoints.get()) return;
+  const perSecond = reactionWindow.get().duration.max(TINY).reciprocal();
   forEachJoint(({ forces, torques }, index) => {
     const [force, torque] = [forces, torques].map((triple) =>
-      triples.get(triple).spent.scale(timestep.reciprocal()),
+      triples.get(triple).transmitted.scale(perSecond),
     );
     jointStates.set(index, { force, torque, peakLoad: jointStates.get(index).peakLoad.max(force.length()) });
   });
+  forEachTriple((triple) => triples.set(triple, { transmitted: Vec3.ZERO }));
+  reactionWindow.set(0, { duration: 0 });
+}

@@ -1,6 +1,6 @@
 /**
  * The memory of a world's joints. A joint is six rows in two triples, one of forces and one of torques. Each row obeys
- * rate + give · (impulse − preload) = target, which covers a lock, a spring, a steady push and no constraint at all.
+ * rate + bias + give · (impulse − preload) = target, which covers a lock, a spring, a steady push and no constraint at all.
  */
 import { JOINT_TYPES, type JointType } from '../../joints.ts';
 import {
@@ -60,6 +60,9 @@ export const jointStates = worldArray('jointStates', {
 /** Whose triple it is, and whether it is of forces. Triples stand in the order of elimination. */
 export const owners = table('tripleOwners', { joint: int, isLinear: int });
 
+/** One row: the seconds of kicks since the reactions were last recorded. */
+export const reactionWindow = worldArray('reactionWindow', { duration: float });
+
 export const triples = worldArray('triples', {
   /** The rows' directions, and the levers to the anchor, in the world's axes. */
   x: vec3,
@@ -70,14 +73,18 @@ export const triples = worldArray('triples', {
   /** By row: the rate that a unit impulse would give if there were no other joints. */
   ease: vec3,
   target: vec3,
+  /** See rigid/chords.ts. */
+  bias: vec3,
   give: vec3,
   preload: vec3,
   impulse: vec3,
   /** Before the solver's last sweep. */
   earlierImpulse: vec3,
-  /** In the world's axes: the impulse that the spring's extension calls for in this step, and all that was given so far. */
+  /** In the world's axes: the impulse that the spring calls for in this substep, and all that was given in it so far. */
   sprung: vec3,
   spent: vec3,
+  /** The same since the reactions were last recorded. */
+  transmitted: vec3,
 });
 export type Triple = ReturnType<typeof triples.get>;
 

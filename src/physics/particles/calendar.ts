@@ -32,10 +32,6 @@ export function nextStep(): { time: Float; timestep: Float } {
   return { time: step.toFloat().mul(usual), timestep: step.eq(steps.sub(1)).select(lastTimestep, usual) };
 }
 
-/** The first of the equal pieces into which a time is cut, at no fewer than `rate` a second. The allowance keeps rounding from adding one. */
-export const pieceOf = (remaining: Float, rate: Float): Float =>
-  remaining.div(remaining.mul(rate).sub(1e-3).ceil().max(1));
-
 export const headFor = (goal: Int): void =>
   flags.set(0, { stepping: asFlag(isRunning().and(calendar.get().step.lt(goal))) });
 

@@ -1,4 +1,5 @@
 /** The routine of scenes with debris, fluids or deformables. Its goal is the step to stop after. */
+
 import type { Law } from '../../continuum.ts';
 import {
   choose,
@@ -13,7 +14,7 @@ import {
   when,
 } from '../../kernel/index.ts';
 import { type RoutineProgram, traceRoutine } from '../../kernel/routine.ts';
-import { calendar, headFor, MOST_SUBSTEPS, nextStep, pieceOf, resume } from '../particles/calendar.ts';
+import { calendar, headFor, MOST_SUBSTEPS, nextStep, resume } from '../particles/calendar.ts';
 import { abandonIf, asFlag, asLongAs, flags, onlyIf, particleCount } from '../particles/control.ts';
 import { measureExtents, stances, takeStance } from '../particles/stances.ts';
 import { applyForces, changeOver } from '../rigid/integrate.ts';
@@ -21,6 +22,7 @@ import { followKeyframes } from '../rigid/keyframes.ts';
 import { NO_OBSERVER } from '../rigid/observer.ts';
 import { forAllBodies, forEachBody, poses, progress, turnInertia, twists } from '../rigid/state.ts';
 import { driftUnder, type Features, specializationsOf } from '../rigid/step.ts';
+import { pieceOf } from '../rigid/substeps.ts';
 import { formerStances, movePoints } from './collide.ts';
 import { plainImpact } from './impact.ts';
 import { listNeighbours } from './neighbours.ts';

@@ -2,7 +2,7 @@
 import { choose, type Float, type Int, int } from '../../kernel/index.ts';
 import type { Bystanders } from '../collision/seams.ts';
 import type { Pair } from './pairs.ts';
-import { counts, derived, moves, placementOf, twists } from './state.ts';
+import { counts, derived, moves, placementOf, separation, twists } from './state.ts';
 
 /**
  * Shapes alone cannot tell: a box whose front has reached a seam also forms a flush wall with the tile under it. So
@@ -18,7 +18,8 @@ export function bystandersOf({ first, second }: Pair): Bystanders {
   return {
     count: counts.get().bodies,
     isOfPair: (body) => body.eq(first).or(body.eq(second)),
-    placementOf,
+    // As a search has it, about the pair's second body.
+    placementOf: (body) => placementOf(body, separation(body, second)),
     staysWith(body, ofFirst) {
       const tile = choose(int, ofFirst, first, second);
       const bothHeld = moves(body, 'free').or(moves(tile, 'free')).not();

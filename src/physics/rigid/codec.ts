@@ -25,21 +25,15 @@ import { encodeJointSettings, encodeJointStates, measureJoint } from '../joints/
 import { jointStates } from '../joints/state.ts';
 import { keyframes } from './keyframes.ts';
 import { springs } from './sphere-contact.ts';
-import { HALTS, type Halt, poses, progress, properties, twists } from './state.ts';
-
-/**
- * Among a crowd of contacts an impact leaves a few substeps unconverged, and the next ones make up for it. With joints or
- * grains, only more than this share is reported.
- */
-export const TOLERATED = 0.05;
+import { HALTS, type Halt, poses, progress, properties, TOLERATED, twists } from './state.ts';
 
 const IMMOVABLE = diagonal(ZERO);
 
 /** The entry point's arguments after `from` and `to`, in the order of `Settings`. */
-export function settingsOf(schedule: Schedule): number[] {
+export function settingsOf(schedule: Schedule, isRerun = false): number[] {
   const { duration, timestep, sleep } = schedule;
   const steps = stepCount(schedule);
-  return [steps, timestep, duration - (steps - 1) * timestep, Number(sleep)];
+  return [steps, timestep, duration - (steps - 1) * timestep, Number(sleep), Number(isRerun)];
 }
 
 export function centerOfMassOf(body: WorldBody): Vector {
@@ -77,22 +71,29 @@ function propertiesOf(
     angularDamping: body.angularDamping,
     friction: body.friction ?? UNSTATED,
     restitution: body.restitution ?? UNSTATED,
+    rollingResistance: body.rollingResistance ?? UNSTATED,
   };
 }
 
-/** A world's inputs, in the order that `RigidPlan.bind` lays out. `records` start an observer's, for all bodies. */
+/**
+ * A world's inputs, in the order that `RigidPlan.bind` lays out. `records` start an observer's, for all bodies. Inputs
+ * that are to be differenced must be `isSmooth`, and then have no remainders.
+ */
 export function encodeWorld(
   mechanism: Mechanism,
   world: World,
   { timestep }: Schedule,
   records: readonly number[] = [],
   origin = originOf(mechanism, world),
+  isSmooth = false,
 ): number[] {
   const numbers: number[] = [];
   progress.layout.encode({ halt: 0, startedOverlapping: 0, unconverged: 0, reached: -1 }, numbers);
   for (const body of world.bodies) {
     const position = subtract(centerOfMassOf(body), origin);
-    poses.layout.encode({ position, orientation: startingPose(body).orientation }, numbers);
+    const [x, y, z] = position.map(Math.fround);
+    const remainder = isSmooth ? ZERO : subtract(position, [x, y, z]);
+    poses.layout.encode({ position, orientation: startingPose(body).orientation, remainder }, numbers);
   }
   for (const { velocity, angularVelocity } of world.bodies) {
     twists.layout.encode({ velocity, spin: angularVelocity }, numbers);
@@ -118,6 +119,8 @@ export class WorldOutputs {
   constructor(
     private readonly numbers: Float32Array | Float64Array,
     private readonly stops: readonly number[],
+    /** Whether the solver was given all the work that it gets. */
+    private readonly isRerun = false,
   ) {
     this.size = numbers.length / stops.length;
     this.end = progress.layout.decode(numbers, numbers.length - this.size);
@@ -129,6 +132,13 @@ export class WorldOutputs {
 
   get lastStop(): number {
     return this.stops.length - 1;
+  }
+
+  isUnconverged(hasJoints: boolean): boolean {
+    return (
+      this.halt === 'unconverged' ||
+      this.end.unconverged > (hasJoints ? TOLERATED * this.stops[this.lastStop] : 0)
+    );
   }
 
   /** False if the backend gave back something that the kernel did not finish writing. */
@@ -178,7 +188,7 @@ export class WorldOutputs {
         const orientation = unmoved ? startingPose(body).orientation : toUnit(pose.orientation);
         const position = unmoved
           ? startingPose(body).position
-          : subtract(add(pose.position, origin), rotate(orientation, body.centerOfMass));
+          : subtract(add(add(pose.position, pose.remainder), origin), rotate(orientation, body.centerOfMass));
         const velocity = unmoved ? body.velocity : twist.velocity;
         const angularVelocity = unmoved ? body.angularVelocity : twist.spin;
         writeState(
@@ -196,10 +206,11 @@ export class WorldOutputs {
       ofParticles || mechanism.joints?.length
         ? Float64Array.from(stops.flatMap((_, stop) => measured(stop)))
         : undefined;
+    const unconverged = this.isUnconverged(Boolean(mechanism.joints?.length));
     return {
-      status: this.statusGiven(states, measures),
+      status: unconverged && this.isRerun ? 'unconverged' : this.statusGiven(states, measures),
       startedOverlapping: end.startedOverlapping !== 0,
-      unconverged: end.unconverged > (mechanism.joints?.length ? TOLERATED * stops[this.lastStop] : 0),
+      unconverged,
       states,
       ...(measures && { measures }),
     };

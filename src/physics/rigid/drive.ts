@@ -16,7 +16,7 @@ import {
   worldArray,
 } from '../../kernel/index.ts';
 import type { Pair } from './pairs.ts';
-import { forEachBody, poses, twists } from './state.ts';
+import { forEachBody, kickDuration, poses, twists } from './state.ts';
 
 /** No code is emitted for the drive, nor for pads, in a scene without them. */
 export const hasDrive = new Specialization<boolean>();
@@ -39,8 +39,9 @@ export const drive = worldArray('drive', {
   direction: float,
   /** The most force that it may use in this step. */
   effort: float,
-  /** The impulse of the motor and the stops: in this step's earlier substeps, and as a first guess for the next step. */
+  /** The impulse of the motor and the stops in this substep so far. */
   spent: float,
+  /** Their force at the last kick, which is the first guess for the next. */
   support: float,
 });
 
@@ -77,7 +78,8 @@ export const slideCompliance = (slide: Vec3, isAlone: Bool): Mat3 =>
  * A squeeze puts large impulses through a light body, and single precision knows its speed to no better than a share
  * of what they would give it. This is that share of them, on the scale that the solver's tolerances are shares of.
  */
-export const squeezeSpeed = (): Float => drive.get().support.abs().mul(motor.get().inverseMass).mul(0.02);
+export const squeezeSpeed = (): Float =>
+  drive.get().support.abs().mul(kickDuration()).mul(motor.get().inverseMass).mul(0.02);
 
 export function startDriveRow(impulse: Float | number): void {
   const added = motor.get().inverseMass.mul(impulse);
@@ -90,7 +92,7 @@ export function startDriveRow(impulse: Float | number): void {
  * A stalled motor gains one rate's worth of momentum in a sweep, and would need thousands to reach its force on a
  * light object. So while the contacts undo all that it does, its corrections double.
  */
-export function improveDrive(timestep: Float, remaining: Float, momentum: Float, mayHurry: Bool): Float {
+export function improveDrive(remaining: Float, momentum: Float, mayHurry: Bool): Float {
   const { inverseMass, speed, stroke } = motor.get();
   const { travel, rate: startRate, direction, effort, spent } = drive.get();
   const row = driveRow.get();
@@ -102,7 +104,7 @@ export function improveDrive(timestep: Float, remaining: Float, momentum: Float,
   const shortfall = withinStops(speed.mul(direction)).sub(rate);
   const isStalled = mayHurry.and(shortfall.mul(row.shortfall).gt(speed.squared().mul(0.25)));
   const gain = isStalled.select(row.gain.mul(2), 1);
-  const most = effort.mul(timestep);
+  const most = effort.mul(kickDuration());
   const used = spent.clamp(most.neg(), most);
   const pushed = start.add(shortfall.mul(gain).div(inverseMass)).clamp(most.neg().sub(used), most.sub(used));
   const pushedRate = rate.add(pushed.sub(start).mul(inverseMass));

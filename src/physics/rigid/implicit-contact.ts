@@ -1,61 +1,69 @@
 /**
- * The `implicit` contact model. A step's drift is divided into substeps, each of which finds contacts, solves
- * for velocities, and moves on until an open contact closes or the contacts found no longer hold. Impacts
- * thus happen at their own time and place, and nothing passes through a thin wall.
+ * The `implicit` contact model. A drift is cut into segments, each of which finds contacts, solves for velocities, and
+ * moves on until an open contact closes or the contacts found no longer hold. Impacts thus happen at their own time and
+ * place, and nothing passes through a thin wall.
  */
 
 import {
   Bool,
-  bool,
   type Float,
   float,
   HUGE,
   type Int,
-  lockstep,
   repeat,
   TINY,
   variable,
-  vec3,
   when,
   worldArray,
 } from '../../kernel/index.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
 import { type Twist, twistDifference } from '../contact-law.ts';
 import { buildJointRows } from '../joints/rows.ts';
-import { advanceJoints, recordImpulses, recordReactions } from '../joints/solve.ts';
+import { advanceJoints, biasJoints, recordImpulses } from '../joints/solve.ts';
 import { hasJoints } from '../joints/state.ts';
+import { predictDrift } from './chords.ts';
+import { biasContacts, buildRows, type Survey } from './constraints.ts';
+import { advanceDrive, drive, hasDrive } from './drive.ts';
+import { drift, recordAcceleration } from './integrate.ts';
+import { manifoldOf, searchPair } from './manifolds.ts';
+import { MOST_SWEEPS } from './momentum.ts';
+import { observer } from './observer.ts';
+import { removeOverlap } from './overlap.ts';
+import { budgets, closingSpeed, forEachPair, type Pair, relativeKick, spend } from './pairs.ts';
 import {
-  buildRows,
   forEachContact,
   forEachTouchingPair,
   isSolved,
+  pairRows,
   relativeVelocity,
   rows,
   type Substep,
-  type Survey,
   touchingCount,
-} from './constraints.ts';
-import { advanceDrive, drive, hasDrive } from './drive.ts';
-import { drift } from './integrate.ts';
-import { searchPair } from './manifolds.ts';
-import { observer } from './observer.ts';
-import { removeOverlap } from './overlap.ts';
-import { spreadFriction } from './pads.ts';
-import { budgets, closingSpeed, forEachPair, type Pair, relativeKick, spend } from './pairs.ts';
-import { limitRebounds } from './rebound.ts';
+} from './rows.ts';
 import { rememberSupport, solveVelocities } from './solver.ts';
-import { counts, derived, halt, isRunning, progress, twists } from './state.ts';
-import { MOST_SWEEPS } from './sweeps.ts';
+import {
+  derived,
+  forAllBodies,
+  forEachBody,
+  halt,
+  isRunning,
+  progress,
+  solverEffort,
+  twists,
+  twistsBeforeSolve,
+} from './state.ts';
 
-/** Substeps in a step that may end early for the sake of accuracy. Later ones do so only against tunnelling. */
+/** Segments of a drift that may end early for the sake of accuracy. Later ones do so only against tunnelling. */
 const MOST_CUTS = 8;
-const MOST_SUBSTEPS = 1024;
+/** An impact that passes from body to body takes no time, and may have this many segments besides. */
+const MOST_PROPAGATIONS = 512;
+const MOST_SEGMENTS = 1024;
 
-/** By pair: for how long this substep's search looked ahead (zero if there was none), and the closing speed. */
+/** By pair: for how long this segment's search looked ahead (zero if there was none), and the closing speed. */
 export const outlooks = worldArray('outlooks', { horizon: float, speed: float });
 
-/** By body: the velocities that the searches assumed. */
-export const assumed = worldArray('assumed', { velocity: vec3, spin: vec3 });
+/** One row, of the segment that has been solved: its length, and 1 if an impact is passing on. */
+export const segment = worldArray('segment', { length: float, propagates: float });
 
 const speedOf = (pair: Pair): Float => closingSpeed(pair, twists.get(pair.first), twists.get(pair.second));
 
@@ -90,7 +98,7 @@ function validityOf(pair: Pair, step: Substep, solved: Bool): Float {
   when(solved, () => {
     outlooks.set(pair.index, { speed: speedOf(pair) });
     when(horizon.gt(0), () => {
-      const surprise = (body: Int): Twist => twistDifference(twists.get(body), assumed.get(body));
+      const surprise = (body: Int): Twist => twistDifference(twists.get(body), twistsBeforeSolve.get(body));
       const straying = closingSpeed(pair, surprise(pair.first), surprise(pair.second));
       foreseen.set(horizon.min(windowOf(pair, step).add(grace).div(straying.max(TINY))));
     });
@@ -99,16 +107,22 @@ function validityOf(pair: Pair, step: Substep, solved: Bool): Float {
   return foreseen.get().max(allowance.div(outlooks.get(pair.index).speed.max(TINY)));
 }
 
-/** When the first of the open contacts closes. */
-function timeOfImpact(): Float {
+/**
+ * When the first of the open contacts closes. One that would sink by less than half the slop is left to the next kick, so
+ * that a finely faceted body rolls without a cut at every vertex. Depth counts from that of the pair's deepest contact.
+ */
+function timeOfImpact({ remaining }: Substep): Float {
   const earliest = variable(float, HUGE);
   forEachTouchingPair((pair) =>
     forEachContact(pair, (contact) => {
       const row = rows.get(contact);
-      const parting = relativeVelocity(row, twists.get(pair.first), twists.get(pair.second)).dot(
-        row.response.normal,
-      );
-      earliest.update((time) => time.min(isSolved(row).select(HUGE, row.gap.div(parting.neg().max(TINY)))));
+      const { normal } = row.response;
+      const parting = relativeVelocity(row, twists.get(pair.first), twists.get(pair.second)).dot(normal);
+      const height = row.gap.sub(pairRows.get(manifoldOf(pair)).leastGap.min(0));
+      const meanParting = parting.add(row.bias.dot(normal));
+      const sinks = height.add(meanParting.mul(remaining)).lt(pair.size.mul(-TOLERANCE.slop / 2));
+      const time = height.div(parting.min(meanParting).neg().max(TINY));
+      earliest.update((sofar) => sofar.min(sinks.and(isSolved(row).not()).select(time, HUGE)));
     }),
   );
   return earliest.get();
@@ -122,59 +136,114 @@ function reportContacts(): void {
   );
 }
 
-/** Finds the contacts of a substep, and writes their rows. */
+/** Radians in a drift. The bias of a body that turns less is below the solver's tolerance. */
+const LEAST_TURN = 1e-4;
+
+function biasRows(step: Substep): void {
+  const fastest = variable(float, 0);
+  forAllBodies((body) => fastest.update((most) => most.max(twists.get(body).spin.lengthSquared())));
+  when(
+    Bool.of(hasJoints.get()).or(
+      fastest
+        .get()
+        .mul(step.remaining.squared())
+        .gt(LEAST_TURN ** 2),
+    ),
+    () => {
+      predictDrift(step);
+      biasContacts(step.remaining);
+      if (hasJoints.get()) when(step.first, () => biasJoints(step.remaining));
+    },
+  );
+}
+
+/** Finds the contacts of a segment, and writes their rows. */
 export function findRows(step: Substep): Survey {
   searchWhereDue(step);
   if (hasJoints.get()) buildJointRows({ step });
-  return buildRows(step);
+  const found = buildRows(step);
+  when(Bool.of(hasJoints.get()).or(touchingCount.get().count.gt(0)), () => biasRows(step));
+  return found;
 }
 
-/** Gives the substep's length. */
-function advanceSubstep(step: Substep, atStart: Bool): Float {
-  const { speedScale, overlap, struck } = findRows(step);
+/** After a kick. An impact says nothing of the steady acceleration of the bodies that it has moved. */
+function recordAccelerations(struck: Bool): void {
+  forEachBody('free', (body) => {
+    const change = variable(float, 0);
+    when(struck, () => {
+      const { velocity, spin } = twistDifference(twists.get(body), twistsBeforeSolve.get(body));
+      change.set(velocity.lengthSquared().add(spin.lengthSquared()));
+    });
+    when(change.get().eq(0), () => recordAcceleration(body));
+  });
+}
+
+/** Solves for the velocities of a segment, and finds how long they hold. */
+function solveSegment(step: Substep, atStart: Bool): void {
+  const { speedScale, overlap, struck, restitution, propagates } = findRows(step);
   const length = variable(float, step.remaining);
   const solved = Bool.of(hasDrive.get() || hasJoints.get())
     .or(speedScale.gt(0))
     .or(touchingCount.get().count.gt(0));
 
   when(solved, () => {
-    repeat(counts.get().bodies, (body) => assumed.set(body, twists.get(body)));
-    if (hasDrive.get()) forEachTouchingPair(spreadFriction);
-    solveVelocities({ speedScale, step, sweeps: MOST_SWEEPS });
-    if (hasJoints.get()) recordImpulses();
-    // Motors do work of their own.
-    else if (!hasDrive.get()) when(struck, () => limitRebounds(assumed, step));
+    solveVelocities({
+      speedScale,
+      step,
+      restitution,
+      sweeps: solverEffort.get().extraSweeps.add(MOST_SWEEPS),
+    });
+    if (hasJoints.get()) recordImpulses(step.first);
     reportContacts();
     observer.get().afterSolve?.();
     when(step.first.and(struck.not()), rememberSupport);
-    length.update((time) => time.min(timeOfImpact()));
-    when(overlap.gt(TOLERANCE.slop), () => {
-      when(atStart, () => progress.set(0, { startedOverlapping: 1 }));
-      removeOverlap({});
-    });
+    length.update((time) => time.min(timeOfImpact(step)));
+    when(atStart.and(overlap.gt(TOLERANCE.slop)), () => progress.set(0, { startedOverlapping: 1 }));
   });
+  const { giveUpAt } = solverEffort.get();
+  when(giveUpAt.gt(0).and(progress.get().unconverged.ge(giveUpAt)), () => halt('unconverged'));
+  when(step.first, () => recordAccelerations(struck));
+  when(overlap.gt(TOLERANCE.slop), () => removeOverlap({}));
 
   forEachPair((pair) => length.update((time) => time.min(validityOf(pair, step, solved))));
-  forEachPair((pair) => spend(pair, outlooks.get(pair.index).speed.mul(length.get())));
-  drift({ duration: length.get() });
-  if (hasDrive.get()) advanceDrive(drive.get().rate.mul(length.get()));
-  if (hasJoints.get()) advanceJoints(length.get());
-  return length.get();
+  segment.set(0, { length: length.get(), propagates: propagates.select(1, 0) });
 }
 
-/** Moves the world through a step whose forces have been applied. */
-export const driftWithImplicitContact = lockstep(
-  'driftWithImplicitContact',
-  { timestep: float, atStart: bool },
-  ({ timestep, atStart }) => {
-    const remaining = variable(float, timestep);
-    const unfinished = (): Bool => remaining.get().gt(timestep.mul(1e-6)).and(isRunning());
-    const advance = (index: Int): void => {
-      const step = { timestep, remaining: remaining.get(), first: index.eq(0), mayCut: index.lt(MOST_CUTS) };
-      remaining.set(step.remaining.sub(advanceSubstep(step, atStart.and(step.first))));
-    };
-    repeat(MOST_SUBSTEPS, advance, unfinished);
-    when(unfinished(), () => halt('too-fast'));
-    if (hasJoints.get()) recordReactions(timestep);
-  },
-);
+function driftThroughSegment(): void {
+  const { length } = segment.get();
+  forEachPair((pair) => spend(pair, outlooks.get(pair.index).speed.mul(length)));
+  drift({ duration: length });
+  if (hasDrive.get()) advanceDrive(drive.get().rate.mul(length));
+  if (hasJoints.get()) advanceJoints(length);
+}
+
+/** How a drift is interrupted between its first solve and its first segment; see leapfrog.ts. */
+export interface Interruption {
+  /** Whether that solve has been done, and whether to stop after it. */
+  readonly resumes: Bool;
+  readonly pauses: Bool;
+  afterKick(): void;
+}
+
+const UNINTERRUPTED: Interruption = { resumes: Bool.of(false), pauses: Bool.of(false), afterKick() {} };
+
+/** Moves the world through a substep whose forces have been applied. */
+export function driftWithImplicitContact(timestep: Float, atStart: Bool, interruption = UNINTERRUPTED): void {
+  const { resumes, pauses, afterKick } = interruption;
+  const [remaining, cuts] = [variable(float, timestep), variable(float, 0)];
+  const unfinished = (): Bool => remaining.get().gt(timestep.mul(1e-6)).and(isRunning());
+  function advance(index: Int): void {
+    const first = index.eq(0);
+    const step = { timestep, remaining: remaining.get(), first, mayCut: cuts.get().lt(MOST_CUTS) };
+    when(resumes.and(first).not(), () => {
+      solveSegment(step, atStart.and(first));
+      when(first, afterKick);
+    });
+    when(pauses.not(), driftThroughSegment);
+    const { length, propagates } = segment.get();
+    remaining.set(pauses.select(0, step.remaining.sub(length)));
+    cuts.update((count) => count.add(propagates.gt(0).and(index.lt(MOST_PROPAGATIONS)).select(0, 1)));
+  }
+  repeat(MOST_SEGMENTS, advance, unfinished);
+  when(unfinished(), () => halt('too-fast'));
+}

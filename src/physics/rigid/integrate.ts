@@ -1,4 +1,4 @@
-/** Symplectic Euler in two halves: forces change velocities, then velocities change poses. */
+/** The two halves of every integrator here: in a kick forces change velocities, and in a drift velocities change poses. */
 
 import {
   type Float,
@@ -16,17 +16,23 @@ import {
   when,
   whenNonzero,
 } from '../../kernel/index.ts';
+import { scaledTwist, twistDifference } from '../contact-law.ts';
 import { braceBodies } from '../joints/brace.ts';
 import { hasJoints } from '../joints/state.ts';
 import {
+  accelerations,
   derived,
   forEachBody,
   forEachSteeredBody,
   halt,
+  kickDuration,
+  kicks,
   poses,
   properties,
+  translate,
   turnInertia,
   twists,
+  twistsBeforeKick,
 } from './state.ts';
 
 /** Radians. A body that turns farther in one drift does so in pieces. */
@@ -46,29 +52,37 @@ export function changeOver(timestep: Float, rate: Vec3, drive: Vec3, damping: Fl
   return drive.sub(rate.scale(damping)).scale(timestep.mul(series).div(series.mul(decay).add(1)));
 }
 
-export function applyForces(timestep: Float): void {
-  if (hasJoints.get()) braceBodies(timestep);
+/** The kick, before contacts and joints have their say. */
+export function applyForces(duration: Float): void {
+  if (hasJoints.get()) braceBodies(duration);
+  const { count } = kicks.get();
+  kicks.set(0, { duration, count: count.add(1) });
+  forEachSteeredBody((body) => twistsBeforeKick.set(body, twists.get(body)));
   forEachBody('free', (body) => {
     const { velocity, spin } = twists.get(body);
     const { acceleration, torque, linearDamping, angularDamping } = properties.get(body);
-    const kick = changeOver(timestep, velocity, acceleration, linearDamping);
-    const twirl = changeOver(timestep, spin, derived.get(body).inverseInertia.apply(torque), angularDamping);
+    const kick = changeOver(duration, velocity, acceleration, linearDamping);
+    const twirl = changeOver(duration, spin, derived.get(body).inverseInertia.apply(torque), angularDamping);
+    twistsBeforeKick.set(body, { velocity, spin });
     twists.set(body, { velocity: velocity.add(kick), spin: spin.add(twirl) });
     derived.set(body, { kick });
+    when(count.eq(0), () => recordAcceleration(body));
   });
+}
+
+export function recordAcceleration(body: Int): void {
+  const change = twistDifference(twists.get(body), twistsBeforeKick.get(body));
+  accelerations.set(body, scaledTwist(change, kickDuration().reciprocal()));
 }
 
 const tumbling = struct({ orientation: quat, spin: vec3 });
 
 /**
- * Torque-free rotation by the implicit midpoint rule, I·Ω + ½h·Ω × IΩ = Π, with one Newton step (after Simo and
- * Wong 1991). The momentum Π is then turned back by just the rotation that the body makes, so in the world's
- * axes it is conserved to rounding; energy is conserved to the Newton step's residual, of order (hΩ)⁴.
+ * What torque-free rotation adds to a spin by the middle of a drift, in the body's axes. It is the implicit midpoint
+ * rule, I·Ω + ½h·Ω × IΩ = Π, with one Newton step (after Simo and Wong 1991).
  */
-function tumble(body: Int, orientation: Quat, worldSpin: Vec3, duration: Float) {
+function gyroscopicChange(body: Int, spin: Vec3, duration: Float): Vec3 {
   const { inertia, inverseInertia } = properties.get(body);
-  const rotation = orientation.toMatrix();
-  const spin = rotation.applyTransposed(worldSpin);
   const momentum = inertia.apply(spin);
   const half = spin.scale(duration.mul(0.5));
   const halfMomentum = momentum.scale(duration.mul(0.5));
@@ -76,8 +90,25 @@ function tumble(body: Int, orientation: Quat, worldSpin: Vec3, duration: Float) 
   const jacobian = Mat3.of((change) =>
     change.add(inverseInertia.apply(half.cross(inertia.apply(change)).add(change.cross(halfMomentum)))),
   );
-  const midpoint = spin.sub(jacobian.solve(inverseInertia.apply(half.cross(momentum))));
-  const turn = Quat.fromRotationVector(midpoint.scale(duration));
+  return jacobian.solve(inverseInertia.apply(half.cross(momentum))).neg();
+}
+
+/** The constant angular velocity that would turn a body as a drift of `duration` does, in the world's axes. */
+export function meanSpinOf(body: Int, spin: Vec3, duration: Float): Vec3 {
+  const rotation = poses.get(body).orientation.toMatrix();
+  return spin.add(rotation.apply(gyroscopicChange(body, rotation.applyTransposed(spin), duration)));
+}
+
+/**
+ * Torque-free rotation. The momentum is turned back by just the rotation that the body makes, so in the world's
+ * axes it is conserved to rounding; energy is conserved to the Newton step's residual, of order (hΩ)⁴.
+ */
+function tumble(body: Int, orientation: Quat, worldSpin: Vec3, duration: Float) {
+  const { inertia, inverseInertia } = properties.get(body);
+  const rotation = orientation.toMatrix();
+  const spin = rotation.applyTransposed(worldSpin);
+  const momentum = inertia.apply(spin);
+  const turn = Quat.fromRotationVector(spin.add(gyroscopicChange(body, spin, duration)).scale(duration));
   const endSpin = spin.add(inverseInertia.apply(turn.inverse().rotate(momentum).sub(momentum)));
   // Only the change goes back to the world's axes, or the rounding of the two rotations would pile up.
   return {
@@ -91,9 +122,9 @@ export const turned = (orientation: Quat, rotation: Vec3): Quat =>
   Quat.fromRotationVector(rotation).mul(orientation).normalize();
 
 function driftFreeBody(body: Int, duration: Float): void {
-  const { position, orientation } = poses.get(body);
+  const { orientation } = poses.get(body);
   const { velocity, spin } = twists.get(body);
-  poses.set(body, { position: position.add(velocity.scale(duration)) });
+  translate(body, velocity.scale(duration));
 
   const rate = spin.length();
   const pieces = rate.mul(duration).div(TURN_PER_PIECE).floor().add(1);
@@ -115,11 +146,8 @@ function driftFreeBody(body: Int, duration: Float): void {
 export const drift = lockstep('drift', { duration: float }, ({ duration }) => {
   forEachBody('free', (body) => driftFreeBody(body, duration));
   forEachSteeredBody((body) => {
-    const { position, orientation } = poses.get(body);
     const { velocity, spin } = twists.get(body);
-    poses.set(body, {
-      position: position.add(velocity.scale(duration)),
-      orientation: turned(orientation, spin.scale(duration)),
-    });
+    translate(body, velocity.scale(duration));
+    poses.set(body, { orientation: turned(poses.get(body).orientation, spin.scale(duration)) });
   });
 });

@@ -28,7 +28,7 @@ import { findSurfaceContacts } from '../collision/surface-contacts.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
 import { bystandersOf } from './bystanders.ts';
 import { budgets, type Pair, pairAt, relativeTwist } from './pairs.ts';
-import { counts, halt, placementOf, poses, properties, twists } from './state.ts';
+import { counts, halt, placementOf, properties, separation, twists } from './state.ts';
 
 /** Indices here count from 1, so that zeroed memory means none. */
 export const loans = groupArray('loans', { manifold: int });
@@ -45,9 +45,9 @@ const Anchor = {
   onSecond: vec3,
   /** In the second body's axes. */
   normal: vec3,
-  /** The impulse with which it held the first body up in the last step, in the world's axes. */
+  /** The force with which it held the first body up at the last kick, in the second body's axes. */
   support: vec3,
-  /** Likewise a pad's resistance to twist. */
+  /** Likewise its share of a patch's resistance to twist. */
   twist: float,
 };
 export const anchors = worldArray('anchors', Anchor);
@@ -82,8 +82,7 @@ const fresh = scratch('freshAnchors', MOST_CONTACTS, Anchor);
 
 /**
  * Hands an old contact's load to a new one, so that the solver starts where it left off. The heir is the nearest,
- * unless a neighbour is about to be deeper: a rolling body's load has to jump from vertex to vertex, which sweeps
- * do slowly, and what lags behind pushes the body on.
+ * unless a neighbour is deeper: a rolling body's load has to jump from vertex to vertex, which sweeps do slowly.
  */
 function passOnSupport(old: SymbolicRecord<typeof Anchor>, count: Int, { size }: Pair): void {
   const least = variable(float, HUGE);
@@ -91,7 +90,7 @@ function passOnSupport(old: SymbolicRecord<typeof Anchor>, count: Int, { size }:
   repeat(count, (index) => {
     const { onFirst, normal } = fresh.get(index);
     const apart = onFirst.sub(old.onFirst).length().add(normal.sub(old.normal).length().mul(size));
-    const cost = apart.mul(TOLERANCE.skin).add(candidateAt(index).ahead);
+    const cost = apart.mul(TOLERANCE.skin).add(candidateAt(index).gap);
     heir.set(choose(int, cost.lt(least.get()), index, heir.get()));
     least.update((sofar) => sofar.min(cost));
   });
@@ -111,9 +110,13 @@ function rankOf(index: Int, count: Int): Int {
   return rank.get();
 }
 
+/** About the second body's centre of mass, which keeps the digits of a pair that is far from the origin. */
+const placementsOf = ({ first, second }: Pair) =>
+  [placementOf(first, separation(first, second)), placementOf(second, Vec3.ZERO)] as const;
+
 /** Replaces the pair's contacts with the candidates. */
 function storeCandidates(pair: Pair, manifold: Int): void {
-  const [first, second] = [placementOf(pair.first), placementOf(pair.second)];
+  const [first, second] = placementsOf(pair);
   const toSecond = Transform.between(first, second);
   const radius = roundingOf(first);
   const count = candidateCount();
@@ -150,13 +153,15 @@ export const searchPair = solo(
   { index: int, horizon: float, window: float, kick: vec3 },
   (args) => {
     const pair = pairAt(args.index);
-    const first = placementOf(pair.first);
+    const [first, second] = placementsOf(pair);
     const { velocity, spin } = relativeTwist(pair, twists.get(pair.first), twists.get(pair.second));
     const clearance = findSurfaceContacts(
       {
         first,
-        second: placementOf(pair.second),
-        shift: velocity.add(spin.cross(first.center.sub(poses.get(pair.first).position))).scale(args.horizon),
+        second,
+        shift: velocity
+          .add(spin.cross(first.center.sub(separation(pair.first, pair.second))))
+          .scale(args.horizon),
         turn: spin.scale(args.horizon),
         fall: args.kick.scale(args.horizon),
         window: args.window,

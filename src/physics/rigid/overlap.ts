@@ -1,16 +1,16 @@
 /** Removes overlap by a second run of the solver, on displacements. */
 import { type Float, float, lockstep, Vec3, variable } from '../../kernel/index.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
-import { NO_IMPULSE } from '../contact-law.ts';
-import { startNudgedJoints } from '../joints/solve.ts';
+import { NO_IMPULSE, scaledTwist } from '../contact-law.ts';
+import { startJoints } from '../joints/solve.ts';
 import { hasJoints } from '../joints/state.ts';
-import { forEachContact, forEachTouchingPair, isInert, type Row, rows } from './constraints.ts';
 import { driveRow, hasDrive, nudgeDrive, startDriveRow } from './drive.ts';
 import { turned } from './integrate.ts';
+import { MOST_SWEEPS } from './momentum.ts';
 import { closingSpeed, forEachPair, type Pair, spend } from './pairs.ts';
-import { forEachBody, nudges, poses, properties, turnInertia } from './state.ts';
-
-import { iterate, MOST_SWEEPS } from './sweeps.ts';
+import { forEachContact, forEachTouchingPair, isInert, type Row, rows } from './rows.ts';
+import { forEachBody, nudges, poses, properties, translate, turnInertia } from './state.ts';
+import { iterate } from './sweeps.ts';
 
 /** How many times the deepest overlap a body may be moved at once. */
 const LONGEST_NUDGE = 4;
@@ -22,7 +22,7 @@ export const removeOverlap = lockstep('removeOverlap', {}, () => {
   const wanted = ({ size }: Pair, row: Row): Float =>
     isInert(row).select(row.target, row.gap.neg().min(size.mul(most)));
   if (hasDrive.get()) startDriveRow(0);
-  if (hasJoints.get()) startNudgedJoints();
+  if (hasJoints.get()) startJoints();
   const scale = variable(float, 0);
   forEachTouchingPair((pair) =>
     forEachContact(pair, (contact) => {
@@ -52,14 +52,11 @@ export const removeOverlap = lockstep('removeOverlap', {}, () => {
   );
   if (slid) nudgeDrive(slid);
   forEachBody('free', (body) => {
-    const { position, orientation } = poses.get(body);
-    const nudge = {
-      velocity: nudges.get(body).velocity.scale(share),
-      spin: nudges.get(body).spin.scale(share),
-    };
-    const moved = { position: position.add(nudge.velocity), orientation: turned(orientation, nudge.spin) };
-    poses.set(body, moved);
-    turnInertia(body, moved.orientation);
+    const { velocity, spin } = scaledTwist(nudges.get(body), share);
+    const orientation = turned(poses.get(body).orientation, spin);
+    translate(body, velocity);
+    poses.set(body, { orientation });
+    turnInertia(body, orientation);
     nudges.set(body, { velocity: Vec3.ZERO, spin: Vec3.ZERO });
   });
 });

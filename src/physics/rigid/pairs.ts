@@ -17,7 +17,7 @@ import {
 } from '../../kernel/index.ts';
 import { isKind } from '../collision/placement.ts';
 import { DEFAULT_FRICTION, pairCoefficient, type Twist } from '../contact-law.ts';
-import { bodies, counts, derived, poses, properties } from './state.ts';
+import { bodies, counts, derived, poses, properties, separation } from './state.ts';
 
 export const Pair = {
   /** Bodies. The first is the rounder or the smaller, and never a plane. */
@@ -49,6 +49,9 @@ export function spend({ index }: Pair, travel: Float): void {
 export const frictionOf = ({ first, second }: Pair): Float =>
   pairCoefficient(properties.get(first).friction, properties.get(second).friction, DEFAULT_FRICTION);
 
+export const rollingResistanceOf = ({ first, second }: Pair): Float =>
+  pairCoefficient(properties.get(first).rollingResistance, properties.get(second).rollingResistance, 0);
+
 export const restitutionOf = ({ first, second }: Pair): Float =>
   pairCoefficient(properties.get(first).restitution, properties.get(second).restitution, 0);
 
@@ -64,7 +67,7 @@ export const RESTING_KICKS = 2.5;
 
 /** The motion of the first body's centre of mass, and about it, as the second body sees it. */
 export function relativeTwist({ first, second }: Pair, a: Twist, b: Twist): Twist {
-  const apart = poses.get(first).position.sub(poses.get(second).position);
+  const apart = separation(first, second);
   return { velocity: a.velocity.sub(b.velocity).sub(b.spin.cross(apart)), spin: a.spin.sub(b.spin) };
 }
 

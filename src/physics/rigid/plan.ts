@@ -4,32 +4,43 @@ import { type Binding, bind, fill, type Sized, type TableContents } from '../../
 import type { Program } from '../../kernel/ir.ts';
 import type { Mechanism } from '../../world.ts';
 import { MOST_CONTACTS, PATCH_CONTACTS } from '../collision/candidates.ts';
+import type { Collider } from '../collision/collider.ts';
+import { type Bearing, bearingTables } from '../collision/faces.ts';
 import { colliderTables, FIELD_KINDS, fieldKindOf } from '../collision/tables.ts';
 import { planJoints } from '../joints/codec.ts';
 import { jointSettings, jointStates } from '../joints/state.ts';
-import { frictions, rows, touching, touchingCount } from './constraints.ts';
+import { expectedTwists } from './chords.ts';
 import { drive, driveRow, riders } from './drive.ts';
-import { assumed, outlooks } from './implicit-contact.ts';
+import { outlooks, segment } from './implicit-contact.ts';
 import { keyframes, keyframeTimes } from './keyframes.ts';
+import { leapfrog, pendingTwists } from './leapfrog.ts';
 import { anchors, borrowers, loans, manifolds } from './manifolds.ts';
 import { NO_OBSERVER, type Observer } from './observer.ts';
-import { swirls } from './pads.ts';
 import { collidingPairs, needsOf, pairRow, smallestPartners } from './pairing.ts';
 import { budgets, pairs } from './pairs.ts';
+import { swirls } from './patches.ts';
+import { couples } from './rolling.ts';
+import { pairRows, rows, touching, touchingCount } from './rows.ts';
 import { springs } from './sphere-contact.ts';
 import {
+  accelerations,
   bodies,
   counts,
   derived,
   type Halt,
+  kicks,
   MOTIONS,
   nudges,
   poses,
   progress,
   properties,
+  solverEffort,
   twists,
+  twistsBeforeKick,
+  twistsBeforeSolve,
 } from './state.ts';
 import { type Features, stillness } from './step.ts';
+import { substepRate } from './substeps.ts';
 import { earlierTwists } from './sweeps.ts';
 
 /** Room for `implicit` contacts. It does not affect results: a world that needs more says so and is run again. */
@@ -47,6 +58,8 @@ export interface Attachment {
   readonly crowd?: readonly Sized[] | undefined;
 }
 
+const bearingOf = ({ bearing }: Collider): Bearing => bearing?.() ?? { faces: [], isConvex: true };
+
 function survey(mechanism: Mechanism) {
   const colliding = collidingPairs(mechanism);
   const { parts, meshPairs, ...needs } = needsOf(mechanism, colliding);
@@ -58,7 +71,14 @@ function survey(mechanism: Mechanism) {
   const joints = (mechanism.joints ?? []).length > 0;
   const contact = colliding.length > 0 || joints ? mechanism.contact : 'none';
   const drive = mechanism.bodies.some(({ motion }) => motion === 'riding');
-  const features: Features = { contact, fields, meshPairs, drive, joints };
+  const features: Features = {
+    contact,
+    isSecondOrder: mechanism.contact === 'implicit',
+    fields,
+    meshPairs,
+    drive,
+    joints,
+  };
   return { colliding, parts, features };
 }
 
@@ -98,6 +118,7 @@ export class RigidPlan {
     const contents = [
       ...jointed.tables,
       ...(await colliderTables(parts, smallestPartners(mechanism, colliding))),
+      ...(features.contact === 'implicit' ? bearingTables(colliders.map(bearingOf)) : []),
       fill(bodies, bodyRows),
       fill(keyframeTimes, times),
       fill(
@@ -147,12 +168,24 @@ export class RigidPlan {
     const sized = (length: number, ...arrays: readonly Sized[0][]): Sized[] =>
       arrays.map((array) => [array, length]);
     const working = [
-      ...sized(1, stillness, touchingCount, drive, driveRow),
+      ...sized(
+        1,
+        stillness,
+        touchingCount,
+        drive,
+        driveRow,
+        kicks,
+        leapfrog,
+        segment,
+        substepRate,
+        solverEffort,
+      ),
       ...(attached?.working ?? []),
       ...this.ofJoints,
-      ...sized(bodyCount, derived, assumed, nudges, earlierTwists, riders),
+      ...sized(bodyCount, derived, nudges, earlierTwists, riders, accelerations),
+      ...sized(bodyCount, twistsBeforeKick, twistsBeforeSolve, expectedTwists, pendingTwists),
       ...sized(pairCount, budgets, outlooks, loans),
-      ...sized(capacity.manifolds, borrowers, manifolds, frictions, touching),
+      ...sized(capacity.manifolds, borrowers, manifolds, pairRows, couples, touching),
       ...sized(contactCount, anchors, rows, swirls),
     ];
     return bind(

@@ -1,14 +1,23 @@
-/** Solves a substep's rows for the bodies' velocities, from the last step's impulses. */
-import { float, lockstep, when } from '../../kernel/index.ts';
+/** Solves a segment's rows for the bodies' velocities, from the last kick's impulses. */
+import { bool, Float, float, lockstep, repeat, variable, when } from '../../kernel/index.ts';
 import type { Demand } from '../contact-law.ts';
-import { startJoints } from '../joints/solve.ts';
+import { closeJoints, startJoints } from '../joints/solve.ts';
 import { hasJoints } from '../joints/state.ts';
-import { forEachContact, forEachTouchingPair, frictions, type Row, rows, substep } from './constraints.ts';
 import { drive, driveRow, finishDriveRow, hasDrive, motor, squeezeSpeed, startDriveRow } from './drive.ts';
+import { passiveShareOfImpulses } from './impacts.ts';
 import { anchors, manifoldOf } from './manifolds.ts';
 import type { Pair } from './pairs.ts';
-import { progress, twists } from './state.ts';
-
+import { rememberCouple, startCouple } from './rolling.ts';
+import {
+  forEachContact,
+  forEachTouchingPair,
+  pairRows,
+  type Row,
+  rows,
+  type Substep,
+  substep,
+} from './rows.ts';
+import { forAllBodies, kickDuration, poses, progress, twists, twistsBeforeSolve } from './state.ts';
 import { GRIPPING, iterate, type Sweep, sweepPair, wrenchOf } from './sweeps.ts';
 
 /**
@@ -19,48 +28,84 @@ const JOINTED = { looser: 20, unconverged: GRIPPING.unconverged };
 /** A change above this share in the last sweep is reported. */
 const UNCONVERGED = 0.1;
 
+/** An impact that gains energy is solved again with less restitution, the last time with none. */
+const MOST_ATTEMPTS = 6;
+/** What rounding may add to the share of impulses that gains nothing. */
+const PASSIVE = 1 - 1e-5;
+
 const WARM_START: Sweep = {
   acts: ({ impulse }) => impulse.pressing.gt(0),
   change: (contact) => rows.get(contact).impulse,
 };
 
+function warmStart(step: Substep): void {
+  if (hasDrive.get()) startDriveRow(step.first.select(drive.get().support.mul(kickDuration()), 0));
+  forEachTouchingPair((pair) => {
+    sweepPair(twists, pair, WARM_START);
+    startCouple(pair, step);
+  });
+  if (hasJoints.get()) {
+    startJoints();
+    closeJoints(twists);
+  }
+}
+
+/** `restitution` is the greatest among the pairs that rebound. */
 export const solveVelocities = lockstep(
   'solveVelocities',
-  { speedScale: float, step: substep, sweeps: float },
-  (args) => {
-    const driven = hasDrive.get() ? args.step : undefined;
+  { speedScale: float, step: substep, sweeps: float, restitution: float },
+  ({ step, sweeps, restitution, ...args }) => {
+    const driven = hasDrive.get() ? step : undefined;
     const speedScale = driven ? args.speedScale.max(motor.get().speed) : args.speedScale;
-    if (driven) startDriveRow(driven.first.select(drive.get().support, 0));
-    forEachTouchingPair((pair) => sweepPair(twists, pair, WARM_START));
-    if (hasJoints.get()) startJoints();
-    const demandOf = (pair: Pair, { target }: Row): Demand => ({
-      target,
-      friction: frictions.get(manifoldOf(pair)).friction,
+    const tolerance = driven
+      ? speedScale.mul(GRIPPING.looser).max(squeezeSpeed())
+      : speedScale.mul(hasJoints.get() ? JOINTED.looser : 1);
+    forAllBodies((body) => twistsBeforeSolve.set(body, twists.get(body)));
+    warmStart(step);
+
+    const [residual, bounce, isPassive] = [variable(float), variable(float, 1), variable(bool, false)];
+    const demandOf = (pair: Pair, { target, rebound }: Row): Demand => ({
+      target: rebound.gt(0).select(rebound.mul(bounce.get()), target),
+      friction: pairRows.get(manifoldOf(pair)).friction,
     });
-    const residual = iterate(
-      twists,
-      driven
-        ? speedScale.mul(GRIPPING.looser).max(squeezeSpeed())
-        : speedScale.mul(hasJoints.get() ? JOINTED.looser : 1),
-      demandOf,
-      { sweeps: args.sweeps, driven },
+    repeat(
+      MOST_ATTEMPTS,
+      (attempt) => {
+        residual.set(iterate(twists, tolerance, demandOf, { sweeps, driven }));
+        isPassive.set(true);
+        when(restitution.gt(0), () => {
+          const share = passiveShareOfImpulses(twistsBeforeSolve, step);
+          isPassive.set(share.gt(PASSIVE));
+          // An impulse is in proportion to 1 + e. Each attempt cuts more boldly than the last.
+          const cut = Float.of(1).sub(share).mul(attempt.toFloat().squared().mul(0.5).add(1));
+          const lowered = bounce.get().sub(cut.mul(bounce.get().add(restitution.reciprocal())));
+          bounce.set(attempt.lt(MOST_ATTEMPTS - 2).select(lowered.max(0), 0));
+        });
+      },
+      () => isPassive.get().not(),
     );
-    if (driven) finishDriveRow(residual.div(speedScale));
+
+    if (driven) finishDriveRow(residual.get().div(speedScale));
     const reported = driven ? GRIPPING.unconverged : hasJoints.get() ? JOINTED.unconverged : UNCONVERGED;
-    when(residual.gt(speedScale.mul(reported)), () =>
+    when(residual.get().gt(speedScale.mul(reported)), () =>
       progress.set(0, { unconverged: progress.get().unconverged.add(1) }),
     );
   },
 );
 
-/** Keeps the impulses as the next step's first guess. */
+/** Keeps a kick's forces as the next one's first guess. */
 export function rememberSupport(): void {
-  forEachTouchingPair((pair) =>
+  const perSecond = kickDuration().reciprocal();
+  forEachTouchingPair((pair) => {
+    const turn = poses.get(pair.second).orientation.toMatrix();
     forEachContact(pair, (contact) => {
       const { impulse, response } = rows.get(contact);
-      anchors.set(contact, { support: wrenchOf(contact, impulse).push });
-      if (hasDrive.get()) anchors.set(contact, { twist: impulse.rubbing.dot(response.normal) });
-    }),
-  );
-  if (hasDrive.get()) drive.set(0, { support: driveRow.get().impulse });
+      anchors.set(contact, {
+        support: turn.applyTransposed(wrenchOf(contact, impulse).push).scale(perSecond),
+        twist: impulse.rubbing.dot(response.normal).mul(perSecond),
+      });
+    });
+    rememberCouple(pair);
+  });
+  if (hasDrive.get()) drive.set(0, { support: driveRow.get().impulse.mul(perSecond) });
 }

@@ -3,6 +3,7 @@ import {
   type Bool,
   Float,
   float,
+  HUGE,
   type Int,
   int,
   type Quat,
@@ -10,6 +11,7 @@ import {
   repeat,
   symmetric,
   table,
+  type Vec3,
   vec3,
   when,
   worldArray,
@@ -32,6 +34,7 @@ export const HALTS = [
   'out-of-touches',
   'out-of-colours',
   'out-of-seats',
+  'unconverged',
 ] as const;
 export type Halt = (typeof HALTS)[number];
 
@@ -46,20 +49,48 @@ export const progress = worldArray('progress', {
   halt: float,
   /** 0 or 1. */
   startedOverlapping: float,
-  /** In how many substeps the solver was left far from its answer. */
+  /** How often the solver was left far from its answer. */
   unconverged: float,
   /** The step that the last call was to end at, written last. It shows that the kernel ran to its end. */
   reached: float,
 });
 
-export const poses = worldArray('poses', { position: vec3, orientation: quat });
+/** `remainder` is what single precision leaves out of `position`. Far from the origin, a step's travel may be less. */
+export const poses = worldArray('poses', { position: vec3, orientation: quat, remainder: vec3 });
 export const twists = worldArray('twists', { velocity: vec3, spin: vec3 });
 
 /** Displacements that remove overlap. They go through the solver as velocities over unit time. */
 export const nudges = worldArray('nudges', { velocity: vec3, spin: vec3 });
 
-/** Either of the two. */
+/** Those before the last kick. */
+export const twistsBeforeKick = worldArray('twistsBeforeKick', { velocity: vec3, spin: vec3 });
+
+/** Those before the last run of the solver, which the searches for contacts assumed. */
+export const twistsBeforeSolve = worldArray('twistsBeforeSolve', { velocity: vec3, spin: vec3 });
+
+/** The twists' rates of change at the last kick without an impact, under forces, contacts and joints together. */
+export const accelerations = worldArray('accelerations', { velocity: vec3, spin: vec3 });
+
+/** Any of these. */
 export type Twists = typeof twists;
+
+/** One row: for how many seconds the forces acted in the last kick, and how many kicks there have been. */
+export const kicks = worldArray('kicks', { duration: float, count: float });
+
+/**
+ * One row: work beyond the usual, for a world that is run again because its solver did not converge; and at how many
+ * such solves to give up, or zero never to.
+ */
+export const solverEffort = worldArray('solverEffort', {
+  extraSweeps: float,
+  extraSubsteps: float,
+  giveUpAt: float,
+});
+
+/** Among a machine's many contacts an impact leaves a few solves unconverged, and the next ones make up for it. */
+export const TOLERATED = 0.05;
+
+export const kickDuration = (): Float => kicks.get().duration;
 
 /** What stays the same through a rollout. Inertias and offsets are in the body's axes. */
 export const properties = worldArray('properties', {
@@ -80,6 +111,7 @@ export const properties = worldArray('properties', {
   angularDamping: float,
   friction: float,
   restitution: float,
+  rollingResistance: float,
 });
 
 /** What follows from a body's pose, and what this step's forces have added to its velocity. */
@@ -113,8 +145,24 @@ export function turnInertia(body: Int, orientation: Quat): void {
   });
 }
 
-export function placementOf(body: Int): Placement {
-  const { position, orientation } = poses.get(body);
+/** From the second body's centre of mass to the first's. It is as precise far from the origin as near it. */
+export function separation(first: Int, second: Int): Vec3 {
+  const [a, b] = [poses.get(first), poses.get(second)];
+  return a.position.sub(b.position).add(a.remainder.sub(b.remainder));
+}
+
+/** Moves a centre of mass, by Kahan's compensated summation. */
+export function translate(body: Int, displacement: Vec3): void {
+  const { position, remainder } = poses.get(body);
+  const step = displacement.add(remainder);
+  // The bound changes nothing, but keeps a shader compiler from simplifying the remainder to zero.
+  const moved = position.add(step).map((x) => x.min(HUGE));
+  poses.set(body, { position: moved, remainder: step.sub(moved.sub(position)) });
+}
+
+/** `position` is that of its centre of mass, in any frame with the world's axes. */
+export function placementOf(body: Int, position = poses.get(body).position): Placement {
+  const { orientation } = poses.get(body);
   const { toCenter, stretch } = properties.get(body);
   return {
     shape: bodies.get(body).shape,

@@ -9,6 +9,7 @@ import {
   float,
   type Int,
   int,
+  lockstep,
   repeat,
   traceProgram,
   variable,
@@ -20,20 +21,36 @@ import type { ContactModel } from '../../world.ts';
 import { type Reduction, reduction } from '../collision/candidates.ts';
 import { fieldKinds } from '../collision/field.ts';
 import type { FieldKind } from '../collision/tables.ts';
+import { recordReactions } from '../joints/solve.ts';
 import { hasJoints } from '../joints/state.ts';
 import { hasDrive } from './drive.ts';
 import { driftWithImplicitContact } from './implicit-contact.ts';
 import { applyForces, drift } from './integrate.ts';
 import { followKeyframes } from './keyframes.ts';
+import { isPaused, stepInFreeFlight, stepWithImplicitContact } from './leapfrog.ts';
 import { returnEmptyManifolds } from './manifolds.ts';
+import { MOST_SWEEPS, MOST_SWEEPS_IN_RERUN } from './momentum.ts';
 import { NO_OBSERVER, type Observer, observer } from './observer.ts';
 import { driftWithSphereContact, sphereModel } from './sphere-contact.ts';
-import { forEachBody, halt, isRunning, poses, progress, properties, turnInertia, twists } from './state.ts';
+import {
+  forEachBody,
+  halt,
+  isRunning,
+  poses,
+  progress,
+  properties,
+  solverEffort,
+  TOLERATED,
+  turnInertia,
+  twists,
+} from './state.ts';
 
 /** All that a program is specialised for. Numbers of bodies, pairs and spheres are left to tables. */
 export interface Features {
   /** `none` if no two bodies can collide or are joined. */
   readonly contact: ContactModel | 'none';
+  /** `impulse` and `penalty` keep the symplectic Euler of their paper, also where nothing can collide. */
+  readonly isSecondOrder: boolean;
   readonly fields: readonly FieldKind[];
   /** Whether two packings meet. */
   readonly meshPairs: boolean;
@@ -67,15 +84,36 @@ function sleepIfStill(duration: Float): void {
   when(steps.ge(STEPS_BEFORE_SLEEP), () => halt('asleep'));
 }
 
+const driftAmongParticles = lockstep(
+  'driftWithImplicitContact',
+  { timestep: float, atStart: bool },
+  (args) => {
+    returnEmptyManifolds();
+    driftWithImplicitContact(args.timestep, args.atStart);
+    recordReactions();
+  },
+);
+
+/** The second half of a step of symplectic Euler, which bodies also take among particles, as those do. */
 export function driftUnder(contact: Features['contact'], timestep: Float, atStart: Bool): void {
-  if (contact === 'implicit') returnEmptyManifolds();
   if (contact === 'none') drift({ duration: timestep });
-  else if (contact === 'implicit') driftWithImplicitContact({ timestep, atStart });
+  else if (contact === 'implicit') driftAmongParticles({ timestep, atStart });
   else driftWithSphereContact({ timestep, atStart });
 }
 
 /** What follows `from` and `to` in the entry point's arguments. */
-export const Settings = { steps: int, timestep: float, lastTimestep: float, maySleep: bool };
+export const Settings = { steps: int, timestep: float, lastTimestep: float, maySleep: bool, isRerun: bool };
+
+/** Before the first step. */
+export function startRollout(steps: Int, isRerun: Bool): void {
+  forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation));
+  // A gripper's jam is no failure, which only the end of its step can tell.
+  const tolerated = steps.toFloat().mul(hasJoints.get() ? TOLERATED : 0);
+  solverEffort.set(0, { giveUpAt: hasDrive.get() ? 0 : tolerated.floor().add(1) });
+  when(isRerun, () =>
+    solverEffort.set(0, { extraSweeps: MOST_SWEEPS_IN_RERUN - MOST_SWEEPS, extraSubsteps: 1 }),
+  );
+}
 
 export const specializationsOf = (
   { contact, fields, meshPairs, thinning = 'patches', drive = false, joints = false }: Features,
@@ -93,20 +131,41 @@ function trace(features: Features, watching: Observer): Program {
   const { contact } = features;
   const advance = entryPoint({ from: int, to: int, ...Settings }, (args) => {
     const { from, to, steps } = args;
-    when(from.eq(0), () => forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation)));
+    when(from.eq(0), () => startRollout(steps, args.isRerun));
+    const timestepOf = (index: Int): Float => index.eq(steps.sub(1)).select(args.lastTimestep, args.timestep);
+    const timeOf = (index: Int): Float => index.toFloat().mul(args.timestep);
+    const maySleep = (keyframesToCome: Bool): void =>
+      when(contact !== 'none' && args.maySleep.and(keyframesToCome.not()), () => sleepIfStill(timeOf(steps)));
 
-    function step(index: Int): void {
-      const timestep = index.eq(steps.sub(1)).select(args.lastTimestep, args.timestep);
-      const keyframesToCome = followKeyframes(index.toFloat().mul(args.timestep), timestep);
+    function stepByEuler(index: Int): void {
+      const timestep = timestepOf(index);
+      const keyframesToCome = followKeyframes(timeOf(index), timestep);
       applyForces(timestep);
       watching.afterForces?.(timestep);
       driftUnder(contact, timestep, index.eq(0));
       watching.afterStep?.(timestep);
-      when(contact !== 'none' && args.maySleep.and(keyframesToCome.not()), () =>
-        sleepIfStill(steps.toFloat().mul(args.timestep)),
-      );
+      maySleep(keyframesToCome);
     }
-    repeat(to.sub(from), (done) => step(from.add(done)), isRunning);
+
+    /** Step `to` goes only as far as its kick. Past the end, keyframed bodies go on as they were. */
+    function stepByLeapfrog(index: Int): void {
+      const [timestep, pauses] = [timestepOf(index), index.eq(to)];
+      const keyframesToCome = variable(bool, false);
+      when(index.lt(steps), () => keyframesToCome.set(followKeyframes(timeOf(index), timestep)));
+      if (contact !== 'none') when(isPaused().not(), returnEmptyManifolds);
+      (contact === 'none' ? stepInFreeFlight : stepWithImplicitContact)({
+        timestep,
+        atStart: index.eq(0),
+        pauses,
+      });
+      when(pauses.not(), () => maySleep(keyframesToCome.get()));
+    }
+
+    if (features.isSecondOrder)
+      when(to.gt(from), () =>
+        repeat(to.sub(from).add(1), (done) => stepByLeapfrog(from.add(done)), isRunning),
+      );
+    else repeat(to.sub(from), (done) => stepByEuler(from.add(done)), isRunning);
     progress.set(0, { reached: to.toFloat() });
   });
   return traceProgram(advance, ...specializationsOf(features, watching));

@@ -21,7 +21,7 @@ import {
   type Demand,
   improveImpulse,
   impulseAlong,
-  type PadMotion,
+  type PatchMotion,
   type Twist,
   totalOf,
   twist,
@@ -29,17 +29,21 @@ import {
 } from '../contact-law.ts';
 import { closeJoints, extrapolateJoints, reviewRegimes } from '../joints/solve.ts';
 import { hasJoints } from '../joints/state.ts';
+import { driveRow, hasDrive, improveDrive, motor, slideOf } from './drive.ts';
+import { manifoldOf } from './manifolds.ts';
+import { MOST_SWEEPS_IN_RERUN, Momentum } from './momentum.ts';
+import type { Pair } from './pairs.ts';
+import { patchMotionOf, swirls } from './patches.ts';
+import { improveCouple } from './rolling.ts';
 import {
   forEachContact,
   forEachTouchingPair,
+  pairRows,
   type Row,
   relativeVelocity,
   rows,
   type Substep,
-} from './constraints.ts';
-import { driveRow, hasDrive, improveDrive, motor, slideOf } from './drive.ts';
-import { padMotionOf, swirls } from './pads.ts';
-import type { Pair } from './pairs.ts';
+} from './rows.ts';
 import { forEachBody, mobilityOf, moves, properties, type Twists, twists } from './state.ts';
 
 /**
@@ -48,7 +52,6 @@ import { forEachBody, mobilityOf, moves, properties, type Twists, twists } from 
  * for ever just inside the tolerance. Ten times looser, a rolling can is measurably slower to stop.
  */
 const [OF_MOTION, TIGHTEST, LOOSEST] = [2e-4, 1e-5, 1e-3];
-export const MOST_SWEEPS = 100;
 /** Only in these may a motor overshoot, so that the rest can settle what it did. */
 const HURRIED_SWEEPS = 32;
 /**
@@ -64,45 +67,49 @@ export interface Sweep {
   /** Whether a contact has anything to do, given its relative velocity. */
   acts(row: Row, velocity: Vec3): Bool;
   /** The impulse to add. */
-  change(contact: Int, velocity: Vec3, pad?: PadMotion): ContactImpulse;
+  change(contact: Int, velocity: Vec3, patch?: PatchMotion): ContactImpulse;
 }
 
-/** What a contact's impulse does to its first body: a push at the contact point and, from a pad, a twist about the normal. */
-export function wrenchOf(contact: Int, impulse: ContactImpulse): { push: Vec3; twist?: Vec3 } {
+/** What a contact's impulse does to its first body: a push at the contact point and, in a patch, a twist about the normal. */
+export function wrenchOf(contact: Int, impulse: ContactImpulse): { push: Vec3; twist: Vec3 } {
   const { normal } = rows.get(contact).response;
-  if (!hasDrive.get()) return { push: totalOf(impulse, normal) };
   return {
     push: totalOf({ ...impulse, rubbing: impulse.rubbing.across(normal) }, normal),
     twist: normal.scale(swirls.get(contact).swirl.dot(impulse.rubbing)),
   };
 }
 
-/** Goes through a pair's contacts in order, and gives the difference of its twists before and after. */
-export function sweepPair(
-  motion: Twists,
-  pair: Pair,
-  { acts, change }: Sweep,
-): { before: Twist; after: Twist } {
+/** The first body's twist less the second's, with what the solver has added to the drive's rate. */
+function relativeTwistOf(pair: Pair, a: Twist, b: Twist): Twist {
+  const { velocity, spin } = twistDifference(a, b);
+  return {
+    velocity: hasDrive.get() ? velocity.add(slideOf(pair).scale(driveRow.get().added)) : velocity,
+    spin,
+  };
+}
+
+/** Goes through a pair's contacts in order. Nudges have neither friction nor bias. */
+export function sweepPair(motion: Twists, pair: Pair, { acts, change }: Sweep): void {
+  const areVelocities = motion === twists;
   const [a, b] = [variable(twist, motion.get(pair.first)), variable(twist, motion.get(pair.second))];
   const secondIsFree = moves(pair.second, 'free');
   const slide = hasDrive.get() ? slideOf(pair) : undefined;
   const slid = (velocity: Vec3): Vec3 => (slide ? velocity.add(slide.scale(driveRow.get().added)) : velocity);
-  function relativeTwist(): Twist {
-    const { velocity, spin } = twistDifference(a.get(), b.get());
-    return { velocity: slid(velocity), spin };
-  }
+  const { spinBias } = pairRows.get(manifoldOf(pair));
 
-  const before = relativeTwist();
   forEachContact(pair, (contact) => {
     const row = rows.get(contact);
-    const velocity = slid(relativeVelocity(row, a.get(), b.get()));
+    const present = slid(relativeVelocity(row, a.get(), b.get()));
+    const velocity = areVelocities ? present.add(row.bias) : present;
     when(acts(row, velocity), () => {
-      const pad = slide && padMotionOf(contact, relativeTwist().spin);
-      const { push, twist } = wrenchOf(contact, change(contact, velocity, pad));
+      const patch = areVelocities
+        ? patchMotionOf(contact, a.get().spin.sub(b.get().spin).add(spinBias))
+        : undefined;
+      const { push, twist } = wrenchOf(contact, change(contact, velocity, patch));
       a.update((now) => afterImpulse(now, mobilityOf(pair.first), row.firstLever, push, twist));
       when(secondIsFree, () =>
         b.update((now) =>
-          afterImpulse(now, mobilityOf(pair.second), row.secondLever, push.neg(), twist?.neg()),
+          afterImpulse(now, mobilityOf(pair.second), row.secondLever, push.neg(), twist.neg()),
         ),
       );
       if (slide)
@@ -111,7 +118,6 @@ export function sweepPair(
   });
   motion.set(pair.first, a.get());
   when(secondIsFree, () => motion.set(pair.second, b.get()));
-  return { before, after: relativeTwist() };
 }
 
 /** Carries every body on by a share of its last change. */
@@ -134,9 +140,6 @@ function extrapolateBodies(motion: Twists, share: Float): void {
 /**
  * Sweeps until every pair has converged, and gives the largest change in the last sweep. Change is measured over
  * a whole pair, since redundant contacts go on trading load long after the bodies' velocities have settled.
- *
- * Each sweep starts a little further along the way that the last one went, by Fletcher and Reeves's ratio: the
- * nonsmooth nonlinear conjugate gradient method. Plain sweeps crawl where contacts are close or masses unequal.
  * A drive's motor acts only if `driven` gives its substep.
  */
 export function iterate(
@@ -147,28 +150,36 @@ export function iterate(
 ): Float {
   const residual = variable(float);
   const unsettled = variable(bool, true);
-  const momentum = variable(float, 0);
-  const gradient = variable(float, 0);
+  const momentum = new Momentum(driven ? GRIPPING.rise : 1);
 
   const improvement = (pair: Pair): Sweep => ({
     acts(row, velocity) {
       const loaded = row.impulse.pressing.max(row.lastChange.pressing.abs()).gt(0);
       return loaded.or(velocity.dot(row.response.normal).lt(demandOf(pair, row).target));
     },
-    change(contact, velocity, pad) {
+    change(contact, velocity, patch) {
       const row = rows.get(contact);
       const start = impulseAlong(row.impulse, row.lastChange, momentum.get());
-      const impulse = improveImpulse(start, velocity, row.response, { ...demandOf(pair, row), pad });
-      rows.set(contact, { impulse, lastChange: impulseAlong(impulse, row.impulse, -1) });
-      const change = impulseAlong(impulse, start, -1);
-      const squared = change.pressing.squared().add(change.rubbing.lengthSquared());
-      gradient.update((sum) => sum.add(squared.div(row.response.normalMass)));
+      const impulse = improveImpulse(start, velocity, row.response, {
+        ...demandOf(pair, row),
+        ...(patch && { patch }),
+      });
+      const [change, step] = [impulseAlong(impulse, start, -1), impulseAlong(impulse, row.impulse, -1)];
+      rows.set(contact, { impulse, lastChange: step });
+      const inverseMass = row.response.normalMass.reciprocal();
+      const along = (other: ContactImpulse): Float =>
+        change.pressing.mul(other.pressing).add(change.rubbing.dot(other.rubbing)).mul(inverseMass);
+      momentum.add(along(change), along(step));
       return change;
     },
   });
 
   function improvePair(pair: Pair): void {
-    const { before, after } = sweepPair(motion, pair, improvement(pair));
+    const relative = (): Twist => relativeTwistOf(pair, motion.get(pair.first), motion.get(pair.second));
+    const before = relative();
+    sweepPair(motion, pair, improvement(pair));
+    if (motion === twists) improveCouple(pair, momentum);
+    const after = relative();
     const squaredSpeed = ({ velocity, spin }: Twist): Float =>
       velocity.lengthSquared().add(spin.lengthSquared().mul(properties.get(pair.first).reach.squared()));
     const change = squaredSpeed(twistDifference(after, before));
@@ -185,10 +196,10 @@ export function iterate(
     );
   }
 
-  function improveMotor({ timestep, remaining }: Substep, sweep: Int): void {
-    const change = improveDrive(timestep, remaining, momentum.get(), sweep.lt(HURRIED_SWEEPS));
+  function improveMotor({ remaining }: Substep, sweep: Int): void {
+    const change = improveDrive(remaining, momentum.get(), sweep.lt(HURRIED_SWEEPS));
     const speed = change.mul(motor.get().inverseMass);
-    gradient.set(change.mul(speed));
+    momentum.add(change.mul(speed), driveRow.get().lastChange.mul(speed));
     unsettled.set(speed.abs().gt(scale.mul(LOOSEST)));
   }
 
@@ -201,20 +212,17 @@ export function iterate(
   }
 
   function improveAll(sweep: Int): void {
-    const lastGradient = gradient.get();
     extrapolateBodies(motion, momentum.get());
     residual.set(0);
-    gradient.set(0);
     unsettled.set(false);
     if (driven) improveMotor(driven, sweep);
     forEachTouchingPair(improvePair);
     if (hasJoints.get()) improveJoints(sweep);
-    const falling = gradient.get().lt(driven ? lastGradient.mul(GRIPPING.rise) : lastGradient);
-    momentum.set(falling.select(gradient.get().div(falling.select(lastGradient, 1)).min(1), 0));
+    momentum.endSweep(sweep);
   }
   const left = variable(float, sweeps);
   repeat(
-    MOST_SWEEPS,
+    MOST_SWEEPS_IN_RERUN,
     (sweep) => {
       improveAll(sweep);
       left.update((count) => count.sub(1));

@@ -20,7 +20,6 @@ import {
   turn,
 } from '../../support/scenes.ts';
 
-const STEP = 0.004;
 const cube = (more) => ({ name: 'cube', shape: box(0.1), position: [0, 0, 0.05], ...more });
 
 /** Of a body whose origin is its centre of mass. */
@@ -36,7 +35,7 @@ function momenta({ position, orientation, velocity, angularVelocity }, mass, ine
 describe.each(BACKENDS)('on the %s', (backend) => {
   const options = { backend };
 
-  test('free flight has the mean and covariance of symplectic Euler', async () => {
+  test('free flight has the exact mean and covariance', async () => {
     const position = { mean: [1, 2, 3], sd: [0.1, 0.2, 0] };
     const covariance = [
       [0.04, 0.02, 0],
@@ -46,7 +45,7 @@ describe.each(BACKENDS)('on the %s', (backend) => {
     const ball = { name: 'ball', shape: sphere(0.1), position, velocity: { mean: [1, 0, 5], covariance } };
     const { bodies } = await run({ duration: 2, bodies: [ball] }, { ...options, samples: 8192 });
     const { mean, standardError } = bodies.ball.position;
-    expectWithin(mean, [3, 2, 3 + 10 - (G * 2 * (2 + STEP)) / 2], 4 * Math.max(...standardError) + 1e-4);
+    expectWithin(mean, [3, 2, 3 + 10 - (G * 2 ** 2) / 2], 4 * Math.max(...standardError) + 1e-4);
     expectWithin(
       bodies.ball.position.covariance,
       [
@@ -91,8 +90,7 @@ describe.each(BACKENDS)('on the %s', (backend) => {
       options,
     );
     const [x, y] = path.at(-1).position;
-    // Symplectic Euler stops half a step's travel short.
-    expectWithin(Math.hypot(x, y), 2 ** 2 / (2 * 0.5 * G) - STEP, 2e-4);
+    expectWithin(Math.hypot(x, y), 2 ** 2 / (2 * 0.5 * G), 2e-5);
     expectWithin(y / x, 1.6 / 1.2, 1e-3);
     expectWithin(Math.max(...path.map(({ position }) => position[2])), 0.05, 1e-4);
   });
@@ -104,9 +102,9 @@ describe.each(BACKENDS)('on the %s', (backend) => {
     const { mean, covariance, quantiles } = bodies.cube.position;
     const reach = 2 ** 2 / (2 * G);
     const meanInverse = Math.log(high / low) / (high - low);
-    expectWithin(mean[0], reach * meanInverse - STEP, 5e-4);
+    expectWithin(mean[0], reach * meanInverse, 5e-4);
     expectWithin(covariance[0][0] / (reach ** 2 * (1 / (low * high) - meanInverse ** 2)), 1, 0.01);
-    expectWithin(quantiles['0.5'][0], reach / 0.5 - STEP, 2e-3);
+    expectWithin(quantiles['0.5'][0], reach / 0.5, 2e-3);
   });
 
   test.each([0.98, 1.02])('on an incline of %s times the friction angle', async (ratio) => {
@@ -118,7 +116,7 @@ describe.each(BACKENDS)('on the %s', (backend) => {
       options,
     );
     const acceleration = Math.max(0, G * (Math.sin(angle) - 0.5 * Math.cos(angle)));
-    const travel = (acceleration * 2 * (2 + STEP)) / 2;
+    const travel = (acceleration * 2 ** 2) / 2;
     expectWithin(distance(end.cube.position, block.position), travel, 0.005 * travel + 1e-5);
   });
 

@@ -1,0 +1,42 @@
+/** How fast joined bodies turn and oscillate, for the choice of a substep. */
+import { type Float, float, type Int, TINY, variable, when } from '../../kernel/index.ts';
+import { accelerations, forEachBody, kicks, properties, twists } from '../rigid/state.ts';
+import { flutterOf, measureTautness } from './brace.ts';
+import { tripleOfCoordinate } from './coordinate.ts';
+import { rateOf } from './jacobian.ts';
+import { forEachJoint, isOfType, type Joint, jointSettings, triples } from './state.ts';
+
+/** An oscillation below this amplitude, in radians or shares of a sliding body's size, holds too little energy to follow. */
+const FAINT = 1e-3;
+
+/** The spring's natural frequency with no other joints, which is the highest that it can have; zero while it is quiet. */
+function frequencyOfSpring(joint: Joint, index: Int): Float {
+  const { stiffness, damping } = jointSettings.get(index);
+  const triple = tripleOfCoordinate(joint);
+  const inverseMass = triples.get(triple).ease.z;
+  const squared = stiffness.mul(inverseMass);
+  const amplitude = rateOf(triple, twists)
+    .lengthSquared()
+    .add(rateOf(triple, accelerations).z.squared().div(squared.max(TINY)))
+    .div(squared.max(TINY))
+    .sqrt();
+  const size = isOfType(joint, 'prismatic').select(properties.get(joint.body).reach, 1);
+  const undamped = squared.sub(damping.mul(inverseMass).mul(0.5).squared()).max(0).sqrt();
+  return amplitude.gt(size.mul(FAINT)).select(undamped, 0);
+}
+
+/** In rad/s: the fastest turning of a joined body, and the highest frequency of a spring or of a taut link. */
+export function frequencyOfJoints(): { turning: Float; oscillation: Float } {
+  const [turning, oscillation] = [variable(float, 0), variable(float, 0)];
+  forEachJoint((joint, index) => {
+    const spinOf = (body: Int): Float => twists.get(body).spin.length();
+    turning.update((most) => most.max(spinOf(joint.body)));
+    when(joint.parent.ge(0), () => turning.update((most) => most.max(spinOf(joint.parent))));
+    when(jointSettings.get(index).stiffness.gt(0).and(kicks.get().count.gt(0)), () =>
+      oscillation.update((most) => most.max(frequencyOfSpring(joint, index))),
+    );
+  });
+  measureTautness();
+  forEachBody('free', (body) => oscillation.update((most) => most.max(flutterOf(body))));
+  return { turning: turning.get(), oscillation: oscillation.get() };
+}

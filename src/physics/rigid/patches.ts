@@ -1,0 +1,177 @@
+/**
+ * The friction of contacts that stand for an area or a line, which a few points at its outline would overstate.
+ *
+ * A patch resists sliding and twisting together, within the ellipsoidal limit surface of Howe and Cutkosky (1996):
+ * (f/μN)² + (τ/μNρ)² ≤ 1, where ρ is its mean radius under even pressure. Each of its contacts gets that law, with its
+ * friction acting at the patch's centre. Their sum is then the patch's law however they share the load, which rigid
+ * bodies leave undecided.
+ *
+ * All this only adds a torque about the normal. So the normal part of a contact's `rubbing`, otherwise zero, holds τ/ρ.
+ */
+import {
+  type Bool,
+  bool,
+  type Float,
+  float,
+  type Int,
+  loopWhile,
+  type SymbolicOf,
+  struct,
+  TINY,
+  Vec3,
+  variable,
+  vec3,
+  when,
+  worldArray,
+} from '../../kernel/index.ts';
+import { SAME_PATCH } from '../collision/candidates.ts';
+import { type Footprint, footprintOf, meanRadiusOf } from '../collision/faces.ts';
+import { TOLERANCE } from '../collision/tolerances.ts';
+import type { PatchMotion } from '../contact-law.ts';
+import { manifoldOf } from './manifolds.ts';
+import type { Pair } from './pairs.ts';
+import { forEachContact, pairRows, rows } from './rows.ts';
+import { derived, moves, placementOf, properties, separation } from './state.ts';
+
+/**
+ * By contact. `swirl` is the slip that turning about the normal at 1 rad/s adds: zero for a contact that is a point.
+ * `waiting` is 1 until its patch has been found.
+ */
+export const swirls = worldArray('swirls', { swirl: vec3, twistMass: float, waiting: float });
+
+/** In weights of the pair's heavier body: the normal forces from which it begins to conform, and does so fully. */
+const SQUEEZE = { begins: 2, full: 4 };
+
+/**
+ * From 0 to 1. Under their own weight, bodies bear on the points that the solver loads. A squeeze presses their
+ * unevenness flat and evens the pressure out, as any load does with a soft pad.
+ */
+function conformityOf(pair: Pair, load: Float): Float {
+  const weightOf = (body: Int): Float =>
+    derived
+      .get(body)
+      .kick.length()
+      .div(properties.get(body).inverseMass.max(TINY))
+      .mul(moves(body, 'free').select(1, 0));
+  const weights = load.div(weightOf(pair.first).max(weightOf(pair.second)).max(TINY));
+  return pair.twistRadius.gt(0).select(
+    1,
+    weights
+      .sub(SQUEEZE.begins)
+      .div(SQUEEZE.full - SQUEEZE.begins)
+      .clamp(0, 1),
+  );
+}
+
+/** The gaps that conforming closes: what the larger surface is known to, but no more than a hundredth of the smaller. */
+function unevennessOf({ first, second, size }: Pair): Float {
+  const larger = properties.get(first).reach.max(properties.get(second).reach).mul(2);
+  return larger.mul(TOLERANCE.skin).clamp(size.mul(TOLERANCE.touch), size.mul(0.01));
+}
+
+/** Sums over points, each with a weight. */
+const moments = struct({ weight: float, first: vec3, second: float });
+type Moments = SymbolicOf<typeof moments>;
+
+const withPoint = (sum: Moments, point: Vec3, weight: Float): Moments => ({
+  weight: sum.weight.add(weight),
+  first: sum.first.add(point.scale(weight)),
+  second: sum.second.add(point.lengthSquared().mul(weight)),
+});
+
+/** Takes the contacts that wait and have this normal as one patch. `origin` is the lever of one of them. */
+function spreadOverPatch(pair: Pair, normal: Vec3, origin: Vec3, conformity: Float): void {
+  const belongs = (contact: Int): Bool =>
+    swirls.get(contact).waiting.gt(0).and(rows.get(contact).response.normal.dot(normal).gt(SAME_PATCH));
+  const [even, loaded] = [variable(moments), variable(moments)];
+  forEachContact(pair, (contact) => {
+    const { firstLever, impulse } = rows.get(contact);
+    const share = belongs(contact).select(1, 0);
+    even.update((sum) => withPoint(sum, firstLever.sub(origin), share));
+    loaded.update((sum) => withPoint(sum, firstLever.sub(origin), impulse.pressing.mul(share)));
+  });
+  // By the last kick's loads the centre is the centre of pressure, through which sliding friction acts.
+  const evenness = loaded.get().weight.gt(TINY).select(conformity, 1);
+  const [ofEven, ofLoaded] = [
+    evenness.div(even.get().weight.max(1)),
+    evenness.neg().add(1).div(loaded.get().weight.max(TINY)),
+  ];
+  const toCenter = even.get().first.scale(ofEven).add(loaded.get().first.scale(ofLoaded));
+  const spread = even
+    .get()
+    .second.mul(ofEven)
+    .add(loaded.get().second.mul(ofLoaded))
+    .sub(toCenter.lengthSquared())
+    .max(0);
+  const center = origin.add(toCenter);
+  const footprintOn = (body: Int, lever: Vec3, outward: Vec3): Footprint => {
+    const placed = placementOf(body, Vec3.ZERO);
+    return footprintOf(placed, lever.sub(placed.center), outward, conformity);
+  };
+  const meanRadius = meanRadiusOf(
+    footprintOn(pair.first, center, normal.neg()),
+    footprintOn(pair.second, center.add(separation(pair.first, pair.second)), normal),
+    spread.sqrt(),
+  );
+  // On a soft body even a single point spreads into a disc.
+  const radius = meanRadius.max(pair.twistRadius);
+  const isArea = radius.gt(pair.size.mul(TOLERANCE.noise));
+
+  const inverseInertia = derived.get(pair.first).inverseInertia.add(derived.get(pair.second).inverseInertia);
+  const turning = inverseInertia.apply(normal).dot(normal);
+  const twistMass = turning.gt(0).select(radius.squared().mul(turning).max(TINY).reciprocal(), 0);
+  forEachContact(pair, (contact) =>
+    when(belongs(contact), () => {
+      swirls.set(contact, { waiting: 0 });
+      when(isArea, () => {
+        const { firstLever, response } = rows.get(contact);
+        const swirl = response.normal.cross(center.sub(firstLever)).add(response.normal.scale(radius));
+        const compliance = response.tangentMass.reciprocal().add(swirl.lengthSquared().mul(turning));
+        swirls.set(contact, { swirl, twistMass });
+        rows.set(contact, { response: { ...response, tangentMass: compliance.reciprocal() } });
+      });
+    }),
+  );
+}
+
+/** For a pair whose rows have been built. */
+export function spreadFriction(pair: Pair): void {
+  const { leastGap, load } = pairRows.get(manifoldOf(pair));
+  const conformity = conformityOf(pair, load);
+  const level = leastGap.add(pair.size.mul(4 * TOLERANCE.noise)).add(unevennessOf(pair).mul(conformity));
+  const count = variable(float, 0);
+  forEachContact(pair, (contact) => {
+    const { gap, impulse } = rows.get(contact);
+    const waiting = gap.le(level).or(impulse.pressing.gt(0)).select(1, 0);
+    swirls.set(contact, { swirl: Vec3.ZERO, twistMass: 0, waiting });
+    count.update((sofar) => sofar.add(waiting));
+  });
+  const anyWaits = variable(bool, count.get().gt(pair.twistRadius.gt(0).select(0, 1)));
+  loopWhile(anyWaits.get, () => {
+    const [normal, origin, leader] = [variable(vec3), variable(vec3), variable(float, 0)];
+    forEachContact(pair, (contact) =>
+      when(swirls.get(contact).waiting.gt(leader.get()), () => {
+        normal.set(rows.get(contact).response.normal);
+        origin.set(rows.get(contact).firstLever);
+        leader.set(1);
+      }),
+    );
+    spreadOverPatch(pair, normal.get(), origin.get(), conformity);
+    const before = count.get();
+    count.set(0);
+    forEachContact(pair, (contact) => count.update((sofar) => sofar.add(swirls.get(contact).waiting)));
+    anyWaits.set(count.get().gt(0).and(count.get().lt(before)));
+  });
+  // A contact that has left its patch has no twist to start from.
+  forEachContact(pair, (contact) => {
+    const { impulse, response } = rows.get(contact);
+    when(swirls.get(contact).twistMass.eq(0), () =>
+      rows.set(contact, { impulse: { ...impulse, rubbing: impulse.rubbing.across(response.normal) } }),
+    );
+  });
+}
+
+export function patchMotionOf(contact: Int, relativeSpin: Vec3): PatchMotion {
+  const { swirl, twistMass } = swirls.get(contact);
+  return { swirling: swirl.scale(relativeSpin.dot(rows.get(contact).response.normal)), twistMass };
+}
