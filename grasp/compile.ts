@@ -81,7 +81,7 @@ async function setUp(task: GraspTask, directory: string, root: Field, signal?: A
   const { cast, fieldOf: castField } = castOf(task, protocol, root);
   const fieldOf = (i: number): Field =>
     i < cast.length ? castField(i) : gripper.parts[i - cast.length].field;
-  const parts = gripper.parts.map(({ name, shape }) => ({ name, shape, motion: 'fixed' as const }));
+  const parts = gripper.parts.map(({ name, shape }) => ({ name, shape }));
   const shapes = await loadShapes([...cast, ...parts], directory, fieldOf, signal);
   const colliders = await buildColliders(shapes, 'implicit', fieldOf, signal);
   const bodies = [

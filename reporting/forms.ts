@@ -51,13 +51,15 @@ export async function meshForm(
   mesh: Mesh,
   most: number,
   tree?: Packed,
+  isSheet = false,
 ): Promise<Extract<Form, { type: 'mesh' }>> {
   const simple = mesh.triangles.length > 3 * most ? await simplifyRoughly(mesh, 0, most) : mesh;
   // A mesh of very many pieces cannot be simplified that far, and loses an even share of its triangles.
   const stride = Math.ceil(simple.triangles.length / (3 * 1.1 * most));
   const kept = simple.triangles.filter((_, i) => Math.floor(i / 3) % stride === 0);
   const { vertices, triangles } = compact({ vertices: simple.vertices, triangles: kept });
-  return { type: 'mesh', vertices: packedFloats(vertices), triangles: packed(triangles), tree };
+  const shown = isSheet ? Uint32Array.from([...triangles, ...triangles.toReversed()]) : triangles;
+  return { type: 'mesh', vertices: packedFloats(vertices), triangles: packed(shown), tree };
 }
 
 /** A mesh that cannot be packed may still be simulated, and is shown without spheres. */
@@ -92,7 +94,12 @@ export async function castOf(
       : undefined;
     forms.push(
       shape.type === 'mesh'
-        ? await meshForm(shape.solid.mesh, Math.floor(MOST_TRIANGLES / meshes.length), tree)
+        ? await meshForm(
+            shape.solid.mesh,
+            Math.floor(MOST_TRIANGLES / meshes.length),
+            tree,
+            shape.solid.isSheet,
+          )
         : shape,
     );
   }

@@ -35,6 +35,7 @@ export const shape = z.discriminatedUnion(
       sphereSet: choice(...SPHERE_SETS).optional(),
       centerRatio: z.number('Give a number from 0 to below 1, such as 0.7').optional(),
       tolerance: measure.optional(),
+      sheet: z.boolean('Give true or false').optional(),
     }),
   ],
   'Give a shape whose type is plane, sphere, box, capsule, cylinder or mesh, as in {type: sphere, radius: 0.05}',

@@ -101,7 +101,15 @@ export async function loadShapes(
   const arrayIds = new Map<unknown, number>();
   const idOf = (array: unknown) => remember(arrayIds, array, () => arrayIds.size);
 
-  async function loadMesh(spec: MeshSpec, scale: number, field: Field): Promise<Shape> {
+  async function loadMesh(spec: MeshSpec, scale: number, isFree: boolean, field: Field): Promise<Shape> {
+    if (spec.sheet && isFree)
+      throw field
+        .at('sheet')
+        .error(
+          'a sheet has no volume, so its body cannot be free',
+          'Make the body fixed or keyframed, or give the mesh a thickness',
+        );
+    const sheet = spec.sheet ?? (isFree ? false : 'if-open');
     const tolerance =
       spec.tolerance === undefined
         ? undefined
@@ -110,9 +118,9 @@ export async function loadShapes(
     const settings = { ...spec, tolerance: spec.sphereSet === 'surface' ? tolerance : undefined };
     const surface = await blaming(field, async () => surfaceTarget(settings));
     const source = await meshSource(spec, scale, directory, field);
-    const key = JSON.stringify({ ...source, vertices: idOf(spec.vertices), faces: idOf(spec.faces) });
+    const key = JSON.stringify({ ...source, sheet, vertices: idOf(spec.vertices), faces: idOf(spec.faces) });
     const solid = await remember(solids, key, () =>
-      loadSolid(source).then(
+      loadSolid(source, sheet).then(
         (loaded) => {
           for (const warning of loaded.warnings) field.relay(warning);
           return loaded;
@@ -122,10 +130,24 @@ export async function loadShapes(
         },
       ),
     );
-    return { type: 'mesh', solid, spheres: spec.spheres ?? DEFAULT_SPHERES, tolerance, surface };
+    if (solid.isSheet && surface)
+      field
+        .at('sphereSet')
+        .warn('a sheet collides as itself, not as spheres', 'Remove it, or close the mesh');
+    return {
+      type: 'mesh',
+      solid,
+      spheres: spec.spheres ?? DEFAULT_SPHERES,
+      tolerance,
+      surface: solid.isSheet ? undefined : surface,
+    };
   }
 
-  function load(spec: ShapeSpec, size: Vector, field: Field): Shape | Promise<Shape> {
+  function load(
+    { shape: spec, motion = 'free' }: SceneBody,
+    size: Vector,
+    field: Field,
+  ): Shape | Promise<Shape> {
     switch (spec.type) {
       case 'plane':
         return spec;
@@ -137,7 +159,7 @@ export async function loadShapes(
       case 'box':
         return { type: 'box', size };
       case 'mesh':
-        return loadMesh(spec, size[0], field);
+        return loadMesh(spec, size[0], motion === 'free', field);
     }
   }
 
@@ -147,7 +169,7 @@ export async function loadShapes(
     const field = fieldOf(i);
     // Warnings about a dimension's distribution belong to the model that draws it.
     const dimensions = nominalDimensions(body, field.sibling());
-    shapes.push({ shape: await load(body.shape, dimensions, field.at('shape')), dimensions });
+    shapes.push({ shape: await load(body, dimensions, field.at('shape')), dimensions });
   }
   warnOfUnits(bodies, shapes, fieldOf);
   return shapes;
@@ -163,7 +185,9 @@ export async function buildColliders(
   const built = new Map<string, Promise<Collider>>();
   const colliders: Collider[] = [];
   for (const [i, { shape }] of shapes.entries()) {
-    const key = JSON.stringify(shape.type === 'mesh' ? { ...shape, solid: shape.solid.hash } : shape);
+    const key = JSON.stringify(
+      shape.type === 'mesh' ? { ...shape, solid: [shape.solid.hash, shape.solid.isSheet] } : shape,
+    );
     const build = async () => {
       const { collider, warnings } = await blaming(fieldOf(i).at('shape'), () =>
         buildCollider(shape, contact, signal),

@@ -1,7 +1,7 @@
 import { InputError } from '../src/errors.ts';
 import { meshFromArrays, type NumberRows } from './formats/arrays.ts';
 import { boundsOf, diagonalOf, type Mesh } from './mesh.ts';
-import { type Solid, solidOf } from './solid.ts';
+import { type SheetRule, type Solid, solidOf } from './solid.ts';
 
 const METRES_PER_UNIT = { m: 1, dm: 0.1, cm: 0.01, mm: 0.001, um: 1e-6, in: 0.0254, ft: 0.3048 } as const;
 /** In metres. Inertia goes with the fifth power of size, and must stay a normal number. */
@@ -33,7 +33,7 @@ export async function loadMesh(source: MeshSource): Promise<Mesh> {
 }
 
 /** Reads, places, repairs and measures a mesh. Throws an `InputError` if it is damaged or encloses no volume. */
-export async function loadSolid(source: MeshSource): Promise<Solid> {
+export async function loadSolid(source: MeshSource, sheet: SheetRule = false): Promise<Solid> {
   const file = 'file' in source ? source.file : undefined;
   const mesh = await loadMesh(source);
   const size = diagonalOf(boundsOf(mesh.vertices));
@@ -41,7 +41,7 @@ export async function loadSolid(source: MeshSource): Promise<Solid> {
     const problem = `the mesh is ${size.toPrecision(3)} m across`;
     throw new InputError({ file, field: 'scale', problem, remedy: 'Check its units, scale and coordinates' });
   }
-  return solidOf(mesh, file);
+  return solidOf(mesh, file, sheet);
 }
 
 async function readMesh(source: MeshSource): Promise<Mesh> {

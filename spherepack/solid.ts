@@ -6,17 +6,22 @@ import { WindingField } from './geometry/winding.ts';
 import { contentHash } from './hash.ts';
 import { lazy } from './lazy.ts';
 import { integrate } from './mass/integrate.ts';
-import { type MassProperties, momentsOf } from './mass/moments.ts';
+import { type MassProperties, Moments, momentsOf } from './mass/moments.ts';
 import {
+  areaOf,
   type Bounds,
   boundsOf,
+  centerOf,
+  centroidOf,
   compact,
+  cornersOf,
   type Mesh,
   resolutionOf,
   surfaceArea,
+  triangleCount,
   withTriangles,
 } from './mesh.ts';
-import { capsOf } from './repair/caps.ts';
+import { type Caps, capsOf } from './repair/caps.ts';
 import { removeDuplicates } from './repair/duplicates.ts';
 import { exposedPart } from './repair/exposed.ts';
 import { orient } from './repair/orient.ts';
@@ -28,6 +33,8 @@ const STRAY_FOLDS = 1e-3;
 
 /** The region in which a mesh's generalised winding number exceeds ½. In metres, in the frame of its file. */
 export interface Solid extends MassProperties {
+  /** A sheet has no inside, and is touched from both sides. Its mass properties are those of a very thin shell. */
+  readonly isSheet: boolean;
   /** Welded, without doubled faces, and facing outward. Holes are still open. */
   readonly mesh: Mesh;
   /** Of the content of `mesh`. */
@@ -72,23 +79,61 @@ export function solidBox(size: Vector): Solid {
   return {
     ...momentsOf(mesh, ZERO).massProperties(),
     ...queriesOf(mesh, (tree) => tree()),
+    isSheet: false,
     area: surfaceArea(mesh),
     warnings: [],
     leak: undefined,
   };
 }
 
+/** Whether a mesh is taken as a sheet: always, never, or if it has an opening and not just holes. */
+export type SheetRule = boolean | 'if-open';
+
+/** Of a mesh's area: a hole this large is an opening, and one this small never is. */
+const [OPENING, PINHOLE] = [0.05, 0.005];
+
+/** In between, it is one if it is about as wide as the space behind it, as a pipe's end is. */
+function hasOpening(capped: Mesh, { largest }: Caps, area: number): boolean {
+  if (largest < PINHOLE * area) return false;
+  const bore = (4 * Math.abs(momentsOf(capped, centerOf(boundsOf(capped.vertices))).volume)) / area;
+  return largest > OPENING * area || 2 * Math.sqrt(largest / Math.PI) > 0.8 * bore;
+}
+
+function sheetOf(mesh: Mesh, warnings: readonly string[]): Solid {
+  const moments = new Moments(centerOf(boundsOf(mesh.vertices)));
+  const thickness = resolutionOf(mesh);
+  for (let triangle = 0; triangle < triangleCount(mesh); triangle++) {
+    const corners = cornersOf(mesh, triangle);
+    const middle = centroidOf(corners);
+    for (const corner of corners) moments.addRod(middle, corner, (areaOf(corners) * thickness) / 3);
+  }
+  return {
+    ...moments.massProperties(),
+    ...queriesOf(mesh, (tree) => tree()),
+    isSheet: true,
+    contains: () => false,
+    area: surfaceArea(mesh),
+    warnings,
+    leak: undefined,
+  };
+}
+
+const TAKEN_AS_SHEET =
+  'The mesh is open, so it collides as a sheet with no inside. State "sheet: true" if that is right, or "sheet: false" to close its holes.';
+
 /** Repairs a mesh and measures it. `file` is named in the error if it encloses no volume. */
-export function solidOf(given: Mesh, file?: string): Solid {
+export function solidOf(given: Mesh, file?: string, sheet: SheetRule = false): Solid {
   const distinct = removeDuplicates(weld(given));
   if (distinct.mesh.triangles.length === 0) throw noVolume(file);
   const { mesh, flipped, shells } = orient(compact(distinct.mesh));
   const caps = capsOf(mesh);
   const capped = caps.mesh.triangles.length === 0 ? mesh : withTriangles(mesh, caps.mesh.triangles);
+  const area = surfaceArea(mesh);
+  if (sheet === true) return sheetOf(mesh, []);
+  if (sheet && hasOpening(capped, caps, area)) return sheetOf(mesh, [TAKEN_AS_SHEET]);
   const leak = caps.holes > 0 ? new Leak(caps.mesh) : undefined;
 
   const { overlap, buried, ...massProperties } = integrate(capped, leak);
-  const area = surfaceArea(mesh);
   if (!(massProperties.volume > (area * resolutionOf(mesh)) / 2)) throw noVolume(file);
 
   return {
@@ -97,6 +142,7 @@ export function solidOf(given: Mesh, file?: string): Solid {
       if (buried > (shells === 1 ? STRAY_FOLDS : 0)) return new TriangleTree(exposedPart(capped, winding()));
       return capped === mesh ? tree() : new TriangleTree(capped);
     }),
+    isSheet: false,
     area,
     warnings: describe({ holes: caps.holes, flipped, doubled: distinct.doubled, overlap }),
     leak,
@@ -108,7 +154,8 @@ const noVolume = (file: string | undefined) =>
     file,
     field: 'mesh',
     problem: 'the faces enclose no volume',
-    remedy: 'Give the surface of a solid object; a sheet needs a thickness',
+    remedy:
+      'Give the surface of a solid object; a sheet needs a thickness, unless its body is fixed or keyframed',
   });
 
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;

@@ -159,7 +159,12 @@ export async function loadToolParts(
         .error(`the robot has no link ${show(link)}`, suggest(link, links));
     if (shape.type === 'plane') throw fieldOf(i).at('shape').error('a plane is always fixed', 'Use a box');
   });
-  const shapes = await loadShapes(tools, directory, fieldOf, signal);
+  const shapes = await loadShapes(
+    tools.map((tool) => ({ ...tool, motion: 'fixed' as const })),
+    directory,
+    fieldOf,
+    signal,
+  );
   return tools.map((tool, i) => ({
     name: tool.name,
     link: tool.link,

@@ -1,4 +1,5 @@
 /** Builds the collider of a shape. */
+import { InputError } from '../../src/errors.ts';
 import { add, norm, scale, subtract, type Vector, vectorAt, ZERO } from '../../src/math/vector.ts';
 import type { Collider, SphereTree } from '../../src/physics/collision/collider.ts';
 import { TOLERANCE } from '../../src/physics/collision/tolerances.ts';
@@ -119,6 +120,11 @@ function polyhedronCollider(
     const { mesh, features } = await surfaceAgainst(partner);
     return meshFieldOf(mesh, features, halfSize, (point) => solid.contains(add(point, center)));
   }
+  // A groove in a sheet is a ridge on its other side.
+  const asProbed = (features: SurfaceFeatures): SurfaceFeatures =>
+    solid.isSheet
+      ? { ...features, edges: features.edges.map((edge) => ({ ...edge, bend: Math.abs(edge.bend) })) }
+      : features;
   // Corners are cheap, and how a round object rolls depends on having many.
   function corners(): Vector[] {
     if (givenTolerance !== undefined) return hullVertices(points, givenTolerance / 2);
@@ -135,7 +141,7 @@ function polyhedronCollider(
     area: solid.area,
     probes: async (partner) =>
       surfaceProbes(
-        (await surfaceAgainst(partner)).features,
+        asProbed((await surfaceAgainst(partner)).features),
         2 * radius,
         type === 'box' ? 2 * radius : scaleAgainst(partner),
       ),
@@ -181,6 +187,16 @@ async function meshCollider(
   contact: ContactModel,
   signal?: AbortSignal,
 ) {
+  if (solid.isSheet) {
+    const innerSpheres = () =>
+      Promise.reject(
+        new InputError({ field: 'mesh', problem: 'a sheet has no inner spheres', remedy: 'Close the mesh' }),
+      );
+    return {
+      collider: { ...polyhedronCollider('mesh', solid, tolerance), isSheet: true, innerSpheres },
+      warnings: [],
+    };
+  }
   if (surface) {
     const decomposition = await decompose(solid, surface, signal);
     return { collider: unionCollider(solid, decomposition), warnings: decomposition.warnings };

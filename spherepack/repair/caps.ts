@@ -1,5 +1,5 @@
 import { dot, norm, normalize, subtract, type Vector, vectorAt } from '../../src/math/vector.ts';
-import { areaNormal, centroidOf, type Mesh, resolutionOf } from '../mesh.ts';
+import { areaNormal, centroidOf, type Mesh, resolutionOf, surfaceArea } from '../mesh.ts';
 import { loopsOf, missingEdges } from './edges.ts';
 import { type Loop, loopNormal, triangulate } from './polygon.ts';
 
@@ -20,6 +20,8 @@ export interface Caps {
   readonly mesh: Mesh;
   /** Seams of no width are capped too, but not counted. */
   readonly holes: number;
+  /** The area of the largest hole, less its islands. */
+  readonly largest: number;
 }
 
 /** The triangles that close a mesh. A rim that lies within another, as at the end of a pipe, is left as an island. */
@@ -35,7 +37,7 @@ export function capsOf(mesh: Mesh): Caps {
   const resolution = resolutionOf(mesh);
   const open = new Set(rims);
   const caps: number[][] = [];
-  let holes = 0;
+  let [holes, largest] = [0, 0];
   for (const rim of open) {
     open.delete(rim);
     const islands = caps.length < OUTLINES_SEARCHED ? islandsIn(rim, open) : [];
@@ -44,8 +46,12 @@ export function capsOf(mesh: Mesh): Caps {
     caps.push(triangulate(vertices, rim.loop, islandLoops));
     const length = Math.max(...[1, 2].map((k) => norm(subtract(rim.points[k], rim.points[0]))));
     if (rim.area > resolution * length) holes++;
+    largest = Math.max(
+      largest,
+      surfaceArea({ vertices, triangles: Uint32Array.from(caps[caps.length - 1]) }),
+    );
   }
-  return { mesh: { vertices, triangles: Uint32Array.from(caps.flat()) }, holes };
+  return { mesh: { vertices, triangles: Uint32Array.from(caps.flat()) }, holes, largest };
 }
 
 function islandsIn(outline: Rim, smaller: Iterable<Rim>): Rim[] {

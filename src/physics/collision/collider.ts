@@ -90,6 +90,8 @@ export interface Collider {
   /** 2·volume/area: a plate's thickness, a third of a cube's edge or of a ball's diameter. */
   readonly thickness: number;
   readonly area: number;
+  /** A mesh with no inside, which is touched from both sides. It has a field under every contact model, and no spheres. */
+  readonly isSheet?: boolean;
   /** Of a union: how far it may reach beyond the mesh of its `field`. */
   readonly bulge?: number;
   /** For `impulse` and `penalty` contact: the packing, or a union's own spheres. */

@@ -17,6 +17,7 @@ import {
   Vec3,
   variable,
   vec3,
+  when,
   wideVariable,
 } from '../../kernel/index.ts';
 import { isCylinder, mayHaveCylinders, turnedToLowest } from './cylinder.ts';
@@ -86,8 +87,8 @@ function spreadOf(first: Placement, leaf: Bool, radius: Float): Vec3 {
 }
 
 /**
- * The packing of `first` against the primitive `second`. Gives a lower bound on their distance, which is
- * exact if it is below `exactWithin`, and negative if they overlap. Rollouts ask for no exactness: it costs
+ * The packing of `first` against `second`, a primitive or a sheet. Gives a lower bound on their distance, which for
+ * a primitive is exact if it is below `exactWithin`, and negative if they overlap. Rollouts ask for no exactness: it costs
  * more than the steps that it lets them skip.
  */
 export function overlapsWithPrimitive(
@@ -98,6 +99,7 @@ export function overlapsWithPrimitive(
 ): Float {
   const field = new Field(second);
   const toField = facing(first, field, Transform.between(first, second));
+  const onSheet = field.is('mesh');
   const { stretch } = first;
   // A stretched box's spheres stay round and inside it; a capsule's follow its radius.
   const leafGrowth = isKind(first, 'round').select(stretch.x, stretch.smallest());
@@ -109,20 +111,26 @@ export function overlapsWithPrimitive(
     const radii = entries.radius.mul(leaf.select(leafGrowth, stretch.largest()));
     const gaps = field.distanceBound(centers).sub(radii);
     const enter = gaps.lt(leaf.select(0, clearance.get().least().clamp(0, exactWithin)));
-    clearance.update((least) => least.min(enter.and(leaf.not()).select(HUGE, gaps)));
+    // A sheet's grid gives only a bound, which is no sign of an overlap.
+    const known = onSheet.select(gaps.max(0), gaps);
+    clearance.update((least) => least.min(enter.and(leaf.not()).select(HUGE, known)));
     return {
       enter,
       visit(lane) {
-        const [center, radius, depth] = [
-          laneOf(vec3, centers, lane),
-          radii.lane(lane),
-          gaps.lane(lane).neg(),
-        ];
-        const { normal, rounding, flat } = field.sample(center, { cutoff: radius });
+        const [center, radius] = [laneOf(vec3, centers, lane), radii.lane(lane)];
+        const { distance, normal: away, rounding, flat } = field.sample(center, { cutoff: radius });
+        // A small sphere can cross a sheet within a step. It belongs on the side of its body's centre.
+        const hasCrossed = onSheet
+          .and(flat)
+          .and(toField.translation.sub(center).dot(away).add(distance).lt(0));
+        const side = hasCrossed.select(-1, 1);
+        const [normal, depth] = [away.scale(side), radius.sub(distance.mul(side))];
         const volume = rounding.gt(0).select(lensVolume(radius, rounding, depth), capVolume(radius, depth));
-        visit(
-          overlapAt(second, center, radius, { normal, depth, volume }),
-          flat.select(HUGE, radius.add(rounding)),
+        when(onSheet.not().or(distance.lt(radius)), () =>
+          visit(
+            overlapAt(second, center, radius, { normal, depth, volume }),
+            flat.select(HUGE, radius.add(rounding)),
+          ),
         );
       },
     };

@@ -22,6 +22,7 @@ import {
   when,
 } from '../../kernel/index.ts';
 import { FEATURE, type Triangle } from './collider.ts';
+import { isSheet } from './placement.ts';
 import { surfaceSample } from './primitives.ts';
 import { boxTrees, gridSamples, pseudonormals, shapes, triangles } from './tables.ts';
 import { nearestPending } from './tree-walk.ts';
@@ -170,7 +171,8 @@ export const sampleMesh = soloFunction(
       // sign comes from winding numbers, so it rules wherever no surface can lie between it and the point.
       const gridRules = separation.lt(atSample.abs().max(distance).mul(PROOF_MARGIN));
       const behind = offset.dot(normal).lt(0);
-      const inside = gridRules.select(atSample, offset.dot(normal)).lt(0).and(whole).and(outside.le(0));
+      const mayBeInside = whole.and(outside.le(0)).and(isSheet({ shape }).not());
+      const inside = gridRules.select(atSample, offset.dot(normal)).lt(0).and(mayBeInside);
       const side = inside.select(-1, 1);
       const flat = feature.eq(FEATURE.face);
       const faceNormal = normal.scale(behind.select(side.neg(), side));

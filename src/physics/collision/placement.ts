@@ -17,9 +17,11 @@ export type Placement = SymbolicOf<typeof placement>;
 export const isKind = ({ shape }: Pick<Placement, 'shape'>, kind: FieldKind): Bool =>
   shapes.get(shape).kind.eq(FIELD_KINDS.indexOf(kind));
 
-/** Whether it is a mesh or a union, the kinds that come last. */
-export const isFromMesh = ({ shape }: Placement): Bool =>
-  shapes.get(shape).kind.ge(FIELD_KINDS.indexOf('mesh'));
+export const isSheet = ({ shape }: Pick<Placement, 'shape'>): Bool => shapes.get(shape).sheet.gt(0);
+
+/** Whether `impulse` and `penalty` contact know it only by its spheres: a solid mesh or a union, the kinds that come last. */
+export const isPacked = (placed: Placement): Bool =>
+  shapes.get(placed.shape).kind.ge(FIELD_KINDS.indexOf('mesh')).and(isSheet(placed).not());
 
 /** A rigid map between the frames of two shapes. */
 export class Transform {

@@ -38,6 +38,8 @@ export interface Probing {
   readonly radius: Float;
   /** Whether the probe is one of a union's spheres, whose neighbours find the contacts beyond its first. */
   readonly inUnion: Bool;
+  /** Whether it is a sheet's, and so may touch in any direction. */
+  readonly inSheet: Bool;
   readonly inset: Float;
   readonly slop: Float;
   /** Gaps up to this are of interest even where nothing moves. */
@@ -106,9 +108,13 @@ function touchFrom(sample: SurfaceSample, point: Vec3, offset: Vec3, probing: Pr
  * A probe whose own surface faces away from the field's cannot be what touches it. Nor can one within a face, unless
  * it is deep: it would catch on an edge that slides over it.
  */
-function reportIfFacing(found: Touch, { outward, inFace }: PlacedProbe, { report, inset }: Probing): void {
+function reportIfFacing(
+  found: Touch,
+  { outward, inFace }: PlacedProbe,
+  { report, inset, inSheet }: Probing,
+): void {
   const mayTouch = inFace.eq(0).or(found.gap.lt(inset.mul(-0.5)));
-  when(found.normal.dot(outward).le(0).and(mayTouch), () => report(found));
+  when(found.normal.dot(outward).le(0).or(inSheet).and(mayTouch), () => report(found));
 }
 
 /**

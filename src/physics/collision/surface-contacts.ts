@@ -21,7 +21,7 @@ import { isOnStretch } from './box-triangles.ts';
 import { addCandidate, clearCandidates, reduceCandidates } from './candidates.ts';
 import { isCylinder, mayHaveCylinders, probeFieldFrom } from './cylinder.ts';
 import { Field, fieldKinds, mayHaveUnions } from './field.ts';
-import { isKind, type Placement, placement, Transform } from './placement.ts';
+import { isKind, isSheet, type Placement, placement, Transform } from './placement.ts';
 import { addPlaneContacts, groundOf } from './plane-contacts.ts';
 import type { Probing } from './probe-contact.ts';
 import { type Bystanders, mendSeams } from './seams.ts';
@@ -67,11 +67,13 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool, near: 
   const shift = intoField(args.search.shift.add(args.search.turn.cross(other.center.sub(first.center))));
   const displacementAt = (point: Vec3): Vec3 => shift.add(turn.cross(point));
 
+  const inSheet = field.mayBe('mesh') ? isSheet(owner) : Bool.of(false);
   const probing: Probing = {
     field,
     radius: roundingOf(owner),
     inUnion: isUnion(owner),
-    inset: size.mul(TOLERANCE.inset).min(thickness.mul(0.25)),
+    inSheet,
+    inset: inSheet.select(size.mul(TOLERANCE.touch), size.mul(TOLERANCE.inset).min(thickness.mul(0.25))),
     slop: size.mul(TOLERANCE.slop),
     window,
     displacementAt,
@@ -127,11 +129,13 @@ const probeOneWay = soloFunction('probeOneWay', { search, reversed: bool, near: 
             () => mayTouch.set(passesThrough(args.near, from, edge, window.add(reaches.lane(lane)))),
           ),
         );
+        // A sheet's outside is the side on which the other body's centre lies.
+        const normal = toField.rotation.apply(outward);
         const placed = {
           start: from,
           direction: edge.normalize(),
           length: edge.length(),
-          outward: toField.rotation.apply(outward),
+          outward: normal.scale(inSheet.and(normal.dot(from).gt(0)).select(-1, 1)),
           inFace: probe.inFace,
         };
         when(mayTouch.get(), () =>

@@ -33,6 +33,8 @@ const Shape = {
   radius: float,
   thickness: float,
   bulge: float,
+  /** 1 for a mesh that is a sheet. */
+  sheet: int,
   /** Root blocks in `sphereTrees`, and in `boxTrees`. */
   innerTree: int,
   probeTree: int,
@@ -123,6 +125,7 @@ export async function colliderTables(
       halfSize: [x, y, kind === 'round' ? z - x : z],
       radius: collider.radius,
       thickness: collider.thickness,
+      sheet: collider.isSheet ? 1 : 0,
       bulge: collider.bulge ?? 0,
       innerTree: parts.has('innerSpheres') ? graft(rows.spheres, await collider.innerSpheres(), 0) : 0,
       ...rows.addProbes(hasProbes ? await collider.probes(partners.get(collider)) : undefined),

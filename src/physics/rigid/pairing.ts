@@ -11,8 +11,9 @@ const mayMeet = (a: MechanismBody, b: MechanismBody): boolean =>
   a.motion === 'free' || b.motion === 'free' || isOfHand(a) !== isOfHand(b);
 
 /** Which of two shapes does the probing: the lower rank, or at equal rank the smaller. */
-function rankOf({ type }: Collider, contact: ContactModel): number {
-  if (type === 'plane') return 5;
+function rankOf({ type, isSheet }: Collider, contact: ContactModel): number {
+  if (type === 'plane') return 6;
+  if (isSheet) return 5;
   if (contact === 'implicit') return { sphere: 0, union: 1, capsule: 2, cylinder: 3, box: 4, mesh: 4 }[type];
   // A mesh has no field in these models, and a sphere is its own exact packing.
   return { mesh: 0, union: 0, sphere: 1, capsule: 2, cylinder: 2, box: 2 }[type];
@@ -64,7 +65,7 @@ export function needsOf({ bodies: members, contact }: Mechanism, colliding: read
       if (second.type === 'box') parts.get(first)?.add('corners');
       if (second.type !== 'plane' && ['cylinder', 'box', 'mesh'].includes(first.type))
         test(second, 'probes', first);
-    } else if (second.type === 'mesh' || second.type === 'union') {
+    } else if ((second.type === 'mesh' && !second.isSheet) || second.type === 'union') {
       for (const collider of [first, second]) parts.get(collider)?.add('innerSpheres');
       meshPairs = true;
     } else {

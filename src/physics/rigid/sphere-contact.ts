@@ -21,7 +21,7 @@ import {
   overlapsOfPackings,
   overlapsWithPrimitive,
 } from '../collision/inner-spheres.ts';
-import { isFromMesh } from '../collision/placement.ts';
+import { isPacked } from '../collision/placement.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
 import {
   afterImpulse,
@@ -132,7 +132,7 @@ const collidePair = solo(
 
     const [withMeshes, withPrimitives] = [sphereModel.get().meshPairs, fieldKinds.get().length > 0];
     when(
-      withMeshes && withPrimitives ? isFromMesh(second) : withMeshes,
+      withMeshes && withPrimitives ? isPacked(second) : withMeshes,
       collideWith(overlapsOfPackings),
       collideWith(overlapsWithPrimitive),
     );
