@@ -4,7 +4,7 @@ import { buildCollider, type Shape } from '../spherepack/collision/build.ts';
 import { loadSolid, type MeshSource } from '../spherepack/load.ts';
 import { doubtAboutSize, USUAL_SIZE } from '../spherepack/plausibility.ts';
 import type { Solid } from '../spherepack/solid.ts';
-import { DEFAULT_SPHERES, surfaceTarget } from '../spherepack/sphere-set.ts';
+import { surfaceTarget } from '../spherepack/sphere-set.ts';
 import { InputError } from '../src/errors.ts';
 import { subtract, type Vector } from '../src/math/vector.ts';
 import type { Collider } from '../src/physics/collision/collider.ts';
@@ -137,7 +137,7 @@ export async function loadShapes(
     return {
       type: 'mesh',
       solid,
-      spheres: spec.spheres ?? DEFAULT_SPHERES,
+      spheres: spec.spheres,
       tolerance,
       surface: solid.isSheet ? undefined : surface,
     };

@@ -38,6 +38,33 @@ export async function packSolid(solid: Solid, count: number, signal?: AbortSigna
   return { spheres, fill: filled / solid.volume, surfaceGap, warnings: gapWarnings(solid, surfaceGap) };
 }
 
+/** Of the diagonal: the gap that a covered surface may have is the solid's thickness, within these bounds. */
+const COVERED_GAP = { least: 0.01, most: 0.03 };
+/** The most times that the count is doubled. */
+const DOUBLINGS = 7;
+
+/**
+ * A packing of at least `count` spheres that leaves no wall bare. The largest gaps are filled first, so a thin wall
+ * gets nothing until every thicker part is full of spheres as small as its own.
+ */
+export async function packCovering(solid: Solid, count: number, signal?: AbortSignal): Promise<Packing> {
+  const diagonal = diagonalOf(solid.bounds);
+  const thickness = (2 * solid.volume) / solid.area;
+  const allowed = Math.min(Math.max(thickness, COVERED_GAP.least * diagonal), COVERED_GAP.most * diagonal);
+  for (let doublings = 0; ; doublings++) {
+    const spheres = count * 2 ** doublings;
+    const packing = await packSolid(solid, spheres, signal);
+    const { max } = packing.surfaceGap;
+    if (max <= allowed) return packing;
+    if (doublings === DOUBLINGS)
+      throw new InputError({
+        field: 'spheres',
+        problem: `covering this mesh's thin walls takes more than ${spheres} spheres, which leave a gap of ${max.toPrecision(3)} m`,
+        remedy: 'Use "contact: implicit", which needs none, or state a number of spheres',
+      });
+  }
+}
+
 export function checkSphereCount(count: number): void {
   if (Number.isInteger(count) && count >= 1 && count <= LIMITS.spheres) return;
   throw new InputError({

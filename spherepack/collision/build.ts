@@ -8,10 +8,11 @@ import { type Decomposition, decompose } from '../decomposition/decompose.ts';
 import type { Target } from '../decomposition/refine.ts';
 import { lazy } from '../lazy.ts';
 import { centerOf, type Mesh } from '../mesh.ts';
-import { type Packing, packSolid } from '../packing.ts';
+import { type Packing, packCovering, packSolid } from '../packing.ts';
 
 import { modelledVertices } from '../simplify/modelled.ts';
 import { type Solid, solidBox } from '../solid.ts';
+import { DEFAULT_SPHERES } from '../sphere-set.ts';
 import { contactSurface } from '../surface.ts';
 import { cylinderCollider } from './cylinder.ts';
 import { bearingOf } from './faces.ts';
@@ -24,7 +25,8 @@ import { cornerSetOf, roundedCornerSetOf, sphereTreeOf } from './sphere-tree.ts'
 interface MeshShape {
   readonly type: 'mesh';
   readonly solid: Solid;
-  readonly spheres: number;
+  /** Absent: as many as cover the surface. */
+  readonly spheres: number | undefined;
   /** How far the surface that `implicit` contact uses may lie from the mesh, in metres. */
   readonly tolerance: number | undefined;
   /** Present if the mesh collides as the spheres of its decomposed surface. */
@@ -201,12 +203,21 @@ async function meshCollider(
     const decomposition = await decompose(solid, surface, signal);
     return { collider: unionCollider(solid, decomposition), warnings: decomposition.warnings };
   }
-  const packing = lazy(() => packSolid(solid, spheres, signal));
+  const packing = lazy(() =>
+    spheres === undefined && contact !== 'implicit'
+      ? packCovering(solid, DEFAULT_SPHERES, signal)
+      : packSolid(solid, spheres ?? DEFAULT_SPHERES, signal),
+  );
 
   return {
     collider: withPacking(polyhedronCollider('mesh', solid, tolerance), packing),
     // `implicit` contact uses no packing, so none is made and its faults do not matter.
-    warnings: contact === 'implicit' ? [] : (await packing()).warnings,
+    warnings:
+      contact === 'implicit'
+        ? []
+        : (await packing()).warnings.map(
+            (warning) => `${warning} Without "spheres", the mesh gets as many as it needs.`,
+          ),
   };
 }
 

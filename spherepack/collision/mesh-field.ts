@@ -1,8 +1,8 @@
 import { HUGE, LANES } from '../../src/kernel/index.ts';
-import { cross, dot, scale, subtract, type Vector, ZERO } from '../../src/math/vector.ts';
+import { cross, distance, dot, scale, subtract, type Vector, ZERO } from '../../src/math/vector.ts';
 import type { MeshField } from '../../src/physics/collision/collider.ts';
 import { TriangleTree } from '../geometry/triangle-tree.ts';
-import { boundsOf, centerOf, type Mesh } from '../mesh.ts';
+import { boundsOf, centerOf, type Mesh, type Triangle } from '../mesh.ts';
 import type { SurfaceFeatures } from './features.ts';
 import { buildTree } from './hierarchy.ts';
 import { OF_BOXES } from './partition.ts';
@@ -10,10 +10,18 @@ import { OF_BOXES } from './partition.ts';
 /** About how many samples the grid has, and the most along one axis. They set speed, not accuracy. */
 const [GRID_SAMPLES, MOST_CELLS] = [16_000, 128];
 
-function triangleRow({
-  corners: [a, b, c],
-  normal,
-}: SurfaceFeatures['faces'][number]): MeshField['triangles'][number] {
+/**
+ * A triangle's corners, starting opposite its longest edge. Measured from the tip of a sliver, as between a small hole
+ * and the border of a large plate, single precision would misplace its short edge by more than a clearance.
+ */
+function cornerOrder(corners: Triangle): number[] {
+  const opposite = corners.map((_, i) => distance(corners[(i + 1) % 3], corners[(i + 2) % 3]));
+  const first = opposite.indexOf(Math.max(...opposite));
+  return [first, (first + 1) % 3, (first + 2) % 3];
+}
+
+function triangleRow({ corners, normal }: SurfaceFeatures['faces'][number]): MeshField['triangles'][number] {
+  const [a, b, c] = cornerOrder(corners).map((corner) => corners[corner]);
   const [toSecond, toThird] = [subtract(b, a), subtract(c, a)];
   const twiceArea = dot(cross(toSecond, toThird), normal);
   const inverseSquare = (edge: Vector): number => 1 / dot(edge, edge);
@@ -73,11 +81,14 @@ export function meshFieldOf(
   return {
     tree,
     triangles: order.map((face) => triangleRow(faces[face])),
-    pseudonormals: order.flatMap((face) => [
-      faces[face].normal,
-      ...[0, 2, 1].map((corner) => edges[edgeOf[3 * face + corner]].normal),
-      ...[0, 1, 2].map((corner) => vertices[vertexOf[3 * face + corner]].normal),
-    ]),
+    pseudonormals: order.flatMap((face) => {
+      const [a, b, c] = cornerOrder(faces[face].corners).map((corner) => 3 * face + corner);
+      return [
+        faces[face].normal,
+        ...[a, c, b].map((corner) => edges[edgeOf[corner]].normal),
+        ...[a, b, c].map((corner) => vertices[vertexOf[corner]].normal),
+      ];
+    }),
     grid: distanceGrid(mesh, halfSize, contains),
   };
 }

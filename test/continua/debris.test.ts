@@ -60,6 +60,7 @@ test.each([
   ['plane', { type: 'plane' }, [0, 0, 0]],
   ['sphere', { type: 'sphere', radius: 0.003 }, [0, 0, -0.003]],
   ['capsule', { type: 'capsule', radius: 0.003, length: 0.01 }, [0, 0, -0.008]],
+  ['cylinder', { type: 'cylinder', radius: 0.003, length: 0.01 }, [0, 0, -0.005]],
   ['box', { type: 'box', size: [1, 1, 1e-4] }, [0, 0, -5e-5]],
   ['mesh', cornerMesh(1, 1e-4), [-0.3, -0.4, 0]],
 ])('a %s sends a particle back at the time and speed of a ray', async (_, shape, position) => {

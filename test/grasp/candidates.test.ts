@@ -241,6 +241,15 @@ test('generated grasps fit the hand, find a thin wall, and mostly hold', async (
   expect(grasps.filter(({ probability }) => probability === 1).length).toBeGreaterThanOrEqual(10);
 });
 
+test('generated grasps hold a cylinder', async () => {
+  const task = {
+    object: { shape: { type: 'cylinder', radius: 0.025, length: 0.1 } },
+    grasps: { antipodal: 4 },
+  };
+  const { grasps } = await grasp(task, { ...ONE_THREAD, samples: 1 });
+  expect(grasps.map(({ probability }) => probability)).toEqual([1, 1, 1, 1]);
+});
+
 test('a flat object on a table is taken with the fingertips', async () => {
   const task = { object: { shape: box(0.03, 0.1, 0.012) }, grasps: { antipodal: 4 } };
   const { grasps } = await grasp(task, { ...ONE_THREAD, samples: 1 });

@@ -47,7 +47,7 @@ describe('a fault names its field and a remedy', () => {
     [{ orientation: { uniform: 'roll' } }, 'orientation.uniform', /yaw, all/],
     [{ pose: { covariance: Array(36).fill(0) } }, 'pose.convention', /ros, gtsam/],
     [{ inertia: [1, 0, 0, 0, 1, 0, 0, 0, 0] }, 'inertia', /positive definite/],
-    [{ shape: { type: 'cylinder' } }, 'shape.type', /plane, sphere, box/],
+    [{ shape: { type: 'cone' } }, 'shape.type', /plane, sphere, box/],
     [{ shape: { type: 'sphere', raduis: 1 } }, 'shape.raduis', /"radius"/],
     [{ shape: { type: 'box', size: [1, 0, 1] } }, 'shape.size[1]', /positive/],
     [{ shape: { type: 'mesh' } }, 'shape', /either file/],

@@ -1,9 +1,32 @@
 import { expect, it } from 'vitest';
 import { compileScene } from '../../scene/compile.ts';
+import { cylinder, lathe } from '../support/scenes.ts';
 import { ballScene, cubeMesh, drawWorlds, modelOf } from './support.ts';
 
 const bodiesOf = async (body) =>
   drawWorlds(await modelOf(ballScene(body)), 4).map((world) => world.bodies[0]);
+
+it('gives a cylinder the mass and inertia of a fine prism', async () => {
+  const bodyOf = async (shape) => {
+    const { model } = await compileScene({ duration: 1, bodies: [{ name: 'it', shape }] });
+    return model.world(model.draw(model.variates.map(() => 0.75))).bodies[0];
+  };
+  const exact = await bodyOf(cylinder({ min: 0.1, max: 0.5 }, { min: 0.4, max: 0.8 }));
+  const prism = await bodyOf(
+    lathe(
+      [
+        [0, -0.35],
+        [0.4, -0.35],
+        [0.4, 0.35],
+        [0, 0.35],
+      ],
+      720,
+    ),
+  );
+  expect(exact.mass / prism.mass).toBeCloseTo(1, 4);
+  for (const axis of [0, 1, 2])
+    expect(exact.inertia[axis][axis] / prism.inertia[axis][axis]).toBeCloseTo(1, 4);
+});
 
 it('gives a capsule the mass and inertia of a stack of discs', async () => {
   const shape = { type: 'capsule', radius: { min: 0.1, max: 0.3 }, length: { min: 0.5, max: 1.5 } };

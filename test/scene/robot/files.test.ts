@@ -63,7 +63,7 @@ describe('geometry', () => {
     expect(small.center).toEqual(closeTo([0.05, 0.05, 0.05]));
     expect(mirrored.center).toEqual(closeTo([0.05, -0.1, 0.2]));
     expect(cylinder.halfSize).toEqual(closeTo([0.1, 0.1, 0.3]));
-    expect(cylinder.area / (2 * Math.PI * 0.1 * 0.7)).toBeCloseTo(1, 2);
+    expect(cylinder.area / (2 * Math.PI * 0.1 * 0.7)).toBeCloseTo(1, 9);
     expect(model.warnings).toEqual([]);
   });
 

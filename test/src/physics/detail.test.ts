@@ -63,6 +63,29 @@ test('a small ball falls through a hole in a large scan', async () => {
   expectWithin((await dropThrough(scan, peg, 'cpu')).peg.position[2], -0.0562, 1e-4);
 });
 
+test.each(['impulse', 'penalty'])(
+  'under %s contact, a dish with a thick rim stands on its thin bottom',
+  async (contact) => {
+    const shape = lathe([
+      [0, 0],
+      [0.02, 0],
+      [0.05, 0.02],
+      [0.05, 0.032],
+      [0.04, 0.032],
+      [0.04, 0.016],
+      [0.02, 0.002],
+      [0, 0.002],
+    ]);
+    const end = await endOf({
+      contact,
+      duration: 0.3,
+      timestep: 0.002,
+      bodies: [floor, { name: 'dish', shape }],
+    });
+    expectWithin(end.dish.position[2], 0, 0.002);
+  },
+);
+
 describe('of a round mesh', () => {
   async function countsOf(shape, tolerance) {
     const { collider } = await buildCollider(
