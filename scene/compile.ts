@@ -213,6 +213,7 @@ export async function compileScene(
       motion: member.motion,
       keyframeTimes: member.keyframeTimes,
       ...('part' in member && { part: member.part }),
+      ...('hasOdometer' in member && { hasOdometer: member.hasOdometer }),
       collider: colliders[i],
     })),
   );

@@ -146,7 +146,7 @@ export function declareMachines(
         ...jointBuilders.map((build, i) => build(values, bodies[joints[i].body])),
         ...assembled.flatMap((vehicle) => vehicle.joints),
       ],
-      gauge: (state, all) =>
+      gauge: (state, all, odometers) =>
         places.flatMap(({ indices, firstJoint }, i) => {
           const readings = all.slice(firstJoint, firstJoint + vehicles[i].links.length);
           return gaugeVehicle(vehicles[i], ground ?? (() => 0), {
@@ -154,6 +154,7 @@ export function declareMachines(
             state,
             indices,
             readings,
+            odometry: odometers[i],
           });
         }),
     };

@@ -26,6 +26,8 @@ export interface MechanismBody {
   readonly collider: Collider;
   /** Of a soft pad: the torque that a point contact with it resists, over the force that it does. */
   readonly twistRadius?: number;
+  /** Whether rollouts keep its `Odometry`. Only a scene with joints can. */
+  readonly hasOdometer?: boolean | undefined;
   /** Of a machine's part: the machine, its role there, and the roles of the other parts that it collides with. */
   readonly part?:
     | { readonly of: string; readonly role: string; readonly meets: readonly string[] }
@@ -35,6 +37,14 @@ export interface MechanismBody {
 /** Of a shape's own origin, in the world. */
 export type { Pose };
 
+/** Sums since time 0, in a body's own axes. */
+export interface Odometry {
+  /** In metres: the path of its origin within its xy plane, counted as negative while it goes towards −x. */
+  readonly distance: number;
+  /** In radians, about its z axis. */
+  readonly yaw: number;
+}
+
 /** One exactly known world, in SI units: a draw from a scene. */
 export interface World {
   readonly gravity: Vector;
@@ -43,8 +53,14 @@ export interface World {
   /** In the order of the mechanism's bodies. */
   readonly bodies: readonly WorldBody[];
   readonly joints?: readonly WorldJoint[] | undefined;
-  /** Works out the last of the model's measures, from the bodies' states and the joints' readings at one time. */
-  readonly gauge?: ((state: ArrayLike<number>, joints: readonly JointReading[]) => number[]) | undefined;
+  /** Works out the last of the model's measures, from the bodies' states, the joints and the odometers at one time. */
+  readonly gauge?:
+    | ((
+        state: ArrayLike<number>,
+        joints: readonly JointReading[],
+        odometers: readonly Odometry[],
+      ) => number[])
+    | undefined;
   readonly grains?: WorldGrains;
   readonly continuum?: WorldContinuum;
 }

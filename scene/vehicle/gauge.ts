@@ -3,9 +3,9 @@ import type { Measure } from '../../src/grains.ts';
 import type { JointReading } from '../../src/joints.ts';
 import type { Pose } from '../../src/math/pose.ts';
 import { quaternionAt, rotate } from '../../src/math/rotation.ts';
-import { dot, norm, subtract, vectorAt } from '../../src/math/vector.ts';
+import { add, dot, norm, scale, vectorAt } from '../../src/math/vector.ts';
 import { STATE_OFFSETS } from '../../src/state.ts';
-import { STATE_SIZE } from '../../src/world.ts';
+import { type Odometry, STATE_SIZE } from '../../src/world.ts';
 import type { Elevation } from '../terrain/surface.ts';
 import type { Link } from './layout.ts';
 import type { LoadedVehicle } from './load.ts';
@@ -32,6 +32,8 @@ export interface Sight {
   readonly indices: readonly number[];
   /** For each link. */
   readonly readings: readonly JointReading[];
+  /** Of the chassis. */
+  readonly odometry: Odometry;
 }
 
 /** Slip means nothing until the tracks have moved by this share of a pitch. */
@@ -43,7 +45,7 @@ const mean = (values: readonly number[]): number =>
 export function gaugeVehicle(
   { parts, links, dimensions, sole }: LoadedVehicle,
   ground: Elevation,
-  { start, state, indices, readings }: Sight,
+  { start, state, indices, readings, odometry }: Sight,
 ): number[] {
   const { pitch, teeth, wheelRadius, railHeight, bulge } = dimensions;
   const positionOf = (part: number) => vectorAt(state, indices[part] * STATE_SIZE + STATE_OFFSETS.position);
@@ -51,15 +53,18 @@ export function gaugeVehicle(
   const orientation = quaternionAt(state, indices[0] * STATE_SIZE + STATE_OFFSETS.orientation);
   const [ahead, left] = [rotate(start.orientation, [1, 0, 0]), rotate(start.orientation, [0, 1, 0])];
   const facing = rotate(orientation, [1, 0, 0]);
-  const heading = Math.atan2(dot(facing, left), dot(facing, ahead));
-
-  // The way is taken to be an arc, whose chord lies halfway between the first heading and the last.
-  const moved = subtract(positionOf(0), start.position);
-  const chord = dot(moved, ahead) * Math.cos(heading / 2) + dot(moved, left) * Math.sin(heading / 2);
-  const travel = heading === 0 ? chord : (chord * heading) / (2 * Math.sin(heading / 2));
+  // The pose gives the heading exactly, and the odometer the number of whole turns.
+  const bearing = Math.atan2(dot(facing, left), dot(facing, ahead));
+  const heading = bearing + 2 * Math.PI * Math.round((odometry.yaw - bearing) / (2 * Math.PI));
+  const travel = odometry.distance;
   const paidOut = (mean(ofKind('drive').map((drive) => drive.travel)) * teeth * pitch) / (2 * Math.PI);
 
-  const wheels = parts.flatMap(({ kind }, part) => (kind === 'roadWheels' ? [positionOf(part)] : []));
+  // Depths are along the chassis's z axis, so that a slope does not count as sinking or floating.
+  const up = rotate(orientation, [0, 0, 1]);
+  const toTips = scale(up, -(wheelRadius + railHeight + bulge + sole));
+  const tips = parts.flatMap(({ kind }, part) =>
+    kind === 'roadWheels' ? [add(positionOf(part), toTips)] : [],
+  );
   const [leftTorque, rightTorque] = ofKind('drive').map(({ torque }) =>
     dot(torque, rotate(orientation, [0, 1, 0])),
   );
@@ -67,7 +72,7 @@ export function gaugeVehicle(
     travel,
     heading,
     slip: Math.abs(paidOut) < UNDER_WAY * pitch ? 0 : 1 - travel / paidOut,
-    sinkage: mean(wheels.map(([x, y, z]) => ground(x, y) - z)) + wheelRadius + railHeight + bulge + sole,
+    sinkage: mean(tips.map(([x, y, z]) => ground(x, y) - z)) * Math.abs(up[2]),
     pinLoad: Math.max(...ofKind('pin').map(({ force }) => norm(force))),
     peakPinLoad: Math.max(...ofKind('pin').map(({ peakLoad }) => peakLoad)),
     leftTorque,

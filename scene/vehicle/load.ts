@@ -89,6 +89,7 @@ export async function loadVehicle(
       motion: 'free',
       keyframeTimes: [],
       part: roleOf(spec.name, part),
+      hasOdometer: part.kind === 'chassis',
       shape: shapes[part.kind],
       field: fieldOf(part.kind),
     })),

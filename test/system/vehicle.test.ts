@@ -65,6 +65,25 @@ test("tracks that run opposite ways turn it on the spot, on shoes and sprockets 
   expect(Math.abs(measures['crawler.travel'])).toBeLessThan(0.05);
 });
 
+test('past half a turn, travel is still the length of the path, and heading keeps growing', async () => {
+  const vehicle = {
+    speed: { left: -3, right: 8 },
+    delay: 0,
+    gauge: 1.6,
+    wheelbase: 1.2,
+    roadWheels: { count: 2 },
+  };
+  const rows = await rowsOn('cpu', driving(2.6, PLANE, vehicle), 10);
+  const places = rows.map(({ bodies }) => bodies['crawler.chassis'].position);
+  const length = places
+    .slice(1)
+    .reduce((sum, [x, y], i) => sum + Math.hypot(x - places[i][0], y - places[i][1]), 0);
+  const { measures } = rows.at(-1);
+  expect(measures['crawler.heading']).toBeGreaterThan(Math.PI);
+  expect(measures['crawler.travel'] / length).toBeCloseTo(1, 1.5);
+  expect(Math.abs(measures['crawler.slip'])).toBeLessThan(0.3);
+});
+
 test('the climb slips more on slicker gravel, and its summary leaves the running gear out', async () => {
   const scene = { ...parse(readFileSync('examples/vehicle/climb.yaml', 'utf8')), duration: 1.2 };
   const slips = [];

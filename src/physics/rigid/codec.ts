@@ -22,6 +22,7 @@ import {
 } from '../../world.ts';
 import { UNSTATED } from '../contact-law.ts';
 import { encodeJointSettings, encodeJointStates, measureJoint } from '../joints/codec.ts';
+import { bodiesWithOdometers, encodeOdometers, odometers } from '../joints/odometer.ts';
 import { jointStates } from '../joints/state.ts';
 import { keyframes } from './keyframes.ts';
 import { springs } from './sphere-contact.ts';
@@ -99,6 +100,7 @@ export function encodeWorld(
     twists.layout.encode({ velocity, spin: angularVelocity }, numbers);
   }
   numbers.push(...records);
+  encodeOdometers(mechanism, numbers);
   encodeJointStates(world, numbers);
   springs.layout.encode({ stiffness: world.stiffness ?? 0, timestep }, numbers);
   world.bodies.forEach((body, i) => {
@@ -200,7 +202,7 @@ export class WorldOutputs {
     }
     const measured = (stop: number): number[] => [
       ...(ofParticles?.[stop] ?? []),
-      ...this.measuresAt(stop, world, states.subarray(stop * count * STATE_SIZE)),
+      ...this.measuresAt(stop, mechanism, world, states.subarray(stop * count * STATE_SIZE)),
     ];
     const measures =
       ofParticles || mechanism.joints?.length
@@ -217,11 +219,19 @@ export class WorldOutputs {
   }
 
   /** The joints' states are the last of the outputs. */
-  private measuresAt(stop: number, { joints = [], gauge }: World, state: Float64Array): number[] {
+  private measuresAt(
+    stop: number,
+    mechanism: Mechanism,
+    { joints = [], gauge }: World,
+    state: Float64Array,
+  ): number[] {
     const { layout, info } = jointStates;
     const start = (stop + 1) * this.size - joints.length * info.stride;
     const found = joints.map((_, joint) => layout.decode(this.numbers, start + joint * info.stride));
-    return [...found.flatMap(measureJoint), ...(gauge?.(state, found) ?? [])];
+    const odometry = bodiesWithOdometers(mechanism).map((_, row, { length }) =>
+      odometers.layout.decode(this.numbers, start - (length - row) * odometers.info.stride),
+    );
+    return [...found.flatMap(measureJoint), ...(gauge?.(state, found, odometry) ?? [])];
   }
 
   /** A GPU may assume that NaN never occurs and drop the kernel's own check, so the host checks too. */

@@ -18,6 +18,7 @@ import {
 } from '../../kernel/index.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
 import { type Twist, twistDifference } from '../contact-law.ts';
+import { advanceOdometers } from '../joints/odometer.ts';
 import { buildJointRows } from '../joints/rows.ts';
 import { advanceJoints, biasJoints, recordImpulses } from '../joints/solve.ts';
 import { hasJoints } from '../joints/state.ts';
@@ -215,6 +216,7 @@ function driftThroughSegment(): void {
   drift({ duration: length });
   if (hasDrive.get()) advanceDrive(drive.get().rate.mul(length));
   if (hasJoints.get()) advanceJoints(length);
+  if (hasJoints.get()) advanceOdometers(length);
 }
 
 /** How a drift is interrupted between its first solve and its first segment; see leapfrog.ts. */

@@ -8,6 +8,7 @@ import type { Collider } from '../collision/collider.ts';
 import { type Bearing, bearingTables } from '../collision/faces.ts';
 import { colliderTables, FIELD_KINDS, fieldKindOf } from '../collision/tables.ts';
 import { planJoints } from '../joints/codec.ts';
+import { bodiesWithOdometers, odometers, odometerTables } from '../joints/odometer.ts';
 import { jointSettings, jointStates } from '../joints/state.ts';
 import { expectedTwists } from './chords.ts';
 import { drive, driveRow, riders } from './drive.ts';
@@ -117,6 +118,7 @@ export class RigidPlan {
     const jointed = planJoints(mechanism);
     const contents = [
       ...jointed.tables,
+      ...odometerTables(mechanism),
       ...(await colliderTables(parts, smallestPartners(mechanism, colliding))),
       ...(features.contact === 'implicit' ? bearingTables(colliders.map(bearingOf)) : []),
       fill(bodies, bodyRows),
@@ -200,6 +202,7 @@ export class RigidPlan {
           [progress, 1],
           ...sized(bodyCount, poses, twists, ...(record ? [record] : [])),
           ...(attached?.records ?? []),
+          [odometers, bodiesWithOdometers(this.mechanism).length],
           [jointStates, jointCount],
         ],
         inputs: [
