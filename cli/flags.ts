@@ -37,7 +37,10 @@ export function addCommonFlags(command: Command, { samples = true } = {}): Comma
 export const addStepFlags = (command: Command): Command =>
   command
     .option('--halvings <n>', 'how often to halve the timestep (default: as its error needs)', parseNumber)
-    .option('--step-check', "measure the step's error even with particles, or under impulse or penalty")
+    .option(
+      '--step-check',
+      "measure the step's error even with grains, fluids or cloth, or under impulse or penalty",
+    )
     .option('--no-step-check', 'keep the timestep, and leave its error out of the error bars');
 
 /** For a `catch`: names the flag that was typed, in place of the field that it filled. In `fields`, inner ones come last. */

@@ -21,6 +21,8 @@ const PILOT_PAIRS = { first: 64, most: 256, least: 4, atFirst: 32, atMost: 128 }
 const MOST_HALVINGS = 4;
 /** No halving is made whose check would take a world more steps than this, times its moving bodies. */
 const MOST_BODY_STEPS = 2 ** 18;
+/** With particles, the most halvings of any run, that of a check included. */
+const PARTICLE_HALVINGS = 3;
 const FALSE_ALARMS = 0.01;
 
 const GOLDEN = (Math.sqrt(5) - 1) / 2;
@@ -35,13 +37,18 @@ interface Worlds {
   readonly count: number;
 }
 
-/** Under `impulse` and `penalty` the step is part of the model. Particles take substeps of their own. */
+/**
+ * Under `impulse` and `penalty` the step is part of the model. Grains, fluids and deformables take substeps of their
+ * own, and a bed that settles at another step is another bed, which would pass for a bias in all its samples.
+ */
 export const checksStep = (model: Model, { stepCheck }: StepOptions): boolean =>
-  stepCheck ?? (model.contact === 'implicit' && !rosterOf(model));
+  stepCheck ?? (model.contact === 'implicit' && (!rosterOf(model) || model.continuum?.kind === 'debris'));
 
 function rulesOf(model: Model, halvings: number | undefined): RefinementRules & { halvingsApart: number } {
   const moving = Math.max(1, model.bodies.filter(({ motion }) => motion === 'free').length);
-  const affordable = Math.floor(Math.log2(MOST_BODY_STEPS / moving / Math.max(1, stepCount(model.schedule))));
+  const affordable = rosterOf(model)
+    ? PARTICLE_HALVINGS
+    : Math.floor(Math.log2(MOST_BODY_STEPS / moving / Math.max(1, stepCount(model.schedule))));
   const isCertain = model.variates.length === 0;
   // An impact may fall at the same time on two neighbouring grids, which one world alone would not reveal.
   const halvingsApart = isCertain && affordable >= MOST_HALVINGS ? 2 : 1;

@@ -1,6 +1,5 @@
 /** How the end states of a scene's worlds differ between two steps. */
 import { CHART_SIZE, QUANTITIES, toChart } from '../src/chart.ts';
-import { rosterOf } from '../src/grains.ts';
 import { distance, norm } from '../src/math/vector.ts';
 import type { Model, Values } from '../src/model.ts';
 import { bodyStateAt } from '../src/state.ts';
@@ -30,8 +29,8 @@ export type SceneDifference = Difference & { readonly name: string } & (
     | { readonly kind: 'condition'; readonly gap: number }
   );
 
-/** Errors below these shares of a body's radius, of its travel and of a measure's size are negligible. */
-const NEGLIGIBLE = { radius: 1e-3, travel: 1e-4, measure: 1e-2 };
+/** Errors below these shares of a body's radius and of its travel are negligible. */
+const NEGLIGIBLE = { radius: 1e-3, travel: 1e-4 };
 
 const rms = (values: readonly number[]): number =>
   Math.sqrt(momentsOf(values.map((value) => value * value)).mean);
@@ -106,7 +105,7 @@ export function differencesOf(
     const changes = pairs.map(({ fine }, i) => values[i] - read(fine));
     return {
       mean: momentsOf(values).mean,
-      ...differenceOf(values, changes, NEGLIGIBLE.measure * rms(values)),
+      ...differenceOf(values, changes, Infinity),
     };
   }
   const shares = (among: readonly Pair[], holds: (end: EndState) => boolean): Difference =>
@@ -130,8 +129,8 @@ export function differencesOf(
       };
     }),
   );
-  // A measure has no scale but its own value, which may be noise about zero. So where the bodies' states tell the whole
-  // story, it gets an error and asks for no halving.
+  // A measure has no scale but its own value, which may be noise about zero. So it gets an error, and asks for a
+  // halving only through an event.
   const measures = model.measures.flatMap(({ name, isUnlisted }, i): SceneDifference[] =>
     isUnlisted
       ? []
@@ -140,7 +139,6 @@ export function differencesOf(
             kind: 'measure',
             name,
             ...scalar(({ measures = [] }) => measures[i]),
-            ...(!rosterOf(model) && { negligible: Infinity }),
           },
         ],
   );

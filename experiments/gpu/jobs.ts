@@ -43,7 +43,7 @@ function sceneJob(
   { seed, signal }: Conditions,
 ): Job {
   const readied = (prepared: PreparedScene): Ready => ({
-    run: async (samples) => checksumOf(await prepared.run({ samples, seed, signal })),
+    run: async (samples) => checksumOf(await prepared.run({ samples, seed, stepCheck: false, signal })),
     dispose: () => prepared.dispose(),
   });
   const scene = lazy(sceneOf);
@@ -70,6 +70,7 @@ async function graspJob(samples: number, { seed, signal }: Conditions): Promise<
           const { grasps } = await prepared.run({
             grasps: { antipodal: 8 },
             samples: Math.ceil(count / 8),
+            stepCheck: false,
             seed,
             signal,
           });

@@ -5,7 +5,7 @@ import { atLeast, atMost, type Findings, meanOf } from '../experiment.ts';
 import type { Laboratory } from '../laboratory.ts';
 
 const EFFORT = {
-  usual: { truth: 100_000, seeds: 200, sizes: [25, 64, 256] },
+  usual: { truth: 32_768, seeds: 200, sizes: [25, 64, 256] },
   quick: { truth: 8192, seeds: 40, sizes: [25, 128] },
 };
 const TRUTH_SEED = 2 ** 40;
@@ -34,14 +34,20 @@ export async function blockGrasps(laboratory: Laboratory): Promise<Partial<Findi
   const started = performance.now();
   const prepared = await prepareGrasp(TASK, { backend, threads, signal });
   laboratory.prepareSeconds += (performance.now() - started) / 1000;
+  // The truth is that of the same step, so that this part judges the error of sampling alone.
+  const options = { stepCheck: false, signal };
   const summary = [];
   try {
     announce('the truth');
-    const truth = await prepared.run({ samples: conditions.samples ?? usualTruth, seed: TRUTH_SEED, signal });
+    const truth = await prepared.run({
+      samples: conditions.samples ?? usualTruth,
+      seed: TRUTH_SEED,
+      ...options,
+    });
     for (const samples of sizes) {
       announce(`${seeds} seeds of ${samples} samples`);
       const runs = await Promise.all(
-        Array.from({ length: seeds }, (_, i) => prepared.run({ samples, seed: firstSeed + i, signal })),
+        Array.from({ length: seeds }, (_, i) => prepared.run({ samples, seed: firstSeed + i, ...options })),
       );
       for (const [grasp, { probability: wanted }] of truth.grasps.entries()) {
         const found = runs.map(({ grasps }) => grasps[grasp]);

@@ -41,7 +41,7 @@ async function timeRuns(
       spent < REPEATS.seconds && times.length < REPEATS.most;
       spent += times[times.length - 1]
     )
-      times.push((await prepared.run({ ...options, samples })).seconds.simulate);
+      times.push((await prepared.run({ ...options, samples, stepCheck: false })).seconds.simulate);
     runs.push({ samples, seconds: median(times) });
   }
   return runs;

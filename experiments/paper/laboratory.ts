@@ -62,7 +62,13 @@ export class Laboratory {
 
     const measure: Measure = async (label, variation) => {
       const { changes, events = {} } = variation;
-      const { joint, bodies } = await bench.prepared.run({ samples: WITNESSES, seed, changes, signal });
+      const { joint, bodies } = await bench.prepared.run({
+        samples: WITNESSES,
+        stepCheck: false,
+        seed,
+        changes,
+        signal,
+      });
       const witness = contentHash(
         Float64Array.from(joint.covariance.flat()),
         Float64Array.from(Object.values(bodies).flatMap(({ position }) => position.mean)),

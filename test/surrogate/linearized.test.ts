@@ -99,7 +99,10 @@ describe('inputs enter with their true moments', () => {
       { time: 2, position: near([-2, 0, 0]), orientation: near(turn(0, 0, 1)) },
     ];
     const scene = { duration: 1, bodies: [ball('ball', flying), ball('arm', { motion: { keyframes } })] };
-    const [found, sampled] = [await linearized(scene), await run(scene, { samples: 2048, threads: 1 })];
+    const [found, sampled] = [
+      await linearized(scene),
+      await run(scene, { samples: 2048, threads: 1, stepCheck: false }),
+    ];
     const sds = sdsOf(sampled.joint);
     const scaled = ({ covariance }) =>
       covariance.map((row, i) => row.map((entry, j) => entry / sds[i] / sds[j]));
