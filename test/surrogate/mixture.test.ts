@@ -27,15 +27,15 @@ function withinUnitDisc(offset, sd) {
 }
 
 describe.each(BACKENDS)('on the %s', (backend) => {
-  test('free flight is the discrete solution all along the way, however small the spread', async () => {
-    const [x0, v0, h, sx, sv] = [[40, -25, 60], [3, -2, -1], 0.004, 1e-4, 2e-4];
+  test('free flight is the exact solution all along the way, however small the spread', async () => {
+    const [x0, v0, sx, sv] = [[40, -25, 60], [3, -2, -1], 1e-4, 2e-4];
     const scene = alone({ position: { mean: x0, sd: sx }, velocity: { mean: v0, sd: sv } });
     const { trajectory, trust, warnings } = await mixture(scene, { backend, every: 100 });
     expect(warnings).toEqual([]);
     expect(trust).toBeGreaterThan(0.999);
     for (const { time, bodies, joint, components } of trajectory) {
       const { position, velocity } = bodies.ball;
-      const fall = [0, 0, (-G * time * (time + h)) / 2];
+      const fall = [0, 0, (-G * time ** 2) / 2];
       expect(components).toHaveLength(1);
       expectClose(
         position.mean.map((x, i) => x - x0[i]),
