@@ -65,7 +65,8 @@ function describeBody(name: string, body: BodyMoments): string {
 
 function describeEvents(events: Outcome['events']): string[] {
   const rows = Object.entries<Partial<EventOutcome>>(events).map(([name, { probability = 0, interval }]) => {
-    const decimals = interval ? decimalsFor(50 * (interval[1] - interval[0])) : 0;
+    const decimals =
+      interval && interval[1] > interval[0] ? decimalsFor(50 * (interval[1] - interval[0])) : 0;
     const percent = (share: number) => `${fixed(100 * share, decimals)}%`;
     return [`  ${name}`, percent(probability), ...(interval ? [interval.map(percent).join(' to ')] : [])];
   });

@@ -38,7 +38,7 @@ export async function withQueuedCrew<Result>(
   const rolloutOf = (row: Float64Array): Rollout => ({
     ...conditionOf(row[0]),
     states: row.slice(1, statesEnd),
-    ...(roster && { measures: row.slice(statesEnd, measuresEnd) }),
+    ...(model.measures.length > 0 && { measures: row.slice(statesEnd, measuresEnd) }),
     ...(width > measuresEnd && { particles: row.slice(measuresEnd) }),
   });
   // Changes may repeat the scene's robots, paths and all, but cannot alter them.

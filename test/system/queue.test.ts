@@ -150,6 +150,19 @@ describe.runIf(isAvailable)('a worker', () => {
     await expectSame(run, scene, { samples: 8, changes: { gravity: undefined, duration: 0.05 } });
   });
 
+  it("halves the step, and sends back joints' measures", async () => {
+    const scene = {
+      duration: 0.1,
+      bodies: [
+        { name: 'bob', shape: { type: 'sphere', radius: 0.02 }, position: [{ min: 0.1, max: 0.2 }, 0, 0] },
+      ],
+      joints: [{ name: 'hinge', type: 'revolute', body: 'bob', anchor: [0, 0, 0], axis: [0, 1, 0] }],
+    };
+    const { step, measures } = await expectSame(run, scene, { samples: 8, halvings: 1, every: 5 });
+    expect(step.timestep).toBe(0.002);
+    expect(measures['hinge.travel'].mean).toBeGreaterThan(0.2);
+  });
+
   it('samples to a tolerance, with predicates', async () => {
     const events = { far: ({ bodies }) => bodies.block.position[0] > 0.4 };
     expect((await expectSame(run, SLIDE, { tolerance: 0.005, events })).samples).toBeGreaterThan(256);
