@@ -121,7 +121,7 @@ function timeOfImpact({ remaining }: Substep): Float {
       const parting = relativeVelocity(row, twists.get(pair.first), twists.get(pair.second)).dot(normal);
       const height = row.gap.sub(pairRows.get(manifoldOf(pair)).leastGap.min(0));
       const meanParting = parting.add(row.bias.dot(normal));
-      const sinks = height.add(meanParting.mul(remaining)).lt(pair.size.mul(-TOLERANCE.slop / 2));
+      const sinks = height.add(meanParting.mul(remaining)).lt(pair.size.mul(-TOLERANCE.slop / 32));
       const time = height.div(parting.min(meanParting).neg().max(TINY));
       earliest.update((sofar) => sofar.min(sinks.and(isSolved(row).not()).select(time, HUGE)));
     }),

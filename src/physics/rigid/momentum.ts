@@ -3,22 +3,28 @@
  * unequal.
  *
  * Fletcher and Reeves's ratio makes the nonsmooth nonlinear conjugate gradient method (Silcowitz-Hansen, Niebe and
- * Erleben 2010), which is the faster for most problems. It restarts too often to pass a load down through bodies a
- * thousand times lighter. Nesterov's sequence does that, restarted as by O'Donoghue and Candès (2015), but friction can
- * make it unstable. So it comes only when the usual sweeps are spent, and the last ones settle what it did.
+ * Erleben 2010), which is the fastest for most problems. It fails in two ways, so a world that is run again goes on to
+ * two other schemes in turn:
+ *
+ * - Where friction jams a contact, sweeps go round in a cycle. Under-relaxation without momentum settles that.
+ * - Under a body a thousand times heavier, it restarts too often. Nesterov's sequence does not, restarted as by
+ *   O'Donoghue and Candès (2015).
  */
 import { type Float, float, HUGE, type Int, variable, when } from '../../kernel/index.ts';
 
 export const MOST_SWEEPS = 100;
 /** For a world that is run again. */
-export const MOST_SWEEPS_IN_RERUN = 3000;
-const SETTLING_SWEEPS = 500;
+export const MOST_SWEEPS_IN_RERUN = 5000;
+/** Nesterov's sequence has these sweeps, and under-relaxation those before and after, by these factors. */
+const NESTEROV = { from: 300, to: 4500 };
+const RELAXATION = { before: 0.5, after: 0.2 };
 
 /** A gradient that has grown this many times since its least shows that the momentum is unstable. */
 const UNSTABLE = 100;
 
 export class Momentum {
   private readonly share = variable(float, 0);
+  private readonly factor = variable(float, 1);
   /** Sums over a sweep, weighted by inverse masses: the squares of the corrections, and their products with the whole steps. */
   private readonly gradient = variable(float, 0);
   private readonly descent = variable(float, 0);
@@ -35,6 +41,11 @@ export class Momentum {
     return this.share.get();
   }
 
+  /** The share of each correction that is made. */
+  relaxation(): Float {
+    return this.factor.get();
+  }
+
   add(gradient: Float, descent: Float): void {
     this.gradient.update((sum) => sum.add(gradient));
     this.descent.update((sum) => sum.add(descent));
@@ -44,9 +55,15 @@ export class Momentum {
     const [gradient, last] = [this.gradient.get(), this.lastGradient.get()];
     const falling = gradient.lt(last.mul(this.rise));
     this.share.set(falling.select(gradient.div(falling.select(last, 1)).min(1), 0));
-    when(sweep.ge(MOST_SWEEPS).and(sweep.lt(MOST_SWEEPS_IN_RERUN - SETTLING_SWEEPS)), () =>
-      this.followNesterov(),
-    );
+    when(sweep.ge(MOST_SWEEPS), () => {
+      const [isBefore, isAfter] = [sweep.lt(NESTEROV.from), sweep.ge(NESTEROV.to)];
+      this.factor.set(isBefore.select(RELAXATION.before, isAfter.select(RELAXATION.after, 1)));
+      when(
+        isBefore.or(isAfter),
+        () => this.share.set(0),
+        () => this.followNesterov(),
+      );
+    });
     this.lastGradient.set(gradient);
     this.gradient.set(0);
     this.descent.set(0);

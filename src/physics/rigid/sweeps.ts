@@ -21,6 +21,7 @@ import {
   type Demand,
   improveImpulse,
   impulseAlong,
+  NO_IMPULSE,
   type PatchMotion,
   type Twist,
   totalOf,
@@ -160,11 +161,18 @@ export function iterate(
     change(contact, velocity, patch) {
       const row = rows.get(contact);
       const start = impulseAlong(row.impulse, row.lastChange, momentum.get());
-      const impulse = improveImpulse(start, velocity, row.response, {
+      const improved = improveImpulse(start, velocity, row.response, {
         ...demandOf(pair, row),
         ...(patch && { patch }),
       });
-      const [change, step] = [impulseAlong(impulse, start, -1), impulseAlong(impulse, row.impulse, -1)];
+      const change = impulseAlong(NO_IMPULSE, impulseAlong(improved, start, -1), momentum.relaxation());
+      // Unlike start + change, this leaves no rounding in a contact that lets go.
+      const impulse = impulseAlong(
+        improved,
+        impulseAlong(start, improved, -1),
+        momentum.relaxation().neg().add(1),
+      );
+      const step = impulseAlong(impulse, row.impulse, -1);
       rows.set(contact, { impulse, lastChange: step });
       const inverseMass = row.response.normalMass.reciprocal();
       const along = (other: ContactImpulse): Float =>
@@ -182,7 +190,7 @@ export function iterate(
     const after = relative();
     const squaredSpeed = ({ velocity, spin }: Twist): Float =>
       velocity.lengthSquared().add(spin.lengthSquared().mul(properties.get(pair.first).reach.squared()));
-    const change = squaredSpeed(twistDifference(after, before));
+    const change = squaredSpeed(twistDifference(after, before)).div(momentum.relaxation().squared());
     const [least, most] = [scale.mul(TIGHTEST).squared(), scale.mul(LOOSEST).squared()];
     residual.update((largest) => largest.max(change));
     unsettled.update((any) =>
