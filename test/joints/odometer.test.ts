@@ -8,48 +8,46 @@ import { chained } from '../../src/math/pose.ts';
 import { compose, IDENTITY, rotate } from '../../src/math/rotation.ts';
 import { stateAtRest } from '../../src/state.ts';
 import { modelOf } from '../scene/support.ts';
-import { BACKENDS } from '../support/backends.ts';
 import { box, turn } from '../support/scenes.ts';
 
-describe.each(BACKENDS)('on the %s', (backend) => {
-  test('an odometer follows a body round a tilted circle, forwards and backwards', async () => {
-    const [tilt, radius] = [turn(0.4, 0.3, 0), 0.5];
-    const model = await modelOf({
-      duration: 5,
-      gravity: [0, 0, 0],
-      bodies: [
-        {
-          name: 'cart',
-          shape: box(0.1),
-          position: rotate(tilt, [0, -radius, 0]),
-          orientation: tilt,
-          centerOfMass: [0, 0.03, 0],
-        },
-      ],
-      joints: [
-        {
-          name: 'arm',
-          type: 'revolute',
-          body: 'cart',
-          anchor: [0, 0, 0],
-          axis: rotate(tilt, [0, 0, 1]),
-          motor: { speed: { min: -3, max: 3 }, ramp: 0.5 },
-        },
-      ],
-    });
-    const mechanism = { ...model, bodies: model.bodies.map((body) => ({ ...body, hasOdometer: true })) };
-    const simulator = await openSimulator(mechanism, { backend, threads: 1, samples: 2 });
-    const gauge = (_state, [{ travel }], [{ distance, yaw }]) => [travel, distance, yaw];
-    const worlds = [0.01, 0.99].map((level) => ({ ...model.world(model.draw([level])), gauge }));
-    const rollouts = await simulator.rollOut(worlds, { ...model.schedule, every: 500 });
-    await simulator.dispose();
-    for (const { measures } of rollouts) {
-      const [angle, distance, yaw] = measures.slice(-3);
-      expect(Math.abs(angle)).toBeGreaterThan(4 * Math.PI);
-      expect(distance / (radius * angle)).toBeCloseTo(1, 2);
-      expect(yaw / angle).toBeCloseTo(1, 2);
-    }
+// The system tests drive a vehicle on the GPU too.
+test('an odometer follows a body round a tilted circle, forwards and backwards', async () => {
+  const [tilt, radius] = [turn(0.4, 0.3, 0), 0.5];
+  const model = await modelOf({
+    duration: 5,
+    gravity: [0, 0, 0],
+    bodies: [
+      {
+        name: 'cart',
+        shape: box(0.1),
+        position: rotate(tilt, [0, -radius, 0]),
+        orientation: tilt,
+        centerOfMass: [0, 0.03, 0],
+      },
+    ],
+    joints: [
+      {
+        name: 'arm',
+        type: 'revolute',
+        body: 'cart',
+        anchor: [0, 0, 0],
+        axis: rotate(tilt, [0, 0, 1]),
+        motor: { speed: { min: -3, max: 3 }, ramp: 0.5 },
+      },
+    ],
   });
+  const mechanism = { ...model, bodies: model.bodies.map((body) => ({ ...body, hasOdometer: true })) };
+  const simulator = await openSimulator(mechanism, { backend: 'cpu', threads: 1, samples: 2 });
+  const gauge = (_state, [{ travel }], [{ distance, yaw }]) => [travel, distance, yaw];
+  const worlds = [0.01, 0.99].map((level) => ({ ...model.world(model.draw([level])), gauge }));
+  const rollouts = await simulator.rollOut(worlds, { ...model.schedule, every: 500 });
+  await simulator.dispose();
+  for (const { measures } of rollouts) {
+    const [angle, distance, yaw] = measures.slice(-3);
+    expect(Math.abs(angle)).toBeGreaterThan(4 * Math.PI);
+    expect(distance / (radius * angle)).toBeCloseTo(1, 2);
+    expect(yaw / angle).toBeCloseTo(1, 2);
+  }
 });
 
 describe("a vehicle's measures", () => {
