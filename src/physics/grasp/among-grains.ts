@@ -3,7 +3,7 @@ import { Bool, type Float, when } from '../../kernel/index.ts';
 import type { Direction } from '../granular/step.ts';
 import { loads } from '../particles/loads.ts';
 import { drive, riders } from '../rigid/drive.ts';
-import { forEachPart, mounts } from './hand.ts';
+import { forEachPart, mounts, moveHand } from './hand.ts';
 import { judgeStep } from './referee.ts';
 import { GRASP_OBSERVER, senses } from './senses.ts';
 import { beginGraspStep, openHand } from './step.ts';
@@ -30,6 +30,7 @@ export const GRASP_AMONG_GRAINS: Direction = {
   start: openHand,
   beforeStep(time, timestep) {
     beginGraspStep(time, timestep);
+    moveHand(timestep);
     return Bool.of(true);
   },
   afterStep(timestep, mayHurry) {

@@ -1,5 +1,16 @@
 /** Places the hand's parts and gives them their velocities. The hand is stiff: only its fingers give way. */
-import { type Float, float, type Int, quat, repeat, table, vec3, when } from '../../kernel/index.ts';
+import {
+  type Float,
+  type FloatLike,
+  float,
+  type Int,
+  quat,
+  repeat,
+  TINY,
+  table,
+  vec3,
+  when,
+} from '../../kernel/index.ts';
 import { sweepOf } from '../rigid/chords.ts';
 import { drive, motor, riders } from '../rigid/drive.ts';
 import { anchors } from '../rigid/manifolds.ts';
@@ -55,14 +66,17 @@ export function commandFingers(timestep: Float): void {
   when(during('close'), () => motor.set(0, { stroke: hand.get().stroke.mul(0.5) }));
 }
 
-/** For the step to come. Each part gets the velocity that takes it along the chord of its arc. */
-export function moveHand(timestep: Float): void {
+/**
+ * For the part of the coming step between two shares of it. Each part of the hand gets the velocity that takes it along
+ * the chord of its arc.
+ */
+export function moveHand(timestep: Float, begins: FloatLike = 0, ends: FloatLike = 1): void {
   const { clock } = hand.get();
-  const from = displacementAt(clock, timestep);
-  seekSegment(clock.add(1), timestep);
-  const to = displacementAt(clock.add(1), timestep);
+  const from = displacementAt(clock.add(begins), timestep);
+  seekSegment(clock.add(ends), timestep);
+  const to = displacementAt(clock.add(ends), timestep);
   const { position, orientation, pivot } = poseAfter(from);
-  const rate = timestep.reciprocal();
+  const rate = clock.add(ends).sub(clock.add(begins)).mul(timestep).max(TINY).reciprocal();
   const turn = to.rotation.mul(from.rotation.inverse());
   const spin = turn.toRotationVector().scale(rate);
   const shift = to.shift.sub(from.shift);

@@ -13,7 +13,7 @@ import {
 import type { Program } from '../../kernel/ir.ts';
 import { drive, motor } from '../rigid/drive.ts';
 import { followKeyframes } from '../rigid/keyframes.ts';
-import { stepWithImplicitContact } from '../rigid/leapfrog.ts';
+import { leapfrogStep } from '../rigid/leapfrog.ts';
 import { returnEmptyManifolds } from '../rigid/manifolds.ts';
 import { isRunning, progress } from '../rigid/state.ts';
 import { type Features, Settings, specializationsOf, startRollout } from '../rigid/step.ts';
@@ -27,7 +27,7 @@ export function openHand(): void {
   drive.set(0, { travel: motor.get().stroke });
 }
 
-/** Sets the hand on its way for the step that starts at `time`. Gives whether any keyframes are to come. */
+/** Commands the hand for the step that starts at `time`. Gives whether any keyframes are to come. */
 export function beginGraspStep(time: Float, timestep: Float): Bool {
   when(hand.get().clock.eq(0), () => {
     when(during('close').and(senses.get().onOther.gt(0)), forgetAllButSqueeze);
@@ -35,10 +35,11 @@ export function beginGraspStep(time: Float, timestep: Float): Bool {
   });
   commandFingers(timestep);
   const keyframesToCome = followKeyframes(time, timestep);
-  moveHand(timestep);
   clearSenses();
   return keyframesToCome;
 }
+
+const stepWithHand = leapfrogStep('stepWithHand', { hasContact: true, steer: moveHand });
 
 function trace(features: Features): Program {
   const advance = entryPoint(
@@ -50,7 +51,7 @@ function trace(features: Features): Program {
       });
       function step(index: Int): void {
         const keyframesToCome = beginGraspStep(index.toFloat().mul(timestep), timestep);
-        stepWithImplicitContact({ timestep, atStart: index.eq(0), pauses: false });
+        stepWithHand({ timestep, atStart: index.eq(0), pauses: false });
         when(isRunning(), () => judgeStep(timestep, maySleep));
         measureLull(timestep, steps.toFloat().mul(timestep), keyframesToCome.not());
       }

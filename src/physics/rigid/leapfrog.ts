@@ -72,12 +72,23 @@ const Step = {
   pauses: bool,
 };
 
-function stepper(name: string, hasContact: boolean) {
+interface Stages {
+  readonly hasContact: boolean;
+  /** Gives guided bodies their velocities for the substep between two shares of the step. */
+  steer?(timestep: Float, begins: Float, ends: Float): void;
+}
+
+export function leapfrogStep(name: string, { hasContact, steer }: Stages) {
   return lockstep(name, Step, ({ timestep, atStart, pauses }) => {
     const left = variable(float, timestep);
     function advance(index: Int): void {
       const resumes = isPaused();
-      when(resumes, resume, () => kick(chooseSubstep(timestep, left.get(), hasContact)));
+      when(resumes, resume, () => {
+        const length = chooseSubstep(timestep, left.get(), hasContact);
+        const shareWith = (toGo: Float): Float => timestep.sub(toGo).div(timestep);
+        steer?.(timestep, shareWith(left.get()), shareWith(left.get().sub(length)));
+        kick(length);
+      });
       const { substep } = leapfrog.get();
       const isFirst = index.eq(0);
       if (hasContact) {
@@ -94,5 +105,5 @@ function stepper(name: string, hasContact: boolean) {
   });
 }
 
-export const stepWithImplicitContact = stepper('stepWithImplicitContact', true);
-export const stepInFreeFlight = stepper('stepInFreeFlight', false);
+export const stepWithImplicitContact = leapfrogStep('stepWithImplicitContact', { hasContact: true });
+export const stepInFreeFlight = leapfrogStep('stepInFreeFlight', { hasContact: false });

@@ -16,8 +16,9 @@ export const MOST_SUBSTEPS = 64;
 const PER_SUBSTEP = {
   /** Radians that a body turns, if it is joined or about to touch. Its points then stray 0.1% from their arcs' chords. */
   turn: 0.1,
-  /** Shares of a pair's size: the travel of one body over the other's surface, and a·h², the travel that a kick adds. */
+  /** The travel of one body over another's surface, as a share of their pair's size. */
   travel: 0.25,
+  /** The travel a·h² that a kick adds, as a share of the body's own. */
   fall: TOLERANCE.touch,
   /** Radians of phase of a spring, or of a taut link's flutter. */
   phase: 0.5,
@@ -39,20 +40,22 @@ function turningOf(body: Int): Float {
   return moves(body, 'free').select(spin.mul(swing.div(reach.max(TINY)).sqrt()), spin);
 }
 
+/** Its acceleration in diameters, per second squared. It is zero unless the body is free. */
+function fallingOf(body: Int): Float {
+  const { acceleration, reach } = properties.get(body);
+  return acceleration.length().div(reach.mul(2).max(TINY));
+}
+
 function rateOfPair(pair: Pair): Float {
   const { first, second, size } = pair;
   const { velocity, spin } = relativeTwist(pair, twists.get(first), twists.get(second));
   const speed = velocity.length().add(spin.length().mul(properties.get(first).swing));
-  const acceleration = properties
-    .get(first)
-    .acceleration.length()
-    .max(properties.get(second).acceleration.length());
   const ofSpin = turningOf(first).max(turningOf(second)).div(PER_SUBSTEP.turn);
   const ofSpeed = isKind(bodies.get(second), 'plane').select(
     0,
     velocity.length().div(size.mul(PER_SUBSTEP.travel)),
   );
-  const ofSize = acceleration.div(size.mul(PER_SUBSTEP.fall)).sqrt();
+  const ofSize = fallingOf(first).max(fallingOf(second)).div(PER_SUBSTEP.fall).sqrt();
   return ofSpin.max(ofSpeed).max(speed.gt(size.mul(AT_REST).mul(ofSize)).select(ofSize, 0));
 }
 
