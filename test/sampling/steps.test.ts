@@ -188,3 +188,27 @@ describe('a ball under strong drag, at a long step', () => {
     expect(step).toEqual({ timestep: 0.05, halvedFrom: [] });
   });
 });
+
+it('a halving shortens the substeps that a fast world takes within its step', async () => {
+  const scene = ballScene(
+    { mass: 1, velocity: [1, 0, 0] },
+    {
+      timestep: 0.1,
+      duration: 0.5,
+      joints: [
+        {
+          name: 'rail',
+          type: 'prismatic',
+          body: 'ball',
+          anchor: [0, 0, 0],
+          axis: [1, 0, 0],
+          spring: { stiffness: 1600 },
+        },
+      ],
+    },
+  );
+  const { bodies, step } = await run(scene, { ...ONE_THREAD, halvings: 1 });
+  const error = Math.abs(bodies.ball.position.mean[0] - Math.sin(40 * 0.5) / 40);
+  expect(step.errors.bodies.ball.position[0] / error).toBeGreaterThan(0.9);
+  expect(step.errors.bodies.ball.position[0] / error).toBeLessThan(2);
+});

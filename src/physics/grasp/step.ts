@@ -44,9 +44,9 @@ const stepWithHand = leapfrogStep('stepWithHand', { hasContact: true, steer: mov
 function trace(features: Features): Program {
   const advance = entryPoint(
     { from: int, to: int, ...Settings },
-    ({ from, to, steps, timestep, maySleep, isRerun }) => {
+    ({ from, to, steps, timestep, maySleep, isRerun, refinement }) => {
       when(from.eq(0), () => {
-        startRollout(steps, isRerun);
+        startRollout(steps, isRerun, refinement);
         openHand();
       });
       function step(index: Int): void {

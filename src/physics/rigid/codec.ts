@@ -32,9 +32,9 @@ const IMMOVABLE = diagonal(ZERO);
 
 /** The entry point's arguments after `from` and `to`, in the order of `Settings`. */
 export function settingsOf(schedule: Schedule, isRerun = false): number[] {
-  const { duration, timestep, sleep } = schedule;
+  const { duration, timestep, sleep, halvings = 0 } = schedule;
   const steps = stepCount(schedule);
-  return [steps, timestep, duration - (steps - 1) * timestep, Number(sleep), Number(isRerun)];
+  return [steps, timestep, duration - (steps - 1) * timestep, Number(sleep), Number(isRerun), 2 ** halvings];
 }
 
 export function centerOfMassOf(body: WorldBody): Vector {

@@ -44,6 +44,7 @@ import {
   turnInertia,
   twists,
 } from './state.ts';
+import { substepRate } from './substeps.ts';
 
 /** All that a program is specialised for. Numbers of bodies, pairs and spheres are left to tables. */
 export interface Features {
@@ -102,10 +103,18 @@ export function driftUnder(contact: Features['contact'], timestep: Float, atStar
 }
 
 /** What follows `from` and `to` in the entry point's arguments. */
-export const Settings = { steps: int, timestep: float, lastTimestep: float, maySleep: bool, isRerun: bool };
+export const Settings = {
+  steps: int,
+  timestep: float,
+  lastTimestep: float,
+  maySleep: bool,
+  isRerun: bool,
+  refinement: float,
+};
 
 /** Before the first step. */
-export function startRollout(steps: Int, isRerun: Bool): void {
+export function startRollout(steps: Int, isRerun: Bool, refinement: Float): void {
+  substepRate.set(0, { refinement });
   forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation));
   // A gripper's jam is no failure, which only the end of its step can tell.
   const tolerated = steps.toFloat().mul(hasJoints.get() ? TOLERATED : 0);
@@ -131,7 +140,7 @@ function trace(features: Features, watching: Observer): Program {
   const { contact } = features;
   const advance = entryPoint({ from: int, to: int, ...Settings }, (args) => {
     const { from, to, steps } = args;
-    when(from.eq(0), () => startRollout(steps, args.isRerun));
+    when(from.eq(0), () => startRollout(steps, args.isRerun, args.refinement));
     const timestepOf = (index: Int): Float => index.eq(steps.sub(1)).select(args.lastTimestep, args.timestep);
     const timeOf = (index: Int): Float => index.toFloat().mul(args.timestep);
     const maySleep = (keyframesToCome: Bool): void =>

@@ -30,8 +30,11 @@ const AT_REST = 1e-5;
 /** The need fades by this factor in a step. An oscillation thus keeps one substep, as it must to keep its energy. */
 const FADING = 0.9;
 
-/** One row: substeps a second. */
-export const substepRate = worldArray('substepRate', { rate: float });
+/**
+ * One row: substeps a second, and the factor on what the rules ask for. A step that was halved to find its error must
+ * halve its substeps too, or both runs would take the same ones and agree.
+ */
+export const substepRate = worldArray('substepRate', { rate: float, refinement: float });
 
 /** A sphere's turning moves no part of its surface off itself. */
 function turningOf(body: Int): Float {
@@ -81,7 +84,10 @@ export const pieceOf = (remaining: Float, rate: Float): Float =>
 export function chooseSubstep(timestep: Float, left: Float, hasContact: boolean): Float {
   if (!hasContact) return left;
   const lingering = substepRate.get().rate.mul(left.eq(timestep).select(FADING, 1));
-  const rate = neededRate(timestep).max(lingering).min(timestep.reciprocal().mul(MOST_SUBSTEPS));
+  const rate = neededRate(timestep)
+    .mul(substepRate.get().refinement)
+    .max(lingering)
+    .min(timestep.reciprocal().mul(MOST_SUBSTEPS));
   substepRate.set(0, { rate });
   return pieceOf(left, rate.max(solverEffort.get().extraSubsteps.add(1).div(timestep)));
 }
