@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { BACKENDS } from '../../support/backends.ts';
 import { rolloutUnderChange } from '../../support/derivatives.ts';
-import { box, capsule, expectWithin, floor, meshBox, sphere, turn } from '../../support/scenes.ts';
+import { box, capsule, cylinder, expectWithin, floor, meshBox, sphere, turn } from '../../support/scenes.ts';
 
 const around = (mean, sd) => ({ mean, sd });
 
@@ -53,6 +53,10 @@ const SCENES = {
   'implicit contact of a ball and a keyframed one': {
     ...brief,
     bodies: [thrown(sphere(0.05), 0.07), pusher],
+  },
+  'implicit contact of a cylinder and a plane': {
+    ...brief,
+    bodies: [floor, thrown(cylinder(0.03, 0.1), 0.1)],
   },
   'implicit contact of a capsule and a plane': { ...brief, bodies: [floor, thrown(capsule(0.03, 0.1), 0.1)] },
   'implicit contact of a box and a plane': { ...brief, bodies: [floor, thrown(box(0.06), 0.06)] },

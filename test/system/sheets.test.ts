@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { run } from '../../../query/run.ts';
-import { compileScene } from '../../../scene/compile.ts';
-import { BACKENDS } from '../../support/backends.ts';
-import { box, cylinder, endOf, expectWithin, lathe, meshBox, rowsOf, sphere } from '../../support/scenes.ts';
+import { run } from '../../query/run.ts';
+import { compileScene } from '../../scene/compile.ts';
+import { BACKENDS } from '../support/backends.ts';
+import { box, cylinder, endOf, expectWithin, lathe, meshBox, rowsOf, sphere } from '../support/scenes.ts';
 
 /** Part of a sphere of radius 0.08 about the origin, from its lowest point up to a polar angle. */
 const cap = (angle, more = {}) =>
@@ -92,6 +92,16 @@ test('a keyframed bowl lifts a ball', async () => {
   const keyframes = [0, 0.1].map((z, i) => ({ time: 0.5 * i, position: [0, 0, z] }));
   const bodies = [{ name: 'bowl', shape: cap(1), motion: { keyframes } }, ball(-0.0739)];
   expectWithin((await endOf({ duration: 0.8, bodies })).thing.position[2], 0.026, 1e-4);
+});
+
+test.each([
+  ['a tray', fixed(TRAY)],
+  ['the end of a cylinder', { ...fixed(cylinder(0.1, 0.02)), position: [0, 0, -0.01] }],
+])('grains come to rest on %s', async (_, ground) => {
+  const region = { min: [-0.04, -0.04, 0.002], max: [0.04, 0.04, 0.015] };
+  const particles = [{ name: 'peas', type: 'grains', count: 8, radius: 0.004, region }];
+  const { measures } = await run({ duration: 0.2, bodies: [ground], particles }, { samples: 1, threads: 1 });
+  expectWithin(measures['peas.center.z'].mean, 0.004, 1e-4);
 });
 
 describe('what is a sheet', () => {

@@ -1,9 +1,9 @@
 /** Simplifying a mesh keeps what matters to the things that touch it. */
 import { describe, expect, test } from 'vitest';
-import { buildCollider } from '../../../spherepack/collision/build.ts';
-import { loadSolid } from '../../../spherepack/load.ts';
-import { BACKENDS } from '../../support/backends.ts';
-import { cylinder, endOf, expectWithin, floor, lathe, sphere } from '../../support/scenes.ts';
+import { buildCollider } from '../../spherepack/collision/build.ts';
+import { loadSolid } from '../../spherepack/load.ts';
+import { BACKENDS } from '../support/backends.ts';
+import { cylinder, endOf, expectWithin, floor, lathe, sphere } from '../support/scenes.ts';
 
 /** A disc 2 m across and 20 mm thick, with a hole through its middle whose wall has `rows` of faces. */
 function plate(hole, sides, rows = 1) {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { BACKENDS } from '../../support/backends.ts';
+import { BACKENDS } from '../support/backends.ts';
 import {
   box,
   capsule,
@@ -11,7 +11,7 @@ import {
   rowsOf,
   sphere,
   turn,
-} from '../../support/scenes.ts';
+} from '../support/scenes.ts';
 
 const ACROSS = turn(Math.PI / 2, 0, 0);
 
