@@ -46,6 +46,8 @@ export interface Continuum {
   readonly records: readonly Sized[];
   /** The law's other arrays, of any space. */
   readonly arrays: readonly Sized[];
+  /** Those whose sizes depend on the number of bodies. */
+  arraysFor?(bodyCount: number): readonly Sized[];
   /** What `Outset.read` needs of the law's crowd arrays. */
   readonly excerpts: readonly Excerpt[];
   /** Besides those that every region has. */

@@ -3,13 +3,15 @@ import type { Entry } from '../../src/continuum.ts';
 import type { Vector } from '../../src/math/vector.ts';
 import type { Values } from '../../src/model.ts';
 import {
-  COLLISION_RADIUS,
   FLUID_MEASURES,
   type Flow,
   fluidContinuum,
   fluidOutset,
+  panelRoom,
 } from '../../src/physics/fluid/codec.ts';
+import { COLLISION_RADIUS } from '../../src/physics/fluid/smoothing.ts';
 import type { World } from '../../src/world.ts';
+import { readMotion } from '../body.ts';
 import { readScalar } from '../distributions.ts';
 import type { Field } from '../field.ts';
 import type { SceneFluid } from '../particles/schema.ts';
@@ -20,6 +22,7 @@ import { checkCount, checkSameSpecies, declarerOf, declareSubstance, entriesOf }
 import { emit, fillerOf, tooMuch } from './filling.ts';
 import { bodyIndex, type LoadedContinuum, type Setting } from './kind.ts';
 import { crowdingOf, siteCount } from './lattice.ts';
+import { panellerOf } from './panels.ts';
 import { soundSpeedOf } from './sound.ts';
 
 /** Of water, in Pa s. */
@@ -135,10 +138,25 @@ export function loadFluids(scene: Scene, root: Field): LoadedContinuum {
         declareFlow(setting, entry, spacing, species[i].count, field),
       );
       const soundSpeedIn = soundSpeedOf(setting);
+      const free = (setting.scene.bodies ?? []).map(
+        (body, i) => readMotion(body, setting.root.at('bodies').at(i)).motion === 'free',
+      );
+      const subjects = setting.bodies.map(({ shape }, i) => ({ shape, isFree: free[i] }));
+      const panelsAt = panellerOf(subjects, spacing, panelRoom(continuum));
       return (values, world) => {
         const flows: Flow[] = [];
         for (const build of builders) flows.push(build(values, world, flows));
-        return fluidOutset(continuum, flows, spacing, stated ?? soundSpeedIn(world, flows, spacing));
+        const surfaces = {
+          panels: panelsAt(world.bodies.map(({ stretch }) => stretch)),
+          masses: world.bodies.map(({ mass }, i) => (free[i] ? mass : undefined)),
+        };
+        return fluidOutset(
+          continuum,
+          flows,
+          spacing,
+          stated ?? soundSpeedIn(world, flows, spacing),
+          surfaces,
+        );
       };
     },
   };

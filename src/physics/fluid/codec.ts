@@ -12,12 +12,14 @@ import {
 } from '../../continuum.ts';
 import { type Box, inUnit, rangesOf } from '../../grains.ts';
 import { inverted, placed } from '../../math/pose.ts';
-import { vectorAt } from '../../math/vector.ts';
+import { dot, type Vector, vectorAt } from '../../math/vector.ts';
 import { zeros } from '../points/codec.ts';
 import { ESCAPED, lives, places } from '../points/state.ts';
+import { ambientArrays, ambients } from './ambient.ts';
 import { ease, easingArrays } from './ease.ts';
-import { applyForces, findForces } from './forces.ts';
-import { SUPPORT } from './smoothing.ts';
+import { applyForces, findForces, restoreRadii } from './forces.ts';
+import { loadBodies, panelArrays, panelled, panels } from './panels.ts';
+import { COLLISION_RADIUS, SUPPORT } from './smoothing.ts';
 import { conditions, forces, medium, viscosities } from './state.ts';
 import { shelters, wallArrays } from './walls.ts';
 
@@ -25,7 +27,8 @@ const FLUID: Law = {
   name: 'fluid',
   hasNeighbours: true,
   start: () => ease,
-  steer: () => [findForces, applyForces],
+  steer: () => [findForces, loadBodies, applyForces],
+  finish: () => restoreRadii,
 };
 
 /** One entry, in one world. */
@@ -39,8 +42,16 @@ export interface Flow {
   readonly container: (Box & { readonly body: number }) | undefined;
 }
 
-/** In spacings. Pressure keeps a particle half a spacing from a wall, and collision catches one that has too little. */
-export const COLLISION_RADIUS = 1 / 3;
+/** A piece of a body's surface, in the body's frame. */
+export interface Panel {
+  readonly body: number;
+  readonly place: Vector;
+  /** Outward, in m². */
+  readonly area: Vector;
+}
+
+/** The most panels of a world. It holds their cost to about that of the particles. */
+export const panelRoom = (continuum: Pick<Continuum, 'species'>): number => 4 * pointCount(continuum) + 4096;
 
 /** In a substep: how many spacings sound goes, and a particle; and ν·h over the square of the spacing. */
 const [COURANT, LONGEST_MOVE, DIFFUSION] = [0.6, 0.25, 0.1];
@@ -63,8 +74,18 @@ export function fluidContinuum(species: readonly Entry[]): Continuum {
       [medium, 1],
       [viscosities, species.length],
     ],
-    arrays: [[conditions, points], [forces, points], ...wallArrays(points), ...easingArrays(points)],
-    excerpts: [[conditions, points]],
+    arrays: [
+      [conditions, points],
+      [forces, points],
+      ...wallArrays(points),
+      ...ambientArrays(points),
+      ...easingArrays(points),
+    ],
+    arraysFor: (bodyCount) => panelArrays(points, panelRoom({ species }), bodyCount),
+    excerpts: [
+      [conditions, points],
+      [ambients, points],
+    ],
     regionMeasures: [...volumes, ...inUnit('Pa', 'pressure')],
   };
 }
@@ -75,8 +96,10 @@ function readFlows(
   spacing: number,
   view: PointView,
 ): Reading {
-  const conditionOf = (point: number) =>
-    conditions.layout.decode(view.excerpts[0], point * conditions.info.stride);
+  const conditionOf = (point: number) => ({
+    ...conditions.layout.decode(view.excerpts[0], point * conditions.info.stride),
+    ambient: ambients.layout.decode(view.excerpts[1], point * ambients.info.stride).pressure,
+  });
   const meanOver = (
     points: readonly number[],
     term: (own: ReturnType<typeof conditionOf>) => number,
@@ -101,8 +124,52 @@ function readFlows(
   });
   return {
     measures,
-    inRegion: (points) => [volumeOf(points), meanOver(points, ({ stress, fill }) => stress * fill * fill)],
+    inRegion: (points) => [
+      volumeOf(points),
+      meanOver(points, ({ ambient, stress, fill }) => ambient + stress * fill * fill),
+    ],
   };
+}
+
+function encodePanels({ panels: given, masses }: Surfaces) {
+  const [words, flags] = [[] as number[], new Float32Array(masses.length * panelled.info.stride)];
+  for (const panel of given) {
+    panels.layout.encode({ ...panel, pressure: 0 }, words);
+    flags[panel.body * panelled.info.stride] = 1;
+  }
+  return [
+    [panels, Float32Array.from(words)],
+    [panelled, flags],
+  ] as const;
+}
+
+/** The bodies of a world, as its fluids meet them. */
+interface Surfaces {
+  readonly panels: readonly Panel[];
+  /** By body, in kilograms. One that is not free has none. */
+  readonly masses: readonly (number | undefined)[];
+}
+
+/**
+ * In spacings of head: by how much the ambient pressure stays below the true one. A whole spacing keeps it off the free
+ * surface, where it would rock a very light body, and leaves a yield stress of about a fifth of that head. Where a body
+ * or a fluid is so near the density of another that this could hold it, the margin is half the head of its excess weight.
+ */
+function marginOf(flows: readonly Flow[], { panels: given, masses }: Surfaces, spacing: number): number {
+  const volumes = masses.map(() => 0);
+  for (const { body, place, area } of given) volumes[body] += dot(place, area) / 3;
+  const solids = masses.flatMap((mass, body) =>
+    mass && volumes[body] > 0
+      ? [{ density: mass / volumes[body], size: Math.cbrt(volumes[body]) / spacing }]
+      : [],
+  );
+  const liquids = flows.map(({ density, points }) => ({ density, size: Math.cbrt(points.length) }));
+  const heads = flows.flatMap(({ density: around }) =>
+    [...solids, ...liquids.filter(({ density }) => density !== around)]
+      .filter(({ density }) => density > around / 2)
+      .map(({ density, size }) => Math.abs(density / around - 1) * size),
+  );
+  return Math.min(1, Math.min(...heads) / 2);
 }
 
 /** `soundSpeed` is that in the densest fluid. */
@@ -111,10 +178,14 @@ export function fluidOutset(
   flows: readonly Flow[],
   spacing: number,
   soundSpeed: number,
+  surfaces: Surfaces,
 ): Outset {
   const bulkModulus = Math.max(...flows.map(({ density }) => density)) * soundSpeed ** 2;
   const records: number[] = [];
-  medium.layout.encode({ spacing, bulkModulus }, records);
+  medium.layout.encode(
+    { spacing, bulkModulus, panels: surfaces.panels.length, margin: marginOf(flows, surfaces, spacing) },
+    records,
+  );
   const substeps = flows.flatMap(({ density, viscosity }) => {
     const speed = Math.sqrt(bulkModulus / density);
     const damping = Math.max(0, LEAST_VISCOSITY * density * speed * spacing - viscosity);
@@ -133,7 +204,10 @@ export function fluidOutset(
     shadow: Math.SQRT1_2 / COLLISION_RADIUS,
     encode: () => ({
       records,
-      crowd: [conditions, shelters].map((array) => zeros(array, pointCount(continuum))),
+      crowd: [
+        ...[conditions, ambients, shelters].map((array) => zeros(array, pointCount(continuum))),
+        ...encodePanels(surfaces),
+      ],
     }),
     read: (view) => readFlows(continuum, flows, spacing, view),
   };

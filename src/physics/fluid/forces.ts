@@ -1,6 +1,7 @@
 /**
  * Weakly compressible SPH, in two passes over the neighbours: density, and then pressure and viscosity. Particles have
- * equal volumes at rest, and density is summed over volumes, so that fluids of different densities can meet.
+ * equal volumes at rest, and density is summed over volumes, so that fluids of different densities can meet. Most of the
+ * pressure acts as ambient.ts describes.
  */
 import {
   eachItem,
@@ -21,15 +22,19 @@ import { neighbours } from '../points/neighbours.ts';
 import { react } from '../points/reactions.ts';
 import { entryOf, isThere, paces, places, substep } from '../points/state.ts';
 import { poses, twists } from '../rigid/state.ts';
-import { fallAt, OWN_WEIGHT, weightAt } from './smoothing.ts';
+import { AmbientFit, ambientForce, ambients, nextAmbients } from './ambient.ts';
+import { COLLISION_RADIUS, fallAt, OWN_WEIGHT, weightAt } from './smoothing.ts';
 import { conditions, forces, medium, viscosities } from './state.ts';
-import { feelWalls, forEachWall, shelters } from './walls.ts';
+import { feelWalls, forEachWall, ifInFilm, shelters } from './walls.ts';
 
 /** Pressure looks this many substeps ahead. That is a bulk viscosity: it damps sound, and no flow that keeps its volume. */
 const FORESIGHT = 1;
 
 /** A particle's pressure on a wall is stable, at the longest substep, if the wall has this share of its mass. */
 const STEADYING = 1;
+
+/** A film resists being squeezed or pulled open, as a real one does: each wall takes this share of its speed in a substep. */
+const SQUEEZING = 0.25;
 
 /** `apart` leads from the neighbour to the point, in spacings. */
 function forEachNeighbour(point: Int, visit: (other: Int, apart: Vec3) => void): void {
@@ -46,11 +51,17 @@ const excessOf = (fill: Float): Float => fill.sub(1).max(0);
 /** A free surface lacks neighbours, so a lack of density is no tension. */
 const sumDensities = eachItem('sumDensities', particleCount, (point) => {
   const sum = variable(float, shelters.get(point).solid.add(OWN_WEIGHT));
-  forEachNeighbour(point, (_, apart) => sum.update((sofar) => sofar.add(weightAt(apart.length()))));
+  const fit = new AmbientFit(point);
+  forEachNeighbour(point, (other, apart) => {
+    const distance = apart.length();
+    sum.update((sofar) => sofar.add(weightAt(distance)));
+    fit.add(other, apart, distance);
+  });
   const fill = sum.get();
   const [excess, before] = [excessOf(fill), excessOf(conditions.get(point).fill)];
   const pressure = medium.get().bulkModulus.mul(excess.add(excess.sub(before).mul(FORESIGHT)).max(0));
-  conditions.set(point, { ...viscosities.get(entryOf(point)), stress: pressure.div(fill.squared()), fill });
+  const stress = fit.finish(pressure, fill).div(fill.squared());
+  conditions.set(point, { ...viscosities.get(entryOf(point)), stress, fill });
 });
 
 /** Viscosity is that of Morris, Fox and Zhu (1997). Damping is Monaghan's artificial viscosity, along the line of centres. */
@@ -88,20 +99,39 @@ function kick(point: Int): void {
   const { position } = places.get(point);
   const { velocity, inverseMass } = paces.get(point);
   const { stress, viscosity } = conditions.get(point);
-  const total = variable(vec3, forces.get(point).force.scale(substep()));
+  const { gradient, pressure } = nextAmbients.get(point);
+  const total = variable(vec3, forces.get(point).force.add(ambientForce(point)).scale(substep()));
   forEachWall(point, ({ body, normal, distance, push, drag }) => {
     const at = position.sub(normal.scale(distance.mul(spacing)));
     const slip = velocityAt(twists.get(body), at.sub(poses.get(body).position)).sub(velocity);
+    const resisting = shelters.get(point).carrier.ge(0).select(Float.of(SQUEEZING).div(inverseMass), 0);
     const impulse = normal
       .scale(stress.mul(spacing).mul(push))
       .add(slip.scale(viscosity.mul(drag)))
-      .scale(spacing.mul(substep()));
+      .scale(spacing.mul(substep()))
+      .add(normal.scale(slip.dot(normal).mul(resisting)));
     total.update((sum) => sum.add(impulse));
     const spring = normal.scale(push.mul(Float.of(STEADYING).div(inverseMass).sqrt()));
-    react({ point, body, impulse, at, mass: Float.of(0), spring });
+    react({ point, body, impulse, at, mass: resisting, spring });
+  });
+  ifInFilm(point, (body, normal) => {
+    const mass = inverseMass.reciprocal();
+    const slip = velocityAt(twists.get(body), position.sub(poses.get(body).position)).sub(velocity);
+    const impulse = slip.scale(mass).sub(total.get()).across(normal);
+    total.update((sum) => sum.add(impulse));
+    react({ point, body, impulse, at: position, mass });
   });
   paces.set(point, { velocity: velocity.add(total.get().scale(inverseMass)) });
+  ambients.set(point, { gradient, pressure });
+  places.set(point, {
+    radius: spacing.mul(COLLISION_RADIUS).mul(Float.of(1).sub(shelters.get(point).shrinkage)),
+  });
 }
+
+/** A particle in a film collides as a smaller one. */
+export const restoreRadii: Routine = eachItem('restoreRadii', particleCount, (point) =>
+  when(isThere(point), () => places.set(point, { radius: medium.get().spacing.mul(COLLISION_RADIUS) })),
+);
 
 export const applyForces: Routine = eachItemAlone('kickFluid', particleCount, (point) =>
   when(isThere(point), () => kick(point)),

@@ -7,6 +7,9 @@ import { Float } from '../../kernel/index.ts';
 /** In spacings. */
 export const SUPPORT = 2;
 
+/** In spacings. Pressure keeps a particle half a spacing from a wall, and collision catches one that has too little. */
+export const COLLISION_RADIUS = 1 / 3;
+
 const SCALE = 1 / (4 * Math.PI);
 export const OWN_WEIGHT = 4 * SCALE;
 
@@ -23,6 +26,9 @@ export const fallAt = (q: Float): Float =>
     .squared()
     .sub(short(q, 1).squared().mul(4))
     .mul(3 * SCALE);
+
+/** That over the distance: the gradient of the weight is minus this times the offset. */
+export const slopeAt = (q: Float): Float => fallAt(q).div(q.max(1e-3));
 
 /** The weight of a whole layer of particles at a distance s: 2π ∫ w(q) q dq, from s on. */
 export const layerWeightAt = (s: Float): Float =>

@@ -2,6 +2,10 @@
  * Bodies as walls of a fluid. A particle near one sees its own layer mirrored in it: that makes up the density that the
  * missing neighbours would, and its gradient is the wall's push. A lattice half a spacing from a wall is thus at rest.
  * Walls are tangent planes, which a particle keeps in their bodies' frames until it has moved along them.
+ *
+ * A real fluid drains from between two bodies, where the last layer of particles would hold them apart. So where a free
+ * body is closer than that layer is thick, the layer becomes a film: its particles shrink with
+ * the gap, go with that body, and take their pressure from their surroundings.
  */
 import type { Sized } from '../../kernel/binding.ts';
 import {
@@ -26,7 +30,7 @@ import { above, FACES, forEachBodyAround, leastDistance } from '../particles/sta
 import { formerFrameOf } from '../points/collide.ts';
 import { clock, places } from '../points/state.ts';
 import { closingOf } from '../points/surroundings.ts';
-import { placementOf } from '../rigid/state.ts';
+import { moves, placementOf } from '../rigid/state.ts';
 import { layerGripAt, layerWeightAt, SUPPORT } from './smoothing.ts';
 import { medium } from './state.ts';
 
@@ -36,14 +40,42 @@ const MOST_WALLS = 6;
 /** In spacings: how far a wall is felt, how much farther it is looked for, and how far a curved one passes for flat. */
 const [REACH, MARGIN, FLAT] = [SUPPORT / 2, 0.3, 0.03];
 
+/** The least cosines of the angle at which a free body's wall and another form a wedge, and a gap that can hold a film. */
+const FACING = { wedge: 0.3, film: 0.85 };
+
+const FILM = {
+  /** In spacings: the most that one layer can hold two walls apart. */
+  thickness: 1.3,
+  /** The least share of its radius with which a particle collides. */
+  thinnest: 0.02,
+  /** The share of its former self that it regains in a substep. */
+  recovery: 0.002,
+};
+
 /** By point, `MOST_WALLS` slots. In the body's frame: where the point was, and the normal; `height` is how far it was. */
 const planes = crowdArray('wallPlanes', { seen: vec3, height: float, normal: vec3, body: int, slack: float });
 
-/** By slot, for this substep: the normal in the world, the distance in spacings, and its layer's weight. */
-const faces = crowdArray('wallFaces', { normal: vec3, distance: float, weight: float });
+/** By slot, for this substep: the normal in the world, the distance in spacings, its layer's weight, and how much of a change in that counts. */
+const faces = crowdArray('wallFaces', {
+  normal: vec3,
+  distance: float,
+  weight: float,
+  felt: float,
+});
 
-/** By point. Walls are looked for again when it has used up its `leeway`, in metres. */
-export const shelters = crowdArray('shelters', { walls: int, leeway: float, solid: float });
+/**
+ * By point. Walls are looked for again when it has used up its `leeway`, in metres. `wedged` is 1 in a wedge. In a film,
+ * `carrier` is the free body's slot, `film` is 1, and `shrinkage` is the share of its radius that the point has lost.
+ */
+export const shelters = crowdArray('shelters', {
+  walls: int,
+  leeway: float,
+  solid: float,
+  wedged: float,
+  carrier: int,
+  film: float,
+  shrinkage: float,
+});
 
 export const wallArrays = (points: number): Sized[] => [
   [planes, points * MOST_WALLS],
@@ -127,6 +159,42 @@ function placeFaces(point: Int): Bool {
   return hold.get();
 }
 
+/** A particle that leaves a film is far too near its walls, so it becomes an ordinary one only by degrees. */
+function feelGaps(point: Int): void {
+  const narrowest = variable(float, FILM.thickness);
+  shelters.set(point, { wedged: 0, carrier: -1 });
+  forEachSlot(point, (slot) => {
+    const { body } = planes.get(slot);
+    when(moves(body, 'free'), () =>
+      forEachSlot(point, (other) => {
+        const [a, b] = [faces.get(slot), faces.get(other)];
+        const facing = planes.get(other).body.eq(body).select(0, a.normal.dot(b.normal).neg());
+        const gap = a.distance.add(b.distance);
+        when(facing.gt(FACING.wedge), () => shelters.set(point, { wedged: 1 }));
+        when(facing.gt(FACING.film).and(gap.lt(narrowest.get())), () => {
+          narrowest.set(gap);
+          shelters.set(point, { carrier: slot });
+        });
+      }),
+    );
+  });
+  const { film, shrinkage } = shelters.get(point);
+  const lack = Float.of(1).sub(narrowest.get().div(FILM.thickness));
+  shelters.set(point, {
+    film: shelters.get(point).carrier.ge(0).select(1, film.sub(FILM.recovery).max(0)),
+    shrinkage: shrinkage
+      .sub(FILM.recovery)
+      .max(lack)
+      .min(1 - FILM.thinnest),
+  });
+}
+
+/** In a solo procedure: if the point is in a film, visits the wall of the free body that it goes with. */
+export function ifInFilm(point: Int, visit: (body: Int, normal: Vec3) => void): void {
+  const { carrier } = shelters.get(point);
+  when(carrier.ge(0), () => visit(planes.get(carrier).body, faces.get(carrier).normal));
+}
+
 /**
  * How much of a wall counts towards density, and how much of a change in it does. Walls at right angles hide each other
  * as independent shares do, and of two that face the same way only the nearer counts.
@@ -153,9 +221,11 @@ export function feelWalls(point: Int): void {
     findWalls(point);
     placeFaces(point);
   });
+  feelGaps(point);
   const solid = variable(float, 0);
   forEachSlot(point, (slot) => {
-    const { counted } = exposureOf(point, slot);
+    const { counted, felt } = exposureOf(point, slot);
+    faces.set(slot, { felt });
     solid.update((sum) => sum.add(faces.get(slot).weight.mul(counted)));
   });
   shelters.set(point, { solid: solid.get(), leeway: shelters.get(point).leeway.sub(closingOf(point)) });
@@ -166,6 +236,8 @@ export interface Wall {
   readonly normal: Vec3;
   /** In spacings. */
   readonly distance: Float;
+  /** The share of it that other walls do not hide. */
+  readonly exposure: Float;
   /** The push, in units of stress × spacing², and the drag, in units of viscosity × spacing × speed. */
   readonly push: Float;
   readonly drag: Float;
@@ -174,14 +246,15 @@ export interface Wall {
 /** In a solo procedure. The mirrored layer is twice as far as the wall, and slips twice as fast. */
 export function forEachWall(point: Int, visit: (wall: Wall) => void): void {
   forEachSlot(point, (slot) => {
-    const { normal, distance } = faces.get(slot);
+    const { normal, distance, felt } = faces.get(slot);
     when(distance.lt(REACH), () => {
       const apart = distance.max(0).mul(2);
-      const grip = layerGripAt(apart).mul(exposureOf(point, slot).felt);
+      const grip = layerGripAt(apart).mul(felt);
       visit({
         body: planes.get(slot).body,
         normal,
         distance,
+        exposure: felt,
         push: grip.mul(apart).mul(2),
         drag: grip.mul(4),
       });

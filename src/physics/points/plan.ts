@@ -53,6 +53,7 @@ export function pointAttachment(
       ...surroundingArrays(points, bodyCount),
       ...reactionArrays(points, bodyCount, room.touches),
       ...continuum.arrays,
+      ...(continuum.arraysFor?.(bodyCount) ?? []),
     ],
   });
 }

@@ -70,6 +70,8 @@ const parts = crowdArray('pointReactionParts', Reaction);
 const reactions = worldArray('pointReactions', Reaction);
 const formerTwists = worldArray('formerTwists', { velocity: vec3, spin: vec3 });
 const yieldings = worldArray('yieldings', { share: float });
+/** By body: the impulse of a field that a law integrates over its surface. It acts whole, in the next substep. */
+export const fieldLoads = worldArray('fieldLoads', Wrench);
 const crowding = worldArray('crowding', { touches: int });
 
 export const reactionArrays = (points: number, bodyCount: number, touchRoom: number): Sized[] => [
@@ -80,6 +82,7 @@ export const reactionArrays = (points: number, bodyCount: number, touchRoom: num
   [reactions, bodyCount],
   [formerTwists, bodyCount],
   [yieldings, bodyCount],
+  [fieldLoads, bodyCount],
   [crowding, 1],
 ];
 
@@ -199,14 +202,20 @@ export function bookReactions(): void {
   abandonIf(crowding.get().touches.gt(census.get().touchRoom), 'out-of-touches');
   const seconds = substep();
   const share = seconds.div(seconds.max(AVERAGING));
-  forAllBodies((body) => recordLoad(body, reactions.get(body).felt, { substep: seconds, seconds, share }));
+  forAllBodies((body) =>
+    recordLoad(body, bothWrenches(reactions.get(body).felt, fieldLoads.get(body)), {
+      substep: seconds,
+      seconds,
+      share,
+    }),
+  );
 }
 
 /** Lockstep code, when the bodies' own forces have acted. */
 export function payReactions(): void {
   forEachBody('free', (body) => {
     const { moving, springs } = reactions.get(body);
-    const { push, turn } = scaledWrench(moving, shareOf(body));
+    const { push, turn } = bothWrenches(scaledWrench(moving, shareOf(body)), fieldLoads.get(body));
     const unloaded = twists.get(body);
     const loaded = afterImpulse(unloaded, mobilityOf(body), Vec3.ZERO, push, turn);
     // Added inertia holds back a part of all that has changed the body's motion, be it contact, gravity or pressure.

@@ -13,7 +13,8 @@ import {
   when,
 } from '../../kernel/index.ts';
 import { velocityAt } from '../contact-law.ts';
-import { particleCount } from '../particles/control.ts';
+import { forEachFiled } from '../particles/bins.ts';
+import { flags, particleCount } from '../particles/control.ts';
 import { Fold, forEachInTile, tileCount } from '../particles/tiles.ts';
 import { poses, properties, twists } from '../rigid/state.ts';
 import { moorings, skin } from './neighbours.ts';
@@ -44,6 +45,15 @@ export function areListsStale(): Bool {
   const { ahead, behind, changed } = stir.latest();
   const spread = ahead.add(behind).map((sum) => sum.sub(2 * OFFSET).max(0));
   return changed.gt(0).or(spread.lengthSquared().gt(1));
+}
+
+/** In a solo procedure, once the lists are up to date: visits at least the points within `range` of a place. */
+export function forEachPointAround(place: Vec3, range: Float, visit: (point: Int) => void): void {
+  const { ahead, behind } = stir.latest();
+  // The bins hold the points where they were. All have since made one shift, to within half a skin.
+  const shift = ahead.sub(behind).scale(flags.get().stale.gt(0).select(0, skin().mul(0.5)));
+  const [center, reach] = [place.sub(shift), range.add(skin().mul(0.5))];
+  forEachFiled(center, reach, (four) => four.center.sub(center).lengthSquared().lt(reach.squared()), visit);
 }
 
 /** A point that was due `late` seconds ago is given the way that it has missed, as far as its radius makes that safe. */
