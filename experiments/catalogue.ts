@@ -77,6 +77,13 @@ export const EXPERIMENTS: ReadonlyMap<string, Experiment> = new Map<string, Expe
     },
   ],
   [
+    'pushes',
+    {
+      description: 'predicts 1,053 measured pushes of three steel shapes, beside a model fitted to them',
+      load: async () => (await import('./pushes.ts')).pushes,
+    },
+  ],
+  [
     'speed',
     {
       description: 'rollouts against MuJoCo, grains against Rapier, scaling and compile time',

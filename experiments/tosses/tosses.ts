@@ -2,14 +2,13 @@
  * Real tosses of a cube onto a table (Pfrommer, Halm and Posa; DAIR Lab), scored as in Acosta, Yang and Posa,
  * "Validating Robotics Simulators on Real-World Impacts" (2022).
  */
-import { readFile } from 'node:fs/promises';
-import Papa from 'papaparse';
 import { run, type Scene, type SceneBody } from '../../index.ts';
 import { diagonal } from '../../src/math/matrix.ts';
 import { rotate, rotationBetween, toUnit } from '../../src/math/rotation.ts';
 import { distance, norm, type Vector } from '../../src/math/vector.ts';
 import type { Pose } from '../../src/world.ts';
 import { type Conditions, dataFile, meanOf } from '../experiment.ts';
+import { readRows } from '../rows.ts';
 
 export const EDGE = 0.1048;
 export const FRAME = 1 / 148;
@@ -27,22 +26,14 @@ export interface Toss {
   readonly poses: readonly Pose[];
 }
 
-async function readRows(file: string): Promise<Row[]> {
-  return Papa.parse<Row>(await readFile(file, 'utf8'), {
-    header: true,
-    dynamicTyping: true,
-    skipEmptyLines: true,
-  }).data;
-}
-
 const poseOf = ({ x, y, z, qw, qx, qy, qz }: Row): Pose => ({
   position: [x, y, z],
   orientation: toUnit({ w: qw, x: qx, y: qy, z: qz }),
 });
 
 export async function readTosses(conditions: Conditions): Promise<Toss[]> {
-  const starts = await readRows(dataFile(conditions, 'cube-toss/start-states.csv'));
-  const frames = await readRows(dataFile(conditions, 'cube-toss/tosses.csv'));
+  const starts = await readRows<Row>(dataFile(conditions, 'cube-toss/start-states.csv'));
+  const frames = await readRows<Row>(dataFile(conditions, 'cube-toss/tosses.csv'));
   const measured = new Map(frames.map((row) => [`${row.toss} ${row.frame}`, poseOf(row)]));
   return starts.map((start) => ({
     toss: start.toss,
