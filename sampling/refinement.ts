@@ -137,12 +137,12 @@ export class Refinement<Found extends Difference> {
     const mostHalvings = rules.halvings ?? rules.mostHalvings;
     let earlier = new Map<number, number>();
     for (let halvings = rules.halvings ?? this.halvedFrom.length; ; halvings++) {
-      const samples = this.startOf(block + 1);
-      const verdict = await judgeStep(this.compare, halvings, { ...rules, samples, pairs }, earlier);
+      const [samples, isLast] = [this.startOf(block + 1), halvings >= mostHalvings];
+      const verdict = await judgeStep(this.compare, halvings, { ...rules, samples, pairs }, earlier, isLast);
       earlier = new Map(
         verdict.differences.flatMap(({ bias, isTooLarge }, i) => (isTooLarge ? [[i, bias]] : [])),
       );
-      if (earlier.size === 0 || halvings >= mostHalvings) return verdict;
+      if (earlier.size === 0 || isLast) return verdict;
     }
   }
 }
@@ -155,13 +155,15 @@ export const pairsFor = (samples: number): number =>
  * A sequential test of one step: the pairs double until a bias shows, none is possible, or they reach their limit.
  *
  * `earlier` has the biases that the last, longer step was left for. Even a second-order method keeps a quarter of
- * each, so that much is assumed unless the pairs rule it out, and one standard error confirms more.
+ * each, so that much is assumed unless the pairs rule it out, and one standard error confirms more. With `isLast` no
+ * shorter step can follow, so a bias that has shown is still worth measuring well.
  */
 export async function judgeStep<Found extends Difference>(
   compare: Compare<Found>,
   halvings: number,
   { samples, pairs: [first, most], falseAlarms }: Pick<RefinementRules, 'samples' | 'pairs' | 'falseAlarms'>,
   earlier: ReadonlyMap<number, number> = new Map(),
+  isLast = false,
 ): Promise<Verdict<Found>> {
   for (let pairs = first; ; pairs *= 2) {
     const measured = await compare(halvings, pairs);
@@ -175,17 +177,23 @@ export async function judgeStep<Found extends Difference>(
       const allowed = allowedError(found, samples);
       const kept = (earlier.get(i) ?? 0) / 4;
       const isShown = Math.abs(bias) > (pairs >= most && bias * kept > 0 ? 1 : critical) * noise;
+      // A difference that has changed sign without shrinking is scatter among steps. It has no trend to extrapolate, and
+      // halving would not reduce it.
+      if (isShown && bias * kept < 0 && Math.abs(bias) > 2 * Math.abs(kept))
+        return { ...found, bias: bias / 2, isShown, isTooLarge: false };
       if (isShown || kept === 0 || Math.abs(bias - kept) >= 2 * noise)
         return { ...found, isShown, isTooLarge: isShown && Math.abs(bias) > allowed };
       // A bias that is only assumed has to exceed the whole sampling error.
       return { ...found, bias: kept, isShown: true, isTooLarge: Math.abs(kept) > 2 * allowed };
     });
-    const isSuspicious = most > first && open.some(({ bias, noise }) => Math.abs(bias) > SUSPICIOUS * noise);
-    if (
-      differences.some(({ isTooLarge }) => isTooLarge) ||
-      open.length === 0 ||
-      pairs >= (isSuspicious ? 4 * most : most)
-    )
+    const isSuspicious =
+      most > first &&
+      differences.some(
+        ({ bias, noise, isShown }, i) =>
+          !isShown && open.includes(measured[i]) && Math.abs(bias) > SUSPICIOUS * noise,
+      );
+    const isRefuted = !isLast && differences.some(({ isTooLarge }) => isTooLarge);
+    if (isRefuted || open.length === 0 || pairs >= (isSuspicious ? 4 * most : most))
       return { halvings, pairs, differences };
   }
 }

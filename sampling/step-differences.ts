@@ -48,14 +48,18 @@ function scalesOf(model: Model, pairs: readonly Pair[]): { magnitude: number; ne
     }));
     const fastest = (key: 'velocity' | 'angularVelocity'): number =>
       rms(ends.map(({ start, end }) => Math.max(norm(start[key]), norm(end[key]))));
-    const travel = rms(ends.map(({ start, end }) => distance(startingPose(start).position, end.position)));
+    const travel = rms(
+      ends.map(({ start, end }) =>
+        Math.max(distance(startingPose(start).position, end.position), norm(end.velocity) * duration),
+      ),
+    );
     const [speed, spin] = [fastest('velocity'), fastest('angularVelocity')];
     // A plane that moves has no size of its own.
     const radius = Number.isFinite(collider.radius) && collider.radius > 0 ? collider.radius : 1;
     const length = NEGLIGIBLE.radius * radius + NEGLIGIBLE.travel * travel;
     const angle = length / radius + NEGLIGIBLE.travel * spin * duration;
-    // The quicker of the run's own pace and that of a fall through the body's radius.
-    const rate = Math.max(duration > 0 ? 1 / duration : 0, Math.sqrt(gravity / radius));
+    // What turns a length into a speed: the quickest of the run itself, a fall through the radius, and the spin.
+    const rate = Math.max(duration > 0 ? 1 / duration : 0, Math.sqrt(gravity / radius), spin);
     return [
       { magnitude: radius + travel, negligible: length },
       { magnitude: 1, negligible: angle },

@@ -96,6 +96,13 @@ describe('the step of a scene', () => {
     expect(warnings).toEqual([expect.stringMatching(/still changes ball.position.*--halvings 5/)]);
   });
 
+  it('stops where the mean only scatters from step to step, and has that scatter as its error', async () => {
+    const { step, error, warnings } = await runWith(
+      (x, timestep) => x + 0.1 * (-1) ** Math.log2(STEP / timestep),
+    );
+    expect([step.halvedFrom, error, warnings]).toEqual([[0], expect.closeTo(0.2, 2), []]);
+  });
+
   it('shortens for later samples, each of which can still be replayed alone', async () => {
     const endOf = (x, timestep) => x + (0.012 * timestep) / STEP;
     const ends = [];
