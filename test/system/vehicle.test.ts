@@ -73,7 +73,8 @@ test('past half a turn, travel is still the length of the path, and heading keep
     wheelbase: 1.2,
     roadWheels: { count: 2 },
   };
-  const rows = await rowsOn('cpu', driving(2.6, PLANE, vehicle), 10);
+  const rows = [];
+  await run(driving(2.6, PLANE, vehicle), { every: 10, stepCheck: false, onSample: (row) => rows.push(row) });
   const places = rows.map(({ bodies }) => bodies['crawler.chassis'].position);
   const length = places
     .slice(1)
