@@ -172,20 +172,23 @@ export async function judgeStep<Found extends Difference>(
     );
     // Bonferroni's correction, for the quantities that might yet ask for a shorter step.
     const critical = studentQuantile(1 - falseAlarms / 2 / Math.max(1, open.length), Math.max(1, pairs - 1));
-    const differences = measured.map((found, i) => {
+    const judged = measured.map((found, i) => {
       const { bias, noise } = found;
       const allowed = allowedError(found, samples);
       const kept = (earlier.get(i) ?? 0) / 4;
       const isShown = Math.abs(bias) > (pairs >= most && bias * kept > 0 ? 1 : critical) * noise;
-      // A difference that has changed sign without shrinking is scatter among steps. It has no trend to extrapolate, and
-      // halving would not reduce it.
-      if (isShown && bias * kept < 0 && Math.abs(bias) > 2 * Math.abs(kept))
-        return { ...found, bias: bias / 2, isShown, isTooLarge: false };
       if (isShown || kept === 0 || Math.abs(bias - kept) >= 2 * noise)
         return { ...found, isShown, isTooLarge: isShown && Math.abs(bias) > allowed };
       // A bias that is only assumed has to exceed the whole sampling error.
       return { ...found, bias: kept, isShown: true, isTooLarge: Math.abs(kept) > 2 * allowed };
     });
+    // Differences that have all changed sign without halving are scatter among steps. They have no trend to extrapolate,
+    // and a shorter step would not reduce them.
+    const ratios = [...earlier].flatMap(([i, bias]) => (judged[i].isTooLarge ? [judged[i].bias / bias] : []));
+    const isScatter = ratios.length > 0 && ratios.every((ratio) => ratio < -0.5);
+    const differences = isScatter
+      ? judged.map((found) => ({ ...found, bias: found.bias / 2, isTooLarge: false }))
+      : judged;
     const isSuspicious =
       most > first &&
       differences.some(
