@@ -2,7 +2,7 @@ import type { BackendOptions } from '../simulation/backend.ts';
 import { Beds } from '../simulation/grains/beds.ts';
 import { heapsOf } from '../simulation/grains/heaps.ts';
 import { type Entry, GrainStage } from '../simulation/grains/stage.ts';
-import { type GrainView, isUnconverged } from '../simulation/grains/view.ts';
+import type { GrainView } from '../simulation/grains/view.ts';
 import { rangesOf } from '../src/grains.ts';
 import { norm } from '../src/math/vector.ts';
 import { effort } from '../src/physics/granular/state.ts';
@@ -38,7 +38,6 @@ export async function openGranularVenue(
   const beds = new Beds(stage);
   const see = (view: GrainView, entry: Entry, isLast: boolean) => ({
     isBedded: isLast && isBedded(mechanism, view, entry),
-    grainsUnconverged: isUnconverged(view),
   });
   return {
     backend: stage.backend,
@@ -55,10 +54,10 @@ export async function openGranularVenue(
         records: recordsOf(attempts[i], scatter.origin),
       }));
       const performances = await stage.run(entries, schedule, { see, signal });
-      return performances.map(({ outputs, seen }, i) => ({
+      return performances.map(({ outputs, seen, isUnconverged }, i) => ({
         outputs,
         origin: entries[i].origin,
-        bedFailure: beds.failureOf(entries[i].bed),
+        bedFailure: beds.failureOf(entries[i].bed) ?? (isUnconverged ? 'unconverged' : undefined),
         startedUnsettled: beds.isRestless(entries[i].bed),
         ...seen[seen.length - 1],
       }));

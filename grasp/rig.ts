@@ -180,7 +180,7 @@ export class Rig {
   }
 
   trialOf(played: Played, attempt: Attempt): GraspTrial {
-    const { outputs, isBedded, grainsUnconverged, startedUnsettled } = played;
+    const { outputs, isBedded, startedUnsettled } = played;
     const { states, ...rollout } = this.rolloutOf(played, attempt);
     const end = this.handAt(played, outputs.lastStop);
     const object = bodyStateAt(
@@ -196,7 +196,6 @@ export class Rig {
       startedOverlapping: rollout.startedOverlapping && !isJam,
       startedUnsettled,
       unconverged: rollout.unconverged && !isJam,
-      grainsUnconverged: grainsUnconverged && !isJam,
       outcome: called === 'held' && isBedded ? 'dropped' : called,
       inHand: chained(inverted(end), object),
       obstructed: end.obstructed !== 0,

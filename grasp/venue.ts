@@ -18,9 +18,8 @@ export interface Played {
   readonly origin: Vector;
   /** Whether at the end the object lies on grains that lie on the surroundings. */
   readonly isBedded?: boolean;
-  readonly grainsUnconverged?: boolean;
   readonly startedUnsettled?: boolean;
-  /** Why its own bed did not settle, if it did not. */
+  /** Why its own bed did not settle, or its grains were not solved. */
   readonly bedFailure?: Status | undefined;
 }
 

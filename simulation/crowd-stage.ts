@@ -1,11 +1,12 @@
-/** Runs a routine of particles on a backend, with as much room as its worlds turn out to need. */
+/** Runs a routine of particles on a backend, with as much room and as much solving as its worlds turn out to need. */
 import { openCpuRoutineRunner } from '../src/cpu/routine-runner.ts';
 import { BackendError } from '../src/errors.ts';
-import { type Binding, startOf } from '../src/kernel/binding.ts';
+import { type Binding, fill, startOf } from '../src/kernel/binding.ts';
 import type { Fields, HostRecord, KernelArray } from '../src/kernel/index.ts';
 import type { ArrayInfo } from '../src/kernel/ir.ts';
 import type { RoutineProgram } from '../src/kernel/routine.ts';
 import type { RoutineRunner, Troupe } from '../src/kernel/troupe.ts';
+import { attempt } from '../src/physics/particles/calendar.ts';
 import { growRoom, type Room } from '../src/physics/particles/room.ts';
 import { WorldOutputs } from '../src/physics/rigid/codec.ts';
 import { NO_OBSERVER } from '../src/physics/rigid/observer.ts';
@@ -57,6 +58,8 @@ export interface Script<Given, View, Seen> {
   viewsOf(troupe: Troupe, records: readonly Records[]): Promise<View[]>;
   /** Called at each recorded step. The view holds only during the call. */
   see(view: View, given: Given, isLast: boolean): Seen;
+  /** Whether the particles' own solver, if they have one, has not converged. */
+  isUnconverged?(records: Records): boolean;
   readonly signal?: AbortSignal | undefined;
 }
 
@@ -64,6 +67,13 @@ export interface Performance<Seen> {
   readonly outputs: WorldOutputs;
   /** By recorded step. */
   readonly seen: readonly Seen[];
+  /** Whether the particles' solver did not converge, even with more work. */
+  readonly isUnconverged: boolean;
+}
+
+interface Request {
+  readonly schedule: Schedule;
+  readonly isRerun: boolean;
 }
 
 export class CrowdStage {
@@ -87,33 +97,24 @@ export class CrowdStage {
     return Float32Array.BYTES_PER_ELEMENT * (worldSize + crowdSize + tallySize);
   }
 
-  /** Worlds that run out of room are run again with more, which later calls keep. */
+  /** Worlds in which a solver does not converge are run again with more work. */
   perform<Given, View, Seen>(
     worlds: readonly Given[],
     schedule: Schedule,
     script: Script<Given, View, Seen>,
   ): Promise<Performance<Seen>[]> {
     const result = this.queue.then(async () => {
-      const performances: Performance<Seen>[] = [];
-      let room = script.room ?? this.space.room;
-      for (const waiting = [...worlds.keys()]; waiting.length > 0; ) {
-        const binding = this.bind(schedule, room);
-        const batch = waiting.splice(0, this.backend.runner.capacity(binding));
-        const done = await this.performOnce(
-          batch.map((i) => worlds[i]),
-          binding,
-          schedule,
-          script,
-        );
-        for (const [k, i] of batch.entries()) performances[i] = done[k];
-        const shortOf = new Set(done.map(({ outputs }) => outputs.halt));
-        room = growRoom(room, shortOf);
-        this.space = {
-          room: script.room ? this.space.room : room,
-          capacity: this.production.plan.grow(this.space.capacity, shortOf),
-        };
-        waiting.push(...batch.filter((i) => performances[i].outputs.halt.startsWith('out-of')));
-      }
+      const performances = await this.performWithRoom(worlds, { schedule, isRerun: false }, script);
+      const hasJoints = this.production.plan.features.joints ?? false;
+      const wanting = performances.flatMap(({ outputs, isUnconverged }, i) =>
+        isUnconverged || outputs.isUnconverged(hasJoints) ? [i] : [],
+      );
+      const again = await this.performWithRoom(
+        wanting.map((i) => worlds[i]),
+        { schedule, isRerun: true },
+        script,
+      );
+      for (const [k, i] of wanting.entries()) performances[i] = again[k];
       return performances;
     });
     this.queue = result.catch(() => {});
@@ -125,9 +126,40 @@ export class CrowdStage {
     await this.backend.runner.dispose();
   }
 
-  private bind(schedule: Schedule, room = this.space.room): Binding {
+  /** Worlds that run out of room are run again with more, which later calls keep. */
+  private async performWithRoom<Given, View, Seen>(
+    worlds: readonly Given[],
+    request: Request,
+    script: Script<Given, View, Seen>,
+  ): Promise<Performance<Seen>[]> {
+    const performances: Performance<Seen>[] = [];
+    let room = script.room ?? this.space.room;
+    for (const waiting = [...worlds.keys()]; waiting.length > 0; ) {
+      const binding = this.bind(request.schedule, room, request.isRerun);
+      const batch = waiting.splice(0, this.backend.runner.capacity(binding));
+      const done = await this.performOnce(
+        batch.map((i) => worlds[i]),
+        binding,
+        request,
+        script,
+      );
+      for (const [k, i] of batch.entries()) performances[i] = done[k];
+      const shortOf = new Set(done.map(({ outputs }) => outputs.halt));
+      room = growRoom(room, shortOf);
+      this.space = {
+        room: script.room ? this.space.room : room,
+        capacity: this.production.plan.grow(this.space.capacity, shortOf),
+      };
+      waiting.push(...batch.filter((i) => performances[i].outputs.halt.startsWith('out-of')));
+    }
+    return performances;
+  }
+
+  private bind(schedule: Schedule, room = this.space.room, isRerun = false): Binding {
     const { plan, program, attachment } = this.production;
-    return plan.bind(program, this.space.capacity, NO_OBSERVER, attachment(room, schedule));
+    const own = attachment(room, schedule);
+    const tables = [...own.tables, fill(attempt, [{ isRerun: Number(isRerun) }])];
+    return plan.bind(program, this.space.capacity, NO_OBSERVER, { ...own, tables });
   }
 
   private async recordsOf(troupe: Troupe, binding: Binding): Promise<Records[]> {
@@ -146,8 +178,8 @@ export class CrowdStage {
   private performOnce<Given, View, Seen>(
     worlds: readonly Given[],
     binding: Binding,
-    schedule: Schedule,
-    { inputsOf, crowdOf, viewsOf, see, signal }: Script<Given, View, Seen>,
+    { schedule, isRerun }: Request,
+    { inputsOf, crowdOf, viewsOf, see, isUnconverged, signal }: Script<Given, View, Seen>,
   ): Promise<Performance<Seen>[]> {
     const { inputSize, outputSize } = binding;
     const inputs = new Float32Array(worlds.length * inputSize);
@@ -161,16 +193,21 @@ export class CrowdStage {
       const taken = worlds.map(() => ({
         numbers: new Float32Array(stops.length * outputSize),
         seen: [] as Seen[],
+        isUnconverged: false,
       }));
       for (const [k, stop] of stops.entries()) {
         await troupe.perform(stop, signal);
         const records = await this.recordsOf(troupe, binding);
         for (const [i, view] of (await viewsOf(troupe, records)).entries()) {
           taken[i].numbers.set(records[i].outputs, k * outputSize);
+          taken[i].isUnconverged = isUnconverged?.(records[i]) ?? false;
           taken[i].seen.push(see(view, worlds[i], k === stops.length - 1));
         }
       }
-      const done = taken.map(({ numbers, seen }) => ({ outputs: new WorldOutputs(numbers, stops), seen }));
+      const done = taken.map(({ numbers, ...rest }) => ({
+        outputs: new WorldOutputs(numbers, stops, isRerun),
+        ...rest,
+      }));
       if (done.every(({ outputs }) => outputs.complete)) return done;
       throw new BackendError(
         `The ${this.backend.name} backend returned worlds that it had not finished. Try the other backend.`,

@@ -6,7 +6,7 @@ const REMEDIES: Readonly<Record<Cause, string>> = {
   diverged: 'Shorten the timestep, and check for extreme masses, forces or stiffness',
   'too-fast': 'Shorten the timestep',
   unconverged:
-    'The solver did not converge even with more work: check for a body that is crushed, or joints that cannot all hold',
+    'The solver did not converge even with more work: check for a body or grains that are crushed, or joints that cannot all hold',
 };
 
 export const UNSETTLED =

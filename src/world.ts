@@ -138,7 +138,7 @@ export interface Rollout {
   readonly unconverged: boolean;
   /** By recorded time, then body, then the `STATE_SIZE` numbers. The last time is the end. */
   readonly states: Float64Array;
-  /** Of a world with grains: whether their solver was often left with a large residual. */
+  /** Only in stored shards: the grains' solver did not converge, and the sample was kept. */
   readonly grainsUnconverged?: boolean | undefined;
   /** Whether their time to settle was too short. */
   readonly startedUnsettled?: boolean | undefined;

@@ -117,13 +117,14 @@ export class Beds {
       { duration, timestep, sleep: true },
       { settles: true, see: bedSeen, signal },
     );
-    return settled.map(({ outputs: { halt }, seen: [{ bed, isRestless }] }, i) => {
-      if (halt === 'running' || halt === 'asleep') {
+    return settled.map(({ outputs: { halt }, seen: [{ bed, isRestless }], isUnconverged }, i) => {
+      const isSound = halt === 'running' || halt === 'asleep';
+      if (isSound && !isUnconverged) {
         const ordered = inSpatialOrder(bed, this.stage.mechanism.grains.species);
         if (isRestless) this.restless.add(ordered);
         return ordered;
       }
-      this.failures.set(poured[i].bed, halt === 'too-fast' ? halt : 'diverged');
+      this.failures.set(poured[i].bed, isSound ? 'unconverged' : halt === 'too-fast' ? halt : 'diverged');
       return poured[i].bed;
     });
   }

@@ -7,7 +7,7 @@ import type { Simulator } from '../simulator.ts';
 import { Beds } from './beds.ts';
 import { measure, particlesOf } from './measures.ts';
 import { type Entry, GrainStage, type GrainStageOptions } from './stage.ts';
-import { type GrainView, isUnconverged } from './view.ts';
+import type { GrainView } from './view.ts';
 
 class GrainSimulator implements Simulator {
   readonly backend: 'cpu' | 'gpu';
@@ -35,18 +35,18 @@ class GrainSimulator implements Simulator {
     const scatters = await this.beds.tryToScatter(worlds, schedule, signal);
     const see = (view: GrainView, entry: Entry, isLast: boolean) => ({
       measures: measure(mechanism.grains, entry, view),
-      unconverged: isUnconverged(view),
       particles: isLast && schedule.keepsParticles ? particlesOf(entry, view) : undefined,
     });
     const performances = await this.stage.run(scatters, schedule, { see, signal });
-    return performances.map(({ outputs, seen }, i) => {
-      const { unconverged, particles } = seen[seen.length - 1];
+    return performances.map(({ outputs, seen, isUnconverged }, i) => {
+      const { particles } = seen[seen.length - 1];
       const measures = seen.map((stop) => stop.measures);
       const rollout = outputs.toRollout(mechanism, worlds[i], scatters[i].origin, measures);
       return {
         ...rollout,
-        status: this.beds.failureOf(scatters[i].bed) ?? rollout.status,
-        grainsUnconverged: unconverged,
+        status:
+          this.beds.failureOf(scatters[i].bed) ??
+          (isUnconverged && rollout.status === 'ok' ? 'unconverged' : rollout.status),
         startedUnsettled: this.beds.isRestless(scatters[i].bed),
         particles,
       };

@@ -17,7 +17,7 @@ import { type Attachment, RigidPlan } from '../../src/physics/rigid/plan.ts';
 import type { Mechanism, Schedule } from '../../src/world.ts';
 import type { Backend, BackendOptions } from '../backend.ts';
 import { CrowdStage, openRoutineBackend, type Performance } from '../crowd-stage.ts';
-import { type GrainView, viewsOf } from './view.ts';
+import { type GrainView, isUnconverged, viewsOf } from './view.ts';
 
 export interface GrainStageOptions {
   /** What moves the bodies, if not their keyframes, and the memory that it needs. */
@@ -114,6 +114,7 @@ export class GrainStage {
       crowdOf: (entry) => encodeGrains(mechanism.grains, entry, settles),
       viewsOf: (troupe, records) => viewsOf(troupe, records, mechanism.grains),
       see,
+      isUnconverged,
       signal,
     });
   }

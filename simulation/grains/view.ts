@@ -22,7 +22,7 @@ export interface GrainView extends Records {
   forEachTouch(visit: (grain: number, body: number, lift: number) => void): void;
 }
 
-export function isUnconverged({ record }: GrainView): boolean {
+export function isUnconverged({ record }: Records): boolean {
   const { unconverged, substeps } = record(effort);
   return unconverged > TOLERATED * substeps;
 }

@@ -22,23 +22,26 @@ import {
   when,
   wideVariable,
 } from '../../kernel/index.ts';
+import { isRerun } from '../particles/calendar.ts';
 import { asFlag, asLongAs, flags, particleCount } from '../particles/control.ts';
 import { Fold, forEachInTile, mostTiles, tileAt, tileCount } from '../particles/tiles.ts';
 import { answerGrains } from './coupling.ts';
+import { BUSY_CORNER } from './law.ts';
 import { neighbours } from './neighbours.ts';
 import { touches } from './obstacles.ts';
 import { pairErrors, preparePairs, strikePairs, sweepPairs } from './pairs.ts';
+import { momentumFor } from './patience.ts';
 import { sumReactions } from './reactions.ts';
 import { clock, effort, isCoupled, medium, motions, solving } from './state.ts';
 import { prepareTouches, strikeTouches, sweepTouches, touchImpulses } from './touches.ts';
 
 /** The first substep has no impulses to start from, and may take this many times the usual sweeps. */
 const COLD_START = 8;
-/** A mean residual above this many radii a substep is reported. */
+/** A world that did not converge is run again with this many times the sweeps. */
+const RERUN = 5;
+/** A substep has not converged if its mean residual is above this many radii. */
 const UNCONVERGED = 0.01;
 
-/** The worst tile's residual may be this many times the tolerance. */
-const BUSY_CORNER = 20;
 /** With a single sweep from a warm start, a bed rings like an undamped spring, and creeps as it does. */
 const FEWEST_SWEEPS = 3;
 
@@ -48,10 +51,11 @@ const earlier = blockCrowdArray('earlierMotions', { velocity: vec3, rim: vec3 })
 const pairTiles = (): Int => tileCount(neighbours.total());
 const errorTiles = (): Int => pairTiles().add(tileCount(touches.total()));
 
-/** Over all contacts, and the mean over the worst tile, which keeps a large calm bed from hiding a busy corner. */
-const errors = new Fold('errors', errorTiles, { sum: float, worst: float }, (a, b) => ({
+/** Over all contacts, the mean over the worst tile, which keeps a large calm bed from hiding a busy corner; and law.ts's excess work. */
+const errors = new Fold('errors', errorTiles, { sum: float, worst: float, excess: float }, (a, b) => ({
   sum: a.sum.add(b.sum),
   worst: a.worst.max(b.worst),
+  excess: a.excess.add(b.excess),
 }));
 
 export const implicitArrays = (grains: number, pairs: number, touchRoom: number): Sized[] => [
@@ -62,22 +66,31 @@ export const implicitArrays = (grains: number, pairs: number, touchRoom: number)
 
 function errorOfPairs(tile: Int) {
   const { first, length } = tileAt(tile, neighbours.total());
-  const sums = wideVariable(float, 0);
+  const [sums, excesses] = [wideVariable(float, 0), wideVariable(float, 0)];
   const lanes = Float.fromLanes((lane) => lane);
   repeat(length.add(LANES - 1).quotient(LANES), (block) => {
-    const { error } = pairErrors.getBlock(first.quotient(LANES).add(block));
-    sums.update((sofar) => sofar.add(lanes.lt(length.sub(block.mul(LANES)).toFloat()).select(error, 0)));
+    const { error, excess } = pairErrors.getBlock(first.quotient(LANES).add(block));
+    const exists = lanes.lt(length.sub(block.mul(LANES)).toFloat());
+    sums.update((sofar) => sofar.add(exists.select(error, 0)));
+    excesses.update((sofar) => sofar.add(exists.select(excess, 0)));
   });
-  const sum = [0, 1, 2, 3].map((lane) => sums.get().lane(lane)).reduce((a, b) => a.add(b));
-  return { sum, worst: sum.div(length.toFloat()) };
+  const [sum, excess] = [sums, excesses].map((four) =>
+    [0, 1, 2, 3].map((lane) => four.get().lane(lane)).reduce((a, b) => a.add(b)),
+  );
+  return { sum, worst: sum.div(length.toFloat()), excess };
 }
 
 function errorOfTouches(tile: Int) {
-  const sum = variable(float, 0);
-  forEachInTile(tile, touches.total(), (touch) =>
-    sum.update((sofar) => sofar.add(touchImpulses.get(touch).error)),
-  );
-  return { sum: sum.get(), worst: sum.get().div(tileAt(tile, touches.total()).length.toFloat()) };
+  const [sum, excess] = [variable(float, 0), variable(float, 0)];
+  forEachInTile(tile, touches.total(), (touch) => {
+    sum.update((sofar) => sofar.add(touchImpulses.get(touch).error));
+    excess.update((sofar) => sofar.add(touchImpulses.get(touch).excess));
+  });
+  return {
+    sum: sum.get(),
+    worst: sum.get().div(tileAt(tile, touches.total()).length.toFloat()),
+    excess: excess.get(),
+  };
 }
 
 const sumErrors = eachItemAlone('sumErrors', errorTiles, (tile) =>
@@ -89,11 +102,14 @@ const sumErrors = eachItemAlone('sumErrors', errorTiles, (tile) =>
 );
 
 const judge = once('judgeSweep', () => {
-  const { sum, worst } = errors.total();
+  const { sum, worst, excess } = errors.total();
   const { substep, carry } = clock.get();
-  const { iterations, tolerance, mostMomentum, rise } = medium.get();
+  const { tolerance } = medium.get();
+  const work = isRerun().select(RERUN, 1);
+  const [iterations, mostSweeps] = [medium.get().iterations.mul(work), medium.get().mostSweeps.mul(work)];
   const before = solving.get();
   const sweeps = before.sweeps.add(1);
+  const { mostMomentum, rise } = momentumFor(iterations.max(sweeps));
   const falls = sum.lt(before.error.mul(rise));
 
   const momentum = falls.select(sum.div(falls.select(before.error, 1)).min(mostMomentum), 0);
@@ -101,7 +117,8 @@ const judge = once('judgeSweep', () => {
   const mean = sum.div(contacts).sqrt().mul(substep);
   const residual = mean.max(worst.sqrt().mul(substep).div(BUSY_CORNER));
   const isWanted = residual.gt(tolerance).or(sweeps.lt(FEWEST_SWEEPS).and(sum.gt(0)));
-  const goesOn = isWanted.and(sweeps.lt(iterations.mul(carry.gt(0).select(1, COLD_START))));
+  const usual = iterations.mul(carry.gt(0).select(1, COLD_START));
+  const goesOn = isWanted.and(sweeps.lt(excess.gt(0).select(mostSweeps.max(usual), usual)));
   solving.set(0, { sweeps, momentum, error: sum });
   flags.set(0, { solving: asFlag(goesOn) });
   effort.set(0, { sweeps: effort.get().sweeps.add(1) });

@@ -136,3 +136,33 @@ export const errorOf = (
   { along }: Give,
   inverseRadius: Float,
 ): Float => pressing.squared().add(rubbing.lengthSquared()).mul(along.mul(inverseRadius).squared());
+
+/**
+ * The duality gap may be this share of friction's work. Its terms have both signs and are summed by size, so it
+ * overstates the error of a sinkage, by about twenty times.
+ */
+const WORK_TOLERANCE = 0.5;
+
+/** A single contact's residual may be this many times the tolerance, as may the mean of the worst tile's. */
+export const BUSY_CORNER = 20;
+
+/**
+ * A contact's term in the duality gap, less what is tolerated, in joules. The gap, Σ |γ·δv| for impulses γ and residual
+ * velocities δv, is the work that contacts absorb by giving way where they should hold. A load sinks until its work is
+ * spent, so the gap over friction's work measures the relative error of the sinkage, however much of the bed lies calm.
+ */
+export function excessWorkOf(
+  { pressing, rubbing }: ContactImpulse,
+  change: ContactImpulse,
+  velocity: Vec3,
+  { along, across }: Give,
+): Float {
+  const gap = pressing
+    .mul(change.pressing)
+    .abs()
+    .mul(along)
+    .add(rubbing.dot(change.rubbing).abs().mul(across));
+  const { tolerance, smallestRadius } = medium.get();
+  const creep = tolerance.mul(BUSY_CORNER).mul(smallestRadius).div(clock.get().substep);
+  return gap.sub(pressing.mul(creep)).max(0).sub(rubbing.dot(velocity).abs().mul(WORK_TOLERANCE));
+}

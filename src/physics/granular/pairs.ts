@@ -29,6 +29,7 @@ import {
   bothGive,
   carriedOver,
   errorOf,
+  excessWorkOf,
   extrapolated,
   GrainImpulse,
   giveOf,
@@ -71,8 +72,8 @@ function impulseArrays(name: string) {
 const impulses = impulseArrays('pair');
 /** As they were before the last sweep, or before the rows were renumbered. */
 const earlier = impulseArrays('earlierPair');
-/** What the last sweep made good, as `errorOf` has it. */
-export const pairErrors = blockCrowdArray('pairErrors', { error: float });
+/** What the last sweep made good, as `errorOf` has it, and `excessWorkOf`. */
+export const pairErrors = blockCrowdArray('pairErrors', { error: float, excess: float });
 
 /** By entry of the neighbour lists: its row, which until it has one is that of the same pair before, or −1. */
 const seats = crowdArray('pairSeats', { row: int });
@@ -198,7 +199,11 @@ function improveRow(row: Int, resistsRolling: boolean): void {
   const change = impulseAlong(contact, start, -1);
   let after = [afterContact(a, 1, normal, change), afterContact(b, -1, normal, change)];
   impulses.set(row, contact);
-  pairErrors.set(row, { error: errorOf(change, give, a.inverseRadius.max(b.inverseRadius)) });
+  const inverseRadius = a.inverseRadius.max(b.inverseRadius);
+  pairErrors.set(row, {
+    error: errorOf(change, give, inverseRadius),
+    excess: excessWorkOf(contact, change, velocity, give),
+  });
   if (resistsRolling) {
     const couple = improveCouple(
       start.couple,
@@ -234,6 +239,6 @@ export const sweepPairs = forEachRow('sweepPairs', (row) =>
         () => improveRow(row, true),
         () => improveRow(row, false),
       ),
-    () => pairErrors.set(row, { error: 0 }),
+    () => pairErrors.set(row, { error: 0, excess: 0 }),
   ),
 );

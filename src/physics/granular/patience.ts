@@ -2,10 +2,12 @@
  * How long the `implicit` solver keeps at a substep. A sweep hands a body about one grain's momentum for each grain that
  * it touches, so a body that is far heavier than those is stopped too late, and the bed gives way under it. With momentum
  * near 1 the impulse grows as the square of the sweeps, and so their number need only grow as the root of the burden.
+ * That is a first guess, which knows nothing of a machine's weight on one shoe: sweeps go on while the duality gap is open.
  */
+import { Float } from '../../kernel/index.ts';
 import type { Mechanism, World } from '../../world.ts';
 
-const SWEEPS = { usual: 20, perRootOfBurden: 4, most: 1000 };
+const SWEEPS = { usual: 20, perRootOfBurden: 4, most: 1000, withOpenGap: 200 };
 
 /** Momentum must die away within this share of the sweeps, or they end in mid-swing. */
 const MEMORY = 0.25;
@@ -27,9 +29,11 @@ export function burdenOf({ bodies }: Mechanism, world: World, radius: number, gr
 export function patienceFor(burden: number, stated: number | undefined) {
   const needed = Math.round(SWEEPS.perRootOfBurden * Math.sqrt(burden));
   const iterations = stated ?? Math.min(Math.max(needed, SWEEPS.usual), SWEEPS.most);
-  return {
-    iterations,
-    mostMomentum: 1 - 1 / (MEMORY * Math.max(iterations, SWEEPS.usual)),
-    rise: iterations > SWEEPS.usual ? RISE : 1,
-  };
+  return { iterations, mostSweeps: stated ?? Math.max(2 * iterations, SWEEPS.withOpenGap) };
 }
+
+/** For a solve of so many sweeps. */
+export const momentumFor = (sweeps: Float) => ({
+  mostMomentum: Float.of(1).sub(sweeps.max(SWEEPS.usual).mul(MEMORY).reciprocal()),
+  rise: sweeps.gt(SWEEPS.usual).select(RISE, 1),
+});

@@ -28,13 +28,12 @@ export const medium = worldArray('medium', {
   largestRadius: float,
   low: vec3,
   high: vec3,
-  /** The most sweeps of `implicit` in a substep, or the iterations of `jacobi`. */
+  /** The sweeps that `implicit` spends on its tolerance, or the iterations of `jacobi`. */
   iterations: float,
   /** For `implicit`: the residual to stop at, in radii a substep. */
   tolerance: float,
-  /** See patience.ts. */
-  mostMomentum: float,
-  rise: float,
+  /** For `implicit`: the most sweeps while the duality gap is open; see patience.ts. */
+  mostSweeps: float,
   /** For `jacobi`. */
   alpha: float,
   gamma: float,

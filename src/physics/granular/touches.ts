@@ -26,6 +26,7 @@ import {
   bothGive,
   carriedOver,
   errorOf,
+  excessWorkOf,
   extrapolated,
   Give,
   GrainImpulse,
@@ -44,9 +45,9 @@ import { clock, isCoupled, materials, motions, places, SLOP, solving } from './s
 /** `lever` leads from the body's centre of mass to the contact. */
 export const touchRows = crowdArray('touchRows', { body: int, friction: float, lever: vec3, target: float });
 const gives = crowdArray('touchGives', { give: struct(Give), arm: float });
-export const touchImpulses = crowdArray('touchImpulses', { ...GrainImpulse, error: float });
+export const touchImpulses = crowdArray('touchImpulses', { ...GrainImpulse, error: float, excess: float });
 /** As they were before the last sweep, or before the touches were renumbered. */
-const earlier = crowdArray('earlierTouchImpulses', { ...GrainImpulse, error: float });
+const earlier = crowdArray('earlierTouchImpulses', { ...GrainImpulse, error: float, excess: float });
 
 /** The grains that have touches, in no particular order. */
 const bordering = crowdArray('bordering', { grain: int });
@@ -195,7 +196,12 @@ export const sweepTouches = forEachBordering('sweepTouches', (grain) => {
       give,
       contact.pressing.mul(arm),
     );
-    touchImpulses.set(touch, { ...contact, couple, error: errorOf(change, give, own.inverseRadius) });
+    touchImpulses.set(touch, {
+      ...contact,
+      couple,
+      error: errorOf(change, give, own.inverseRadius),
+      excess: excessWorkOf(contact, change, velocity, give),
+    });
     motion.set(afterCouple(pushed, 1, couple.sub(start.couple)));
   });
   motions.set(grain, motion.get());

@@ -1,5 +1,6 @@
 /** The steps of a routine's rollout. All of it is lockstep code. */
 import {
+  type Bool,
   type Float,
   float,
   groupArray,
@@ -8,8 +9,10 @@ import {
   once,
   type Routine,
   table,
+  when,
 } from '../../kernel/index.ts';
-import { isRunning, progress } from '../rigid/state.ts';
+import { MOST_SWEEPS, MOST_SWEEPS_IN_RERUN } from '../rigid/momentum.ts';
+import { isRunning, progress, solverEffort } from '../rigid/state.ts';
 import { asFlag, flags } from './control.ts';
 
 /** One row. */
@@ -19,6 +22,12 @@ export const timetable = table('timetable', {
   lastTimestep: float,
   maySleep: int,
 });
+
+/** One row. */
+export const attempt = table('attempt', { isRerun: int });
+
+/** Whether the world is run for a second time, since a solver did not converge. */
+export const isRerun = (): Bool => attempt.get().isRerun.gt(0);
 
 /** One row: the steps that are over. A routine's group is one world. */
 export const calendar = groupArray('calendar', { step: int });
@@ -38,5 +47,6 @@ export const headFor = (goal: Int): void =>
 /** The first pass of a routine, which is `fresh` the first time that it is called. */
 export const resume: Routine = once('resume', (goal) => {
   flags.set(0, { fresh: asFlag(progress.get().reached.lt(0)) });
+  when(isRerun(), () => solverEffort.set(0, { extraSweeps: MOST_SWEEPS_IN_RERUN - MOST_SWEEPS }));
   headFor(goal);
 });
