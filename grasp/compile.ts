@@ -48,9 +48,6 @@ export interface CompiledTask extends Variant {
   withChanges(changes: TaskChanges): Promise<Variant>;
 }
 
-/** Under Hertz's pressure, a disc of radius a resists a torque of μN times this share of a. */
-const HERTZ_TWIST = (3 * Math.PI) / 16;
-
 const NO_POSE = { position: undefined, orientation: undefined, pose: undefined };
 
 function applyChanges(task: GraspTask, changes: TaskChanges, field: Field): unknown {
@@ -87,12 +84,11 @@ async function setUp(task: GraspTask, directory: string, root: Field, signal?: A
   const bodies = [
     ...cast.map((body, i) => ({ name: body.name, ...readMotion(body, fieldOf(i)), collider: colliders[i] })),
     ...gripper.parts.map(
-      ({ name, side, isPad }, i): MechanismBody => ({
+      ({ name, side }, i): MechanismBody => ({
         name,
         motion: side === 0 ? 'guided' : 'riding',
         keyframeTimes: [],
         collider: colliders[cast.length + i],
-        ...(isPad && { twistRadius: HERTZ_TWIST * gripper.pad.patchRadius }),
       }),
     ),
   ];

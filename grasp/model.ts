@@ -191,6 +191,7 @@ export function defineModel(
         position,
         orientation,
         friction,
+        patchRadius: setup.gripper.parts[i].isPad ? setup.gripper.pad.patchRadius : 0,
         centerOfMass: bodies[cast.length + i].collider.center,
       };
     });

@@ -175,6 +175,7 @@ export function declareBody(
     body.rollingResistance,
     subjectOf(body, 'rollingResistance', nonNegative(''), field),
   );
+  const patchRadius = table.scalar(body.patchRadius, subjectOf(body, 'patchRadius', nonNegative('m'), field));
   const linearDamping = damping('linearDamping');
   const angularDamping = damping('angularDamping');
 
@@ -194,6 +195,7 @@ export function declareBody(
       friction,
       restitution,
       rollingResistance: stated(values[rolling]),
+      patchRadius: stated(values[patchRadius]),
       linearDamping: stated(values[linearDamping]) ?? 0,
       angularDamping: stated(values[angularDamping]) ?? 0,
       force: forceAt(values),

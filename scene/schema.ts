@@ -38,6 +38,7 @@ export const body = mapping({
   friction: scalar.optional(),
   restitution: scalar.optional(),
   rollingResistance: scalar.optional(),
+  patchRadius: scalar.optional(),
   linearDamping: scalar.optional(),
   angularDamping: scalar.optional(),
   force: vector.optional(),

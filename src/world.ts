@@ -24,8 +24,6 @@ export interface MechanismBody {
   /** Strictly increasing, in seconds; empty unless the body is keyframed. */
   readonly keyframeTimes: readonly number[];
   readonly collider: Collider;
-  /** Of a soft pad: the torque that a point contact with it resists, over the force that it does. */
-  readonly twistRadius?: number;
   /** Whether rollouts keep its `Odometry`. Only a scene with joints can. */
   readonly hasOdometer?: boolean | undefined;
   /** Of a machine's part: the machine, its role there, and the roles of the other parts that it collides with. */
@@ -85,6 +83,8 @@ export interface WorldBody extends Pose {
   readonly friction: number | undefined;
   readonly restitution: number | undefined;
   readonly rollingResistance?: number | undefined;
+  /** Of a soft body, such as a pad: the radius of the disc into which a point contact with it spreads. */
+  readonly patchRadius?: number | undefined;
   /** Per second. */
   readonly linearDamping: number;
   readonly angularDamping: number;

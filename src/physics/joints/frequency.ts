@@ -25,6 +25,17 @@ function frequencyOfSpring(joint: Joint, index: Int): Float {
   return amplitude.gt(size.mul(FAINT)).select(undamped, 0);
 }
 
+/** Before the first kick there are no rows to judge by, so a spring is taken to ring at a bound on its frequency. */
+function boundOnFrequency(joint: Joint, index: Int): Float {
+  const mobility = (body: Int): Float =>
+    isOfType(joint, 'prismatic').select(
+      properties.get(body).inverseMass,
+      properties.get(body).inverseInertia.trace(),
+    );
+  const ofParent = joint.parent.ge(0).select(mobility(joint.parent.max(0)), 0);
+  return jointSettings.get(index).stiffness.mul(mobility(joint.body).add(ofParent)).sqrt();
+}
+
 /** In rad/s: the fastest turning of a joined body, and the highest frequency of a spring or of a taut link. */
 export function frequencyOfJoints(): { turning: Float; oscillation: Float } {
   const [turning, oscillation] = [variable(float, 0), variable(float, 0)];
@@ -32,9 +43,13 @@ export function frequencyOfJoints(): { turning: Float; oscillation: Float } {
     const spinOf = (body: Int): Float => twists.get(body).spin.length();
     turning.update((most) => most.max(spinOf(joint.body)));
     when(joint.parent.ge(0), () => turning.update((most) => most.max(spinOf(joint.parent))));
-    when(jointSettings.get(index).stiffness.gt(0).and(kicks.get().count.gt(0)), () =>
-      oscillation.update((most) => most.max(frequencyOfSpring(joint, index))),
-    );
+    when(jointSettings.get(index).stiffness.gt(0), () => {
+      const frequency = kicks
+        .get()
+        .count.gt(0)
+        .select(frequencyOfSpring(joint, index), boundOnFrequency(joint, index));
+      oscillation.update((most) => most.max(frequency));
+    });
   });
   measureTautness();
   forEachBody('free', (body) => oscillation.update((most) => most.max(flutterOf(body))));

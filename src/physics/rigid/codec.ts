@@ -72,6 +72,7 @@ function propertiesOf(
     angularDamping: body.angularDamping,
     friction: body.friction ?? UNSTATED,
     restitution: body.restitution ?? UNSTATED,
+    patchRadius: body.patchRadius ?? 0,
     rollingResistance: body.rollingResistance ?? UNSTATED,
   };
 }

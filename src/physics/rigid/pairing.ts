@@ -104,6 +104,5 @@ export function pairRow(members: readonly MechanismBody[], [first, second]: read
     section: smaller.area / 4,
     // Nothing can pass through a half-space.
     stride: b.type === 'plane' ? HUGE : (a.thickness + b.thickness) / 2,
-    twistRadius: members[first].twistRadius ?? members[second].twistRadius ?? 0,
   };
 }

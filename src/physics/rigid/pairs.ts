@@ -28,8 +28,6 @@ export const Pair = {
   section: float,
   /** How far the two may move relative to each other in a substep without a risk of passing through. */
   stride: float,
-  /** Zero unless one of them is a soft pad. */
-  twistRadius: float,
 };
 export type Pair = SymbolicRecord<typeof Pair> & { readonly index: Int };
 

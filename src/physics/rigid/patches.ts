@@ -11,6 +11,7 @@
 import {
   type Bool,
   bool,
+  choose,
   type Float,
   float,
   type Int,
@@ -27,7 +28,7 @@ import {
 import { SAME_PATCH } from '../collision/candidates.ts';
 import { type Footprint, footprintOf, meanRadiusOf } from '../collision/faces.ts';
 import { TOLERANCE } from '../collision/tolerances.ts';
-import type { PatchMotion } from '../contact-law.ts';
+import { type PatchMotion, withinBall } from '../contact-law.ts';
 import { manifoldOf } from './manifolds.ts';
 import type { Pair } from './pairs.ts';
 import { forEachContact, pairRows, rows } from './rows.ts';
@@ -38,6 +39,13 @@ import { derived, moves, placementOf, properties, separation } from './state.ts'
  * `waiting` is 1 until its patch has been found.
  */
 export const swirls = worldArray('swirls', { swirl: vec3, twistMass: float, waiting: float });
+
+/** Under Hertz's pressure, a disc's mean radius is this share of its own. */
+const HERTZ = (3 * Math.PI) / 16;
+
+/** The mean radius of a point contact. It is zero unless one of the bodies is soft. */
+const leastRadiusOf = ({ first, second }: Pair): Float =>
+  properties.get(first).patchRadius.max(properties.get(second).patchRadius).mul(HERTZ);
 
 /** In weights of the pair's heavier body: the normal forces from which it begins to conform, and does so fully. */
 const SQUEEZE = { begins: 2, full: 4 };
@@ -54,13 +62,15 @@ function conformityOf(pair: Pair, load: Float): Float {
       .div(properties.get(body).inverseMass.max(TINY))
       .mul(moves(body, 'free').select(1, 0));
   const weights = load.div(weightOf(pair.first).max(weightOf(pair.second)).max(TINY));
-  return pair.twistRadius.gt(0).select(
-    1,
-    weights
-      .sub(SQUEEZE.begins)
-      .div(SQUEEZE.full - SQUEEZE.begins)
-      .clamp(0, 1),
-  );
+  return leastRadiusOf(pair)
+    .gt(0)
+    .select(
+      1,
+      weights
+        .sub(SQUEEZE.begins)
+        .div(SQUEEZE.full - SQUEEZE.begins)
+        .clamp(0, 1),
+    );
 }
 
 /** The gaps that conforming closes: what the larger surface is known to, but no more than a hundredth of the smaller. */
@@ -103,7 +113,12 @@ function spreadOverPatch(pair: Pair, normal: Vec3, origin: Vec3, conformity: Flo
     .add(loaded.get().second.mul(ofLoaded))
     .sub(toCenter.lengthSquared())
     .max(0);
-  const center = origin.add(toCenter);
+  // Until there are loads, it is taken to lie under the free body's centre of mass.
+  const toMass = choose(vec3, moves(pair.first, 'free'), Vec3.ZERO, separation(pair.second, pair.first)).sub(
+    origin,
+  );
+  const underMass = withinBall(toMass.sub(toCenter).across(normal), spread.sqrt());
+  const center = origin.add(toCenter).add(underMass.scale(evenness.sub(conformity)));
   const footprintOn = (body: Int, lever: Vec3, outward: Vec3): Footprint => {
     const placed = placementOf(body, Vec3.ZERO);
     return footprintOf(placed, lever.sub(placed.center), outward, conformity);
@@ -114,7 +129,7 @@ function spreadOverPatch(pair: Pair, normal: Vec3, origin: Vec3, conformity: Flo
     spread.sqrt(),
   );
   // On a soft body even a single point spreads into a disc.
-  const radius = meanRadius.max(pair.twistRadius);
+  const radius = meanRadius.max(leastRadiusOf(pair));
   const isArea = radius.gt(pair.size.mul(TOLERANCE.noise));
 
   const inverseInertia = derived.get(pair.first).inverseInertia.add(derived.get(pair.second).inverseInertia);
@@ -146,7 +161,7 @@ export function spreadFriction(pair: Pair): void {
     swirls.set(contact, { swirl: Vec3.ZERO, twistMass: 0, waiting });
     count.update((sofar) => sofar.add(waiting));
   });
-  const anyWaits = variable(bool, count.get().gt(pair.twistRadius.gt(0).select(0, 1)));
+  const anyWaits = variable(bool, count.get().gt(leastRadiusOf(pair).gt(0).select(0, 1)));
   loopWhile(anyWaits.get, () => {
     const [normal, origin, leader] = [variable(vec3), variable(vec3), variable(float, 0)];
     forEachContact(pair, (contact) =>

@@ -112,6 +112,7 @@ export const properties = worldArray('properties', {
   friction: float,
   restitution: float,
   rollingResistance: float,
+  patchRadius: float,
 });
 
 /** What follows from a body's pose, and what this step's forces have added to its velocity. */
