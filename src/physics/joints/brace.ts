@@ -15,8 +15,16 @@ import {
   when,
   worldArray,
 } from '../../kernel/index.ts';
-import { derived, forAllBodies, forEachBody, poses, turnInertia, twists } from '../rigid/state.ts';
-import { forEachJoint, jointSettings, jointStates } from './state.ts';
+import {
+  derived,
+  forAllBodies,
+  forEachBody,
+  kickDuration,
+  poses,
+  turnInertia,
+  twists,
+} from '../rigid/state.ts';
+import { forEachJoint, jointSettings, triples } from './state.ts';
 
 /** By body, in N·m per radian: K in the world's axes, the sum of F·r over its joints, and the greatest of those. */
 export const tautness = worldArray('tautness', { stiffness: symmetric, sum: float, greatest: float });
@@ -60,13 +68,13 @@ function brace(body: Int, timestep: Float): void {
   });
 }
 
-/** From the loads of the last step. It undoes the last bracing. */
+/** From the loads of the last substep. It undoes the last bracing. */
 export function measureTautness(): void {
   forEachBody('free', (body) => turnInertia(body, poses.get(body).orientation));
   forAllBodies((body) => tautness.set(body, { stiffness: Mat3.of(() => Vec3.ZERO), sum: 0, greatest: 0 }));
-  forEachJoint(({ body, parent }, index) => {
+  forEachJoint(({ body, parent, forces }, index) => {
     const { onBody, onParent } = jointSettings.get(index);
-    const load = jointStates.get(index).force.length();
+    const load = triples.get(forces).spent.length().div(kickDuration().max(TINY));
     tighten(body, onBody, load);
     when(parent.ge(0), () => tighten(parent, onParent, load));
   });

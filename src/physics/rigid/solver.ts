@@ -1,8 +1,10 @@
 /** Solves a segment's rows for the bodies' velocities, from the last kick's impulses. */
-import { bool, Float, float, lockstep, repeat, variable, when } from '../../kernel/index.ts';
+
+import { Bool, bool, Float, float, lockstep, repeat, variable, when } from '../../kernel/index.ts';
 import type { Demand } from '../contact-law.ts';
-import { closeJoints, startJoints } from '../joints/solve.ts';
+import { biasJoints, closeJoints, startJoints } from '../joints/solve.ts';
 import { hasJoints } from '../joints/state.ts';
+import { predictDrift } from './chords.ts';
 import { drive, driveRow, finishDriveRow, hasDrive, motor, squeezeSpeed, startDriveRow } from './drive.ts';
 import { passiveShareOfImpulses } from './impacts.ts';
 import { anchors, manifoldOf } from './manifolds.ts';
@@ -33,6 +35,8 @@ const MOST_ATTEMPTS = 6;
 /** What rounding may add to the share of impulses that gains nothing. */
 const PASSIVE = 1 - 1e-5;
 
+const SHAKE_ITERATIONS = 2;
+
 const WARM_START: Sweep = {
   acts: ({ impulse }) => impulse.pressing.gt(0),
   change: (contact) => rows.get(contact).impulse,
@@ -48,6 +52,18 @@ function warmStart(step: Substep): void {
     startJoints();
     closeJoints(twists);
   }
+}
+
+/**
+ * The biases came from the motion that was expected. In a chain that whips, the true one differs enough to add energy,
+ * so they are worked out again from it: the iteration of SHAKE.
+ */
+function recloseJoints(step: Substep): void {
+  repeat(SHAKE_ITERATIONS, () => {
+    predictDrift({ ...step, first: Bool.of(false) });
+    biasJoints(step.remaining);
+    closeJoints(twists);
+  });
 }
 
 /** `restitution` is the greatest among the pairs that rebound. */
@@ -85,6 +101,7 @@ export const solveVelocities = lockstep(
       () => isPassive.get().not(),
     );
 
+    if (hasJoints.get()) when(step.first, () => recloseJoints(step));
     if (driven) finishDriveRow(residual.get().div(speedScale));
     const reported = driven ? GRIPPING.unconverged : hasJoints.get() ? JOINTED.unconverged : UNCONVERGED;
     when(residual.get().gt(speedScale.mul(reported)), () =>

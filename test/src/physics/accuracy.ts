@@ -246,6 +246,31 @@ function joints(options) {
     }
   });
 
+  test.each([0.1, 10])('a light chain that swings %s kg gains no energy as it whips', async (load) => {
+    const size = [0.08, 0.01, 0.01];
+    const masses = [0.005, 0.005, 0.005, 0.005, load];
+    const bodies = masses.map((mass, i) => ({
+      name: `b${i}`,
+      shape: box(...size),
+      mass,
+      position: [0.08 * i + 0.04, 0, 0],
+    }));
+    const hinges = masses.map((_, i) => ({
+      name: `j${i}`,
+      type: 'revolute',
+      body: `b${i}`,
+      parent: i ? `b${i - 1}` : undefined,
+      anchor: [0.08 * i, 0, 0],
+      axis: [0, 1, 0],
+    }));
+    for (const row of await rowsOf({ duration: 3, bodies, joints: hinges }, { ...options, every: 25 })) {
+      const each = masses.map(
+        (mass, i) => mass * (kineticEnergy(row.bodies[`b${i}`], size) + G * row.bodies[`b${i}`].position[2]),
+      );
+      expect(each.reduce((sum, energy) => sum + energy) / (load * G * 0.36)).toBeLessThan(0.001);
+    }
+  });
+
   test('a spring too fast for the step keeps its amplitude', async () => {
     const joint = { type: 'prismatic', axis: [1, 0, 0], spring: { stiffness: 1e6, rest: 0.01 } };
     const rows = await rowsOf(weightless({ shape: box(0.1), mass: 1 }, joint, 0.4), {

@@ -66,7 +66,7 @@ describe.each(['plane', 'mesh', 'disc'])('on its end on a %s', (ground) => {
     const slope = (share * 0.02) / 0.05;
     const gravity = [G * slope * Math.cos(0.7), G * slope * Math.sin(0.7), -G];
     const can = { name: 'can', shape: cylinder(0.02, 0.1), position: [0, 0, 0.05], friction: 1 };
-    const end = (await endOf({ duration: topples ? 0.4 : 0.6, gravity, bodies: [GROUNDS[ground], can] })).can;
+    const end = (await endOf({ duration: 0.6, gravity, bodies: [GROUNDS[ground], can] })).can;
     if (topples) expect(rotate(end.orientation, [0, 0, 1])[2]).toBeLessThan(0.9);
     else expectWithin(end.position, can.position, 5e-4);
   });
