@@ -14,8 +14,12 @@ const expectClose = (found, wanted, share = 1e-4) => {
 };
 
 describe.each(BACKENDS)('without contact, on the %s', (backend) => {
-  test.each([0, 0.7])('it is the discrete solution all along the way, with damping %s', async (damping) => {
-    const [x0, v0, g, h] = [[40, -25, 60], [3, -2, -1], [0.5, -0.25, -G], 0.004];
+  test.each([0, 0.7])('it is the exact solution all along the way, with damping %s', async (damping) => {
+    const [x0, v0, g] = [
+      [40, -25, 60],
+      [3, -2, -1],
+      [0.5, -0.25, -G],
+    ];
     const [sx, sv, sg] = [1e-3, 2e-3, 5e-4];
     const body = { position: { mean: x0, sd: sx }, velocity: { mean: v0, sd: sv }, linearDamping: damping };
     const { trajectory, warnings } = await linearized(alone(body, { gravity: { mean: g, sd: sg } }), {
@@ -25,11 +29,11 @@ describe.each(BACKENDS)('without contact, on the %s', (backend) => {
     expect(warnings).toEqual([]);
     expect(trajectory).toHaveLength(11);
     for (const { time, bodies, joint } of trajectory) {
-      // vₙ = a v₀ + b g and xₙ = x₀ + h Σ vₖ = x₀ + c v₀ + d g, for k from 1 to n.
+      // v = a v₀ + b g and x = x₀ + c v₀ + d g.
       const a = Math.exp(-damping * time);
       const b = damping ? (1 - a) / damping : time;
-      const c = damping ? (h * (1 - a)) / Math.expm1(damping * h) : time;
-      const d = damping ? (time - c) / damping : (time * (time + h)) / 2;
+      const c = b;
+      const d = damping ? (time - c) / damping : time ** 2 / 2;
       const { position, velocity } = bodies.ball;
       expectClose(
         position.mean.map((x, i) => x - x0[i]),
