@@ -8,7 +8,7 @@ import type { ParticleEntry, Supply } from '../particles/settings.ts';
 import { positive, readNumber } from '../quantities.ts';
 import type { Scene, SceneBody } from '../schema.ts';
 import { type BodyFields, bodyField } from '../shapes.ts';
-import { clearOf, depthOf, fill, shellOf, shellRadius } from './fill.ts';
+import { clearOf, depthOf, fill, type Soil, shellOf, shellRadius } from './fill.ts';
 import { type LooseTerrain, nameOf, numbersOf, type SceneTerrain } from './schema.ts';
 import { sheetOf } from './shell.ts';
 import { checkSheet, readSoil } from './soil.ts';
@@ -38,6 +38,18 @@ const fixedSpecies = (name: string, bed: Bed, materialOf?: string): LoadedTerrai
   supply: { key: KEY, bed, materialOf },
 });
 
+/** Whether saved fixed grains have the size and the bounds that this soil's would. Without `hasDepth` the bottom is not known. */
+function isShellOf(soil: Soil, shell: Bed, hasDepth: boolean): boolean {
+  const radius = shellRadius(soil);
+  const [saved, own] = [shell, shellOf(soil, depthOf(soil))].map((grains) => {
+    const { min, max } = boxOf(grains);
+    return [min[0], min[1], hasDepth ? min[2] : 0, ...max];
+  });
+  return (
+    Math.abs(shell[3] / radius - 1) < 1e-3 && saved.every((end, i) => Math.abs(end - own[i]) < 2 * radius)
+  );
+}
+
 async function looseSpecies(
   spec: LooseTerrain,
   surface: Surface,
@@ -56,6 +68,13 @@ async function looseSpecies(
   if (spec.bed !== undefined) {
     const grainsOf = await openBed(spec.bed, directory, field.at('bed'));
     const [shell, bed] = [grainsOf(baseName, { byName: true }), grainsOf(name, { byName: true })];
+    if (!isShellOf(soil, shell, spec.count === undefined))
+      field
+        .at('bed')
+        .warn(
+          "its grains are used, but were settled for another extent, surface or layers than this terrain's",
+          'Settle the terrain again',
+        );
     return both(spec.count ?? bed.length / GRAIN_SIZE, shell, { bed });
   }
 

@@ -182,6 +182,11 @@ describe('simulated', () => {
     const grains = inFours(bed.particles.ground);
     for (const top of topsOver(grains, hill)) expect(Math.abs(top)).toBeLessThan(R);
 
+    const warningsWith = async (more) => (await modelOf(sceneOf({ ...terrain, bed, ...more }))).warnings;
+    expect(await warningsWith({})).toEqual([]);
+    for (const more of [{ layers: [{ radius: R, depth: 0.3 }] }, { extent: { ...extent, max: [0.5, 0.15] } }])
+      expect((await warningsWith(more)).join()).toContain('Settle the terrain again');
+
     const { particles, measures } = await endOf(sceneOf({ ...terrain, bed }, { duration: 0.2 }));
     expect(measures['ground.escaped']).toBe(0);
     const ends = range(grains.length).map((i) => particles.ground.slice(7 * i, 7 * i + 4));
