@@ -45,7 +45,7 @@ function capsule(radius: number, length: number): Triangle[] {
   return revolved([...cap(-Math.PI / 2, -length / 2), ...cap(0, length / 2)]);
 }
 
-/** In the body's frame. A plane has no bounded surface. */
+/** In the body's frame. A plane and a sheet enclose nothing, and a union of spheres stands out of its mesh's. */
 function surfaceOf(shape: Shape, stretch: Vector): Triangle[] {
   switch (shape.type) {
     case 'plane':
@@ -66,7 +66,7 @@ function surfaceOf(shape: Shape, stretch: Vector): Triangle[] {
       ]);
     }
     case 'mesh':
-      return trianglesOf(shape.solid.skin().mesh, stretch);
+      return shape.surface || shape.solid.isSheet ? [] : trianglesOf(shape.solid.skin().mesh, stretch);
   }
 }
 

@@ -33,11 +33,20 @@ const RESERVE = 0.05;
 /** A film has less above P than the fluid round it, so one that is cut off loses its pressure. */
 const FILM_RESERVE = 0.5;
 
-/** In a substep, P goes these shares of the way to p, and to what the neighbours extrapolate. The first is far slower than sound. */
-const [FOLLOWING, SMOOTHING] = [0.02, 0.2];
+/**
+ * In a substep, P goes these shares of the way to p, and to what the neighbours extrapolate. The first is far
+ * slower than sound, and the second keeps P smooth over about two spacings.
+ */
+const [FOLLOWING, SMOOTHING] = [0.008, 0.4];
+
+/**
+ * The fluid is this much stiffer to sound than at rest, as a standard linear solid is. Along a wall the pairwise force is
+ * up to a quarter weaker than the gradient, so without that, P's lag would feed sound in a narrow vessel.
+ */
+export const STIFFENING = 1.3;
 
 /** The pressure of an impact is no part of P, so P follows a p that is higher by at most this share, plus a spacing's head. */
-const MOST_EXCESS = 0.3;
+const MOST_EXCESS = 1;
 
 /** Over this range of densities, as shares of that at rest, a particle passes from the free surface, where P is 0, to the interior. */
 const SURFACE = { from: 0.92, width: 0.05 };
@@ -92,7 +101,7 @@ export class AmbientFit {
     this.bump.update((sum) => sum.add(weightAt(distance).mul(excess.sub(expected))));
   }
 
-  /** `pressure` is p, and `fill` the density over that at rest. Gives p − P. */
+  /** `pressure` is what a sudden compression would give, and `fill` the density over that at rest. Gives p − P. */
   finish(pressure: Float, fill: Float): Float {
     const ambient = this.own.pressure;
     const { film, wedged } = shelters.get(this.point);
@@ -111,7 +120,7 @@ export class AmbientFit {
     const reserve = head.mul(medium.get().margin).max(ambient.mul(RESERVE));
     const inFilm = reserve.min(ambient).mul(FILM_RESERVE);
     const most = inFilm.add(head.max(reserve).mul(film.max(TINY).reciprocal().sub(1)));
-    const unlimited = pressure.sub(ambient);
+    const unlimited = pressure.sub(ambient.mul(STIFFENING)).max(ambient.neg());
     const excess = film.ge(1).select(inFilm, film.gt(0).select(unlimited.min(most), unlimited));
     const lag = excess.sub(reserve).min(head.add(ambient.mul(MOST_EXCESS)));
     const next = ambient.add(lag.mul(FOLLOWING)).sub(this.bump.get().mul(SMOOTHING));

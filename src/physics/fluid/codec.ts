@@ -15,7 +15,7 @@ import { inverted, placed } from '../../math/pose.ts';
 import { dot, type Vector, vectorAt } from '../../math/vector.ts';
 import { zeros } from '../points/codec.ts';
 import { ESCAPED, lives, places } from '../points/state.ts';
-import { ambientArrays, ambients } from './ambient.ts';
+import { ambientArrays, ambients, STIFFENING } from './ambient.ts';
 import { ease, easingArrays } from './ease.ts';
 import { applyForces, findForces, restoreRadii } from './forces.ts';
 import { loadBodies, panelArrays, panelled, panels } from './panels.ts';
@@ -150,10 +150,13 @@ interface Surfaces {
   readonly masses: readonly (number | undefined)[];
 }
 
+/** In spacings of head: the usual margin, and the least that a body under half as dense as the fluid asks for. */
+const MARGIN = { usual: 2.5, light: 1 };
+
 /**
- * In spacings of head: by how much the ambient pressure stays below the true one. A whole spacing keeps it off the free
- * surface, where it would rock a very light body, and leaves a yield stress of about a fifth of that head. Where a body
- * or a fluid is so near the density of another that this could hold it, the margin is half the head of its excess weight.
+ * In spacings of head: by how much the ambient pressure stays below the true one. The usual margin keeps it off the free
+ * surface, where it errs most and would rock a very light body, and leaves a yield stress of about a fifth of that head.
+ * Where this could hold a body or another fluid, the margin is half the head of that one's excess weight.
  */
 function marginOf(flows: readonly Flow[], { panels: given, masses }: Surfaces, spacing: number): number {
   const volumes = masses.map(() => 0);
@@ -164,12 +167,12 @@ function marginOf(flows: readonly Flow[], { panels: given, masses }: Surfaces, s
       : [],
   );
   const liquids = flows.map(({ density, points }) => ({ density, size: Math.cbrt(points.length) }));
-  const heads = flows.flatMap(({ density: around }) =>
-    [...solids, ...liquids.filter(({ density }) => density !== around)]
-      .filter(({ density }) => density > around / 2)
-      .map(({ density, size }) => Math.abs(density / around - 1) * size),
+  const margins = flows.flatMap(({ density: around }) =>
+    [...solids, ...liquids.filter(({ density }) => density !== around)].map(({ density, size }) =>
+      Math.max((Math.abs(density / around - 1) * size) / 2, density > around / 2 ? 0 : MARGIN.light),
+    ),
   );
-  return Math.min(1, Math.min(...heads) / 2);
+  return Math.min(MARGIN.usual, ...margins);
 }
 
 /** `soundSpeed` is that in the densest fluid. */
@@ -180,7 +183,7 @@ export function fluidOutset(
   soundSpeed: number,
   surfaces: Surfaces,
 ): Outset {
-  const bulkModulus = Math.max(...flows.map(({ density }) => density)) * soundSpeed ** 2;
+  const bulkModulus = STIFFENING * Math.max(...flows.map(({ density }) => density)) * soundSpeed ** 2;
   const records: number[] = [];
   medium.layout.encode(
     { spacing, bulkModulus, panels: surfaces.panels.length, margin: marginOf(flows, surfaces, spacing) },
@@ -188,7 +191,10 @@ export function fluidOutset(
   );
   const substeps = flows.flatMap(({ density, viscosity }) => {
     const speed = Math.sqrt(bulkModulus / density);
-    const damping = Math.max(0, LEAST_VISCOSITY * density * speed * spacing - viscosity);
+    const damping = Math.max(
+      0,
+      (LEAST_VISCOSITY * density * speed * spacing) / Math.sqrt(STIFFENING) - viscosity,
+    );
     viscosities.layout.encode({ viscosity, damping }, records);
     // Both limits draw on one margin of stability, so their rates add.
     return 1 / (speed / (COURANT * spacing) + viscosity / (DIFFUSION * density * spacing ** 2));
