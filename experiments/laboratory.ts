@@ -24,6 +24,8 @@ export class Laboratory {
       ...this.options,
       seed: this.conditions.seed,
       samples,
+      // The checks are of the engine at the step that each scene states.
+      stepCheck: false,
       every,
       onSample,
     });

@@ -136,15 +136,28 @@ export class Refinement<Found extends Difference> {
     const pairs = [least, Math.max(least, most)] as const;
     const mostHalvings = rules.halvings ?? rules.mostHalvings;
     let earlier = new Map<number, number>();
+    const history: (typeof earlier)[] = [];
     for (let halvings = rules.halvings ?? this.halvedFrom.length; ; halvings++) {
       const [samples, isLast] = [this.startOf(block + 1), halvings >= mostHalvings];
       const verdict = await judgeStep(this.compare, halvings, { ...rules, samples, pairs }, earlier, isLast);
       earlier = new Map(
         verdict.differences.flatMap(({ bias, isTooLarge }, i) => (isTooLarge ? [[i, bias]] : [])),
       );
-      if (earlier.size === 0 || isLast) return verdict;
+      history.push(earlier);
+      if (earlier.size === 0 || isLast || (most === 1 && isChaotic(history))) return verdict;
     }
   }
+}
+
+/**
+ * Of a single world, from the biases that were too large at each step so far. Two halvings cut even a first-order error
+ * to a quarter. If most have not come down by half, the runs have parted, and no shorter step will join them.
+ */
+function isChaotic(history: readonly ReadonlyMap<number, number>[]): boolean {
+  const [before, now] = [history.at(-3), history.at(-1)];
+  if (!before || !now) return false;
+  const lasting = [...before].filter(([i, bias]) => Math.abs(now.get(i) ?? 0) > Math.abs(bias) / 2);
+  return lasting.length > before.size / 2;
 }
 
 /** How many pairs a run of so many samples can afford. */

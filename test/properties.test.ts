@@ -8,7 +8,7 @@ import { eigensystem } from '../src/math/symmetric.ts';
 import { add, distance, dot, scale, subtract } from '../src/math/vector.ts';
 import { box, capsule, G, sphere } from './support/scenes.ts';
 
-const CPU = { backend: 'cpu', threads: 1 };
+const CPU = { backend: 'cpu', threads: 1, stepCheck: false };
 const holds = (arbitraries, predicate, numRuns) =>
   fc.assert(fc.asyncProperty(...arbitraries, predicate), { seed: 1, numRuns, endOnFailure: true });
 

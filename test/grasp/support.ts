@@ -11,7 +11,7 @@ export const block = (more = {}) => ({ shape: box(0.04, 0.05, 0.05), mass: 0.2, 
 
 export const taskOf = (more = {}) => ({ object: block(), grasps: [fromAbove()], ...more });
 
-export const ONE_THREAD = { backend: 'cpu', threads: 1 };
+export const ONE_THREAD = { backend: 'cpu', threads: 1, stepCheck: false };
 
 /** The outcome of a task that has no uncertainty. */
 export async function outcomeOf(task, options = {}) {

@@ -55,12 +55,13 @@ export const cup = (radius, height, wall, more = {}) =>
 
 export const turn = (x, y, z) => fromRotationVector([x, y, z]);
 
-/** Every recorded row of a run that has no failures. */
+/** Every recorded row of a run that has no failures, at the step that the scene states. */
 export async function rowsOf(scene, options = {}) {
   const rows = [];
   const outcome = await run(scene, {
     samples: 1,
     threads: 1,
+    stepCheck: false,
     ...options,
     onSample: (row) => void rows.push(row),
   });

@@ -176,7 +176,7 @@ function integration(options) {
       { name: 'block', shape: box(0.1), position: [0, 0, 0.05] },
       { name: 'press', shape: box(0.3, 0.3, 0.1), motion: { keyframes } },
     ];
-    expect((await run({ duration: 0.2, bodies }, { ...options, threads: 1 })).failures).toEqual({
+    expect((await run({ duration: 0.2, bodies }, { ...options, threads: 1, stepCheck: false })).failures).toEqual({
       unconverged: 1,
     });
   });
@@ -452,7 +452,7 @@ function impacts(options) {
 }
 
 export function testAccuracy(backend) {
-  const options = { backend, stepCheck: false };
+  const options = { backend };
   describe(`integration on the ${backend}`, () => integration(options));
   describe(`joints on the ${backend}`, () => joints(options));
   describe(`patches on the ${backend}`, () => patches(options));
