@@ -30,6 +30,12 @@ import { shelters } from './walls.ts';
 /** P stays below p by at least this share, and by the medium's `margin`. That much keeps the particles evenly spaced. */
 const RESERVE = 0.05;
 
+/**
+ * And by this many times the dynamic pressure ½ρv². A yield stress of a twentieth of that is lost in a flow, which is
+ * better served by pairwise forces, since they conserve energy.
+ */
+const FLOWING = 20;
+
 /** A film has less above P than the fluid round it, so one that is cut off loses its pressure. */
 const FILM_RESERVE = 0.5;
 
@@ -122,7 +128,14 @@ export class AmbientFit {
     const most = inFilm.add(head.max(reserve).mul(film.max(TINY).reciprocal().sub(1)));
     const unlimited = pressure.sub(ambient.mul(STIFFENING)).max(ambient.neg());
     const excess = film.ge(1).select(inFilm, film.gt(0).select(unlimited.min(most), unlimited));
-    const lag = excess.sub(reserve).min(head.add(ambient.mul(MOST_EXCESS)));
+    const { velocity, inverseMass } = paces.get(this.point);
+    const dynamic = velocity
+      .lengthSquared()
+      .div(inverseMass.mul(medium.get().spacing.polynomial([0, 0, 0, 2])).max(TINY));
+    const lag = excess
+      .sub(reserve)
+      .sub(dynamic.mul(FLOWING))
+      .min(head.add(ambient.mul(MOST_EXCESS)));
     const next = ambient.add(lag.mul(FOLLOWING)).sub(this.bump.get().mul(SMOOTHING));
     nextAmbients.set(this.point, {
       gradient: moments.solve(this.rise.get()),
