@@ -205,13 +205,14 @@ test('a chain that whips under a heavy load gains no energy', async () => {
     },
     5,
   );
-  for (const {
-    status,
-    bodies: { b5 },
-  } of rows) {
+  for (const { status, bodies } of rows) {
     expect(status).toBe('ok');
-    expect(Math.hypot(...b5.position)).toBeLessThan(0.551);
-    expect(Math.hypot(...b5.velocity) ** 2 / 2 + G * b5.position[2]).toBeLessThan(0.001 * G * 0.55);
+    expect(Math.hypot(...bodies.b5.position)).toBeLessThan(0.551);
+    const energy = masses.reduce((sum, mass, i) => {
+      const { position, velocity } = bodies[`b${i}`];
+      return sum + mass * (Math.hypot(...velocity) ** 2 / 2 + G * position[2]);
+    }, 0);
+    expect(energy).toBeLessThan(0.001 * 10 * G * 0.55);
   }
 });
 
