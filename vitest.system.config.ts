@@ -5,7 +5,13 @@ import usual from './vitest.config.ts';
 export default defineConfig({
   test: {
     ...usual.test,
-    include: ['test/system/**/*.test.ts'],
+    include: [
+      'test/system/**/*.test.ts',
+      // Their parts for the GPU: see BACKENDS_IN_TURN.
+      'test/src/physics/{accuracy,closed-forms,cylinder}.test.ts',
+      'test/grasp/physics.test.ts',
+    ],
+    env: { ...usual.test?.env, GALTON_SYSTEM_TESTS: 'true' },
     exclude: [],
     maxWorkers: 1,
     testTimeout: 600_000,

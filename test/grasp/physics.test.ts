@@ -4,7 +4,7 @@ import { normalCdf } from '../../src/math/normal.ts';
 import { chained } from '../../src/math/pose.ts';
 import { compose, rotationBetween, toRotationVector } from '../../src/math/rotation.ts';
 import { add, distance, norm } from '../../src/math/vector.ts';
-import { BACKENDS } from '../support/backends.ts';
+import { BACKENDS_IN_TURN } from '../support/backends.ts';
 import { box, capsule, cup, expectWithin, floor, G, meshBox, sphere, turn } from '../support/scenes.ts';
 import { dataPath, hasData } from '../support/shared.ts';
 import { block, fromAbove, holding, ONE_THREAD, outcomeOf, replayOf, taskOf } from './support.ts';
@@ -35,7 +35,7 @@ const steady = (object, acceleration, seconds = 1, more = {}) =>
     protocol: { approach: 0, waypoints: [{ time: seconds }] },
   });
 
-describe.each(BACKENDS)('a pinched block, on the %s', (backend) => {
+describe.each(BACKENDS_IN_TURN)('a pinched block, on the %s', (backend) => {
   const load = G + 3;
   let prepared = {};
   beforeAll(async () => {
@@ -336,10 +336,10 @@ test.runIf(hasData()).each(['lift', 'shake'])(
       grasps: { antipodal: 4 },
       protocol,
     };
-    const prepared = await prepareGrasp(task, ONE_THREAD);
+    const prepared = await prepareGrasp(task, { backend: 'cpu', threads: 1 });
     const [early, whole] = [
-      await prepared.run({ samples: 8 }),
-      await prepared.run({ samples: 8, earlyStop: false }),
+      await prepared.run({ samples: 8, stepCheck: false }),
+      await prepared.run({ samples: 8, stepCheck: false, earlyStop: false }),
     ];
     await prepared.dispose();
     const outcomesOf = ({ grasps }) => grasps.map(({ outcomes }) => outcomes);

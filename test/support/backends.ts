@@ -11,3 +11,11 @@ export const hasAdapter = available(
 
 /** For `describe.each(BACKENDS)`. */
 export const BACKENDS = hasAdapter ? ['cpu', 'gpu'] : ['cpu'];
+
+/**
+ * For tests whose shaders take a software adapter minutes to compile and run. `npm test` has them on the CPU, and the
+ * system tests, which list their files, on the GPU.
+ */
+export const BACKENDS_IN_TURN = BACKENDS.filter(
+  (backend) => (backend === 'gpu') === (process.env.GALTON_SYSTEM_TESTS === 'true'),
+);

@@ -5,7 +5,7 @@ import { solidOf } from '../../../spherepack/solid.ts';
 import { diagonal, scaleMatrix, transform } from '../../../src/math/matrix.ts';
 import { IDENTITY, invert, rotate, rotationBetween } from '../../../src/math/rotation.ts';
 import { add, cross, distance, dot, norm, scale, ZERO } from '../../../src/math/vector.ts';
-import { BACKENDS } from '../../support/backends.ts';
+import { BACKENDS_IN_TURN } from '../../support/backends.ts';
 import {
   box,
   capsule,
@@ -32,7 +32,7 @@ function momenta({ position, orientation, velocity, angularVelocity }, mass, ine
   };
 }
 
-describe.each(BACKENDS)('on the %s', (backend) => {
+describe.each(BACKENDS_IN_TURN)('on the %s', (backend) => {
   const options = { backend };
 
   test('free flight has the exact mean and covariance', async () => {

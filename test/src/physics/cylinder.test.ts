@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { compose, rotate } from '../../../src/math/rotation.ts';
 import { ZERO } from '../../../src/math/vector.ts';
-import { BACKENDS } from '../../support/backends.ts';
+import { BACKENDS_IN_TURN } from '../../support/backends.ts';
 import {
   box,
   cylinder,
@@ -35,7 +35,7 @@ const roller = (radius, speed, more = {}) => ({
   ...more,
 });
 
-describe.each(BACKENDS)('a cylinder on the %s', (backend) => {
+describe.each(BACKENDS_IN_TURN)('a cylinder on the %s', (backend) => {
   test('rolls down a slope at two thirds of g sin θ', async () => {
     const gravity = [G * Math.sin(0.2), 0, -G * Math.cos(0.2)];
     const end = await endOf({ duration: 0.5, gravity, bodies: [floor, roller(0.03, 0)] }, { backend });
