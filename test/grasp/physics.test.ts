@@ -336,7 +336,7 @@ test.runIf(hasData()).each(['lift', 'shake'])(
       grasps: { antipodal: 4 },
       protocol,
     };
-    const prepared = await prepareGrasp(task, { backend: 'cpu', threads: 1 });
+    const prepared = await prepareGrasp(task, ONE_THREAD);
     const [early, whole] = [
       await prepared.run({ samples: 8, stepCheck: false }),
       await prepared.run({ samples: 8, stepCheck: false, earlyStop: false }),

@@ -7,9 +7,7 @@ import { grasp, merge } from '../../index.ts';
 import { ORIGIN } from '../../src/math/pose.ts';
 import { keyOf, randomUniform } from '../../src/math/random.ts';
 import { range } from '../scene/support.ts';
-import { block, fromAbove, taskOf } from './support.ts';
-
-const CHECKED = { backend: 'cpu', threads: 1 };
+import { block, fromAbove, ONE_THREAD, taskOf } from './support.ts';
 
 const { setup, model } = await compileTask(taskOf({ object: block({ friction: { min: 0, max: 1 } }) }));
 const FRICTION = model.parameters.findIndex(({ name }) => name === 'object.friction');
@@ -71,7 +69,7 @@ describe('the step of a grasp', () => {
       object: block({ mass: { min: 1, max: 5 } }),
       grasps: [fromAbove(), fromAbove(0, 0.01)],
     });
-    const options = { ...CHECKED, samples: 5, halvings: 1 };
+    const options = { ...ONE_THREAD, samples: 5, halvings: 1 };
     const { seconds: _, ...whole } = await grasp(task, options);
     const shards = await Promise.all(range(3).map((i) => grasp(task, { ...options, shard: `${i}/3` })));
     expect(await merge(shards)).toMatchObject(whole);

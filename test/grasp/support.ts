@@ -11,16 +11,19 @@ export const block = (more = {}) => ({ shape: box(0.04, 0.05, 0.05), mass: 0.2, 
 
 export const taskOf = (more = {}) => ({ object: block(), grasps: [fromAbove()], ...more });
 
-export const ONE_THREAD = { backend: 'cpu', threads: 1, stepCheck: false };
+export const ONE_THREAD = { backend: 'cpu', threads: 1 };
+
+/** At the step that the task states. */
+const UNCHECKED = { ...ONE_THREAD, stepCheck: false };
 
 /** The outcome of a task that has no uncertainty. */
 export async function outcomeOf(task, options = {}) {
-  const [{ outcomes }] = (await grasp(task, { ...ONE_THREAD, samples: 1, ...options })).grasps;
+  const [{ outcomes }] = (await grasp(task, { ...UNCHECKED, samples: 1, ...options })).grasps;
   return Object.keys(outcomes).find((outcome) => outcomes[outcome] === 1);
 }
 
 export const replayOf = (task, options = {}) =>
-  grasp(task, { ...ONE_THREAD, earlyStop: false, replay: { grasp: 0, sample: 0 }, ...options });
+  grasp(task, { ...UNCHECKED, earlyStop: false, replay: { grasp: 0, sample: 0 }, ...options });
 
 /** Lifts the object clear of its table, and holds it there. */
 export const holding = (seconds, height = 0.05) => ({

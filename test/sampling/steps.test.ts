@@ -7,11 +7,9 @@ import { StepControl } from '../../sampling/step-control.ts';
 import { crewOf } from '../../sampling/trials.ts';
 import { normalQuantile } from '../../src/math/normal.ts';
 import { keyOf, randomUniform } from '../../src/math/random.ts';
-import { taskOf } from '../grasp/support.ts';
+import { ONE_THREAD, taskOf } from '../grasp/support.ts';
 import { ballScene, mean, modelOf, range, scratchFolder } from '../scene/support.ts';
 import { stillSimulator } from './support.ts';
-
-const CHECKED = { backend: 'cpu', threads: 1 };
 
 const { path } = scratchFolder();
 const timeless = ({ seconds: _, ...result }) => result;
@@ -155,7 +153,7 @@ describe('with nothing uncertain', () => {
 
   it('a grasp is tried once, in a race too', async () => {
     for (const best of [undefined, 1])
-      expect(await grasp(taskOf(), { ...CHECKED, best })).toMatchObject({
+      expect(await grasp(taskOf(), { ...ONE_THREAD, best })).toMatchObject({
         rollouts: 1,
         grasps: [{ probability: 1, interval: [1, 1], step: { pairs: 1, error: 0 } }],
       });
@@ -171,7 +169,7 @@ describe('a ball under strong drag, at a long step', () => {
     },
     { duration: 0.4, timestep: 0.05, gravity: [0, 0, 0] },
   );
-  const options = { ...CHECKED, samples: 64, seed: 3, every: 2 };
+  const options = { ...ONE_THREAD, samples: 64, seed: 3, every: 2 };
 
   it('travels v(1 − exp(−ct))/c within its error bar, and keeps the recorded times', async () => {
     const { bodies, step, trajectory } = await run(scene, options);
@@ -188,7 +186,7 @@ describe('a ball under strong drag, at a long step', () => {
     const whole = await run(scene, { ...options, out: path('whole.csv') });
     const shards = await Promise.all(range(3).map((i) => run(scene, { ...options, shard: `${i}/3` })));
     expect(timeless(await merge(shards, { out: path('merged.csv') }))).toEqual(timeless(whole));
-    await run(scene, { ...CHECKED, every: 2, inputs: path('whole.csv'), out: path('again.csv') });
+    await run(scene, { ...ONE_THREAD, every: 2, inputs: path('whole.csv'), out: path('again.csv') });
     expect(readFileSync(path('again.csv'), 'utf8')).toBe(readFileSync(path('whole.csv'), 'utf8'));
   });
 
@@ -216,7 +214,7 @@ it('a halving shortens the substeps that a fast world takes within its step', as
       ],
     },
   );
-  const { bodies, step } = await run(scene, { ...CHECKED, halvings: 1 });
+  const { bodies, step } = await run(scene, { ...ONE_THREAD, halvings: 1 });
   const error = Math.abs(bodies.ball.position.mean[0] - Math.sin(40 * 0.5) / 40);
   expect(step.errors.bodies.ball.position[0] / error).toBeGreaterThan(0.9);
   expect(step.errors.bodies.ball.position[0] / error).toBeLessThan(2);
