@@ -61,7 +61,6 @@ function kick(substep: Float): void {
   leapfrog.set(0, { substep, previousSubstep });
   if (hasDrive.get()) drive.set(0, { spent: 0 });
   applyForces(duration);
-  observer.get().afterForces?.(duration);
 }
 
 const Step = {
@@ -91,6 +90,8 @@ export function leapfrogStep(name: string, { hasContact, steer }: Stages) {
       });
       const { substep } = leapfrog.get();
       const isFirst = index.eq(0);
+      // An observer sees whole substeps, and none that a pause has only begun.
+      when(pauses.not(), () => observer.get().afterForces?.(substep));
       if (hasContact) {
         const afterKick = (): void => when(isFirst, recordReactions);
         driftWithImplicitContact(substep, atStart.and(isFirst), { resumes, pauses, afterKick });
