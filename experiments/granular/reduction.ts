@@ -63,12 +63,7 @@ const sceneOf = ({ slope, speed }: Case): Scene => ({
   ],
 });
 
-/** Where Coulomb friction stops a slide, when each step slows it and then moves it. */
-function stoppingDistance(speed: number): number {
-  const loss = FRICTION * GRAVITY * TIMESTEP;
-  const steps = Math.floor(speed / loss);
-  return TIMESTEP * steps * (speed - (loss * (steps + 1)) / 2);
-}
+const stoppingDistance = (speed: number): number => speed ** 2 / (2 * FRICTION * GRAVITY);
 
 /** In metres and radians: how far from where it should be the grid ends, and the most that it tips and sinks. */
 function errorsOf({ states }: Rollout, { speed }: Case) {
