@@ -23,6 +23,8 @@ const MOST_HALVINGS = 4;
 const MOST_BODY_STEPS = 2 ** 18;
 /** With particles, the most halvings of any run, that of a check included. */
 const PARTICLE_HALVINGS = 3;
+/** A joint costs about as much in a step as so many bodies. */
+const BODIES_PER_JOINT = 4;
 const FALSE_ALARMS = 0.01;
 
 const GOLDEN = (Math.sqrt(5) - 1) / 2;
@@ -46,9 +48,10 @@ export const checksStep = (model: Model, { stepCheck }: StepOptions): boolean =>
 
 function rulesOf(model: Model, halvings: number | undefined): RefinementRules & { halvingsApart: number } {
   const moving = Math.max(1, model.bodies.filter(({ motion }) => motion === 'free').length);
+  const cost = moving + BODIES_PER_JOINT * (model.joints?.length ?? 0);
   const affordable = rosterOf(model)
     ? PARTICLE_HALVINGS
-    : Math.floor(Math.log2(MOST_BODY_STEPS / moving / Math.max(1, stepCount(model.schedule))));
+    : Math.floor(Math.log2(MOST_BODY_STEPS / cost / Math.max(1, stepCount(model.schedule))));
   const isCertain = model.variates.length === 0;
   // An impact may fall at the same time on two neighbouring grids, which one world alone would not reveal.
   const halvingsApart = isCertain && affordable >= MOST_HALVINGS ? 2 : 1;

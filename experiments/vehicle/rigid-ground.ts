@@ -15,7 +15,7 @@ export async function rigidGround(laboratory: Laboratory): Promise<Check[]> {
   async function travels(changes: SceneChanges, steps: number): Promise<number[]> {
     const found: number[] = [];
     const onSample = ({ measures }: Sample): number => found.push(measures?.['crawler.travel'] ?? Number.NaN);
-    const { warnings } = await handle.run({ samples: 1, every: steps, onSample, changes });
+    const { warnings } = await handle.run({ samples: 1, every: steps, stepCheck: false, onSample, changes });
     laboratory.warnings.push(...warnings);
     return found.slice(1);
   }
