@@ -32,7 +32,7 @@ import {
   relativeTwist,
   restitutionOf,
 } from './pairs.ts';
-import { spreadFriction } from './patches.ts';
+import { spreadFriction, totalWeight } from './patches.ts';
 import {
   forEachContact,
   forEachTouchingPair,
@@ -113,6 +113,7 @@ function deferNextVertices(pair: Pair): void {
 export function buildRows(step: Substep): Survey {
   const found = variable(survey);
   const listed = groupVariable(int, 0);
+  const allWeight = totalWeight();
 
   function buildPair(pair: Pair): void {
     const [turnA, turnB] = [pair.first, pair.second].map((body) => poses.get(body).orientation.toMatrix());
@@ -200,7 +201,6 @@ export function buildRows(step: Substep): Survey {
     pairRows.set(manifoldOf(pair), {
       friction: isRigid.select(0, frictionOf(pair)),
       leastGap: leastGap.get(),
-      load: load.get(),
       struck: anyStruck.get().select(1, 0),
       rolls: 0,
       spinBias: Vec3.ZERO,
@@ -211,7 +211,7 @@ export function buildRows(step: Substep): Survey {
       .mul(step.timestep)
       .gt(TOLERANCE.noise * 4);
     when(load.get().gt(0).and(isTurning).and(isRigid.not()), () => deferNextVertices(pair));
-    spreadFriction(pair);
+    spreadFriction(pair, allWeight);
   }
 
   forEachPair((pair) =>

@@ -32,7 +32,7 @@ import { type PatchMotion, withinBall } from '../contact-law.ts';
 import { manifoldOf } from './manifolds.ts';
 import type { Pair } from './pairs.ts';
 import { forEachContact, pairRows, rows } from './rows.ts';
-import { derived, moves, placementOf, properties, separation } from './state.ts';
+import { derived, forEachBody, moves, placementOf, properties, separation } from './state.ts';
 
 /**
  * By contact. `swirl` is the slip that turning about the normal at 1 rad/s adds: zero for a contact that is a point.
@@ -47,30 +47,38 @@ const HERTZ = (3 * Math.PI) / 16;
 const leastRadiusOf = ({ first, second }: Pair): Float =>
   properties.get(first).patchRadius.max(properties.get(second).patchRadius).mul(HERTZ);
 
-/** In weights of the pair's heavier body: the normal forces from which it begins to conform, and does so fully. */
+/** In multiples of the weight that a pair might bear: the normal forces from which it begins to conform, and does so fully. */
 const SQUEEZE = { begins: 2, full: 4 };
 
+/** The impulse that a body's forces gave it in this kick. */
+const weightOf = (body: Int): Vec3 =>
+  derived
+    .get(body)
+    .kick.scale(moves(body, 'free').select(properties.get(body).inverseMass.max(TINY).reciprocal(), 0));
+
+export function totalWeight(): Vec3 {
+  const sum = variable(vec3);
+  forEachBody('free', (body) => sum.update((sofar) => sofar.add(weightOf(body))));
+  return sum.get();
+}
+
 /**
- * From 0 to 1. Under their own weight, bodies bear on the points that the solver loads. A squeeze presses their
- * unevenness flat and evens the pressure out, as any load does with a soft pad.
+ * From 0 to 1. Under weight, bodies bear on the points that the solver loads. A squeeze, which no weight explains,
+ * presses their unevenness flat and evens the pressure out, as any load does with a soft pad.
  */
-function conformityOf(pair: Pair, load: Float): Float {
-  const weightOf = (body: Int): Float =>
-    derived
-      .get(body)
-      .kick.length()
-      .div(properties.get(body).inverseMass.max(TINY))
-      .mul(moves(body, 'free').select(1, 0));
-  const weights = load.div(weightOf(pair.first).max(weightOf(pair.second)).max(TINY));
+function conformityOf(pair: Pair, allWeight: Vec3): Float {
+  const [load, push] = [variable(float, 0), variable(vec3)];
+  forEachContact(pair, (contact) => {
+    const { impulse, response } = rows.get(contact);
+    load.update((sum) => sum.add(impulse.pressing));
+    push.update((sum) => sum.add(response.normal.scale(impulse.pressing)));
+  });
+  const own = weightOf(pair.first).length().max(weightOf(pair.second).length());
+  const weight = own.max(push.get().normalize().dot(allWeight).abs());
+  const excess = load.get().div(weight.max(TINY)).sub(SQUEEZE.begins);
   return leastRadiusOf(pair)
     .gt(0)
-    .select(
-      1,
-      weights
-        .sub(SQUEEZE.begins)
-        .div(SQUEEZE.full - SQUEEZE.begins)
-        .clamp(0, 1),
-    );
+    .select(1, excess.div(SQUEEZE.full - SQUEEZE.begins).clamp(0, 1));
 }
 
 /** The gaps that conforming closes: what the larger surface is known to, but no more than a hundredth of the smaller. */
@@ -149,10 +157,10 @@ function spreadOverPatch(pair: Pair, normal: Vec3, origin: Vec3, conformity: Flo
   );
 }
 
-/** For a pair whose rows have been built. */
-export function spreadFriction(pair: Pair): void {
-  const { leastGap, load } = pairRows.get(manifoldOf(pair));
-  const conformity = conformityOf(pair, load);
+/** For a pair whose rows have been built. `allWeight` is the `totalWeight`. */
+export function spreadFriction(pair: Pair, allWeight: Vec3): void {
+  const { leastGap } = pairRows.get(manifoldOf(pair));
+  const conformity = conformityOf(pair, allWeight);
   const level = leastGap.add(pair.size.mul(4 * TOLERANCE.noise)).add(unevennessOf(pair).mul(conformity));
   const count = variable(float, 0);
   forEachContact(pair, (contact) => {

@@ -41,8 +41,6 @@ export const pairRows = worldArray('pairRows', {
   friction: float,
   /** The gap of its deepest contact. */
   leastGap: float,
-  /** The normal impulse that the last kick's forces make the first guess. */
-  load: float,
   /** Whether some contact is being struck, and whether the load is about to roll on from one contact to another. */
   struck: float,
   rolls: float,
