@@ -36,13 +36,16 @@ function boundOnFrequency(joint: Joint, index: Int): Float {
   return jointSettings.get(index).stiffness.mul(mobility(joint.body).add(ofParent)).sqrt();
 }
 
+/** A link that snaps taut gains its spin within a substep, so its angular acceleration α counts as a spin of 2√α. */
+const turningOf = (body: Int): Float =>
+  twists.get(body).spin.length().max(accelerations.get(body).spin.length().sqrt().mul(2));
+
 /** In rad/s: the fastest turning of a joined body, and the highest frequency of a spring or of a taut link. */
 export function frequencyOfJoints(): { turning: Float; oscillation: Float } {
   const [turning, oscillation] = [variable(float, 0), variable(float, 0)];
   forEachJoint((joint, index) => {
-    const spinOf = (body: Int): Float => twists.get(body).spin.length();
-    turning.update((most) => most.max(spinOf(joint.body)));
-    when(joint.parent.ge(0), () => turning.update((most) => most.max(spinOf(joint.parent))));
+    turning.update((most) => most.max(turningOf(joint.body)));
+    when(joint.parent.ge(0), () => turning.update((most) => most.max(turningOf(joint.parent))));
     when(jointSettings.get(index).stiffness.gt(0), () => {
       const frequency = kicks
         .get()
