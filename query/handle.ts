@@ -2,7 +2,7 @@
 
 import { onAbort } from '../src/abort.ts';
 import { GaltonError } from '../src/errors.ts';
-import type { Inputs } from '../src/job-files.node.ts';
+import type { Inputs } from '../src/job-files.ts';
 import { asJob } from '../src/job-files.ts';
 
 export interface Handle<Options, Result> extends AsyncDisposable {

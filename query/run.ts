@@ -2,7 +2,7 @@ import type { Sharded } from '../dispatch/options.ts';
 import { type CompiledScene, compileScene } from '../scene/compile.ts';
 import type { Write } from '../scene/output.node.ts';
 import type { Scene } from '../scene/schema.ts';
-import type { Inputs } from '../src/job-files.node.ts';
+import type { Inputs } from '../src/job-files.ts';
 import { asJob } from '../src/job-files.ts';
 import type { Method, Outcome, SampledOutcome, SurrogateOutcome } from '../src/outcome.ts';
 import { type Engine, engineFor } from './engines.ts';

@@ -6,6 +6,7 @@ import { type Cell, digits, type Page, percent, type Section } from '../report/p
 import { BLUE } from '../report/palette.ts';
 import { writeReport } from '../report/write.node.ts';
 import type { Scene } from '../scene/schema.ts';
+import { checkOutputs } from '../src/job-files.node.ts';
 import { deviationsOf } from '../src/math/gaussians.ts';
 import type { Model } from '../src/model.ts';
 import type { Outcome, Sample } from '../src/outcome.ts';
@@ -16,6 +17,9 @@ import { type FilmSet, filmSamples, filmSurrogate, forecast, openSet } from './f
 import { nameOf, recipeOf } from './recipe.ts';
 
 const TAP = '\0report';
+
+const untapped = <Value>(byEvent: Readonly<Record<string, Value>>): Record<string, Value> =>
+  Object.fromEntries(Object.entries(byEvent).filter(([name]) => name !== TAP));
 
 /** Gives what `run` would without a census, though listening to samples can change a result. */
 async function runWithCensus(scene: Scene | string, options: RunOptions, census: Census): Promise<Outcome> {
@@ -32,9 +36,12 @@ async function runWithCensus(scene: Scene | string, options: RunOptions, census:
   if (tolerance === undefined) {
     const events = { ...options.events, [TAP]: (sample: Sample) => Boolean(listen(sample)) };
     const outcome = await run(scene, { ...options, method, events });
+    const { step } = outcome;
+    const errors = step?.errors && { ...step.errors, events: untapped(step.errors.events) };
     return {
       ...outcome,
-      events: Object.fromEntries(Object.entries(outcome.events).filter(([name]) => name !== TAP)),
+      events: untapped(outcome.events),
+      ...(step && errors && { step: { ...step, errors } }),
     };
   }
   // But a tolerance would then apply to that event, so the samples are run again.
@@ -193,6 +200,7 @@ export async function reportRun(
 ): Promise<Outcome> {
   await checkOptions(options, 'run');
   return writeReport(report, async () => {
+    if (options.out !== undefined) checkOutputs([{ path: options.out, option: 'out' }]);
     const set = await openSet(scene, options);
     const census = new Census(set.model);
     const result = await runWithCensus(scene, options, census);

@@ -8,9 +8,7 @@ import { createReadStream, type ReadStream, readlinkSync, realpathSync, statSync
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
 import { InputError } from './errors.ts';
-
-/** What each file holds, such as `mesh`, by its real path. Inodes are looked up when needed, since they get reused. */
-export type Inputs = ReadonlyMap<string, string>;
+import type { Inputs } from './job-files.ts';
 
 export interface Output {
   readonly path: string;

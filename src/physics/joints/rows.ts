@@ -34,6 +34,9 @@ const SLACK = 1e9;
 /** A joint that has come apart by this many radians, or this share of its size, is reported. */
 const STRAINED = 0.02;
 
+/** With the bias a joint opens by little more than rounding. Closing all of that at once would shake a heavy load. */
+const CLOSING = 0.4;
+
 type Rows = Readonly<Record<'x' | 'y' | 'z', Bool>>;
 
 /** A triple as the poses have it. `offset` is how far each row is from where the joint was made. */
@@ -97,7 +100,7 @@ function easeOf(triple: Int): Vec3 {
 }
 
 /**
- * At a kick, a locked row closes its offset g over the drift h: g/h + Jv + bias = 0. At an impact within the drift it
+ * At a kick, a locked row closes a share β of its offset g over the drift h: βg/h + Jv + bias = 0. At an impact within the drift it
  * keeps its rate, so it does no work.
  *
  * Any other row is a spring and a damper, with one impulse for the whole substep. The extension is taken at the kick and
@@ -110,7 +113,7 @@ function writeTriple(triple: Int, index: Int, { offset, isLocked, size }: Bearin
   const axes = axesOf(triples.get(triple));
   const ease = easeOf(triple);
   const explicitDamping = ease.map((own) => damping.mul(kick).mul(0.5).min(own.max(TINY).reciprocal()));
-  const target = variable(vec3, offset.scale(step.timestep.max(kick).reciprocal().neg()));
+  const target = variable(vec3, offset.scale(step.timestep.max(kick).reciprocal().mul(-CLOSING)));
   when(
     step.first,
     () => {

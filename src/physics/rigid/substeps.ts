@@ -8,7 +8,7 @@ import { TOLERANCE } from '../collision/tolerances.ts';
 import { frequencyOfJoints } from '../joints/frequency.ts';
 import { hasJoints } from '../joints/state.ts';
 import { budgets, closingSpeed, forEachPair, type Pair, relativeTwist } from './pairs.ts';
-import { bodies, moves, properties, solverEffort, twists } from './state.ts';
+import { bodies, halt, moves, properties, solverEffort, twists } from './state.ts';
 
 export const MOST_SUBSTEPS = 64;
 
@@ -23,6 +23,9 @@ const PER_SUBSTEP = {
   /** Radians of phase of a spring, or of a taut link's flutter. */
   phase: 0.5,
 };
+
+/** Radians in a step. No contact with a body that turns farther can be followed. */
+const HOPELESS_TURN = 1024;
 
 /** A pair that moves less than this share of its size in a step is at rest. */
 const AT_REST = 1e-5;
@@ -49,11 +52,13 @@ function fallingOf(body: Int): Float {
   return acceleration.length().div(reach.mul(2).max(TINY));
 }
 
-function rateOfPair(pair: Pair): Float {
+function rateOfPair(pair: Pair, timestep: Float): Float {
   const { first, second, size } = pair;
   const { velocity, spin } = relativeTwist(pair, twists.get(first), twists.get(second));
   const speed = velocity.length().add(spin.length().mul(properties.get(first).swing));
-  const ofSpin = turningOf(first).max(turningOf(second)).div(PER_SUBSTEP.turn);
+  const turning = turningOf(first).max(turningOf(second));
+  when(turning.mul(timestep).gt(HOPELESS_TURN), () => halt('too-fast'));
+  const ofSpin = turning.div(PER_SUBSTEP.turn);
   const ofSpeed = isKind(bodies.get(second), 'plane').select(
     0,
     velocity.length().div(size.mul(PER_SUBSTEP.travel)),
@@ -69,7 +74,7 @@ function neededRate(timestep: Float): Float {
     const travel = closingSpeed(pair, twists.get(first), twists.get(second)).mul(timestep);
     // A budget is at most a few such gaps while there are contacts, and runs out when there are about to be.
     const isNear = budgets.get(pair.index).budget.lt(travel.add(pair.size.mul(4 * TOLERANCE.touch)));
-    when(isNear, () => rate.update((most) => most.max(rateOfPair(pair))));
+    when(isNear, () => rate.update((most) => most.max(rateOfPair(pair, timestep))));
   });
   if (!hasJoints.get()) return rate.get();
   const { turning, oscillation } = frequencyOfJoints();
