@@ -17,8 +17,8 @@ test('a shoe of 100,000 grains is borne by the bed', async () => {
   expect(laboratory.warnings).toEqual([]);
 });
 
-test('with too few sweeps for it, the result says so', async () => {
+test('with too few sweeps for it, the sample fails', async () => {
   const laboratory = openLaboratory();
   await laboratory.rows('', { ...heavyShoeScene(10), duration: 0.3 });
-  expect(laboratory.warnings.join()).toMatch(/far from converged/);
+  expect(laboratory.warnings.join()).toMatch(/1 of 1 samples failed \(unconverged/);
 });

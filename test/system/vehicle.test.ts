@@ -32,6 +32,8 @@ describe.each(BACKENDS)('on the %s', (backend) => {
       layers: [{ radius: 0.08, depth: 0.3 }],
       movingBox: { margin: 0.2 },
       settle: 0,
+      // A software adapter is far too slow for the default's sweeps.
+      iterations: 20,
     };
     const rows = await rowsOn(backend, driving(0.4, terrain, { delay: 0 }), 40);
     const impulse = ({ bodies, measures }) =>
