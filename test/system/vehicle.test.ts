@@ -89,6 +89,8 @@ test('past half a turn, travel is still the length of the path, and heading keep
 
 test('the climb slips more on slicker gravel, and its summary leaves the running gear out', async () => {
   const scene = { ...parse(readFileSync('examples/vehicle/climb.yaml', 'utf8')), duration: 1.2 };
+  // With the default's sweeps, one bed's slips are too close to tell the two gravels apart.
+  scene.terrain.iterations = 20;
   const slips = [];
   const inputs = [0.2, 0.6].map((friction) => ({ 'gravel.friction': friction }));
   const { bodies, measures } = await run(scene, {
