@@ -1,8 +1,9 @@
 /** Whether grasps of scanned objects have the same probability by default as at a quarter of the timestep. */
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { type GraspTask, prepareGrasp } from '../../index.ts';
 import { normalQuantile } from '../../src/math/normal.ts';
-import { atMost, dataFile, type Findings, meanOf } from '../experiment.ts';
+import { atMost, DEFAULT_DATA, dataFile, type Findings, meanOf } from '../experiment.ts';
 import type { Laboratory } from '../laboratory.ts';
 
 const EFFORT = {
@@ -56,6 +57,10 @@ async function measure(laboratory: Laboratory, object: string, task: GraspTask) 
 
 export async function scannedGrasps(laboratory: Laboratory): Promise<Partial<Findings>> {
   const { conditions } = laboratory;
+  if (conditions.data === undefined && !existsSync(DEFAULT_DATA))
+    return {
+      warnings: [`The grasps of scans were left out, since there is no ${DEFAULT_DATA}. Give --data.`],
+    };
   const { objects, grasps } = EFFORT[conditions.quick ? 'quick' : 'usual'];
   const masses = JSON.parse(await readFile(dataFile(conditions, 'meshes/ycb/ycb_mass.json'), 'utf8'));
   const scans = [];
