@@ -1,5 +1,5 @@
 /** Measured trajectories: a table with a row for each trial and time, in the columns that `galton run --out` writes. */
-import { BOOKKEEPING, columnNamer, INPUT_PREFIX, looksMisspelt } from '../sampling/columns.ts';
+import { BOOKKEEPING, columnNamer, INPUT_PREFIX, misspellingsOf } from '../sampling/columns.ts';
 import { type InputSource, OBJECTS } from '../sampling/inputs.ts';
 import { optionField } from '../sampling/options.ts';
 import { show, suggest } from '../scene/suggest.ts';
@@ -40,12 +40,15 @@ class Recorder {
     const known = ['trial', ...BOOKKEEPING, ...states];
     const isOutput = (name: string): boolean =>
       name.startsWith(INPUT_PREFIX) || model.measures.some((measure) => measure.name === name);
+    // Such a table is for another scene, or lacks its header.
+    const isForeign = !this.names.some((name) => known.includes(name));
+    const looksMisspelt = misspellingsOf(known);
     for (const [i, name] of this.names.entries()) {
       if (name === '' || isOutput(name)) continue;
       if (known.includes(name)) {
         if (this.names.indexOf(name) < i)
           throw this.fault(`column "${name}"`, 'this appears twice', 'Keep one of the two');
-      } else if (looksMisspelt(name, known))
+      } else if (isForeign || looksMisspelt(name))
         throw this.fault(`column "${name}"`, 'the scene has no such state', suggest(name, known));
       else warn(`The column ${show(name)} of the trajectories names no state, and was ignored.`);
     }

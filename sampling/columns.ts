@@ -62,21 +62,19 @@ const isAmong = (word: string, known: readonly string[]): boolean =>
       known.filter((other) => other[0] === word[0]),
     ).distance < 0.34);
 
-/** Whether a heading was probably meant for one of these names: it is a dotted path, or is made of their words. */
-export function looksMisspelt(heading: string, known: readonly string[]): boolean {
-  if (/^[^\s.]+\.\p{L}{2}/u.test(heading)) return true;
-  const words = wordsOf(heading);
+/** Tells whether a heading was probably meant for one of these names: it is a dotted path, or is made of their words. */
+export function misspellingsOf(known: readonly string[]): (heading: string) => boolean {
   const vocabulary = (names: readonly string[]) => [...new Set(names.flatMap(wordsOf))];
   const properties = vocabulary(known.map((name) => name.slice(name.indexOf('.') + 1)));
-  const all = vocabulary(known);
-  const isRunTogether = isAmong(
-    words.join(''),
-    known.map((name) => wordsOf(name).join('')),
-  );
-  return (
-    (isRunTogether && words.join('').length > 5) ||
-    (words.some((word) => isAmong(word, properties)) && words.every((word) => isAmong(word, all)))
-  );
+  const [all, runTogether] = [vocabulary(known), known.map((name) => wordsOf(name).join(''))];
+  return (heading) => {
+    if (/^[^\s.]+\.\p{L}{2}/u.test(heading)) return true;
+    const words = wordsOf(heading);
+    return (
+      (words.join('').length > 5 && isAmong(words.join(''), runTogether)) ||
+      (words.some((word) => isAmong(word, properties)) && words.every((word) => isAmong(word, all)))
+    );
+  };
 }
 
 export function readLayout(model: Model, header: readonly string[], file: string | undefined): Layout {
@@ -95,11 +93,12 @@ export function readLayout(model: Model, header: readonly string[], file: string
   const known = [...[...indexOf.keys()].map((other) => prefix + other), 'weight'];
   const unknown = (name: string) => fault(name, 'the scene has no such parameter', suggest(name, known));
   const ignored: string[] = [];
+  const looksMisspelt = misspellingsOf(known);
   names.forEach((name, column) => {
     if (name === '' || (prefix && !isMarked(name) && name !== 'weight')) return;
     const parameter = indexOf.get(name.slice(prefix.length));
     if (parameter === undefined && !BOOKKEEPING.includes(name)) {
-      if (prefix || looksMisspelt(name, known)) throw unknown(name);
+      if (prefix || looksMisspelt(name)) throw unknown(name);
       ignored.push(name);
     } else if (names.indexOf(name) < column) throw fault(name, 'this appears twice', 'Keep one of the two');
     else if (parameter !== undefined && !BOOKKEEPING.includes(name)) columnOf.set(parameter, column);

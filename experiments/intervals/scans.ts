@@ -7,7 +7,7 @@ import { atMost, DEFAULT_DATA, dataFile, type Findings, meanOf } from '../experi
 import type { Laboratory } from '../laboratory.ts';
 
 const EFFORT = {
-  usual: { objects: ['hammer', 'mug', 'mustard_bottle', 'banana', 'scissors'], grasps: 12 },
+  usual: { objects: ['hammer', 'mug', 'mustard_bottle', 'banana', 'tomato_soup_can'], grasps: 12 },
   quick: { objects: ['hammer', 'mug'], grasps: 3 },
 };
 /** The chance that sampling alone fails one of the two checks. */

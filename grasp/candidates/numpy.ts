@@ -85,7 +85,12 @@ function rowsOf(array: NumpyArray, field: Field): number[][] {
   if (sizeOf(shape) === 0) return [];
   if (poseDimensions(shape) === 0)
     throw field.error(`its shape is (${shape.join(', ')})`, "Give N×4×4 transforms, or GraspNet's N×17");
-  const [numbers, width] = [numbersOf(array, field), sizeOf(shape.slice(-poseDimensions(shape)))];
+  const width = sizeOf(shape.slice(-poseDimensions(shape)));
+  const count = sizeOf(shape) / width;
+  // A file that is cut short is refused as that.
+  if (count > LIMITS.particles && array.data.length >= Number(array.type[1]) * sizeOf(shape))
+    throw field.error(`there are ${count} poses`, `Give at most ${LIMITS.particles}`);
+  const numbers = numbersOf(array, field);
   return Array.from({ length: numbers.length / width }, (_, row) =>
     numbers.slice(row * width, (row + 1) * width),
   );
