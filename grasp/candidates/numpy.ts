@@ -87,8 +87,10 @@ function rowsOf(array: NumpyArray, field: Field): number[][] {
     throw field.error(`its shape is (${shape.join(', ')})`, "Give N×4×4 transforms, or GraspNet's N×17");
   const width = sizeOf(shape.slice(-poseDimensions(shape)));
   const count = sizeOf(shape) / width;
+  const { data, type } = array;
   // A file that is cut short is refused as that.
-  if (count > LIMITS.particles && array.data.length >= Number(array.type[1]) * sizeOf(shape))
+  const isWhole = data instanceof Uint8Array && data.length >= Number(type[1]) * sizeOf(shape);
+  if (count > LIMITS.particles && isWhole)
     throw field.error(`there are ${count} poses`, `Give at most ${LIMITS.particles}`);
   const numbers = numbersOf(array, field);
   return Array.from({ length: numbers.length / width }, (_, row) =>
