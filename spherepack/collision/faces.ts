@@ -9,11 +9,10 @@ import {
   scale,
   subtract,
   type Vector,
-  vectorAt,
   ZERO,
 } from '../../src/math/vector.ts';
 import type { Bearing, FlatFace } from '../../src/physics/collision/faces.ts';
-import type { Mesh } from '../mesh.ts';
+import { areaNormal, centroidOf, cornersOf, type Mesh, triangleCount } from '../mesh.ts';
 
 /** A face lies within this share of the mesh's diameter of one plane, and its triangles lean by no more than 8°. */
 const [FLATNESS, LEANING] = [0.001, 0.99];
@@ -32,17 +31,11 @@ interface Triangle {
   readonly area: number;
 }
 
-function trianglesOf({ vertices, triangles }: Mesh): Triangle[] {
-  return Array.from({ length: triangles.length / 3 }, (_, i) => {
-    const corners = [0, 1, 2].map((corner) => vectorAt(vertices, 3 * triangles[3 * i + corner]));
-    const [a, b, c] = corners;
-    const twice = cross(subtract(b, a), subtract(c, a));
-    return {
-      corners,
-      center: scale(add(add(a, b), c), 1 / 3),
-      normal: normalize(twice),
-      area: norm(twice) / 2,
-    };
+function trianglesOf(mesh: Mesh): Triangle[] {
+  return Array.from({ length: triangleCount(mesh) }, (_, i) => {
+    const corners = cornersOf(mesh, i);
+    const twice = areaNormal(corners);
+    return { corners, center: centroidOf(corners), normal: normalize(twice), area: norm(twice) / 2 };
   }).filter(({ area }) => area > 0);
 }
 
