@@ -8,7 +8,12 @@ export class KernelArray<F extends Fields> {
   readonly info: ArrayInfo;
   readonly layout: Struct<F>;
 
-  constructor(name: string, space: Space, fields: F, options: { blocked?: boolean; length?: number } = {}) {
+  constructor(
+    name: string,
+    space: Space,
+    readonly fields: F,
+    options: { blocked?: boolean; length?: number } = {},
+  ) {
     this.layout = struct(fields);
     this.info = { name, space, stride: this.layout.types.length, blocked: false, ...options };
   }

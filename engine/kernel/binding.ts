@@ -1,7 +1,8 @@
 /** Gives a program's arrays their sizes and contents. One compiled program serves any number of bindings. */
 import type { KernelArray } from './arrays.ts';
-import { type ArrayInfo, LANES, type Program, type Space, wordOf } from './ir.ts';
+import { type ArrayInfo, LANES, type Program, type Space } from './ir.ts';
 import type { Fields, HostRecord } from './layout.ts';
+import { packRows, TableBuilder, type TableContents } from './rows.ts';
 import { KernelError } from './trace.ts';
 
 export interface Binding {
@@ -17,10 +18,7 @@ export interface Binding {
   readonly counterSize: number;
 }
 
-export interface TableContents {
-  readonly array: ArrayInfo;
-  readonly words: Uint32Array;
-}
+export type { TableContents };
 
 export type SizedArray = readonly [array: { readonly info: ArrayInfo }, records: number];
 
@@ -49,19 +47,9 @@ const CACHE_LINE = 16;
 const wholeBlocks = (count: number): number => Math.ceil(count / LANES) * LANES;
 
 export function fill<F extends Fields>(table: KernelArray<F>, rows: readonly HostRecord<F>[]): TableContents {
-  const { info, layout } = table;
-  const floats = new Float32Array(wholeBlocks(rows.length) * info.stride);
-  const integers = new Int32Array(floats.buffer);
-  rows.forEach((row, record) => {
-    const numbers: number[] = [];
-    layout.encode(row, numbers);
-    for (let field = 0; field < numbers.length; field++) {
-      const word = wordOf(info, record, field);
-      if (layout.types[field] === 'float') floats[word] = numbers[field];
-      else integers[word] = numbers[field];
-    }
-  });
-  return { array: info, words: new Uint32Array(floats.buffer) };
+  const builder = new TableBuilder(table);
+  builder.append(packRows(table.fields, rows));
+  return builder.contents();
 }
 
 /**

@@ -1,18 +1,11 @@
 /** Builds the collider of a shape. */
 
 import { InputError } from '../../engine/errors.ts';
-import {
-  add,
-  norm,
-  normalize,
-  scale,
-  subtract,
-  type Vector,
-  vectorAt,
-  ZERO,
-} from '../../engine/math/vector.ts';
+import { packRows } from '../../engine/kernel/rows.ts';
+import { norm, normalize, subtract, type Vector, vectorAt, ZERO } from '../../engine/math/vector.ts';
 import {
   type Collider,
+  Probe,
   type ProbeSet,
   RIM_SECTORS,
   type SphereTree,
@@ -20,28 +13,16 @@ import {
 } from '../../engine/physics/collision/collider.ts';
 import type { ContactModel } from '../../engine/world.ts';
 import type { Sphere } from '../geometry/sphere-index.ts';
-import { centerOf, type Mesh, pointsOf } from '../mesh.ts';
+import { centerOf } from '../mesh.ts';
 import { DEFAULT_SPHERES } from '../pack.ts';
 import { type Packing, packCovering, packSolid } from '../packer/apollonian.ts';
 import { type Decomposition, decompose, type Target } from '../packer/decomposition.ts';
+import { preparePart } from '../prepare.ts';
 import { type Solid, solidBox } from '../solid.ts';
-import { contactSurface, modelledVertices } from '../surface.ts';
 import { lazy } from '../util.ts';
 import { cornerSetOf, roundedCornerSetOf, sphereTreeOf } from './bvh.ts';
-import { bearingOf } from './faces.ts';
-import { hullVertices } from './hull.ts';
-import { meshFieldOf } from './mesh-field.ts';
-import {
-  axisEnds,
-  boundOf,
-  edgeProbes,
-  featuresOf,
-  pointProbe,
-  roundProbes,
-  type SurfaceFeatures,
-  surfaceProbes,
-  unionProbes,
-} from './probes.ts';
+import { DEFAULT_TOLERANCE, halfSizeOf, radiusOf, type Simplification } from './mesh-parts.ts';
+import { axisEnds, axisProbes, boundOf, edgeProbes, pointProbe, roundProbes, unionProbes } from './probes.ts';
 
 interface MeshShape {
   readonly type: 'mesh';
@@ -62,8 +43,6 @@ export type Shape =
   | { readonly type: 'box'; readonly size: Vector }
   | MeshShape;
 
-/** The default simplification tolerance, as a fraction of the bounding diameter. */
-const DEFAULT_TOLERANCE = 0.001;
 /**
  * For simplification, a mesh counts as at most this many times the size of the smallest body that it meets. Its error
  * then stays within their pair's contact tolerance.
@@ -119,57 +98,28 @@ function polyhedronCollider(
   givenTolerance?: number,
   margin = 0,
 ): Omit<Collider, 'innerSpheres'> {
-  const center = centerOf(solid.bounds);
-  const halfSize = add(scale(subtract(solid.bounds.max, solid.bounds.min), 0.5), [margin, margin, margin]);
-  const centered = ({ vertices, triangles }: Mesh): Mesh => ({
-    vertices: vertices.map((coordinate, i) => coordinate - center[i % 3]),
-    triangles,
-  });
-  const points = pointsOf(centered(solid.mesh));
-  const radius = points.reduce((farthest, point) => Math.max(farthest, norm(point)), 0);
+  const radius = radiusOf(solid);
   const scaleAgainst = (partner = Infinity): number => Math.min(2 * radius, PARTNER_SIZES * partner);
-  const surfaces = new Map<number, Promise<{ mesh: Mesh; features: SurfaceFeatures }>>();
-  function surfaceAgainst(partner?: number) {
-    const tolerance = givenTolerance ?? DEFAULT_TOLERANCE * scaleAgainst(partner);
-    const surface =
-      surfaces.get(tolerance) ??
-      contactSurface(solid, tolerance, givenTolerance === undefined)
-        .then(centered)
-        .then((mesh) => ({ mesh, features: featuresOf(mesh) }));
-    surfaces.set(tolerance, surface);
-    return surface;
-  }
-  async function field(partner?: number) {
-    const { mesh, features } = await surfaceAgainst(partner);
-    return meshFieldOf(mesh, features, halfSize, (point) => solid.contains(add(point, center)));
-  }
-  // A groove in a sheet is a ridge on its other side.
-  const asProbed = (features: SurfaceFeatures): SurfaceFeatures =>
-    solid.isSheet
-      ? { ...features, edges: features.edges.map((edge) => ({ ...edge, dihedral: Math.abs(edge.dihedral) })) }
-      : features;
-  // Corners are cheap, and how a round object rolls depends on having many.
-  function corners(): Vector[] {
-    if (givenTolerance !== undefined) return hullVertices(points, givenTolerance / 2);
-    const needed = new Set(hullVertices(points, DEFAULT_TOLERANCE * radius));
-    const [hull, modelled] = [new Set(hullVertices(points, 0)), modelledVertices(solid.mesh)];
-    return points.filter((point, i) => needed.has(point) || (modelled[i] && hull.has(point)));
-  }
+  const surfaceAgainst = (partner?: number): Simplification => ({
+    tolerance: givenTolerance ?? DEFAULT_TOLERANCE * scaleAgainst(partner),
+    keepsModelled: givenTolerance === undefined,
+  });
+  const field = (partner?: number) =>
+    preparePart('field', solid, { surface: surfaceAgainst(partner), margin });
   return {
     type,
-    center,
-    halfSize,
+    center: centerOf(solid.bounds),
+    halfSize: halfSizeOf(solid, margin),
     radius,
     thickness: (2 * solid.volume) / solid.area,
     area: solid.area,
-    probes: async (partner) =>
-      surfaceProbes(
-        asProbed((await surfaceAgainst(partner)).features),
-        2 * radius,
-        type === 'box' ? 2 * radius : scaleAgainst(partner),
-      ),
-    corners: async () => cornerSetOf(corners()),
-    flatFaces: lazy(() => bearingOf(centered(solid.mesh), 2 * radius)),
+    probes: (partner) =>
+      preparePart('probes', solid, {
+        surface: surfaceAgainst(partner),
+        detail: type === 'box' ? 2 * radius : scaleAgainst(partner),
+      }),
+    corners: () => preparePart('corners', solid, { tolerance: givenTolerance }),
+    flatFaces: lazy(() => preparePart('flatFaces', solid, {})),
     ...(type === 'mesh' ? { field } : {}),
   };
 }
@@ -201,7 +151,7 @@ export function unionCollider(
     innerSpheres: async () => (await probes()).tree,
     probes,
     corners: async () => roundedCornerSetOf(spheres),
-    flatFaces: () => ({ faces: [], isConvex: false }),
+    flatFaces: async () => ({ faces: [], isConvex: false }),
   };
 }
 
@@ -283,10 +233,10 @@ function cylinderProbes(radius: number, length: number): ProbeSet {
     ]),
   );
   const onEnds = [-1, 1].map((end) => pointProbe([0, 0, (end * length) / 2], [0, 0, end], true));
-  const onAxis = roundProbes(radius, length).probes;
+  const onAxis = axisProbes(radius, length);
   const halfSector = (Math.PI * radius) / RIM_SECTORS;
   return {
-    probes: [...onRims, ...onEnds, ...onAxis],
+    probes: packRows(Probe, [...onRims, ...onEnds, ...onAxis]),
     tree: sphereTreeOf([
       ...onRims.map((probe) => boundOf(probe, probe.length > 0 ? 0 : halfSector)),
       ...onEnds.map((probe) => boundOf(probe, 0)),
@@ -328,7 +278,7 @@ function cylinderCollider(radius: number, length: number): Collider {
     innerSpheres: async () => sphereTreeOf(liningSpheres(radius, length)),
     probes: async () => cylinderProbes(radius, length),
     corners: async () => cornerSetOf(rimsOf(radius, length).flat()),
-    flatFaces: () => ({
+    flatFaces: async () => ({
       faces: [-1, 1].map((end) => ({
         normal: [0, 0, end],
         offset: length / 2,

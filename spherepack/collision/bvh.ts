@@ -1,12 +1,15 @@
 /** Bounding volume hierarchies for the collision kernels. */
 
-import { HUGE } from '../../engine/kernel/index.ts';
+import { type HostRecord, HUGE } from '../../engine/kernel/index.ts';
 import { LANES } from '../../engine/kernel/ir.ts';
+import { packRows } from '../../engine/kernel/rows.ts';
 import { add, subtract, type Vector, vectorAt, ZERO } from '../../engine/math/vector.ts';
 import {
   CORNERS_PER_LEAF,
+  Corner,
   type CornerSet,
   MAX_TREE_DEPTH,
+  SphereEntry,
   type SphereTree,
 } from '../../engine/physics/collision/collider.ts';
 import type { Sphere } from '../geometry/sphere-index.ts';
@@ -282,7 +285,7 @@ function treeOver(
   given: readonly Sphere[],
   leafSize: number,
   leaf: (indices: Uint32Array) => number,
-): SphereTree {
+): HostRecord<typeof SphereEntry>[] {
   const numbers = new Float64Array(4 * given.length);
   const items = given.map(({ center, radius }, i) => {
     numbers.set([...center, radius], 4 * i);
@@ -300,19 +303,22 @@ function treeOver(
 }
 
 /** A tree whose leaves are the spheres themselves, and refer to them by index. */
-export const sphereTreeOf = (spheres: readonly Sphere[]): SphereTree =>
+export const sphereEntriesOf = (spheres: readonly Sphere[]): HostRecord<typeof SphereEntry>[] =>
   treeOver(spheres, 1, ([index]) => index);
+
+export const sphereTreeOf = (spheres: readonly Sphere[]): SphereTree =>
+  packRows(SphereEntry, sphereEntriesOf(spheres));
 
 export const cornerSetOf = (points: readonly Vector[]): CornerSet =>
   roundedCornerSetOf(points.map((center) => ({ center, radius: 0 })));
 
 export function roundedCornerSetOf(spheres: readonly Sphere[]): CornerSet {
-  const corners: CornerSet['corners'][number][] = [];
+  const corners: HostRecord<typeof Corner>[] = [];
   const tree = treeOver(spheres, CORNERS_PER_LEAF, (indices) => {
     for (const index of indices)
       corners.push({ point: spheres[index].center, padding: 0 - spheres[index].radius });
     while (corners.length % CORNERS_PER_LEAF !== 0) corners.push({ point: ZERO, padding: HUGE });
     return corners.length / CORNERS_PER_LEAF - 1;
   });
-  return { tree, corners };
+  return { tree: packRows(SphereEntry, tree), corners: packRows(Corner, corners) };
 }

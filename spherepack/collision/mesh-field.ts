@@ -1,6 +1,11 @@
-import { HUGE, LANES } from '../../engine/kernel/index.ts';
+import { type HostRecord, HUGE, LANES } from '../../engine/kernel/index.ts';
+import { packRows } from '../../engine/kernel/rows.ts';
 import { cross, distance, dot, scale, subtract, type Vector, ZERO } from '../../engine/math/vector.ts';
-import type { MeshField } from '../../engine/physics/collision/collider.ts';
+import {
+  BoxEntry,
+  type MeshField,
+  Triangle as TriangleRow,
+} from '../../engine/physics/collision/collider.ts';
 import { TriangleTree } from '../geometry/triangle-tree.ts';
 import { boundsOf, centerOf, type Mesh, type Triangle } from '../mesh.ts';
 import { BOX_COST, buildTree } from './bvh.ts';
@@ -19,7 +24,7 @@ function cornerOrder(corners: Triangle): number[] {
   return [first, (first + 1) % 3, (first + 2) % 3];
 }
 
-function triangleRow({ corners, normal }: SurfaceFeatures['faces'][number]): MeshField['triangles'][number] {
+function triangleRow({ corners, normal }: SurfaceFeatures['faces'][number]): HostRecord<typeof TriangleRow> {
   const [a, b, c] = cornerOrder(corners).map((corner) => corners[corner]);
   const [toSecond, toThird] = [subtract(b, a), subtract(c, a)];
   const twiceArea = dot(cross(toSecond, toThird), normal);
@@ -57,7 +62,7 @@ function distanceGrid(mesh: Mesh, halfSize: Vector, contains: (point: Vector) =>
       }
     }
   }
-  return { spacing, counts, distances };
+  return { spacing, counts, distances: Float32Array.from(distances) };
 }
 
 /** The mesh is centred, within ±`halfSize`. */
@@ -78,16 +83,21 @@ export function meshFieldOf(
     leaf: (group) => order.push(...Array.from({ length: LANES }, (_, i) => group[i] ?? group[0])) / LANES - 1,
   });
   return {
-    tree,
-    triangles: order.map((face) => triangleRow(faces[face])),
-    pseudonormals: order.flatMap((face) => {
-      const [a, b, c] = cornerOrder(faces[face].corners).map((corner) => 3 * face + corner);
-      return [
-        faces[face].normal,
-        ...[a, c, b].map((corner) => edges[edgeOf[corner]].normal),
-        ...[a, b, c].map((corner) => vertices[vertexOf[corner]].normal),
-      ];
-    }),
+    tree: packRows(BoxEntry, tree),
+    triangles: packRows(
+      TriangleRow,
+      order.map((face) => triangleRow(faces[face])),
+    ),
+    pseudonormals: Float32Array.from(
+      order.flatMap((face) => {
+        const [a, b, c] = cornerOrder(faces[face].corners).map((corner) => 3 * face + corner);
+        return [
+          faces[face].normal,
+          ...[a, c, b].map((corner) => edges[edgeOf[corner]].normal),
+          ...[a, b, c].map((corner) => vertices[vertexOf[corner]].normal),
+        ].flat();
+      }),
+    ),
     grid: distanceGrid(mesh, halfSize, contains),
   };
 }

@@ -1,6 +1,7 @@
 /** A surface's features, and the probes that are chosen from them. */
 
-import { LANES } from '../../engine/kernel/ir.ts';
+import { type HostRecord, LANES } from '../../engine/kernel/index.ts';
+import { packRows } from '../../engine/kernel/rows.ts';
 import {
   add,
   cross,
@@ -14,12 +15,17 @@ import {
   vectorAt,
   ZERO,
 } from '../../engine/math/vector.ts';
-import type { ProbeSet } from '../../engine/physics/collision/collider.ts';
+import {
+  BoundingPlane,
+  Probe as ProbeRow,
+  type ProbeSet,
+  SphereEntry,
+} from '../../engine/physics/collision/collider.ts';
 import type { Sphere } from '../geometry/sphere-index.ts';
 import { edgesOf, nextCorner, triangleOf } from '../geometry/topology.ts';
 import { areaNormal, centroidOf, cornersOf, type Mesh, type Triangle, triangleCount } from '../mesh.ts';
 import type { FaceSphere } from '../packer/decomposition.ts';
-import { sphereTreeOf } from './bvh.ts';
+import { sphereEntriesOf, sphereTreeOf } from './bvh.ts';
 
 interface Edge {
   readonly from: Vector;
@@ -83,7 +89,7 @@ export function featuresOf(mesh: Mesh): SurfaceFeatures {
   return { faces, edges, vertices, vertexOf: mesh.triangles, edgeOf };
 }
 
-type Probe = ProbeSet['probes'][number];
+type Probe = HostRecord<typeof ProbeRow>;
 
 /** Radians. An edge that bends less is flat, and one that bends more is sharp. */
 const [FLAT, SHARP] = [0.01, 0.5];
@@ -127,7 +133,7 @@ export const boundOf = ({ start, direction, length }: Probe, rounding: number): 
 });
 
 const probeSet = (probes: readonly Probe[], rounding = 0): ProbeSet => ({
-  probes,
+  probes: packRows(ProbeRow, probes),
   tree: sphereTreeOf(probes.map((probe) => boundOf(probe, rounding))),
 });
 
@@ -158,7 +164,7 @@ export function surfaceProbes(
 
 /** A probe at each centre. The radii are those of the tree's leaves. */
 export function unionProbes(spheres: readonly FaceSphere[]): ProbeSet {
-  const tree = sphereTreeOf(spheres);
+  const tree = sphereEntriesOf(spheres);
   const boundingPlanes = tree.map(() => ({ normal: ZERO, height: 0 }));
   function fitFronts(entry: number): FaceSphere[] {
     const { center, radius, child } = tree[entry];
@@ -177,16 +183,26 @@ export function unionProbes(spheres: readonly FaceSphere[]): ProbeSet {
     return under;
   }
   fitFronts(0);
-  return { probes: spheres.map(({ center, outward }) => pointProbe(center, outward)), tree, boundingPlanes };
+  return {
+    probes: packRows(
+      ProbeRow,
+      spheres.map(({ center, outward }) => pointProbe(center, outward)),
+    ),
+    tree: packRows(SphereEntry, tree),
+    boundingPlanes: packRows(BoundingPlane, boundingPlanes),
+  };
 }
 
 /** The centres of a capsule's caps; of a sphere, its centre. */
 export const axisEnds = (length: number): Vector[] =>
   length > 0 ? [-1, 1].map((side) => [0, 0, (side * length) / 2]) : [ZERO];
 
-export function roundProbes(radius: number, length: number): ProbeSet {
+export function axisProbes(radius: number, length: number): Probe[] {
   const ends = axisEnds(length);
   const [from, to = from] = ends;
   const axis = edgeProbes({ from, to, normal: ZERO }, Math.max(radius, length / MAX_CAPSULE_PIECES));
-  return probeSet([...ends.map((end) => pointProbe(end, ZERO)), ...axis], radius);
+  return [...ends.map((end) => pointProbe(end, ZERO)), ...axis];
 }
+
+export const roundProbes = (radius: number, length: number): ProbeSet =>
+  probeSet(axisProbes(radius, length), radius);

@@ -3,9 +3,10 @@
 import type { Continuum, Surface } from '../../engine/continuum.ts';
 import { InputError } from '../../engine/errors.ts';
 import { LANES } from '../../engine/kernel/ir.ts';
+import { unpackRows } from '../../engine/kernel/rows.ts';
 import type { Pose } from '../../engine/math/pose.ts';
 import { add, type Vector } from '../../engine/math/vector.ts';
-import type { Collider, SphereTree } from '../../engine/physics/collision/collider.ts';
+import { type Collider, SphereEntry, type SphereTree } from '../../engine/physics/collision/collider.ts';
 import { bodyStateAt } from '../../engine/state.ts';
 import { type BodyTopology, type Rollout, STATE_SIZE, type World } from '../../engine/world.ts';
 import type { Shape } from '../../spherepack/collision/build.ts';
@@ -34,7 +35,8 @@ export const poseNumbers = ({ position, orientation: { w, x, y, z } }: Pose): nu
 ];
 
 /** A sphere tree level by level, as deep as `max` nodes allow. */
-export function packedTree(tree: SphereTree, origin: Vector, max: number): Packed {
+export function packedTree(rows: SphereTree, origin: Vector, max: number): Packed {
+  const tree = unpackRows(SphereEntry, rows);
   const nodes: number[][] = [];
   for (let [level, depth] = [[tree[0]], 0]; level.length > 0 && nodes.length + level.length <= max; depth++) {
     for (const { center, radius, child } of level)

@@ -3,6 +3,7 @@
  * Everything is in the shape's axes, about `Collider.center`, in metres.
  */
 import { float, type HostRecord, int, vec3 } from '../../kernel/index.ts';
+import type { Rows } from '../../kernel/rows.ts';
 import type { Vector } from '../../math/vector.ts';
 
 /**
@@ -73,7 +74,7 @@ export const Triangle = {
 /** The order of a triangle's features: its face, its edges as in `inverseEdgeSquares`, its vertices. */
 export const FEATURE = { face: 0, firstEdge: 1, firstVertex: 4, count: 7 } as const;
 
-export type SphereTree = readonly HostRecord<typeof SphereEntry>[];
+export type SphereTree = Rows<typeof SphereEntry>;
 
 /** A bounding plane of all the spheres under a tree's entry: its normal, and its height above the entry's centre. */
 export const BoundingPlane = { normal: vec3, height: float };
@@ -81,8 +82,8 @@ export const BoundingPlane = { normal: vec3, height: float };
 export interface ProbeSet {
   readonly tree: SphereTree;
   /** For a union, one for each entry of the tree. */
-  readonly boundingPlanes?: readonly HostRecord<typeof BoundingPlane>[];
-  readonly probes: readonly HostRecord<typeof Probe>[];
+  readonly boundingPlanes?: Rows<typeof BoundingPlane>;
+  readonly probes: Rows<typeof Probe>;
 }
 
 /** `padding` is zero, minus the radius of a union's sphere, or huge for an entry that only fills up a leaf. */
@@ -92,19 +93,26 @@ export const CORNERS_PER_LEAF = 16;
 /** The vertices of a shape's convex hull, or the ends of a round shape's axis. The tree's items are runs of them. */
 export interface CornerSet {
   readonly tree: SphereTree;
-  readonly corners: readonly HostRecord<typeof Corner>[];
+  readonly corners: Rows<typeof Corner>;
 }
+
+export const Pseudonormal = { normal: vec3 };
+export const GridSample = { distance: float };
 
 /** A mesh's triangles for exact signed distances, and a coarse grid of distances for quick bounds and a robust sign. */
 export interface MeshField {
-  readonly tree: readonly HostRecord<typeof BoxEntry>[];
-  readonly triangles: readonly HostRecord<typeof Triangle>[];
+  readonly tree: Rows<typeof BoxEntry>;
+  readonly triangles: Rows<typeof Triangle>;
   /**
    * `FEATURE.count` for each triangle: the angle-weighted mean of the normals of the faces that meet at the feature.
    */
-  readonly pseudonormals: readonly Vector[];
+  readonly pseudonormals: Rows<typeof Pseudonormal>;
   /** Samples from −halfSize on, x fastest. */
-  readonly grid: { readonly spacing: number; readonly counts: Vector; readonly distances: readonly number[] };
+  readonly grid: {
+    readonly spacing: number;
+    readonly counts: Vector;
+    readonly distances: Rows<typeof GridSample>;
+  };
 }
 
 /** A flat face, in the plane normal·p = offset. The other lengths are distances from its centroid. */
@@ -156,7 +164,7 @@ export interface Collider {
   probes(partner?: number): Promise<ProbeSet>;
   corners(): Promise<CornerSet>;
   /** For `implicit` contact. Without it, the shape is convex and has no flat faces. */
-  flatFaces?(): FlatFaces;
+  flatFaces?(): Promise<FlatFaces>;
   /** For `implicit` contact, of a mesh or of the mesh beneath a union. */
   field?(partner?: number): Promise<MeshField>;
 }

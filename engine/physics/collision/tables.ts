@@ -6,7 +6,6 @@ import {
   blockTable,
   type Float,
   float,
-  type HostRecord,
   int,
   LANES,
   type Mat3,
@@ -17,20 +16,19 @@ import {
   type Vec3,
   vec3,
 } from '../../kernel/index.ts';
-import { type Vector, ZERO } from '../../math/vector.ts';
+import { type Rows, TableBuilder } from '../../kernel/rows.ts';
+import { ZERO } from '../../math/vector.ts';
 import {
   BoundingPlane,
   BoxEntry,
   CORNERS_PER_LEAF,
   type Collider,
   Corner,
-  type CornerSet,
-  type MeshField,
+  GridSample,
   Probe,
-  type ProbeSet,
+  Pseudonormal,
   type ShapeType,
   SphereEntry,
-  type SphereTree,
   Triangle,
 } from './collider.ts';
 
@@ -70,58 +68,34 @@ export const boundingPlanes = blockTable('boundingPlanes', BoundingPlane);
 export const corners = blockTable('corners', Corner);
 export const boxTrees = blockTable('boxTrees', BoxEntry);
 export const triangles = blockTable('triangles', Triangle);
-export const pseudonormals = table('pseudonormals', { normal: vec3 });
-export const gridSamples = table('gridSamples', { distance: float });
+export const pseudonormals = table('pseudonormals', Pseudonormal);
+export const gridSamples = table('gridSamples', GridSample);
 
 export type ColliderPart = 'innerSpheres' | 'probes' | 'corners' | 'field';
 
 /** Appends a tree to a forest, renumbering its blocks and items, and gives its root. */
-function appendTree<Entry extends { child: number }>(
-  forest: Entry[],
-  tree: readonly Entry[],
+function appendTree<Entry extends { child: typeof int }>(
+  forest: TableBuilder<Entry>,
+  tree: Rows<Entry> | undefined,
   firstItem: number,
 ): number {
-  const root = forest.length / LANES;
-  for (const entry of tree) {
-    forest.push({ ...entry, child: entry.child < 0 ? entry.child - firstItem : entry.child + root });
-  }
+  if (!tree) return 0;
+  const root = forest.count / LANES;
+  forest.append(tree, { child: (child: number) => (child < 0 ? child - firstItem : child + root) });
   return root;
 }
 
-class TableRows {
-  readonly spheres: SphereTree[number][] = [];
-  readonly probes: ProbeSet['probes'][number][] = [];
-  readonly boundingPlanes: HostRecord<typeof BoundingPlane>[] = [];
-  readonly corners: CornerSet['corners'][number][] = [];
-  readonly boxes: MeshField['tree'][number][] = [];
-  readonly triangles: MeshField['triangles'][number][] = [];
-  readonly normals: { normal: Vector }[] = [];
-  readonly grid: { distance: number }[] = [];
-
-  addProbes(set: ProbeSet | undefined) {
-    if (!set) return { probeTree: 0, boundingPlaneOffset: 0 };
-    const probeTree = appendTree(this.spheres, set.tree, this.probes.length);
-    const boundingPlaneOffset = this.boundingPlanes.length / LANES - probeTree;
-    for (const probe of set.probes) this.probes.push(probe);
-    for (const front of set.boundingPlanes ?? []) this.boundingPlanes.push(front);
-    return { probeTree, boundingPlaneOffset };
-  }
-
-  addCorners(set: CornerSet): number {
-    const root = appendTree(this.spheres, set.tree, this.corners.length / CORNERS_PER_LEAF);
-    for (const corner of set.corners) this.corners.push(corner);
-    return root;
-  }
-
-  addField(field: MeshField | undefined) {
-    const gridStart = this.grid.length;
-    if (!field) return { triangleTree: 0, gridStart, gridSpacing: 0, gridCounts: ZERO };
-    const triangleTree = appendTree(this.boxes, field.tree, this.triangles.length / LANES);
-    for (const triangle of field.triangles) this.triangles.push(triangle);
-    for (const normal of field.pseudonormals) this.normals.push({ normal });
-    for (const distance of field.grid.distances) this.grid.push({ distance });
-    return { triangleTree, gridStart, gridSpacing: field.grid.spacing, gridCounts: field.grid.counts };
-  }
+/** Asks for all the named parts at once, so that they can be built side by side. */
+async function partsOf(collider: Collider, named: ReadonlySet<ColliderPart>, partner: number | undefined) {
+  // A union's field is made of its probes.
+  const hasProbes = named.has('probes') || (collider.type === 'union' && named.has('field'));
+  const [innerTree, probeSet, field, cornerSet] = await Promise.all([
+    named.has('innerSpheres') ? collider.innerSpheres() : undefined,
+    hasProbes ? collider.probes(partner) : undefined,
+    named.has('field') ? collider.field?.(partner) : undefined,
+    named.has('corners') ? collider.corners() : undefined,
+  ]);
+  return { collider, innerTree, probeSet, field, cornerSet };
 }
 
 /** Row i of `shapes` is the i-th collider. Only the parts named are built. */
@@ -129,37 +103,43 @@ export async function colliderTables(
   needs: ReadonlyMap<Collider, ReadonlySet<ColliderPart>>,
   partners: ReadonlyMap<Collider, number> = new Map(),
 ): Promise<TableContents[]> {
-  const rows = new TableRows();
-  const shapeRows: HostRecord<typeof Shape>[] = [];
-  for (const [collider, parts] of needs) {
+  const built = await Promise.all(
+    [...needs].map(([collider, named]) => partsOf(collider, named, partners.get(collider))),
+  );
+  const all = {
+    spheres: new TableBuilder(sphereTrees),
+    probes: new TableBuilder(probes),
+    boundingPlanes: new TableBuilder(boundingPlanes),
+    corners: new TableBuilder(corners),
+    boxes: new TableBuilder(boxTrees),
+    triangles: new TableBuilder(triangles),
+    pseudonormals: new TableBuilder(pseudonormals),
+    grid: new TableBuilder(gridSamples),
+  };
+  const shapeRows = built.map(({ collider, innerTree, probeSet, field, cornerSet }) => {
     const kind = fieldKindOf(collider.type);
     const [x, y, z] = collider.halfSize;
-    // A union's field is made of its probes.
-    const hasProbes = parts.has('probes') || (kind === 'union' && parts.has('field'));
-    shapeRows.push({
+    const probeTree = appendTree(all.spheres, probeSet?.tree, all.probes.append(probeSet?.probes));
+    const firstLeaf = all.corners.append(cornerSet?.corners) / CORNERS_PER_LEAF;
+    all.pseudonormals.append(field?.pseudonormals);
+    return {
       kind: FIELD_KINDS.indexOf(kind),
-      halfSize: [x, y, kind === 'round' ? z - x : z],
+      halfSize: [x, y, kind === 'round' ? z - x : z] as const,
       radius: collider.radius,
       thickness: collider.thickness,
       sheet: collider.isSheet ? 1 : 0,
       protrusion: collider.protrusion ?? 0,
-      innerTree: parts.has('innerSpheres') ? appendTree(rows.spheres, await collider.innerSpheres(), 0) : 0,
-      ...rows.addProbes(hasProbes ? await collider.probes(partners.get(collider)) : undefined),
-      cornerTree: parts.has('corners') ? rows.addCorners(await collider.corners()) : 0,
-      ...rows.addField(parts.has('field') ? await collider.field?.(partners.get(collider)) : undefined),
-    });
-  }
-  return [
-    fill(shapes, shapeRows),
-    fill(sphereTrees, rows.spheres),
-    fill(probes, rows.probes),
-    fill(boundingPlanes, rows.boundingPlanes),
-    fill(corners, rows.corners),
-    fill(boxTrees, rows.boxes),
-    fill(triangles, rows.triangles),
-    fill(pseudonormals, rows.normals),
-    fill(gridSamples, rows.grid),
-  ];
+      innerTree: appendTree(all.spheres, innerTree, 0),
+      probeTree,
+      boundingPlaneOffset: all.boundingPlanes.append(probeSet?.boundingPlanes) / LANES - probeTree,
+      cornerTree: appendTree(all.spheres, cornerSet?.tree, firstLeaf),
+      triangleTree: appendTree(all.boxes, field?.tree, all.triangles.append(field?.triangles) / LANES),
+      gridStart: all.grid.append(field?.grid.distances),
+      gridSpacing: field?.grid.spacing ?? 0,
+      gridCounts: field?.grid.counts ?? ZERO,
+    };
+  });
+  return [fill(shapes, shapeRows), ...Object.values(all).map((builder) => builder.contents())];
 }
 
 /** A shape in one world: its row in `shapes`, the pose of its centre, and its scale relative to the tabulated shape. */

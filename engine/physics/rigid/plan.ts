@@ -119,15 +119,19 @@ export class RigidPlan {
     const reactions = planReactions(topology);
     // Finding a mesh's flat faces takes time, and only contacts between bodies use them.
     const inPairs = new Set(colliding.flat().map((body) => topology.bodies[body].collider));
-    const flatFacesOf = (collider: Collider): FlatFaces =>
+    const flatFacesOf = (collider: Collider) =>
       (inPairs.has(collider) && collider.flatFaces?.()) || NO_FLAT_FACES;
+    const [shapeTables, faceTables] = await Promise.all([
+      colliderTables(parts, smallestPartners(topology, colliding)),
+      features.contact === 'implicit' ? Promise.all(colliders.map(flatFacesOf)).then(flatFaceTables) : [],
+    ]);
     const contents = [
       ...jointed.tables,
       ...articulations.tables,
       ...reactions.tables,
       ...odometerTables(topology),
-      ...(await colliderTables(parts, smallestPartners(topology, colliding))),
-      ...(features.contact === 'implicit' ? flatFaceTables(colliders.map(flatFacesOf)) : []),
+      ...shapeTables,
+      ...faceTables,
       fill(bodies, bodyRows),
       fill(keyframeTimes, times),
       fill(

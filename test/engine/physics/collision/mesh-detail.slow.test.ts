@@ -1,5 +1,7 @@
 /** Simplifying a mesh keeps what matters to the things that touch it. */
 import { describe, expect, test } from 'vitest';
+import { unpackRows } from '../../../../engine/kernel/rows.ts';
+import { Corner, Probe } from '../../../../engine/physics/collision/collider.ts';
 import { buildCollider } from '../../../../spherepack/collision/build.ts';
 import { loadSolid } from '../../../../spherepack/load.ts';
 import { BACKENDS } from '../../../support/backends.ts';
@@ -92,8 +94,8 @@ describe('of a round mesh', () => {
       { type: 'mesh', solid: await loadSolid(shape), spheres: 1, tolerance },
       'implicit',
     );
-    const { corners } = await collider.corners();
-    const { probes } = await collider.probes();
+    const corners = unpackRows(Corner, (await collider.corners()).corners);
+    const probes = unpackRows(Probe, (await collider.probes()).probes);
     return {
       corners: corners.filter(({ padding }) => padding === 0).length,
       onSide: probes.filter(({ start: [x, y], length }) => length === 0 && Math.hypot(x, y) > 0.0299).length,

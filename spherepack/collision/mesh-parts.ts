@@ -1,0 +1,86 @@
+/**
+ * The parts of a mesh's collider that take time to build. Each is a function of a solid and of settings that JSON can
+ * hold, and gives plain objects and typed arrays, so that prepare.ts can cache it and build it on another thread.
+ */
+import { add, norm, scale, subtract, type Vector } from '../../engine/math/vector.ts';
+import { centerOf, type Mesh, pointsOf } from '../mesh.ts';
+import type { Solid } from '../solid.ts';
+import { contactSurface, modelledVertices } from '../surface.ts';
+import { cornerSetOf } from './bvh.ts';
+import { bearingOf } from './faces.ts';
+import { hullVertices } from './hull.ts';
+import { meshFieldOf } from './mesh-field.ts';
+import { featuresOf, type SurfaceFeatures, surfaceProbes } from './probes.ts';
+
+/** The default simplification tolerance, as a fraction of the bounding diameter. */
+export const DEFAULT_TOLERANCE = 0.001;
+
+/** Which simplification of a solid's surface a part is made from: the arguments of `contactSurface`. */
+export interface Simplification {
+  readonly tolerance: number;
+  readonly keepsModelled: boolean;
+}
+
+/** A mesh of the solid, about the middle of the solid's bounding box. */
+function centered({ bounds }: Solid, { vertices, triangles }: Mesh): Mesh {
+  const center = centerOf(bounds);
+  return { vertices: vertices.map((coordinate, i) => coordinate - center[i % 3]), triangles };
+}
+
+/** Of the bounding sphere about the middle of the bounding box. */
+export const radiusOf = (solid: Solid): number =>
+  pointsOf(centered(solid, solid.mesh)).reduce((farthest, point) => Math.max(farthest, norm(point)), 0);
+
+/** `margin` widens the bounding box. */
+export const halfSizeOf = ({ bounds }: Solid, margin: number): Vector =>
+  add(scale(subtract(bounds.max, bounds.min), 0.5), [margin, margin, margin]);
+
+interface Surface {
+  readonly mesh: Mesh;
+  readonly features: SurfaceFeatures;
+}
+
+/** A solid's parts are built one after another, so the last surface is the one that is needed again. */
+let last: { readonly key: string; readonly surface: Promise<Surface> } | undefined;
+
+/** The simplified surface, centred. */
+function surfaceOf(solid: Solid, { tolerance, keepsModelled }: Simplification): Promise<Surface> {
+  const key = JSON.stringify([solid.hash, solid.isSheet, tolerance, keepsModelled]);
+  async function build(): Promise<Surface> {
+    const mesh = centered(solid, await contactSurface(solid, tolerance, keepsModelled));
+    return { mesh, features: featuresOf(mesh) };
+  }
+  if (last?.key !== key) last = { key, surface: build() };
+  return last.surface;
+}
+
+/** A groove in a sheet is a ridge on its other side. */
+const twoSided = (features: SurfaceFeatures): SurfaceFeatures => ({
+  ...features,
+  edges: features.edges.map((edge) => ({ ...edge, dihedral: Math.abs(edge.dihedral) })),
+});
+
+export const MESH_PARTS = {
+  async probes(solid: Solid, { surface, detail }: { surface: Simplification; detail: number }) {
+    const { features } = await surfaceOf(solid, surface);
+    return surfaceProbes(solid.isSheet ? twoSided(features) : features, 2 * radiusOf(solid), detail);
+  },
+
+  async field(solid: Solid, { surface, margin }: { surface: Simplification; margin: number }) {
+    const [{ mesh, features }, center] = [await surfaceOf(solid, surface), centerOf(solid.bounds)];
+    return meshFieldOf(mesh, features, halfSizeOf(solid, margin), (point) =>
+      solid.contains(add(point, center)),
+    );
+  },
+
+  /** Corners are cheap, and how a round object rolls depends on having many. */
+  corners(solid: Solid, { tolerance }: { tolerance: number | undefined }) {
+    const points = pointsOf(centered(solid, solid.mesh));
+    if (tolerance !== undefined) return cornerSetOf(hullVertices(points, tolerance / 2));
+    const needed = new Set(hullVertices(points, DEFAULT_TOLERANCE * radiusOf(solid)));
+    const [hull, modelled] = [new Set(hullVertices(points, 0)), modelledVertices(solid.mesh)];
+    return cornerSetOf(points.filter((point, i) => needed.has(point) || (modelled[i] && hull.has(point))));
+  },
+
+  flatFaces: (solid: Solid, _: object) => bearingOf(centered(solid, solid.mesh), 2 * radiusOf(solid)),
+};
