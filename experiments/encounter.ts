@@ -5,6 +5,7 @@
  */
 
 import { distance, vectorAt } from '../engine/math/vector.ts';
+import type { ContactModel } from '../engine/world.ts';
 import { centerOf } from '../spherepack/mesh.ts';
 import type { Solid } from '../spherepack/solid.ts';
 import type { BodyState, PreparedScene, Scene, SceneBody, SceneChanges } from '../src/index.ts';
@@ -18,7 +19,7 @@ export interface Placement {
 
 export interface Encounter extends Placement {
   readonly spheres: number;
-  readonly contact: 'impulse' | 'penalty';
+  readonly contact: ContactModel;
 }
 
 export const ENCOUNTER_TIMES = { duration: 5, timestep: 0.01 };

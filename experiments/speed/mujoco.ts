@@ -2,6 +2,7 @@
 
 import type { MainModule, MjData, MjModel } from '@mujoco/mujoco';
 import { GaltonError } from '../../engine/errors.ts';
+import type { Pose } from '../../engine/math/pose.ts';
 import { invert, rotate } from '../../engine/math/rotation.ts';
 import {
   add,
@@ -30,11 +31,12 @@ export const loadMujoco = lazy(async (): Promise<MainModule> => {
   return loaded.default();
 });
 
-/** A scene of free bodies that share one mesh, after at most one fixed body: the ground. */
+/** A scene of fixed bodies, and then free ones. */
 export interface PeerScene {
-  readonly mesh: Mesh;
-  /** The attributes of the ground's geom. */
-  readonly ground: string | undefined;
+  /** The attributes of each fixed body's geom. */
+  readonly fixed: readonly string[];
+  /** Each free body's convex pieces. */
+  readonly shapes: readonly (readonly Mesh[])[];
   readonly friction: number;
   readonly restitution: number;
   readonly schedule: Schedule;
@@ -50,30 +52,39 @@ export const PEER_SETTINGS: readonly PeerSettings[] = (['Newton', 'CG', 'PGS'] a
   [false, true].map((sleep) => ({ solver, sleep })),
 );
 
-const freeBodiesOf = ({ ground }: PeerScene, world: World): readonly WorldBody[] =>
-  world.bodies.slice(ground ? 1 : 0);
+const freeBodiesOf = ({ fixed }: PeerScene, world: World): readonly WorldBody[] =>
+  world.bodies.slice(fixed.length);
 
 /** Of a linear spring that gives this restitution. */
 const dampingRatio = (restitution: number): number =>
   restitution === 0 ? 1 : -Math.log(restitution) / Math.hypot(Math.PI, Math.log(restitution));
 
-/** The contents of a free body whose shape is the mesh called "object". */
-const freeMeshXml = ({ mass, centerOfMass, inertia: [x, y, z] }: WorldBody): string =>
-  `<freejoint/><geom type="mesh" mesh="object"/>
+const meshXml = (name: string, { vertices, triangles }: Mesh): string =>
+  `<mesh name="${name}" vertex="${vertices.join(' ')}" face="${triangles.join(' ')}"/>`;
+
+/** The contents of a free body whose shape is the named meshes. */
+const freeMeshXml = (
+  { mass, centerOfMass, inertia: [x, y, z] }: WorldBody,
+  meshes: readonly string[],
+): string =>
+  `<freejoint/>${meshes.map((name) => `<geom type="mesh" mesh="${name}"/>`).join('')}
   <inertial mass="${mass}" pos="${centerOfMass.join(' ')}" fullinertia="${[x[0], y[1], z[2], x[1], x[2], y[2]].join(' ')}"/>`;
 
 function modelXml(scene: PeerScene, { solver, sleep }: PeerSettings): string {
-  const { mesh, ground, friction, restitution, schedule, worlds } = scene;
+  const { shapes, fixed, friction, restitution, schedule, worlds } = scene;
   const ratio = dampingRatio(restitution);
-  const body = (free: WorldBody): string => `<body>${freeMeshXml(free)}</body>`;
+  const meshes = [...new Set(shapes.flat())];
+  const nameOf = (mesh: Mesh): string => `mesh${meshes.indexOf(mesh)}`;
+  const body = (free: WorldBody, i: number): string =>
+    `<body>${freeMeshXml(free, shapes[i].map(nameOf))}</body>`;
   // The time constant is the shortest that MuJoCo advises, made longer for a spring with less damping.
   return `<mujoco>
   <option timestep="${schedule.timestep}" gravity="${worlds[0].gravity.join(' ')}" solver="${solver}">
     <flag sleep="${sleep ? 'enable' : 'disable'}" eulerdamp="disable" sensor="disable" limit="disable" equality="disable" actuation="disable" frictionloss="disable"/>
   </option>
   <default><geom condim="${friction > 0 ? 3 : 1}" friction="${friction}" solref="${(2 * schedule.timestep) / ratio} ${ratio}"/></default>
-  <asset><mesh name="object" vertex="${mesh.vertices.join(' ')}" face="${mesh.triangles.join(' ')}"/></asset>
-  <worldbody>${ground ? `<geom ${ground}/>` : ''}${freeBodiesOf(scene, worlds[0]).map(body).join('')}</worldbody>
+  <asset>${meshes.map((mesh) => meshXml(nameOf(mesh), mesh)).join('')}</asset>
+  <worldbody>${fixed.map((geom) => `<geom ${geom}/>`).join('')}${freeBodiesOf(scene, worlds[0]).map(body).join('')}</worldbody>
 </mujoco>`;
 }
 
@@ -93,8 +104,8 @@ export class MujocoPeer {
     this.data = new mujoco.MjData(this.model);
   }
 
-  /** Where the first free body ends, in each of the first `count` worlds. */
-  rollOut(count: number): Vector[] {
+  /** Where the free bodies end, in each of the first `count` worlds. */
+  rollOut(count: number): Pose[][] {
     const { mujoco, model, data, scene } = this;
     const steps = stepCount(scene.schedule);
     return scene.worlds.slice(0, count).map((world) => {
@@ -112,7 +123,11 @@ export class MujocoPeer {
         // Like Galton, stop once everything sleeps.
         if (this.settings.sleep && step % 25 === 24 && data.ntree_awake === 0) break;
       }
-      return vectorAt(data.qpos, 0);
+      const { qpos } = data;
+      return scene.shapes.map((_, i) => {
+        const [w, x, y, z] = qpos.subarray(7 * i + 3, 7 * i + 7);
+        return { position: vectorAt(qpos, 7 * i), orientation: { w, x, y, z } };
+      });
     });
   }
 
@@ -175,10 +190,10 @@ function liftXml(
   return `<mujoco>
   <option timestep="${protocol.timestep}" solver="${solver}" cone="${cone}" integrator="implicitfast"><flag sleep="${sleep ? 'enable' : 'disable'}" sensor="disable" frictionloss="disable"/></option>
   <default><geom friction="${friction}" solref="${2 * protocol.timestep} 1"/><joint damping="${damping}"/></default>
-  <asset><mesh name="object" vertex="${mesh.vertices.join(' ')}" face="${mesh.triangles.join(' ')}"/></asset>
+  <asset>${meshXml('object', mesh)}</asset>
   <worldbody>
     <geom type="plane" size="0 0 1" pos="${table.position.join(' ')}"/>
-    <body>${freeMeshXml(object)}</body>
+    <body>${freeMeshXml(object, ['object'])}</body>
     <body quat="${w} ${x} ${y} ${z}">${slides.map(({ joint }) => joint).join('')}${geoms(0)}${finger(-1)}${finger(1)}</body>
   </worldbody>
   <equality><joint joint1="finger-1" joint2="finger1" solref="${2 * protocol.timestep} 1"/></equality>
