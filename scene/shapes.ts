@@ -144,8 +144,18 @@ export async function loadShapes(
   signal?: AbortSignal,
 ): Promise<LoadedShape[]> {
   const solids = new Map<string, Promise<Solid>>();
+  const reported = new Set<Solid>();
   const arrayIds = new Map<unknown, number>();
   const idOf = (array: unknown) => memoize(arrayIds, array, () => arrayIds.size);
+
+  async function solidOf(spec: MeshSpec, scale: number, isFree: boolean, field: Field): Promise<Solid> {
+    const sheet = spec.sheet ?? (isFree ? false : 'if-open');
+    const source = await meshSource(spec, scale, directory, field);
+    const key = JSON.stringify({ ...source, sheet, vertices: idOf(spec.vertices), faces: idOf(spec.faces) });
+    return memoize(solids, key, () => loadSolid(source, sheet)).catch((error: unknown) => {
+      throw error instanceof InputError ? field.enclose(error) : error;
+    });
+  }
 
   async function loadMesh(spec: MeshSpec, scale: number, isFree: boolean, field: Field): Promise<Shape> {
     if (spec.sheet && isFree)
@@ -155,7 +165,6 @@ export async function loadShapes(
           'a sheet has no volume, so its body cannot be free',
           'Make the body fixed or keyframed, or give the mesh a thickness',
         );
-    const sheet = spec.sheet ?? (isFree ? false : 'if-open');
     const tolerance =
       spec.tolerance === undefined
         ? undefined
@@ -163,19 +172,9 @@ export async function loadShapes(
     // A mesh that is not decomposed keeps its tolerance for the surface that `implicit` contact uses.
     const settings = { ...spec, tolerance: spec.sphereSet === 'surface' ? tolerance : undefined };
     const surface = await withShapeField(field, async () => surfaceTarget(settings));
-    const source = await meshSource(spec, scale, directory, field);
-    const key = JSON.stringify({ ...source, sheet, vertices: idOf(spec.vertices), faces: idOf(spec.faces) });
-    const solid = await memoize(solids, key, () =>
-      loadSolid(source, sheet).then(
-        (loaded) => {
-          for (const warning of loaded.warnings) field.relay(warning);
-          return loaded;
-        },
-        (error: unknown) => {
-          throw error instanceof InputError ? field.enclose(error) : error;
-        },
-      ),
-    );
+    const solid = await solidOf(spec, scale, isFree, field);
+    if (!reported.has(solid)) for (const warning of solid.warnings) field.relay(warning);
+    reported.add(solid);
     if (solid.isSheet && surface)
       field
         .at('sphereSet')
@@ -210,6 +209,15 @@ export async function loadShapes(
     }
   }
 
+  // All meshes are started at once, to be repaired side by side. Their faults and warnings are reported in order, below.
+  signal?.throwIfAborted();
+  bodies.forEach((body, i) => {
+    const [{ shape, motion = 'free' }, field] = [body, fieldOf(i).sibling()];
+    const start = async (spec: MeshSpec) =>
+      solidOf(spec, nominalDimensions(body, field)[0], motion === 'free', field);
+    if (shape.type === 'mesh') start(shape).catch(() => {});
+  });
+
   const shapes: LoadedShape[] = [];
   for (const [i, body] of bodies.entries()) {
     signal?.throwIfAborted();
@@ -233,20 +241,20 @@ export async function buildColliders(
   fieldOf: BodyFields,
   signal?: AbortSignal,
 ): Promise<Collider[]> {
-  const built = new Map<string, Promise<Collider>>();
-  const colliders: Collider[] = [];
-  for (const [i, { shape }] of shapes.entries()) {
+  const built = new Map<string, ReturnType<typeof buildCollider>>();
+  // All are started at once, to be packed side by side. Their faults and warnings are reported in order.
+  const builds = shapes.map(({ shape }) => {
     const key = JSON.stringify(
       shape.type === 'mesh' ? { ...shape, solid: [shape.solid.hash, shape.solid.isSheet] } : shape,
     );
-    const build = async () => {
-      const { collider, warnings } = await withShapeField(fieldOf(i).at('shape'), () =>
-        buildCollider(shape, contact, signal),
-      );
-      for (const warning of warnings) fieldOf(i).relay(warning);
-      return collider;
-    };
-    colliders.push(await memoize(built, key, build));
+    return memoize(built, key, () => buildCollider(shape, contact, signal));
+  });
+  for (const build of built.values()) build.catch(() => {});
+  const colliders: Collider[] = [];
+  for (const [i, build] of builds.entries()) {
+    const { collider, warnings } = await withShapeField(fieldOf(i).at('shape'), () => build);
+    if (builds.indexOf(build) === i) for (const warning of warnings) fieldOf(i).relay(warning);
+    colliders.push(collider);
   }
   return colliders;
 }

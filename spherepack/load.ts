@@ -3,9 +3,11 @@
 import { InputError } from '../engine/errors.ts';
 import { subtract } from '../engine/math/vector.ts';
 import { meshFromArrays, type NumberRows } from './formats/builder.ts';
-import { parseMesh } from './formats/parse.ts';
-import { boundsOf, diagonalOf, type Mesh } from './mesh.ts';
-import { type SheetRule, type Solid, solidOf } from './solid.ts';
+import { formatOf, isSelfContained, parseMesh } from './formats/parse.ts';
+import { boundsOf, diagonalOf, type Mesh, triangleCount } from './mesh.ts';
+import { prepare } from './prepare.ts';
+import { type Repaired, repair, type SheetRule, type Solid, solidFrom } from './solid.ts';
+import type { Task } from './task.ts';
 
 const METRES_PER_UNIT = { m: 1, dm: 0.1, cm: 0.01, mm: 0.001, um: 1e-6, in: 0.0254, ft: 0.3048 } as const;
 /** In metres. Inertia goes with the fifth power of size, and must stay a normal number. */
@@ -36,16 +38,55 @@ export async function loadMesh(source: MeshSource): Promise<Mesh> {
   return applyPlacement(await readSource(source), source);
 }
 
+interface RepairInput {
+  /** For errors only. */
+  readonly file: string | undefined;
+  readonly sheet: SheetRule;
+}
+
+export const REPAIR_MESH: Task<RepairInput & { readonly mesh: Mesh }, Repaired> = {
+  name: 'repair',
+  run({ mesh, file, sheet }) {
+    const size = diagonalOf(boundsOf(mesh.vertices));
+    if (size > SIZES.largest || (size > 0 && size < SIZES.smallest)) {
+      const problem = `the mesh is ${size.toPrecision(3)} m across`;
+      throw new InputError({
+        file,
+        field: 'scale',
+        problem,
+        remedy: 'Check its units, scale and coordinates',
+      });
+    }
+    return repair(mesh, file, sheet);
+  },
+};
+
+export const REPAIR_FILE: Task<RepairInput & MeshPlacement & { file: string; bytes: Uint8Array }, Repaired> =
+  {
+    name: 'read and repair',
+    run: async ({ file, bytes, sheet, ...placement }) =>
+      REPAIR_MESH.run({ mesh: applyPlacement(await parseMesh(file, bytes), placement), file, sheet }),
+  };
+
+/** As in a binary STL file. Other formats are within a factor of a few. */
+const BYTES_PER_TRIANGLE = 50;
+
 /** Reads, places, repairs and measures a mesh. Throws an `InputError` if it is damaged or encloses no volume. */
 export async function loadSolid(source: MeshSource, sheet: SheetRule = false): Promise<Solid> {
+  checkPlacement(source);
   const file = 'file' in source ? source.file : undefined;
-  const mesh = await loadMesh(source);
-  const size = diagonalOf(boundsOf(mesh.vertices));
-  if (size > SIZES.largest || (size > 0 && size < SIZES.smallest)) {
-    const problem = `the mesh is ${size.toPrecision(3)} m across`;
-    throw new InputError({ file, field: 'scale', problem, remedy: 'Check its units, scale and coordinates' });
+  if (file && typeof file === 'string' && isSelfContained(file)) {
+    // Known by its bytes, a file in the cache need not even be parsed.
+    const bytes = await (await import('./formats/file.node.ts')).readMeshBytes(file);
+    const { units = 'm', scale = 1, up = 'z' } = source;
+    const settings = { units, scale, up, sheet };
+    const [input, size] = [{ file, bytes, ...settings }, bytes.length / BYTES_PER_TRIANGLE];
+    const job = { task: REPAIR_FILE, input, group: input, size };
+    return solidFrom(await prepare([REPAIR_FILE.name, [formatOf(file), settings], bytes], job));
   }
-  return solidOf(mesh, file, sheet);
+  const mesh = await loadMesh(source);
+  const job = { task: REPAIR_MESH, input: { mesh, file, sheet }, group: mesh, size: triangleCount(mesh) };
+  return solidFrom(await prepare([REPAIR_MESH.name, sheet, mesh.vertices, mesh.triangles], job));
 }
 
 async function readSource(source: MeshSource): Promise<Mesh> {

@@ -29,8 +29,8 @@ import { lazy } from './util.ts';
 /** Scans have a few folds of a triangle or two. Up to this fraction of a lone shell, they are not cut out. */
 const STRAY_FOLDS = 1e-3;
 
-/** The region in which a mesh's generalised winding number exceeds ½. In metres, in the frame of its file. */
-export interface Solid extends MassProperties {
+/** What repair finds, as plain data. In metres, in the frame of the mesh's file. */
+export interface Repaired extends MassProperties {
   /** A sheet has no inside, and is touched from both sides. Its mass properties are those of a very thin shell. */
   readonly isSheet: boolean;
   /** Welded, without doubled faces, and facing outward. Holes are still open. */
@@ -42,46 +42,62 @@ export interface Solid extends MassProperties {
   readonly bounds: Bounds;
   /** The defects that were found, and what was done about each. */
   readonly warnings: readonly string[];
-  /** Absent if the mesh has no holes. */
-  readonly leak: HoleWinding | undefined;
-  /** Of `mesh`. Built on demand. */
+  /** What closes the holes of `mesh`. Absent if it has none. */
+  readonly caps: Mesh | undefined;
+  /** The surface seen from outside: `mesh` with its holes capped and its buried parts cut away. */
+  readonly outside: Mesh;
+}
+
+/** The region in which a mesh's generalised winding number exceeds ½. */
+export interface Solid extends Repaired {
+  /** The same without the queries below, for the cache or another thread. */
+  readonly repaired: Repaired;
+  /** Absent if the mesh has no holes. Built on demand, as the trees are. */
+  readonly leak: (() => HoleWinding) | undefined;
+  /** Of `mesh`. */
   tree(): TriangleTree;
-  /** The surface seen from outside: `mesh` with its holes capped and its buried parts cut away. Built on demand. */
+  /** Of `outside`. */
   skin(): TriangleTree;
   contains(point: Vector): boolean;
   /** The unsigned distance to the skin. */
   distance(point: Vector): number;
 }
 
-function queriesOf(
-  mesh: Mesh,
-  skinOf: (tree: () => TriangleTree, winding: () => WindingField) => TriangleTree,
-): Pick<Solid, 'mesh' | 'hash' | 'bounds' | 'tree' | 'skin' | 'contains' | 'distance'> {
+const solids = new WeakMap<Repaired, Solid>();
+
+export function solidFrom(repaired: Repaired): Solid {
+  const { mesh, caps, outside, isSheet } = repaired;
   const tree = lazy(() => new TriangleTree(mesh));
   const winding = lazy(() => new WindingField(tree()));
-  const skin = lazy(() => skinOf(tree, winding));
-  return {
-    mesh,
-    hash: contentHash(mesh.vertices, mesh.triangles),
-    bounds: boundsOf(mesh.vertices),
+  const skin = outside === mesh ? tree : lazy(() => new TriangleTree(outside));
+  const solid = solids.get(repaired) ?? {
+    ...repaired,
+    repaired,
+    leak: caps && lazy(() => new HoleWinding(caps)),
     tree,
     skin,
-    contains: (point) => winding().at(point) > 0.5,
+    contains: (point) => !isSheet && winding().at(point) > 0.5,
     distance: (point) => skin().distance(point),
   };
+  solids.set(repaired, solid);
+  return solid;
 }
 
+/** What holds for a mesh that needs no repair. */
+const asItIs = (mesh: Mesh, area = surfaceArea(mesh)): Omit<Repaired, keyof MassProperties> => ({
+  isSheet: false,
+  mesh,
+  hash: contentHash(mesh.vertices, mesh.triangles),
+  area,
+  bounds: boundsOf(mesh.vertices),
+  warnings: [],
+  caps: undefined,
+  outside: mesh,
+});
+
 /** A convex mesh needs no repair, and no search for overlaps, which costs as much for a box as for a scan. */
-export function convexSolid(mesh: Mesh): Solid {
-  return {
-    ...momentsOf(mesh, centerOf(boundsOf(mesh.vertices))).massProperties(),
-    ...queriesOf(mesh, (tree) => tree()),
-    isSheet: false,
-    area: surfaceArea(mesh),
-    warnings: [],
-    leak: undefined,
-  };
-}
+export const convexSolid = (mesh: Mesh): Solid =>
+  solidFrom({ ...momentsOf(mesh, centerOf(boundsOf(mesh.vertices))).massProperties(), ...asItIs(mesh) });
 
 /** About the origin. */
 export const solidBox = (size: Vector): Solid => convexSolid(compact(boxMesh(size)));
@@ -99,7 +115,7 @@ function hasOpening(capped: Mesh, { largest }: Caps, area: number): boolean {
   return largest > OPENING * area || 2 * Math.sqrt(largest / Math.PI) > 0.8 * bore;
 }
 
-function sheetOf(mesh: Mesh, warnings: readonly string[]): Solid {
+function sheetOf(mesh: Mesh, warnings: readonly string[]): Repaired {
   const moments = new Moments(centerOf(boundsOf(mesh.vertices)));
   const thickness = resolutionOf(mesh);
   for (let triangle = 0; triangle < triangleCount(mesh); triangle++) {
@@ -107,22 +123,14 @@ function sheetOf(mesh: Mesh, warnings: readonly string[]): Solid {
     const middle = centroidOf(corners);
     for (const corner of corners) moments.addRod(middle, corner, (areaOf(corners) * thickness) / 3);
   }
-  return {
-    ...moments.massProperties(),
-    ...queriesOf(mesh, (tree) => tree()),
-    isSheet: true,
-    contains: () => false,
-    area: surfaceArea(mesh),
-    warnings,
-    leak: undefined,
-  };
+  return { ...moments.massProperties(), ...asItIs(mesh), isSheet: true, warnings };
 }
 
 const TAKEN_AS_SHEET =
   'The mesh is open, so it collides as a sheet with no inside. State "sheet: true" if that is right, or "sheet: false" to close its holes.';
 
 /** Repairs a mesh and measures it. `file` is named in the error if it encloses no volume. */
-export function solidOf(given: Mesh, file?: string, sheet: SheetRule = false): Solid {
+export function repair(given: Mesh, file?: string, sheet: SheetRule = false): Repaired {
   const distinct = removeDuplicates(weld(given));
   if (distinct.mesh.triangles.length === 0) throw noVolume(file);
   const { mesh, flipped, shells } = orient(compact(distinct.mesh));
@@ -136,18 +144,17 @@ export function solidOf(given: Mesh, file?: string, sheet: SheetRule = false): S
   const { overlap, buried, ...massProperties } = integrate(capped, leak);
   if (!(massProperties.volume > (area * resolutionOf(mesh)) / 2)) throw noVolume(file);
 
+  const hasBuriedParts = buried > (shells === 1 ? STRAY_FOLDS : 0);
   return {
     ...massProperties,
-    ...queriesOf(mesh, (tree, winding) => {
-      if (buried > (shells === 1 ? STRAY_FOLDS : 0)) return new TriangleTree(exposedPart(capped, winding()));
-      return capped === mesh ? tree() : new TriangleTree(capped);
-    }),
-    isSheet: false,
-    area,
+    ...asItIs(mesh, area),
     warnings: describe({ holes: caps.holes, flipped, doubled: distinct.doubled, overlap }),
-    leak,
+    caps: leak && caps.mesh,
+    outside: hasBuriedParts ? exposedPart(capped, new WindingField(new TriangleTree(mesh))) : capped,
   };
 }
+
+export const solidOf = (...input: Parameters<typeof repair>): Solid => solidFrom(repair(...input));
 
 const noVolume = (file: string | undefined) =>
   new InputError({

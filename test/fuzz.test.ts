@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { cached } from '../spherepack/packer/cache.ts';
+import { cached } from '../engine/io/cache.ts';
 import { BOMBS } from './fuzz/bombs.ts';
 import { dice, mutate } from './fuzz/mutate.ts';
 import { READERS } from './fuzz/readers.ts';
@@ -48,14 +48,14 @@ test('a damaged entry of the cache is built again', async () => {
   vi.stubEnv('GALTON_CACHE', path('cache'));
   const numbers = Float64Array.of(1, 2, 3, 4, 5, 6);
   const build = vi.fn(async () => numbers);
-  await cached('key', build);
+  await cached(['test', 1], build);
   const entry = join(path('cache'), readdirSync(path('cache'))[0]);
   const sound = readFileSync(entry);
   for (const trial of range(100)) {
     const damaged = mutate(sound, dice('cache', trial));
     writeFileSync(entry, damaged);
     build.mockClear();
-    expect(await cached('key', build)).toEqual(numbers);
+    expect(await cached(['test', 1], build)).toEqual(numbers);
     expect(build).toHaveBeenCalledTimes(damaged.equals(sound) ? 0 : 1);
   }
 });

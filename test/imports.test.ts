@@ -71,6 +71,11 @@ test("users' files are opened only where a job keeps track of them", () => {
   );
   const openers = sources.filter((file) => opens.test(readFileSync(join(ROOT, file), 'utf8')));
   const tracked = ['engine/io/job-files.node.ts', 'scene/output.node.ts'];
-  const ofOwnFiles = ['cli/main.ts', 'src/report/write.node.ts', 'spherepack/packer/cache.node.ts'];
+  const ofOwnFiles = [
+    'cli/main.ts',
+    'src/report/write.node.ts',
+    'engine/io/cache.node.ts',
+    'engine/io/code-version.node.ts',
+  ];
   expect(openers.map((file) => file.replaceAll(sep, '/')).sort()).toEqual([...tracked, ...ofOwnFiles].sort());
 });

@@ -1,4 +1,6 @@
 /** Wraps the procedures of a program or a routine in a WebAssembly module, and compiles that once. */
+import { cached } from '../io/cache.ts';
+import { DeferredProgram } from '../kernel/deferred.ts';
 import { entryOf, type Program } from '../kernel/ir.ts';
 import type { Pass, RoutineProgram } from '../kernel/routine.ts';
 import { AddressSpace } from './addresses.ts';
@@ -118,18 +120,38 @@ ${[...globals, PARTITION, atomics(shared), ...functions, ...program.passes.map(p
 /** A routine has one module for memory that is shared, and one for memory that is not. */
 const [modules, sharedModules] = [0, 1].map(() => new WeakMap<Program, Promise<WebAssembly.Module>>());
 
-function cached(cache: typeof modules, program: Program, compile: () => Promise<WebAssembly.Module>) {
-  const module = cache.get(program) ?? compile();
+function compileOnce(
+  cache: typeof modules,
+  program: Program,
+  bytesOf: () => Promise<Uint8Array<ArrayBuffer>>,
+) {
+  const module = cache.get(program) ?? bytesOf().then(WebAssembly.compile);
   cache.set(program, module);
   return module;
 }
 
+const assembled = (text: string, assembler: typeof assemble) =>
+  cached(['WebAssembly', text], () => assembler(text));
+
+/** A deferred program that is in the cache is not even traced. */
+async function bytesOfProgram(program: Program, assembler: typeof assemble) {
+  if (!(program instanceof DeferredProgram)) return assembled(emitProgram(program), assembler);
+  const { arrays, bytes } = await cached(['program', program.key], async () => ({
+    arrays: program.arrays,
+    bytes: await assembler(emitProgram(program)),
+  }));
+  program.recall(arrays);
+  return bytes;
+}
+
 export const compileProgram = (program: Program, assembler = assemble): Promise<WebAssembly.Module> =>
-  cached(modules, program, () => assembler(emitProgram(program)));
+  compileOnce(modules, program, () => bytesOfProgram(program, assembler));
 
 export const compileRoutine = (
   routine: RoutineProgram,
   shared: boolean,
   assembler = assemble,
 ): Promise<WebAssembly.Module> =>
-  cached(shared ? sharedModules : modules, routine, () => assembler(emitRoutine(routine, shared)));
+  compileOnce(shared ? sharedModules : modules, routine, () =>
+    assembled(emitRoutine(routine, shared), assembler),
+  );

@@ -40,9 +40,9 @@ class Thread {
   }
 
   /** Other pools may be waiting for the module, so it must come even if this worker is stopped. */
-  readonly assemble = (text: string): Promise<WebAssembly.Module> => {
+  readonly assemble: typeof assemble = (text) => {
     this.worker.send({ assemble: text });
-    return this.nextReply<WebAssembly.Module>().catch(() => assemble(text));
+    return this.nextReply<Uint8Array<ArrayBuffer>>().catch(() => assemble(text));
   };
 
   request(executable: Executable, task: ProgramTask | RoutineTask, signal?: AbortSignal): Promise<Reply> {

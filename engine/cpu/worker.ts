@@ -45,7 +45,7 @@ interface Request {
 /** A program's task is cancelled by a message, since most web pages may not share memory. */
 export type Message = Request | { readonly cancel: number };
 
-/** Asks for the module of some WebAssembly text. Only Node's workers answer it. */
+/** Asks for the bytes of some WebAssembly text. Only Node's workers answer it. */
 export interface AssemblyRequest {
   readonly assemble: string;
 }

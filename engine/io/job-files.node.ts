@@ -1,13 +1,15 @@
 /**
  * Keeps a job from replacing a file that it reads, and from writing two outputs to one file. Every read of a user's file
  * goes through `readInput` or `streamInput`, and every write through `whileWriting`. They find their job in the
- * asynchronous context, so no caller has a list of files to pass on.
+ * asynchronous context, so no caller has a list of files to pass on. A path that cannot be looked up is left for its
+ * reader or writer to report.
  */
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { createReadStream, type ReadStream, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
 import { InputError } from '../errors.ts';
+import { attempt } from './attempt.ts';
 
 export interface Output {
   readonly path: string;
@@ -34,15 +36,6 @@ function openScopes(): Scope[] {
   const scopes: Scope[] = [];
   for (let scope = context.getStore(); scope; scope = scope.parent) if (!scope.isOver) scopes.push(scope);
   return scopes;
-}
-
-/** A path that cannot be looked up is left for its reader or writer to report. */
-function attempt<Value>(lookUp: () => Value): Value | undefined {
-  try {
-    return lookUp();
-  } catch {
-    return undefined;
-  }
 }
 
 /** Linux's limit on a chain of symbolic links. */

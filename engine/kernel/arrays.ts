@@ -4,6 +4,12 @@ import { type Fields, type GivenRecord, type Struct, type SymbolicRecord, struct
 import { Int, type IntLike } from './scalars.ts';
 import { currentMode, KernelError, newValue, record } from './trace.ts';
 
+/** By description. Arrays that share one have no entry, since it cannot tell them apart. */
+const declared = new Map<string, ArrayInfo | undefined>();
+
+/** The array of which this is a copy, if there is exactly one. */
+export const declaredArray = (copy: ArrayInfo): ArrayInfo | undefined => declared.get(JSON.stringify(copy));
+
 export class KernelArray<F extends Fields> {
   readonly info: ArrayInfo;
   readonly layout: Struct<F>;
@@ -16,6 +22,8 @@ export class KernelArray<F extends Fields> {
   ) {
     this.layout = struct(fields);
     this.info = { name, space, stride: this.layout.types.length, blocked: false, ...options };
+    const description = JSON.stringify(this.info);
+    declared.set(description, declared.has(description) ? undefined : this.info);
   }
 
   /** Fields that the kernel does not go on to use are never loaded. */

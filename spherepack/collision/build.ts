@@ -17,11 +17,17 @@ import { centerOf } from '../mesh.ts';
 import { DEFAULT_SPHERES } from '../pack.ts';
 import { type Packing, packCovering, packSolid } from '../packer/apollonian.ts';
 import { type Decomposition, decompose, type Target } from '../packer/decomposition.ts';
-import { preparePart } from '../prepare.ts';
 import { type Solid, solidBox } from '../solid.ts';
 import { lazy } from '../util.ts';
 import { cornerSetOf, roundedCornerSetOf, sphereTreeOf } from './bvh.ts';
-import { DEFAULT_TOLERANCE, halfSizeOf, radiusOf, type Simplification } from './mesh-parts.ts';
+import {
+  buildPart,
+  DEFAULT_TOLERANCE,
+  halfSizeOf,
+  preparePart,
+  radiusOf,
+  type Simplification,
+} from './mesh-parts.ts';
 import { axisEnds, axisProbes, boundOf, edgeProbes, pointProbe, roundProbes, unionProbes } from './probes.ts';
 
 interface MeshShape {
@@ -104,6 +110,8 @@ function polyhedronCollider(
     tolerance: givenTolerance ?? DEFAULT_TOLERANCE * scaleAgainst(partner),
     keepsModelled: givenTolerance === undefined,
   });
+  // A box's parts take less time to build than to save.
+  const partOf = type === 'box' ? buildPart : preparePart;
   const field = (partner?: number) =>
     preparePart('field', solid, { surface: surfaceAgainst(partner), margin });
   return {
@@ -114,12 +122,12 @@ function polyhedronCollider(
     thickness: (2 * solid.volume) / solid.area,
     area: solid.area,
     probes: (partner) =>
-      preparePart('probes', solid, {
+      partOf('probes', solid, {
         surface: surfaceAgainst(partner),
         detail: type === 'box' ? 2 * radius : scaleAgainst(partner),
       }),
-    corners: () => preparePart('corners', solid, { tolerance: givenTolerance }),
-    flatFaces: lazy(() => preparePart('flatFaces', solid, {})),
+    corners: () => partOf('corners', solid, { tolerance: givenTolerance }),
+    flatFaces: lazy(() => partOf('flatFaces', solid, {})),
     ...(type === 'mesh' ? { field } : {}),
   };
 }

@@ -2,8 +2,9 @@
  * The parts of a mesh's collider that take time to build. Each is a function of a solid and of settings that JSON can
  * hold, and gives plain objects and typed arrays, so that prepare.ts can cache it and build it on another thread.
  */
-import { add, norm, scale, subtract, type Vector } from '../../engine/math/vector.ts';
+import { add, distance, scale, subtract, type Vector, vectorAt } from '../../engine/math/vector.ts';
 import { centerOf, type Mesh, pointsOf } from '../mesh.ts';
+import { prepareFrom, solidTask } from '../prepare.ts';
 import type { Solid } from '../solid.ts';
 import { contactSurface, modelledVertices } from '../surface.ts';
 import { cornerSetOf } from './bvh.ts';
@@ -28,8 +29,13 @@ function centered({ bounds }: Solid, { vertices, triangles }: Mesh): Mesh {
 }
 
 /** Of the bounding sphere about the middle of the bounding box. */
-export const radiusOf = (solid: Solid): number =>
-  pointsOf(centered(solid, solid.mesh)).reduce((farthest, point) => Math.max(farthest, norm(point)), 0);
+export function radiusOf({ mesh: { vertices }, bounds }: Solid): number {
+  const center = centerOf(bounds);
+  let radius = 0;
+  for (let at = 0; at < vertices.length; at += 3)
+    radius = Math.max(radius, distance(vectorAt(vertices, at), center));
+  return radius;
+}
 
 /** `margin` widens the bounding box. */
 export const halfSizeOf = ({ bounds }: Solid, margin: number): Vector =>
@@ -60,7 +66,7 @@ const twoSided = (features: SurfaceFeatures): SurfaceFeatures => ({
   edges: features.edges.map((edge) => ({ ...edge, dihedral: Math.abs(edge.dihedral) })),
 });
 
-export const MESH_PARTS = {
+const MESH_PARTS = {
   async probes(solid: Solid, { surface, detail }: { surface: Simplification; detail: number }) {
     const { features } = await surfaceOf(solid, surface);
     return surfaceProbes(solid.isSheet ? twoSided(features) : features, 2 * radiusOf(solid), detail);
@@ -84,3 +90,27 @@ export const MESH_PARTS = {
 
   flatFaces: (solid: Solid, _: object) => bearingOf(centered(solid, solid.mesh), 2 * radiusOf(solid)),
 };
+
+type Parts = typeof MESH_PARTS;
+type Settings<Name extends keyof Parts> = Parameters<Parts[Name]>[1];
+type Part<Name extends keyof Parts> = Awaited<ReturnType<Parts[Name]>>;
+
+const builders: { [Name in keyof Parts]: (solid: Solid, settings: Settings<Name>) => unknown } = MESH_PARTS;
+
+let queue: Promise<unknown> = Promise.resolve();
+
+/** On this thread, and one at a time, so that only one surface is in memory. */
+export function buildPart<Name extends keyof Parts>(name: Name, solid: Solid, settings: Settings<Name>) {
+  const part = queue.then(() => builders[name](solid, settings) as Part<Name>);
+  queue = part.catch(() => {});
+  return part;
+}
+
+const taskOf = <Name extends keyof Parts>(name: Name) =>
+  solidTask(name, (solid, settings: Settings<Name>) => buildPart(name, solid, settings));
+
+export const PART_TASKS = (Object.keys(MESH_PARTS) as (keyof Parts)[]).map(taskOf);
+
+/** From the cache, or else on any thread. */
+export const preparePart: typeof buildPart = (name, solid, settings) =>
+  prepareFrom(solid, taskOf(name), settings);

@@ -6,9 +6,12 @@ import { LIMITS } from '../../engine/limits.ts';
 import type { Mesh } from '../mesh.ts';
 import { parseMesh } from './parse.ts';
 
+export const readMeshBytes = (file: string): Promise<Uint8Array<ArrayBuffer>> =>
+  readBytes(file, file, 'mesh');
+
 export async function readMeshFile(file: string): Promise<Mesh> {
   const readNeighbour = (path: string) => readBytes(join(dirname(file), path), file, `buffer ${path}`);
-  return parseMesh(file, await readBytes(file, file, 'mesh'), readNeighbour);
+  return parseMesh(file, await readMeshBytes(file), readNeighbour);
 }
 
 async function readBytes(path: string, file: string, field: string): Promise<Uint8Array<ArrayBuffer>> {

@@ -26,6 +26,11 @@ const READERS = new Map<string, Reader>([
   ['dae', readCollada],
 ]);
 
+export const formatOf = (file: string): string => file.slice(file.lastIndexOf('.') + 1).toLowerCase();
+
+/** Whether all of the mesh is in this one file. */
+export const isSelfContained = (file: string): boolean => READERS.get(formatOf(file)) !== readGltf;
+
 /** Files that have a mesh's name and cannot be read as one, such as a failed download. */
 const NOT_MESHES = [
   { start: /^version https:\/\/git-lfs/, problem: 'this is a Git LFS pointer', remedy: 'Run `git lfs pull`' },
@@ -43,10 +48,10 @@ const NOT_MESHES = [
 export async function parseMesh(
   file: string,
   bytes: Uint8Array,
-  readNeighbour: ReadNeighbour,
+  readNeighbour: ReadNeighbour = (path) => Promise.reject(new Error(`${path} cannot be read from here`)),
 ): Promise<Mesh> {
   const builder = new MeshBuilder(file);
-  const read = READERS.get(file.slice(file.lastIndexOf('.') + 1).toLowerCase());
+  const read = READERS.get(formatOf(file));
   if (read === undefined) {
     const extensions = [...READERS.keys()].map((extension) => `.${extension}`).join(', ');
     throw builder.fault(

@@ -15,13 +15,11 @@ import {
 import { frameAbout, lowDiscrepancyDirection, surfaceSampler } from '../geometry/samples.ts';
 import { indexOf, type Sphere, SphereIndex } from '../geometry/sphere-index.ts';
 import { diagonalOf, resolutionOf } from '../mesh.ts';
+import { prepareFrom, solidTask } from '../prepare.ts';
 import type { Solid } from '../solid.ts';
 import { MaxHeap, periodicYield } from '../util.ts';
-import { cached } from './cache.ts';
 import { type EmptySphere, ProtoSphere } from './protosphere.ts';
 
-/** Part of every cache key. Raise it with any change to the spheres that a solid gets, or to an entry's layout. */
-const PACKER_VERSION = 2;
 /** A gap above this fraction of the solid's diagonal earns a warning. */
 const LARGE_GAP = 0.05;
 
@@ -35,13 +33,13 @@ export interface Packing {
   readonly warnings: readonly string[];
 }
 
+export const PACKING = solidTask('packing', buildEntry);
+
 /** Fills a solid with spheres that stay inside it and do not overlap. The same solid always gets the same ones. */
 export async function packSolid(solid: Solid, count: number, signal?: AbortSignal): Promise<Packing> {
   checkSphereCount(count);
   signal?.throwIfAborted();
-  const entry = await cached(`v${PACKER_VERSION}-${solid.hash}-${count}`, () =>
-    buildEntry(solid, count, signal),
-  );
+  const entry = await prepareFrom(solid, PACKING, count, signal);
 
   const surfaceGap = { mean: entry[0], max: entry[1] };
   const spheres = entry.slice(2);
@@ -249,7 +247,8 @@ const PLUG_RADIUS = 0.02;
  * the hole's cap. If a ball centred in the solid passes through it, this returns
  * a small obstacle at the deepest place.
  */
-function plugFor({ leak, contains }: Solid, { center, radius }: Sphere): Sphere | undefined {
+function plugFor({ leak: leakOf, contains }: Solid, { center, radius }: Sphere): Sphere | undefined {
+  const leak = leakOf?.();
   if (!leak?.mayReachHalf(center, radius)) return undefined;
   const along = (direction: Vector, fraction = PROBED_RADIUS) =>
     add(center, scale(direction, fraction * radius));

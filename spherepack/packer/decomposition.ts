@@ -18,14 +18,12 @@ import { lowDiscrepancyPoint } from '../geometry/samples.ts';
 import { indexOf } from '../geometry/sphere-index.ts';
 import { type Face, Triangulation } from '../geometry/triangulation.ts';
 import { areaNormal, compact, cornersOf, type Mesh, type Triangle, triangleCount } from '../mesh.ts';
+import { prepareFrom, solidTask } from '../prepare.ts';
 import type { Solid } from '../solid.ts';
 import { contactSurface } from '../surface.ts';
 import { MaxHeap, periodicYield } from '../util.ts';
 import { gapWarnings, type SurfaceGap, surfaceGapOf } from './apollonian.ts';
-import { cached } from './cache.ts';
 
-/** Part of every cache key. Raise it with any change to the spheres that a solid gets, or to an entry's layout. */
-const DECOMPOSER_VERSION = 1;
 /** An entry has the mean and the greatest gap, and then each sphere's centre, radius and normal. */
 const [HEADER, STRIDE] = [2, 7];
 
@@ -44,18 +42,19 @@ export interface Decomposition {
   readonly warnings: readonly string[];
 }
 
+export const DECOMPOSITION = solidTask('decomposition', async (solid, target: Target, signal) => {
+  const { spheres, bulge } = await refineSurface(solid, target, signal);
+  const sorted = spheres.toSorted((a, b) => b.radius - a.radius);
+  const { mean, max } = surfaceGapOf(solid, sorted);
+  const rows = sorted.flatMap(({ center, radius, outward }) => [...center, radius, ...outward]);
+  return Float64Array.from([mean, Math.max(max, bulge), ...rows]);
+});
+
 /** The same solid always gets the same spheres. */
 export async function decompose(solid: Solid, target: Target, signal?: AbortSignal): Promise<Decomposition> {
   signal?.throwIfAborted();
-  const { spheres: most, centerRatio, tolerance } = target;
-  const key = `surface-v${DECOMPOSER_VERSION}-${solid.hash}-${most}-${centerRatio}-${tolerance}`;
-  const entry = await cached(key, async () => {
-    const { spheres, bulge } = await refineSurface(solid, target, signal);
-    const sorted = spheres.toSorted((a, b) => b.radius - a.radius);
-    const { mean, max } = surfaceGapOf(solid, sorted);
-    const rows = sorted.flatMap(({ center, radius, outward }) => [...center, radius, ...outward]);
-    return Float64Array.from([mean, Math.max(max, bulge), ...rows]);
-  });
+  const { tolerance } = target;
+  const entry = await prepareFrom(solid, DECOMPOSITION, target, signal);
 
   const surfaceGap = { mean: entry[0], max: entry[1] };
   const spheres = Array.from({ length: (entry.length - HEADER) / STRIDE }, (_, i) => {

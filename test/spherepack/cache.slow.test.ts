@@ -34,7 +34,7 @@ beforeAll(async () => {
 afterEach(() => vi.unstubAllEnvs());
 
 test.runIf(isPosix)(
-  'two processes that pack one mesh at once leave one entry, which serves a third',
+  'two processes that pack one mesh at once leave one set of entries, which serves a third',
   async () => {
     expect(await Promise.all([packedApart('shared'), packedApart('shared')])).toEqual([expected, expected]);
     const names = readdirSync(join(folder, 'shared'));
@@ -48,11 +48,12 @@ test.runIf(isPosix)(
 
 test.runIf(isPosix)('an entry is never missing or mixed while two processes keep replacing it', async () => {
   const rival = (value) => `
-    import { readEntry, writeEntry } from '${new URL('../../spherepack/packer/cache.node.ts', import.meta.url)}';
+    import { entryOf } from '${new URL('../../engine/io/cache.node.ts', import.meta.url)}';
+    const { read, write } = entryOf(['test', 1]);
     const turns = { own: 0, other: 0, broken: 0 };
     for (const end = Date.now() + 3000; Date.now() < end; ) {
-      await writeEntry('key', new Float64Array(100_000).fill(${value}));
-      const entry = await readEntry('key');
+      write(new Float64Array(100_000).fill(${value}));
+      const entry = read();
       const isWhole = entry?.length === 100_000 && entry.every((number) => number === entry[0]);
       turns[!isWhole ? 'broken' : entry[0] === ${value} ? 'own' : 'other']++;
     }

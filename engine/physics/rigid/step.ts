@@ -14,6 +14,7 @@
  * Under `impulse` and `penalty` contact, sphere-contact.ts applies the same law once to each overlap.
  */
 
+import { DeferredProgram } from '../../kernel/deferred.ts';
 import {
   Bool,
   bool,
@@ -234,7 +235,7 @@ const programs = new Map<string, Program>();
 /** Scenes with the same features share a program, and with it the compiled code. */
 export function rigidProgram(features: Features, controller = KEYFRAMES): Program {
   const key = JSON.stringify([features, controller.name]);
-  const program = programs.get(key) ?? trace(features, controller);
+  const program = programs.get(key) ?? new DeferredProgram(key, () => trace(features, controller));
   programs.set(key, program);
   return program;
 }
