@@ -1,28 +1,10 @@
 /** Volume, centre of mass and inertia of a mesh, even one with holes or overlapping shells. */
 
-import {
-  add,
-  cross,
-  dot,
-  type Matrix3,
-  scale,
-  subtract,
-  transform,
-  type Vector,
-  vectorAt,
-} from '../engine/math/vector.ts';
-import { frameAbout, SKEW } from './geometry/samples.ts';
+import { add, type Matrix3, scale, subtract, type Vector, vectorAt } from '../engine/math/vector.ts';
+import { RayGrid } from './geometry/ray-grid.ts';
+import { SKEW } from './geometry/samples.ts';
 import type { HoleWinding } from './geometry/winding.ts';
-import {
-  areaNormal,
-  boundsOf,
-  centerOf,
-  cornersOf,
-  diagonalOf,
-  type Mesh,
-  resolutionOf,
-  triangleCount,
-} from './mesh.ts';
+import { aboutOrigin, type Bounds, boundsOf, centerOf, diagonalOf, type Mesh, resolutionOf } from './mesh.ts';
 
 export interface MassProperties {
   /** In m³. */
@@ -43,18 +25,23 @@ export class Moments {
     this.origin = origin;
   }
 
-  /** Adds the signed tetrahedron between the origin and a triangle. */
-  addCone(p: Vector, q: Vector, r: Vector): void {
-    const a = subtract(p, this.origin);
-    const b = subtract(q, this.origin);
-    const c = subtract(r, this.origin);
-    const volume = dot(a, cross(b, c)) / 6;
-    const sum = add(add(a, b), c);
+  /** Adds the signed tetrahedron between the origin and three points, whose coordinates from it start at a, b and c. */
+  addCone(points: Float64Array, a: number, b: number, c: number): void {
+    const { first, second } = this;
+    const volume =
+      (points[a] * (points[b + 1] * points[c + 2] - points[b + 2] * points[c + 1]) +
+        points[a + 1] * (points[b + 2] * points[c] - points[b] * points[c + 2]) +
+        points[a + 2] * (points[b] * points[c + 1] - points[b + 1] * points[c])) /
+      6;
     this.volume += volume;
     for (let i = 0; i < 3; i++) {
-      this.first[i] += (volume * sum[i]) / 4;
+      const sum = points[a + i] + points[b + i] + points[c + i];
+      first[i] += (volume * sum) / 4;
       for (let j = 0; j < 3; j++) {
-        this.second[3 * i + j] += (volume * (a[i] * a[j] + b[i] * b[j] + c[i] * c[j] + sum[i] * sum[j])) / 20;
+        const products =
+          points[a + i] * points[a + j] + points[b + i] * points[b + j] + points[c + i] * points[c + j];
+        second[3 * i + j] +=
+          (volume * (products + sum * (points[a + j] + points[b + j] + points[c + j]))) / 20;
       }
     }
   }
@@ -85,104 +72,20 @@ export class Moments {
 }
 
 /** By the divergence theorem. Exact for a closed mesh, in which each point counts as often as it is enclosed. */
-export function momentsOf({ vertices, triangles }: Mesh, origin: Vector): Moments {
+export function momentsOf(mesh: Mesh, origin: Vector): Moments {
   const moments = new Moments(origin);
-  const vertex = (corner: number) => vectorAt(vertices, 3 * triangles[corner]);
+  const { vertices, triangles } = aboutOrigin(mesh, origin);
   for (let at = 0; at < triangles.length; at += 3)
-    moments.addCone(vertex(at), vertex(at + 1), vertex(at + 2));
+    moments.addCone(vertices, 3 * triangles[at], 3 * triangles[at + 1], 3 * triangles[at + 2]);
   return moments;
 }
-
-const FRAME = frameAbout(SKEW);
-/** The most rays side by side, which keeps a ray's key a small integer. */
-const MAX_COLUMNS = 2 ** 14;
-
-interface Crossing {
-  /** Along the ray, from its origin. */
-  readonly depth: number;
-  /** By how much the winding number changes: 1 going in, -1 coming out. */
-  readonly step: number;
-}
-
-interface Ray {
-  readonly origin: Vector;
-  /** In order of depth. */
-  readonly crossings: readonly Crossing[];
-}
-
-interface RayGrid {
-  /** Only those that meet the mesh. */
-  readonly rays: readonly Ray[];
-  /** The area that each ray stands for. */
-  readonly crossSection: number;
-}
-
-const pointOn = (ray: Ray, depth: number): Vector => add(ray.origin, scale(SKEW, depth));
-
-/**
- * A square grid of parallel rays through a mesh, spaced to cross it about `crossingCount` times, with their origins
- * in a plane through the middle of its bounds. Triangles are rasterised, so no tree is needed.
- */
-function castRays(mesh: Mesh, crossingCount: number): RayGrid {
-  const bounds = boundsOf(mesh.vertices);
-  const center = centerOf(bounds);
-  const turned = { vertices: new Float64Array(mesh.vertices.length), triangles: mesh.triangles };
-  for (let at = 0; at < mesh.vertices.length; at += 3) {
-    turned.vertices.set(transform(FRAME, subtract(vectorAt(mesh.vertices, at), center)), at);
-  }
-  const projectedAreas = new Float64Array(triangleCount(mesh)).map(
-    (_, at) => areaNormal(cornersOf(turned, at))[2] / 2,
-  );
-  const projectedArea = projectedAreas.reduce((sum, area) => sum + Math.abs(area), 0);
-  const spacing = Math.max(Math.sqrt(projectedArea / crossingCount), diagonalOf(bounds) / (MAX_COLUMNS - 2));
-
-  const rays = new Map<number, { origin: Vector; crossings: Crossing[] }>();
-  projectedAreas.forEach((area, triangle) => {
-    rasterise(cornersOf(turned, triangle), spacing, (column, row, depth) => {
-      const crossing = { depth, step: area < 0 ? 1 : -1 };
-      const key = row * MAX_COLUMNS + column;
-      if (rays.get(key)?.crossings.push(crossing)) return;
-      const offset = add(scale(FRAME[0], (column + 0.5) * spacing), scale(FRAME[1], (row + 0.5) * spacing));
-      rays.set(key, { origin: add(center, offset), crossings: [crossing] });
-    });
-  });
-  for (const { crossings } of rays.values()) crossings.sort((a, b) => a.depth - b.depth);
-  return { rays: [...rays.values()], crossSection: spacing * spacing };
-}
-
-/**
- * Visits the centres of the cells that a triangle covers in x and y, with its z there. Ranges are half-open
- * and an edge is always followed upwards, so a ray through a shared edge meets exactly one of its triangles.
- */
-function rasterise(
-  corners: readonly Vector[],
-  spacing: number,
-  visit: (column: number, row: number, depth: number) => void,
-): void {
-  const cellAfter = (coordinate: number) => Math.ceil(coordinate / spacing - 0.5);
-  const [low, middle, high] = corners.toSorted((a, b) => a[1] - b[1]);
-  for (let row = cellAfter(low[1]); row < cellAfter(high[1]); row++) {
-    const y = (row + 0.5) * spacing;
-    const onLong = atHeight(low, high, y);
-    const onShort = row < cellAfter(middle[1]) ? atHeight(low, middle, y) : atHeight(middle, high, y);
-    const left = onLong[0] < onShort[0] ? onLong : onShort;
-    const right = left === onLong ? onShort : onLong;
-    const slope = (right[2] - left[2]) / (right[0] - left[0]);
-    for (let column = cellAfter(left[0]); column < cellAfter(right[0]); column++) {
-      visit(column, row, left[2] + slope * ((column + 0.5) * spacing - left[0]));
-    }
-  }
-}
-
-const atHeight = (from: Vector, to: Vector, y: number): Vector =>
-  add(from, scale(subtract(to, from), (y - from[1]) / (to[1] - from[1])));
 
 /** How many ray crossings are used to integrate overlaps, where a ray costs little, and holes, where it costs more. */
 const OVERLAP_CROSSINGS = 2 ** 15;
 const LEAK_CROSSINGS = 2 ** 13;
-/** Near a hole, a ray is probed this often across the whole mesh, and a change is then bisected. */
+/** Near a hole, a ray is probed this often across the whole mesh, and a change is then bisected and interpolated. */
 const LEAK_PROBES = 24;
-const BISECTIONS = 10;
+const BISECTIONS = 4;
 /** A correction below this fraction of the volume is within the error of the rays, and the exact sum stands. */
 const NEGLIGIBLE = 1e-4;
 
@@ -195,7 +98,7 @@ interface Integral extends MassProperties {
 
 /** A stretch of a ray that the sum over triangles counted wrongly, and the area with which to add it. */
 interface Correction {
-  readonly ray: Ray;
+  readonly pointAt: (depth: number) => Vector;
   readonly from: number;
   readonly to: number;
   readonly area: number;
@@ -217,25 +120,26 @@ export function integrate(capped: Mesh, leak: HoleWinding | undefined): Integral
 function correct(moments: Moments, corrections: readonly Correction[]): number {
   const volume = corrections.reduce((sum, { from, to, area }) => sum + Math.abs(area) * (to - from), 0);
   if (volume <= NEGLIGIBLE * Math.abs(moments.volume)) return 0;
-  for (const { ray, from, to, area } of corrections) {
-    moments.addRod(pointOn(ray, from), pointOn(ray, to), area * (to - from));
+  for (const { pointAt, from, to, area } of corrections) {
+    moments.addRod(pointAt(from), pointAt(to), area * (to - from));
   }
   return volume;
 }
 
 function findOverlaps(capped: Mesh): { corrections: Correction[]; buried: number } {
-  const { rays, crossSection } = castRays(capped, OVERLAP_CROSSINGS);
+  const grid = new RayGrid(capped, OVERLAP_CROSSINGS);
   const resolution = resolutionOf(capped);
   const corrections: Correction[] = [];
   let buriedStretches = 0;
-  for (const ray of rays) {
+  for (const ray of grid.rays) {
     let winding = 0;
     for (let next = 1; next < ray.crossings.length; next++) {
       const { depth: from, step } = ray.crossings[next - 1];
       const to = ray.crossings[next].depth;
       winding += step;
       const error = Number(winding > 0) - winding;
-      if (error !== 0) corrections.push({ ray, from, to, area: error * crossSection });
+      if (error !== 0)
+        corrections.push({ pointAt: grid.pointsOn(ray), from, to, area: error * grid.crossSection });
       if (error !== 0 || to - from < resolution) buriedStretches++;
     }
   }
@@ -243,23 +147,25 @@ function findOverlaps(capped: Mesh): { corrections: Correction[]; buried: number
 }
 
 function findLeaks(capped: Mesh, leak: HoleWinding): Correction[] {
-  const { rays, crossSection } = castRays(capped, LEAK_CROSSINGS);
-  const radius = diagonalOf(boundsOf(capped.vertices)) / 2;
+  const grid = new RayGrid(capped, LEAK_CROSSINGS);
+  const bounds = boundsOf(capped.vertices);
+  const stride = diagonalOf(bounds) / LEAK_PROBES;
   const margin = resolutionOf(capped);
   const corrections: Correction[] = [];
-  for (const ray of rays) {
+  for (const ray of grid.rays) {
+    const pointAt = grid.pointsOn(ray);
+    const [entry, exit] = spanWithin(bounds, pointAt(0));
     let winding = 0;
-    let start = -radius;
-    for (const { depth, step } of [...ray.crossings, { depth: radius, step: 0 }]) {
+    let start = entry;
+    for (const { depth, step } of [...ray.crossings, { depth: exit, step: 0 }]) {
+      const sense = winding > 0 ? 1 : -1;
       const probe = (at: number): Probe => {
-        const point = pointOn(ray, at);
+        const point = pointAt(at);
         const safe = leak.safeRadius(point);
-        return { differs: safe <= 0 && winding - leak.at(point) > 0.5 !== winding > 0, safe };
+        return { excess: safe > 0 ? -0.5 : sense * leak.excessAt(point, winding - 0.5), safe };
       };
-      const area = winding > 0 ? -crossSection : crossSection;
-      for (const [from, to] of stretches(start + margin, depth - margin, (2 * radius) / LEAK_PROBES, probe)) {
-        corrections.push({ ray, from, to, area });
-      }
+      for (const [from, to] of stretches(start + margin, depth - margin, stride, probe))
+        corrections.push({ pointAt, from, to, area: -sense * grid.crossSection });
       winding += step;
       start = depth;
     }
@@ -267,12 +173,21 @@ function findLeaks(capped: Mesh, leak: HoleWinding): Correction[] {
   return corrections;
 }
 
+/** The depths at which a ray enters and leaves a box. It rises along every axis. */
+function spanWithin({ min, max }: Bounds, origin: Vector): [entry: number, exit: number] {
+  const depthsOf = (corner: Vector) =>
+    corner.map((coordinate, axis) => (coordinate - origin[axis]) / SKEW[axis]);
+  return [Math.max(...depthsOf(min)), Math.min(...depthsOf(max))];
+}
+
 interface Probe {
-  /** Whether the open mesh and the capped one disagree about the point. */
-  readonly differs: boolean;
+  /** Positive where the open mesh and the capped one disagree about the point, and smooth between crossings. */
+  readonly excess: number;
   /** The distance within which they are certain to agree. */
   readonly safe: number;
 }
+
+const differs = ({ excess }: Probe): boolean => excess > 0;
 
 /** The parts of an interval in which the probe finds a difference. */
 function* stretches(start: number, end: number, stride: number, probe: (at: number) => Probe) {
@@ -282,18 +197,23 @@ function* stretches(start: number, end: number, stride: number, probe: (at: numb
   for (let at = start; at < end; ) {
     const next = Math.min(end, at + Math.max(stride, last.safe));
     const found = probe(next);
-    if (found.differs !== last.differs) {
-      let [before, after] = [at, next];
+    if (differs(found) !== differs(last)) {
+      let [before, after] = [
+        { at, ...last },
+        { at: next, ...found },
+      ];
       for (let halving = 0; halving < BISECTIONS; halving++) {
-        const middle = (before + after) / 2;
-        if (probe(middle).differs === last.differs) before = middle;
-        else after = middle;
+        const middle = (before.at + after.at) / 2;
+        const probed = { at: middle, ...probe(middle) };
+        if (differs(probed) === differs(last)) before = probed;
+        else after = probed;
       }
-      if (last.differs) yield [entered, (before + after) / 2];
-      entered = (before + after) / 2;
+      const change = before.at + ((after.at - before.at) * before.excess) / (before.excess - after.excess);
+      if (differs(last)) yield [entered, change];
+      entered = change;
     }
     last = found;
     at = next;
   }
-  if (last.differs) yield [entered, end];
+  if (differs(last)) yield [entered, end];
 }

@@ -1,16 +1,6 @@
 /** Mesh repair: welding vertices, removing duplicate faces, orienting shells and capping holes. */
 
-import {
-  add,
-  distance,
-  dot,
-  norm,
-  normalize,
-  scale,
-  subtract,
-  type Vector,
-  vectorAt,
-} from '../engine/math/vector.ts';
+import { add, dot, norm, normalize, scale, subtract, type Vector, vectorAt } from '../engine/math/vector.ts';
 import { SKEW, surfaceSampler } from './geometry/samples.ts';
 import {
   borderOf,
@@ -35,12 +25,14 @@ import {
   centroidOf,
   compact,
   cornersOf,
+  distanceBetween,
   keepTriangles,
   type Mesh,
   resolutionOf,
   surfaceArea,
   triangleCount,
 } from './mesh.ts';
+import { indices } from './util.ts';
 
 /** Merges vertices that lie within the mesh's resolution, and drops the triangles that collapse. */
 export function weld(mesh: Mesh): Mesh {
@@ -50,7 +42,9 @@ export function weld(mesh: Mesh): Mesh {
 
 /** Replaces each vertex by the one that stands for it, and drops the triangles that collapse. */
 export function mergeVertices(mesh: Mesh, replacement: Uint32Array): Mesh {
-  const triangles = mesh.triangles.map((vertex) => replacement[vertex]);
+  const triangles = new Uint32Array(mesh.triangles.length);
+  for (let corner = 0; corner < triangles.length; corner++)
+    triangles[corner] = replacement[mesh.triangles[corner]];
   const hasThreeCorners = (triangle: number) => {
     const at = 3 * triangle;
     return (
@@ -64,16 +58,19 @@ export function mergeVertices(mesh: Mesh, replacement: Uint32Array): Mesh {
 
 /** For each vertex, the one that stands for it. A sweep along one direction has no cell walls to fall between. */
 function closeNeighbours(vertices: Float64Array, tolerance: number): Uint32Array {
-  const replacement = new Uint32Array(vertices.length / 3).map((_, vertex) => vertex);
-  const depth = Float64Array.from(replacement, (vertex) => dot(vectorAt(vertices, 3 * vertex), SKEW));
-  const order = Array.from(replacement).sort((a, b) => depth[a] - depth[b]);
-  order.forEach((vertex, index) => {
+  const replacement = indices(vertices.length / 3);
+  const depth = new Float64Array(replacement.length);
+  for (let vertex = 0; vertex < depth.length; vertex++)
+    for (let axis = 0; axis < 3; axis++) depth[vertex] += vertices[3 * vertex + axis] * SKEW[axis];
+  const order = replacement.toSorted((a, b) => depth[a] - depth[b]);
+  for (let index = 0; index < order.length; index++) {
+    const vertex = order[index];
     for (let back = index - 1; back >= 0 && depth[vertex] - depth[order[back]] <= tolerance; back--) {
-      if (distance(vectorAt(vertices, 3 * vertex), vectorAt(vertices, 3 * order[back])) > tolerance) continue;
+      if (distanceBetween(vertices, vertex, order[back]) > tolerance) continue;
       replacement[vertex] = replacement[order[back]];
       break;
     }
-  });
+  }
   return replacement;
 }
 
@@ -96,10 +93,13 @@ export function removeDuplicates(mesh: Mesh): { mesh: Mesh; doubled: number } {
 }
 
 /** Drops the triangles that have no copies left. */
-const withCopies = (mesh: Mesh, copies: Uint32Array): CountedMesh => ({
-  ...keepTriangles(mesh, (triangle) => copies[triangle] > 0),
-  copies: copies.filter((count) => count > 0),
-});
+const withCopies = (mesh: Mesh, copies: Uint32Array): CountedMesh =>
+  copies.includes(0)
+    ? {
+        ...keepTriangles(mesh, (triangle) => copies[triangle] > 0),
+        copies: copies.filter((count) => count > 0),
+      }
+    : { ...mesh, copies };
 
 function mergeEqualTriangles(mesh: Mesh): CountedMesh {
   const sorted = mesh.triangles.slice();

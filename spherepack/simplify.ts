@@ -6,6 +6,7 @@ import { edgesOf, nextCorner, triangleOf } from './geometry/topology.ts';
 import { TriangleTree } from './geometry/triangle-tree.ts';
 import { firstOccurrences } from './hash.ts';
 import {
+  aboutOrigin,
   areaNormal,
   boundsOf,
   centerOf,
@@ -25,14 +26,18 @@ const ERROR_SHARE = 0.75;
 /** Locking a vertex shifts the collapses around it, which can make new faults. If they persist, the error shrinks. */
 const ATTEMPTS_BEFORE_TIGHTENING = 6;
 const TIGHTENING = 0.85;
-/** After this many attempts the original is kept. A handful is usual. */
+/** After this many attempts the original is kept. */
 const ATTEMPTS = 24;
+/**
+ * A result that keeps more than `WORTHWHILE` of the triangles is not worth many attempts. Beyond the usual number, each
+ * locks `GROWTH` times as many vertices around a fault as the last.
+ */
+const [WORTHWHILE, USUAL_ATTEMPTS, GROWTH] = [0.7, 3, 8];
 const NO_ATTRIBUTES = new Float32Array();
 
 /** The simplifier works in single precision, and the origin may be far away. */
-function centeredVertices({ vertices }: Mesh): Float32Array {
-  const center = centerOf(boundsOf(vertices));
-  return new Float32Array(vertices.map((coordinate, at) => coordinate - center[at % 3]));
+function centeredVertices(mesh: Mesh): Float32Array {
+  return new Float32Array(aboutOrigin(mesh, centerOf(boundsOf(mesh.vertices))).vertices);
 }
 
 /**
@@ -62,7 +67,7 @@ export async function simplify(mesh: Mesh, tolerance: number, kept?: Uint8Array)
   const { twin } = edgesOf(mesh.triangles);
   const isLocked = kept?.slice() ?? new Uint8Array(centered.length / 3);
 
-  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+  for (let attempt = 0, count = 0; attempt < ATTEMPTS; attempt++) {
     const error = ERROR_SHARE * tolerance * TIGHTENING ** Math.max(0, attempt - ATTEMPTS_BEFORE_TIGHTENING);
     const [triangles] = MeshoptSimplifier.simplifyWithAttributes(
       mesh.triangles,
@@ -79,7 +84,9 @@ export async function simplify(mesh: Mesh, tolerance: number, kept?: Uint8Array)
     const coarse = { vertices: mesh.vertices, triangles };
     const faults = checker.faultsOf(coarse);
     if (faults.length === 0) return coarse;
-    const toLock = faults.flatMap((fault) => freeVerticesNear(fault, attempt + 1, tree, twin, isLocked));
+    const isWorthCare = triangles.length < WORTHWHILE * mesh.triangles.length;
+    count = isWorthCare || attempt < USUAL_ATTEMPTS ? count + 1 : count * GROWTH;
+    const toLock = faults.flatMap((fault) => freeVerticesNear(fault, count, tree, twin, isLocked));
     for (const vertex of toLock) isLocked[vertex] = 1;
   }
   return mesh;

@@ -1,22 +1,24 @@
 /** The watertight, simplified surface on which contact is computed. */
 
-import { add, cross, distance, dot, normalize, scale, subtract, vectorAt } from '../engine/math/vector.ts';
+import { add, distance, dot, scale, subtract, vectorAt } from '../engine/math/vector.ts';
 import { SKEW, upperBound } from './geometry/samples.ts';
 import { edgesOf, missingEdges, nextCorner, triangleOf } from './geometry/topology.ts';
 import {
-  areaNormal,
+  areaNormalsOf,
   compact,
-  cornersOf,
+  distanceBetween,
   keepTriangles,
+  lengthAt,
   type Mesh,
+  normalizeAll,
   resolutionOf,
   surfaceArea,
   triangleCount,
-  widthOf,
   withTriangles,
 } from './mesh.ts';
 import { capsOf, mergeVertices, removeDuplicates, weld } from './repair.ts';
 import type { Solid } from './solid.ts';
+import { indices } from './util.ts';
 
 /**
  * The surface that contact is computed on: the solid's skin, welded, closed and free of needles, in as few
@@ -24,7 +26,7 @@ import type { Solid } from './solid.ts';
  * `keepsModelled`, only noise and flat faces are simplified.
  */
 export async function contactSurface(solid: Solid, tolerance: number, keepsModelled = false): Promise<Mesh> {
-  const sealed = seal(solid.skin().mesh);
+  const sealed = seal(solid.outside);
   if (!(tolerance > 0)) return sealed;
   const { simplify } = await import('./simplify.ts');
   return compact(await simplify(sealed, tolerance, keepsModelled ? modelledVertices(sealed) : undefined));
@@ -46,8 +48,12 @@ const SLIVER_CLUSTER = 100;
  */
 function seal(given: Mesh): Mesh {
   const resolution = resolutionOf(given);
-  const withoutNeedles = (mesh: Mesh) =>
-    keepTriangles(mesh, (triangle) => widthOf(cornersOf(mesh, triangle)) > resolution / 2);
+  function withoutNeedles(mesh: Mesh): Mesh {
+    const [{ vertices, triangles }, normals] = [mesh, areaNormalsOf(mesh)];
+    const side = (half: number) => distanceBetween(vertices, triangles[half], triangles[nextCorner(half)]);
+    const widthAt = (at: number) => lengthAt(normals, at) / Math.max(side(at), side(at + 1), side(at + 2));
+    return keepTriangles(mesh, (triangle) => widthAt(3 * triangle) > resolution / 2);
+  }
 
   let mesh = withoutNeedles(weld(given));
   for (let round = 0; round < ROUNDS && !isManifold(mesh); round++) {
@@ -66,7 +72,7 @@ const isManifold = (mesh: Mesh): boolean => !edgesOf(mesh.triangles).valence.som
 /** Shrinks to a point each edge shorter than `length` that does not have exactly two triangles. */
 function collapseShortEdges(mesh: Mesh, length: number): Mesh {
   const { vertices, triangles } = mesh;
-  const replacement = new Uint32Array(vertices.length / 3).map((_, vertex) => vertex);
+  const replacement = indices(vertices.length / 3);
   const isSettled = new Uint8Array(replacement.length);
   edgesOf(triangles).valence.forEach((valence, edge) => {
     const [from, to] = [triangles[edge], triangles[nextCorner(edge)]];
@@ -114,10 +120,12 @@ function splitAtJunctions(mesh: Mesh, tolerance: number): Mesh {
   const split: number[] = [];
   for (let triangle = 0; triangle < triangleCount(mesh); triangle++) {
     const halves = [3 * triangle, 3 * triangle + 1, 3 * triangle + 2];
-    subdivide(
-      halves.map((half) => [triangles[half], ...junctionsOn(half)]),
-      split,
-    );
+    if (!halves.some(isOpen)) split.push(triangles[halves[0]], triangles[halves[1]], triangles[halves[2]]);
+    else
+      subdivide(
+        halves.map((half) => [triangles[half], ...junctionsOn(half)]),
+        split,
+      );
   }
   return { vertices, triangles: Uint32Array.from(split) };
 }
@@ -148,23 +156,36 @@ const MOSTLY = 0.9;
 /** For each half-edge: the angle by which the surface bends there, positive at a ridge. It is zero on a border. */
 function dihedralsOf(mesh: Mesh): Float64Array {
   const { vertices, triangles } = mesh;
-  const normals = new Float64Array(triangles.length);
-  for (let i = 0; i < triangleCount(mesh); i++) normals.set(normalize(areaNormal(cornersOf(mesh, i))), 3 * i);
-  const pointAt = (half: number) => vectorAt(vertices, 3 * triangles[half]);
-  return Float64Array.from(edgesOf(triangles).twin, (twin, half) => {
-    const [own, other] = [vectorAt(normals, 3 * triangleOf(half)), vectorAt(normals, 3 * triangleOf(twin))];
-    const along = normalize(subtract(pointAt(nextCorner(half)), pointAt(half)));
-    return Math.atan2(dot(cross(own, other), along), dot(own, other));
-  });
+  const normals = normalizeAll(areaNormalsOf(mesh));
+  const { twin } = edgesOf(triangles);
+  const dihedrals = new Float64Array(triangles.length);
+  for (let half = 0; half < triangles.length; half++) {
+    const own = 3 * triangleOf(half);
+    const other = 3 * triangleOf(twin[half]);
+    const from = triangles[half];
+    const to = triangles[nextCorner(half)];
+    // The triple product of the two normals and the edge.
+    let sine = 0;
+    let cosine = 0;
+    for (let i = 0; i < 3; i++) {
+      const j = (i + 1) % 3;
+      const k = (i + 2) % 3;
+      const crossed = normals[own + j] * normals[other + k] - normals[own + k] * normals[other + j];
+      sine += crossed * (vertices[3 * to + i] - vertices[3 * from + i]);
+      cosine += normals[own + i] * normals[other + i];
+    }
+    dihedrals[half] = Math.atan2(sine / (distanceBetween(vertices, from, to) || 1), cosine);
+  }
+  return dihedrals;
 }
 
 /** For each vertex: the mean of its own value and its neighbours'. */
 function smoothed({ triangles }: Mesh, values: Float64Array): Float64Array {
   const [sums, counts] = [values.slice(), new Uint32Array(values.length).fill(1)];
-  triangles.forEach((vertex, half) => {
-    sums[vertex] += values[triangles[nextCorner(half)]];
-    counts[vertex]++;
-  });
+  for (let half = 0; half < triangles.length; half++) {
+    sums[triangles[half]] += values[triangles[nextCorner(half)]];
+    counts[triangles[half]]++;
+  }
   return sums.map((sum, vertex) => sum / counts[vertex]);
 }
 
@@ -177,12 +198,13 @@ export function modelledVertices(mesh: Mesh): Uint8Array {
   const count = mesh.vertices.length / 3;
   const [ridge, groove] = [new Float64Array(count), new Float64Array(count)];
   const flattest = new Float64Array(count).fill(Math.PI);
-  dihedralsOf(mesh).forEach((dihedral, half) => {
+  const dihedrals = dihedralsOf(mesh);
+  for (let half = 0; half < dihedrals.length; half++) {
     const vertex = mesh.triangles[half];
-    ridge[vertex] = Math.max(ridge[vertex], dihedral);
-    groove[vertex] = Math.max(groove[vertex], -dihedral);
-    flattest[vertex] = Math.min(flattest[vertex], Math.abs(dihedral));
-  });
+    ridge[vertex] = Math.max(ridge[vertex], dihedrals[half]);
+    groove[vertex] = Math.max(groove[vertex], -dihedrals[half]);
+    flattest[vertex] = Math.min(flattest[vertex], Math.abs(dihedrals[half]));
+  }
   const sharpest = ridge.map((dihedral, vertex) => Math.max(dihedral, groove[vertex]));
   const regular = sharpest.map((dihedral, vertex) =>
     Number(dihedral < PLANAR || Math.min(flattest[vertex], ridge[vertex], groove[vertex]) < FLAT * dihedral),

@@ -1,4 +1,4 @@
-/** Lazy values, yielding to the event loop, and a heap. */
+/** Lazy values, indices, yielding to the event loop, and a heap. */
 
 /** A function that builds its value on the first call and returns the same one afterwards. */
 export function lazy<T extends object>(build: () => T): () => T {
@@ -7,6 +7,13 @@ export function lazy<T extends object>(build: () => T): () => T {
     value ??= build();
     return value;
   };
+}
+
+/** 0, 1, 2 and so on. */
+export function indices(count: number): Uint32Array<ArrayBuffer> {
+  const all = new Uint32Array(count);
+  for (let i = 0; i < count; i++) all[i] = i;
+  return all;
 }
 
 /** In milliseconds: the longest that long work keeps the event loop waiting between two of its steps. */

@@ -43,6 +43,13 @@ export function unpackRows<F extends Fields>(fields: F, rows: Rows<F>): HostReco
   );
 }
 
+/** Copies records into a table that lies in blocks, from its record `first` on. */
+function interleave(source: Int32Array, words: Int32Array, info: ArrayInfo, first: number): void {
+  for (let at = 0, record = first; at < source.length; record++)
+    for (let field = 0, word = wordOf(info, record, 0); field < info.stride; field++, word += LANES)
+      words[word] = source[at++];
+}
+
 /** For integer fields that refer to other records: their values once the rows have been moved. */
 type Relocations<F extends Fields> = { readonly [Name in keyof F]?: (value: number) => number };
 
@@ -65,17 +72,12 @@ export class TableBuilder<F extends Fields> {
   contents(): TableContents {
     const { info, layout } = this.table;
     const { stride } = info;
-    const words = new Uint32Array(Math.ceil(this.count / LANES) * LANES * stride);
+    const words = new Int32Array(Math.ceil(this.count / LANES) * LANES * stride);
     let first = 0;
     for (const { rows, relocations } of this.runs) {
       const [source, count] = [integersOf(rows), rows.length / stride];
-      if (!info.blocked) words.set(source, first * stride);
-      else
-        for (let record = 0; record < count; record++) {
-          const start = wordOf(info, first + record, 0);
-          for (let field = 0; field < stride; field++)
-            words[start + field * LANES] = source[record * stride + field];
-        }
+      if (info.blocked) interleave(source, words, info, first);
+      else words.set(source, first * stride);
       for (const { name, offset } of layout.members) {
         const relocate = relocations[name];
         for (let record = 0; relocate && record < count; record++)
@@ -83,6 +85,6 @@ export class TableBuilder<F extends Fields> {
       }
       first += count;
     }
-    return { array: info, words };
+    return { array: info, words: new Uint32Array(words.buffer) };
   }
 }

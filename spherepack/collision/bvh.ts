@@ -14,6 +14,7 @@ import {
 } from '../../engine/physics/collision/collider.ts';
 import type { Sphere } from '../geometry/sphere-index.ts';
 import { type Bounds, centerOf } from '../mesh.ts';
+import { indices } from '../util.ts';
 
 // Partitions ranges of boxes in place. It allocates nothing per item, since a tree has tens of thousands.
 
@@ -58,11 +59,13 @@ class Partition {
     items: readonly Bounds[],
     private readonly surfaceCost: SurfaceCost,
   ) {
-    this.order = new Uint32Array(items.length).map((_, i) => i);
+    this.order = indices(items.length);
     this.boxes = new Float64Array(BOX * items.length);
     items.forEach(({ min, max }, i) => {
-      this.boxes.set(min, BOX * i);
-      this.boxes.set(max, BOX * i + 3);
+      for (let axis = 0; axis < 3; axis++) {
+        this.boxes[BOX * i + axis] = min[axis];
+        this.boxes[BOX * i + 3 + axis] = max[axis];
+      }
     });
   }
 
@@ -95,7 +98,7 @@ class Partition {
     let best = { cost: Infinity, axis: -1, split: 0 };
     for (let axis = 0; axis < 3; axis++) {
       const found = this.cheapestAlong(range, axis);
-      if (found && found.cost < best.cost) best = { ...found, axis };
+      if (found && found.cost < best.cost) best = { cost: found.cost, axis, split: found.split };
     }
     const { order } = this;
     let middle = range.from;
@@ -129,8 +132,10 @@ class Partition {
 
     const binCount = Math.min(BINS, to - from);
     const width = (high - low) / binCount;
-    counts.fill(0);
-    for (let bin = 0; bin < binCount; bin++) clear(bins, BOX * bin);
+    for (let bin = 0; bin < binCount; bin++) {
+      counts[bin] = 0;
+      clear(bins, BOX * bin);
+    }
     for (let slot = from; slot < to; slot++) {
       const bin = Math.min(binCount - 1, Math.floor((this.middleOf(order[slot], axis) - low) / width));
       include(bins, BOX * bin, boxes, BOX * order[slot]);

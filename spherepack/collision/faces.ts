@@ -9,10 +9,10 @@ import {
   scale,
   subtract,
   type Vector,
-  ZERO,
+  vectorAt,
 } from '../../engine/math/vector.ts';
 import type { FlatFace, FlatFaces } from '../../engine/physics/collision/collider.ts';
-import { areaNormal, centroidOf, cornersOf, type Mesh, triangleCount } from '../mesh.ts';
+import { areaNormalsOf, cornersOf, lengthAt, type Mesh, normalizeAll, triangleCount } from '../mesh.ts';
 
 /** A face lies within this fraction of the mesh's diameter of one plane, and its triangles lean by no more than 8°. */
 const [FLATNESS, MIN_COSINE] = [0.001, 0.99];
@@ -24,28 +24,61 @@ const SMALLEST = 0.005;
 /** Convexity is judged by this many triangles' planes. */
 const CONVEXITY_SAMPLES = 128;
 
-interface Triangle {
-  readonly corners: readonly Vector[];
-  readonly center: Vector;
-  readonly normal: Vector;
-  readonly area: number;
+/** A mesh's triangles, by index. Centres and unit normals are in threes. */
+class Triangles {
+  readonly normals: Float64Array;
+  readonly centers: Float64Array;
+  readonly areas: Float64Array;
+  /** Those that have an area. */
+  readonly all: number[] = [];
+
+  constructor(readonly mesh: Mesh) {
+    const { vertices, triangles } = mesh;
+    const normals = areaNormalsOf(mesh);
+    this.centers = new Float64Array(triangles.length);
+    this.areas = new Float64Array(triangleCount(mesh));
+    for (let triangle = 0, at = 0; at < triangles.length; triangle++, at += 3) {
+      this.areas[triangle] = lengthAt(normals, at) / 2;
+      if (this.areas[triangle] > 0) this.all.push(triangle);
+      for (let axis = 0; axis < 3; axis++) {
+        const sum = vertices[3 * triangles[at] + axis] + vertices[3 * triangles[at + 1] + axis];
+        this.centers[at + axis] = (sum + vertices[3 * triangles[at + 2] + axis]) * (1 / 3);
+      }
+    }
+    this.normals = normalizeAll(normals);
+  }
+
+  areaOf(members: readonly number[]): number {
+    return members.reduce((sum, triangle) => sum + this.areas[triangle], 0);
+  }
+
+  /** Of the centres or the normals, by area. */
+  meanOf(members: readonly number[], vectors: Float64Array): Vector {
+    const sum = (axis: number): number =>
+      members.reduce((total, triangle) => total + vectors[3 * triangle + axis] * this.areas[triangle], 0);
+    return scale([sum(0), sum(1), sum(2)], 1 / this.areaOf(members));
+  }
+
+  /** A key that is the same for triangles in nearly the same plane. */
+  binOf(triangle: number, diameter: number): number {
+    const normal = vectorAt(this.normals, 3 * triangle);
+    let key = 0;
+    for (let axis = 0; axis < 3; axis++) key = key * 128 + Math.round(normal[axis] / BIN) + 64;
+    return key * 128 + Math.round(dotAt(this.centers, triangle, normal) / diameter / BIN) + 64;
+  }
+
+  liesIn(triangle: number, normal: Vector, offset: number, tolerance: number): boolean {
+    if (!(dotAt(this.normals, triangle, normal) > MIN_COSINE)) return false;
+    const { vertices, triangles } = this.mesh;
+    for (let corner = 3 * triangle; corner < 3 * triangle + 3; corner++)
+      if (Math.abs(dotAt(vertices, triangles[corner], normal) - offset) > tolerance) return false;
+    return true;
+  }
 }
 
-function trianglesOf(mesh: Mesh): Triangle[] {
-  return Array.from({ length: triangleCount(mesh) }, (_, i) => {
-    const corners = cornersOf(mesh, i);
-    const twice = areaNormal(corners);
-    return { corners, center: centroidOf(corners), normal: normalize(twice), area: norm(twice) / 2 };
-  }).filter(({ area }) => area > 0);
-}
-
-const areaOf = (triangles: readonly Triangle[]): number => triangles.reduce((sum, { area }) => sum + area, 0);
-
-const meanOf = (triangles: readonly Triangle[], key: 'center' | 'normal'): Vector =>
-  scale(
-    triangles.reduce((sum, triangle) => add(sum, scale(triangle[key], triangle.area)), ZERO),
-    1 / areaOf(triangles),
-  );
+/** With one of several vectors that lie in threes. */
+const dotAt = (vectors: Float64Array, index: number, other: Vector): number =>
+  vectors[3 * index] * other[0] + vectors[3 * index + 1] * other[1] + vectors[3 * index + 2] * other[2];
 
 /**
  * ∫ r dA over the triangle between the origin and an edge, signed by its sense about `normal`. With h the edge's distance
@@ -55,13 +88,17 @@ function radialMoment(from: Vector, to: Vector, normal: Vector): number {
   const along = normalize(subtract(to, from));
   const h = dot(cross(from, along), normal);
   if (h === 0) return 0;
-  const upTo = (t: number): number => (h * (t * Math.hypot(h, t) + h * h * Math.asinh(t / Math.abs(h)))) / 6;
+  const upTo = (t: number): number =>
+    (h * (t * Math.sqrt(h * h + t * t) + h * h * Math.asinh(t / Math.abs(h)))) / 6;
   return upTo(dot(to, along)) - upTo(dot(from, along));
 }
 
-function faceOf(triangles: readonly Triangle[]): FlatFace {
-  const [centroid, normal] = [meanOf(triangles, 'center'), normalize(meanOf(triangles, 'normal'))];
-  const outlines = triangles.map(({ corners }) => corners.map((corner) => subtract(corner, centroid)));
+function faceOf(triangles: Triangles, members: readonly number[]): FlatFace {
+  const centroid = triangles.meanOf(members, triangles.centers);
+  const normal = normalize(triangles.meanOf(members, triangles.normals));
+  const outlines = members.map((triangle) =>
+    cornersOf(triangles.mesh, triangle).map((corner) => subtract(corner, centroid)),
+  );
   const moment = outlines.reduce(
     (sum, [a, b, c]) =>
       sum + radialMoment(a, b, normal) + radialMoment(b, c, normal) + radialMoment(c, a, normal),
@@ -78,45 +115,46 @@ function faceOf(triangles: readonly Triangle[]): FlatFace {
   return {
     normal,
     offset: dot(normal, centroid),
-    meanRadius: moment / areaOf(triangles),
+    meanRadius: moment / triangles.areaOf(members),
     nearestCorner: Math.min(...corners.map(norm)),
   };
 }
 
-function isConvex(triangles: readonly Triangle[], tolerance: number): boolean {
-  const stride = Math.ceil(triangles.length / CONVEXITY_SAMPLES);
-  return triangles.every(
-    ({ normal, center }, i) =>
-      i % stride > 0 ||
-      triangles.every((other) => dot(normal, other.center) <= dot(normal, center) + tolerance),
-  );
+function isConvex({ all, normals, centers }: Triangles, tolerance: number): boolean {
+  for (let i = 0; i < all.length; i += Math.ceil(all.length / CONVEXITY_SAMPLES)) {
+    const normal = vectorAt(normals, 3 * all[i]);
+    const limit = dotAt(centers, all[i], normal) + tolerance;
+    if (all.some((other) => dotAt(centers, other, normal) > limit)) return false;
+  }
+  return true;
 }
 
 export function bearingOf(mesh: Mesh, diameter: number): FlatFaces {
-  const triangles = trianglesOf(mesh);
+  const triangles = new Triangles(mesh);
+  const { all, areas, normals, centers } = triangles;
   const tolerance = FLATNESS * diameter;
-  const binOf = ({ normal, center }: Triangle): number =>
-    [...normal, dot(normal, center) / diameter].reduce((key, x) => key * 128 + Math.round(x / BIN) + 64, 0);
-  const bins = [...groupsOf(triangles, binOf).values()].map((members) => ({
-    members,
-    area: areaOf(members),
-  }));
+  const withArea = (members: number[]) => ({ members, area: triangles.areaOf(members) });
+  const bins = groupsOf(all, (triangle) => triangles.binOf(triangle, diameter)).map(withArea);
 
-  const [found, taken] = [[] as Triangle[][], new Set<Triangle>()];
-  const smallest = SMALLEST * areaOf(triangles);
+  const [found, isTaken] = [[] as typeof bins, new Uint8Array(areas.length)];
+  const smallest = SMALLEST * triangles.areaOf(all);
   for (const { members } of bins.sort((a, b) => b.area - a.area).slice(0, MAX_BINS_TRIED)) {
-    const normal = normalize(meanOf(members, 'normal'));
-    const offset = dot(normal, members.reduce((a, b) => (b.area > a.area ? b : a)).center);
-    const face = triangles.filter(
-      (triangle) =>
-        dot(triangle.normal, normal) > MIN_COSINE &&
-        !taken.has(triangle) &&
-        triangle.corners.every((corner) => Math.abs(dot(corner, normal) - offset) <= tolerance),
+    const normal = normalize(triangles.meanOf(members, normals));
+    const offset = dotAt(
+      centers,
+      members.reduce((a, b) => (areas[b] > areas[a] ? b : a)),
+      normal,
     );
-    if (areaOf(face) < smallest) continue;
+    const face = withArea(
+      all.filter((triangle) => !isTaken[triangle] && triangles.liesIn(triangle, normal, offset, tolerance)),
+    );
+    if (face.area < smallest) continue;
     found.push(face);
-    for (const triangle of face) taken.add(triangle);
+    for (const triangle of face.members) isTaken[triangle] = 1;
   }
-  const largest = found.sort((a, b) => areaOf(b) - areaOf(a)).slice(0, MAX_FACES);
-  return { faces: largest.map(faceOf), isConvex: isConvex(triangles, tolerance) };
+  const largest = found.sort((a, b) => b.area - a.area).slice(0, MAX_FACES);
+  return {
+    faces: largest.map(({ members }) => faceOf(triangles, members)),
+    isConvex: isConvex(triangles, tolerance),
+  };
 }

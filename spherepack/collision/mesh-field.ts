@@ -3,29 +3,35 @@ import { packRows } from '../../engine/kernel/rows.ts';
 import { cross, distance, dot, scale, subtract, type Vector, ZERO } from '../../engine/math/vector.ts';
 import {
   BoxEntry,
+  FEATURE,
   type MeshField,
   Triangle as TriangleRow,
 } from '../../engine/physics/collision/collider.ts';
 import { TriangleTree } from '../geometry/triangle-tree.ts';
-import { boundsOf, centerOf, type Mesh, type Triangle } from '../mesh.ts';
+import { centerOf, type Mesh, type Triangle } from '../mesh.ts';
 import { BOX_COST, buildTree } from './bvh.ts';
 import type { SurfaceFeatures } from './probes.ts';
 
 /** About how many samples the grid has, and the most along one axis. They set speed, not accuracy. */
 const [GRID_SAMPLES, MAX_CELLS] = [16_000, 128];
 
+/** The corner at which each of a triangle's edges starts, in the order of `FEATURE`. */
+const EDGE_TURNS = [0, 2, 1];
+
 /**
- * A triangle's corners, starting opposite its longest edge. Measured from the tip of a sliver, as between a small hole
+ * A triangle's corners start opposite its longest edge. Measured from the tip of a sliver, as between a small hole
  * and the border of a large plate, single precision would misplace its short edge by more than a clearance.
  */
-function cornerOrder(corners: Triangle): number[] {
+function firstCornerOf(corners: Triangle): number {
   const opposite = corners.map((_, i) => distance(corners[(i + 1) % 3], corners[(i + 2) % 3]));
-  const first = opposite.indexOf(Math.max(...opposite));
-  return [first, (first + 1) % 3, (first + 2) % 3];
+  return opposite.indexOf(Math.max(opposite[0], opposite[1], opposite[2]));
 }
 
-function triangleRow({ corners, normal }: SurfaceFeatures['faces'][number]): HostRecord<typeof TriangleRow> {
-  const [a, b, c] = cornerOrder(corners).map((corner) => corners[corner]);
+function triangleRow(
+  { corners, normal }: SurfaceFeatures['faces'][number],
+  first: number,
+): HostRecord<typeof TriangleRow> {
+  const [a, b, c] = [corners[first], corners[(first + 1) % 3], corners[(first + 2) % 3]];
   const [toSecond, toThird] = [subtract(b, a), subtract(c, a)];
   const twiceArea = dot(cross(toSecond, toThird), normal);
   const inverseSquare = (edge: Vector): number => 1 / dot(edge, edge);
@@ -40,12 +46,15 @@ function triangleRow({ corners, normal }: SurfaceFeatures['faces'][number]): Hos
   };
 }
 
-function distanceGrid(mesh: Mesh, halfSize: Vector, contains: (point: Vector) => boolean): MeshField['grid'] {
+function distanceGrid(
+  surface: TriangleTree,
+  halfSize: Vector,
+  contains: (point: Vector) => boolean,
+): MeshField['grid'] {
   const [x, y, z] = scale(halfSize, 2);
   const spacing = Math.max(Math.cbrt((x * y * z) / GRID_SAMPLES), Math.max(x, y, z) / MAX_CELLS);
   const along = (extent: number): number => Math.ceil(extent / spacing) + 1;
   const counts: Vector = [along(x), along(y), along(z)];
-  const surface = new TriangleTree(mesh);
   const distances: number[] = [];
   let nearest = 0;
   for (let k = 0; k < counts[2]; k++) {
@@ -62,7 +71,7 @@ function distanceGrid(mesh: Mesh, halfSize: Vector, contains: (point: Vector) =>
       }
     }
   }
-  return { spacing, counts, distances: Float32Array.from(distances) };
+  return { spacing, counts, distances: new Float32Array(distances) };
 }
 
 /** The mesh is centred, within ±`halfSize`. */
@@ -74,30 +83,38 @@ export function meshFieldOf(
 ): MeshField {
   // Leaves are padded to four triangles by repeating one.
   const order: number[] = [];
-  const items = faces.map(({ corners: [a, b, c] }) => boundsOf(Float64Array.of(...a, ...b, ...c)));
+  const surface = new TriangleTree(mesh);
+  const items = faces.map((_, face) => surface.boundsOf(face));
   const tree = buildTree(items, {
     leafSize: LANES,
     unused: { center: [HUGE, 0, 0] as Vector, halfSize: ZERO },
     surfaceCost: BOX_COST,
     fit: (_, box) => ({ center: centerOf(box), halfSize: scale(subtract(box.max, box.min), 0.5) }),
-    leaf: (group) => order.push(...Array.from({ length: LANES }, (_, i) => group[i] ?? group[0])) / LANES - 1,
+    leaf(group) {
+      for (let lane = 0; lane < LANES; lane++) order.push(group[lane < group.length ? lane : 0]);
+      return order.length / LANES - 1;
+    },
   });
+  const firstCorners = faces.map(({ corners }) => firstCornerOf(corners));
+  const pseudonormals = new Float32Array(3 * FEATURE.count * order.length);
+  let written = 0;
+  function write(normal: Vector): void {
+    for (let axis = 0; axis < 3; axis++) pseudonormals[written++] = normal[axis];
+  }
+  for (const face of order) {
+    const cornerAt = (turn: number): number => 3 * face + ((firstCorners[face] + turn) % 3);
+    write(faces[face].normal);
+    for (const turn of EDGE_TURNS) write(edges[edgeOf[cornerAt(turn)]].normal);
+    for (let turn = 0; turn < 3; turn++) write(vertices[vertexOf[cornerAt(turn)]].normal);
+  }
+  const rows = faces.map((face, index) => triangleRow(face, firstCorners[index]));
   return {
     tree: packRows(BoxEntry, tree),
     triangles: packRows(
       TriangleRow,
-      order.map((face) => triangleRow(faces[face])),
+      order.map((face) => rows[face]),
     ),
-    pseudonormals: Float32Array.from(
-      order.flatMap((face) => {
-        const [a, b, c] = cornerOrder(faces[face].corners).map((corner) => 3 * face + corner);
-        return [
-          faces[face].normal,
-          ...[a, c, b].map((corner) => edges[edgeOf[corner]].normal),
-          ...[a, b, c].map((corner) => vertices[vertexOf[corner]].normal),
-        ].flat();
-      }),
-    ),
-    grid: distanceGrid(mesh, halfSize, contains),
+    pseudonormals,
+    grid: distanceGrid(surface, halfSize, contains),
   };
 }

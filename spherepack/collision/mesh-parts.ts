@@ -2,8 +2,8 @@
  * The parts of a mesh's collider that take time to build. Each is a function of a solid and of settings that JSON can
  * hold, and gives plain objects and typed arrays, so that prepare.ts can cache it and build it on another thread.
  */
-import { add, distance, scale, subtract, type Vector, vectorAt } from '../../engine/math/vector.ts';
-import { centerOf, type Mesh, pointsOf } from '../mesh.ts';
+import { add, scale, subtract, type Vector } from '../../engine/math/vector.ts';
+import { aboutOrigin, centerOf, lengthAt, type Mesh, pointsOf } from '../mesh.ts';
 import { prepareFrom, solidTask } from '../prepare.ts';
 import type { Solid } from '../solid.ts';
 import { contactSurface, modelledVertices } from '../surface.ts';
@@ -23,17 +23,13 @@ export interface Simplification {
 }
 
 /** A mesh of the solid, about the middle of the solid's bounding box. */
-function centered({ bounds }: Solid, { vertices, triangles }: Mesh): Mesh {
-  const center = centerOf(bounds);
-  return { vertices: vertices.map((coordinate, i) => coordinate - center[i % 3]), triangles };
-}
+const centered = ({ bounds }: Solid, mesh: Mesh): Mesh => aboutOrigin(mesh, centerOf(bounds));
 
 /** Of the bounding sphere about the middle of the bounding box. */
-export function radiusOf({ mesh: { vertices }, bounds }: Solid): number {
-  const center = centerOf(bounds);
+export function radiusOf(solid: Solid): number {
+  const { vertices } = centered(solid, solid.mesh);
   let radius = 0;
-  for (let at = 0; at < vertices.length; at += 3)
-    radius = Math.max(radius, distance(vectorAt(vertices, at), center));
+  for (let at = 0; at < vertices.length; at += 3) radius = Math.max(radius, lengthAt(vertices, at));
   return radius;
 }
 
@@ -84,7 +80,8 @@ const MESH_PARTS = {
     const points = pointsOf(centered(solid, solid.mesh));
     if (tolerance !== undefined) return cornerSetOf(hullVertices(points, tolerance / 2));
     const needed = new Set(hullVertices(points, DEFAULT_TOLERANCE * radiusOf(solid)));
-    const [hull, modelled] = [new Set(hullVertices(points, 0)), modelledVertices(solid.mesh)];
+    const modelled = modelledVertices(solid.mesh);
+    const hull = new Set(modelled.includes(1) ? hullVertices(points, 0) : []);
     return cornerSetOf(points.filter((point, i) => needed.has(point) || (modelled[i] && hull.has(point))));
   },
 

@@ -69,9 +69,9 @@ export class MeshBuilder {
     if (this.triangleCount === 0) {
       throw this.fault('there are no faces, and so no volume', 'Give a surface, not points or lines', 'mesh');
     }
-    const vertices = Float64Array.from(this.coordinates);
+    const vertices = new Float64Array(this.coordinates);
     const split = this.polygons.flatMap((polygon) => triangulate(vertices, polygon));
-    return { vertices, triangles: Uint32Array.from(this.triangles.concat(split)) };
+    return { vertices, triangles: new Uint32Array(this.triangles.concat(split)) };
   }
 
   private noSuchVertex(location: string): InputError {
@@ -91,22 +91,30 @@ export class Lines {
   private read = 0;
 
   constructor(text: string, builder: MeshBuilder) {
-    this.lines = text.split(/(?<!\r)\r*\n|\r/);
+    this.lines = text.split(text.includes('\r') ? /(?<!\r)\r*\n|\r/ : '\n');
     this.builder = builder;
     builder.location = () => `line ${this.read}`;
   }
 
-  /** The words of the next line that has any, before a `#`. A final backslash joins the line after. */
-  next(): string[] | undefined {
-    const words: string[][] = [];
+  /**
+   * The words of the next line that has any, before a `#`. A final backslash joins the line after. A line that matches
+   * `ignored` is passed over without being split.
+   */
+  next(ignored?: RegExp): string[] | undefined {
+    let joined: string[][] | undefined;
     while (this.read < this.lines.length) {
       const line = this.lines[this.read++];
+      if (!joined && ignored?.test(line)) continue;
       const comment = line.indexOf('#');
       const text = (comment < 0 ? line : line.slice(0, comment)).trim();
       const continues = text.endsWith('\\');
-      const own = continues ? text.slice(0, -1).trimEnd() : text;
-      if (own !== '') words.push(own.split(/\s+/));
-      if (!continues && words.length > 0) return words.length === 1 ? words[0] : words.flat();
+      const words = (continues ? text.slice(0, -1) : text).match(/\S+/g);
+      if (words && !continues && !joined) return words;
+      if (words) {
+        joined ??= [];
+        joined.push(words);
+      }
+      if (!continues && joined) return joined.flat();
     }
     return undefined;
   }

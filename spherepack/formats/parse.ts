@@ -66,6 +66,9 @@ export async function parseMesh(
   return builder.finish();
 }
 
+/** A normal or a texture coordinate on one line. They are half of a scan's lines. */
+const ATTRIBUTE = /^v[nt] [^\\]*$/;
+
 /** Wavefront OBJ. Only `v` and `f` shape a solid; groups, materials, points and lines are skipped. */
 function readObj(bytes: Uint8Array, builder: MeshBuilder): void {
   const lines = new Lines(decodeText(bytes), builder);
@@ -75,7 +78,7 @@ function readObj(bytes: Uint8Array, builder: MeshBuilder): void {
     const index = lines.number(slash < 0 ? corner : corner.slice(0, slash));
     return index < 0 ? builder.vertexCount + index : index - 1;
   };
-  for (let words = lines.next(); words !== undefined; words = lines.next()) {
+  for (let words = lines.next(ATTRIBUTE); words !== undefined; words = lines.next(ATTRIBUTE)) {
     const keyword = words[0].toLowerCase();
     if (keyword === 'v') lines.addVertex(words, 1);
     if (keyword !== 'f') continue;

@@ -2,7 +2,6 @@
 
 import earcut from 'earcut';
 import { add, dot, normalize, subtract, type Vector, vectorAt, ZERO } from '../../engine/math/vector.ts';
-import { firstOccurrences } from '../hash.ts';
 import { areaNormal, type Mesh } from '../mesh.ts';
 import { frameAbout } from './samples.ts';
 
@@ -24,15 +23,46 @@ export interface Edges {
 type DirectedEdge = readonly [from: number, to: number];
 
 export const nextCorner = (corner: number): number => (corner % 3 === 2 ? corner - 2 : corner + 1);
-export const triangleOf = (corner: number): number => Math.floor(corner / 3);
+export const triangleOf = (corner: number): number => (corner / 3) | 0;
+
+/** For each half-edge, the first between the same two vertices. */
+function firstHalfEdges(triangles: Uint32Array): Uint32Array {
+  const first = new Uint32Array(triangles.length);
+  const bits = Math.ceil(Math.log2(1.5 * triangles.length + 2));
+  // An open-addressed table of half-edges, counted from 1.
+  const table = new Uint32Array(2 ** bits);
+  for (let half = 0; half < triangles.length; half++) {
+    const low = Math.min(triangles[half], triangles[nextCorner(half)]);
+    const high = Math.max(triangles[half], triangles[nextCorner(half)]);
+    let slot = Math.imul(Math.imul(low, 0x85ebca6b) ^ high, 0x9e3779b1) >>> (32 - bits);
+    for (; table[slot] > 0; slot = (slot + 1) & (table.length - 1)) {
+      const from = triangles[table[slot] - 1];
+      const to = triangles[nextCorner(table[slot] - 1)];
+      if (from + to === low + high && (from === low || to === low)) break;
+    }
+    if (table[slot] === 0) table[slot] = half + 1;
+    first[half] = table[slot] - 1;
+  }
+  return first;
+}
+
+/** Most stages of repair change nothing, so the same triangles are asked about again and again. */
+let last: { readonly triangles: Uint32Array; readonly edges: Edges } | undefined;
+
+function areEqual(a: Uint32Array, b: Uint32Array): boolean {
+  let at = 0;
+  while (at < a.length && a[at] === b[at]) at++;
+  return at === a.length && at === b.length;
+}
 
 export function edgesOf(triangles: Uint32Array): Edges {
-  const ends = new Uint32Array(2 * triangles.length);
-  for (let half = 0; half < triangles.length; half++) {
-    ends[2 * half] = Math.min(triangles[half], triangles[nextCorner(half)]);
-    ends[2 * half + 1] = Math.max(triangles[half], triangles[nextCorner(half)]);
-  }
-  const edgeOf = firstOccurrences(ends, 2);
+  if (!last || !areEqual(last.triangles, triangles))
+    last = { triangles: triangles.slice(), edges: findEdges(triangles) };
+  return last.edges;
+}
+
+function findEdges(triangles: Uint32Array): Edges {
+  const edgeOf = firstHalfEdges(triangles);
   const twin = edgeOf.slice();
   const valence = new Uint32Array(triangles.length);
   const balance = new Int32Array(triangles.length);
@@ -49,12 +79,14 @@ export function edgesOf(triangles: Uint32Array): Edges {
 /** The half-edges that are lacking for the surface to be closed. */
 export function missingEdges(triangles: Uint32Array): DirectedEdge[] {
   const missing: DirectedEdge[] = [];
-  edgesOf(triangles).balance.forEach((excess, edge) => {
-    const from = triangles[edge];
-    const to = triangles[nextCorner(edge)];
-    if (from === to) return;
+  const { balance } = edgesOf(triangles);
+  for (let edge = 0; edge < balance.length; edge++) {
+    const excess = balance[edge];
+    if (excess === 0) continue;
+    const [from, to] = [triangles[edge], triangles[nextCorner(edge)]];
+    if (from === to) continue;
     for (let copy = 0; copy < Math.abs(excess); copy++) missing.push(excess > 0 ? [to, from] : [from, to]);
-  });
+  }
   return missing;
 }
 
@@ -120,10 +152,9 @@ export function patchesOf(
 /** The given triangles, over the same vertices. */
 export function patchMesh({ vertices, triangles }: Mesh, members: readonly number[]): Mesh {
   const picked = new Uint32Array(3 * members.length);
-  return {
-    vertices,
-    triangles: picked.map((_, corner) => triangles[3 * members[triangleOf(corner)] + (corner % 3)]),
-  };
+  for (let i = 0; i < members.length; i++)
+    for (let corner = 0; corner < 3; corner++) picked[3 * i + corner] = triangles[3 * members[i] + corner];
+  return { vertices, triangles: picked };
 }
 
 /** The half-edges along which a patch ends: those on edges that it uses an odd number of times. */

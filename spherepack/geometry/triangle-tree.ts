@@ -1,12 +1,28 @@
 /** Distance, box and ray queries on a triangle mesh. */
 
 import type { Vector } from '../../engine/math/vector.ts';
-import { type Bounds, type Mesh, triangleCount } from '../mesh.ts';
+import { type Bounds, boundsOf, type Mesh, triangleCount } from '../mesh.ts';
+import { indices } from '../util.ts';
 
 const LEAF_SIZE = 4;
 /** Below this depth nodes are halved by count, which bounds the stacks whatever the triangles' spacing. */
 const SPATIAL_DEPTH = 64;
 export const MAX_DEPTH = SPATIAL_DEPTH + 32;
+
+function cornerCoordinates({ vertices, triangles }: Mesh): Float64Array {
+  const corners = new Float64Array(3 * triangles.length);
+  for (let corner = 0; corner < triangles.length; corner++)
+    for (let axis = 0; axis < 3; axis++) corners[3 * corner + axis] = vertices[3 * triangles[corner] + axis];
+  return corners;
+}
+
+function centroidsOf(corners: Float64Array): Float64Array {
+  const centroids = new Float64Array(corners.length / 3);
+  for (let at = 0; at < centroids.length; at += 3)
+    for (let axis = 0, first = 3 * at; axis < 3; axis++, first++)
+      centroids[at + axis] = corners[first] / 3 + corners[first + 3] / 3 + corners[first + 6] / 3;
+  return centroids;
+}
 
 /**
  * A hierarchy of axis-aligned boxes over a mesh's triangles. Queries allocate nothing and leave their details
@@ -37,21 +53,13 @@ export class TriangleTree {
   constructor(mesh: Mesh) {
     const count = triangleCount(mesh);
     this.mesh = mesh;
-    this.corners = new Float64Array(9 * count);
-    this.order = new Uint32Array(count).map((_, triangle) => triangle);
-    const centroids = new Float64Array(3 * count);
-    for (let corner = 0; corner < 3 * count; corner++) {
-      for (let axis = 0; axis < 3; axis++) {
-        const value = mesh.vertices[3 * mesh.triangles[corner] + axis];
-        this.corners[3 * corner + axis] = value;
-        centroids[corner - (corner % 3) + axis] += value / 3;
-      }
-    }
+    this.corners = cornerCoordinates(mesh);
+    this.order = indices(count);
     const capacity = 2 * count + 1;
     this.start = new Uint32Array(capacity);
     this.end = new Uint32Array(capacity);
     this.secondChild = new Uint32Array(capacity);
-    this.build(centroids, 0, count, 0);
+    this.build(centroidsOf(this.corners), 0, count, 0);
     this.boxes = new Float64Array(6 * this.nodeCount);
     for (let node = this.nodeCount - 1; node >= 0; node--) this.fitBox(node);
   }
@@ -59,6 +67,14 @@ export class TriangleTree {
   /** The distance from a point to one triangle. Sets `offset`. */
   distanceTo(triangle: number, point: Vector): number {
     return Math.sqrt(squaredDistanceToTriangle(this.corners, 9 * triangle, point, this.offset));
+  }
+
+  /** Whether the mesh comes nearer to a point than `limit`. Sets `nearest` to some such triangle, and tries that first next time. */
+  isWithin(point: Vector, limit: number): boolean {
+    return (
+      (this.nearest >= 0 && this.distanceTo(this.nearest, point) < limit) ||
+      this.distance(point, limit) < limit
+    );
   }
 
   /** The distance from a point to the mesh, or `limit` if that is less. Sets `nearest`. */
@@ -91,6 +107,10 @@ export class TriangleTree {
       }
     }
     return this.nearest < 0 ? limit : Math.sqrt(best);
+  }
+
+  boundsOf(triangle: number): Bounds {
+    return boundsOf(this.corners.subarray(9 * triangle, 9 * triangle + 9));
   }
 
   /** The triangles of every leaf that comes within `margin` of the box. */
@@ -144,18 +164,18 @@ export class TriangleTree {
     return node;
   }
 
-  /** Splits a range at the mean of its centroids, on the axis of their greatest variance. */
+  /** Splits a range at the mean of its centroids, on the axis of their greatest variance. They move with `order`. */
   private partition(centroids: Float64Array, start: number, end: number): number {
     const { order } = this;
     let axis = 0;
     let pivot = 0;
     let greatest = -Infinity;
     for (let candidate = 0; candidate < 3; candidate++) {
-      const origin = centroids[3 * order[start] + candidate];
+      const origin = centroids[3 * start + candidate];
       let sum = 0;
       let squares = 0;
       for (let slot = start; slot < end; slot++) {
-        const value = centroids[3 * order[slot] + candidate] - origin;
+        const value = centroids[3 * slot + candidate] - origin;
         sum += value;
         squares += value * value;
       }
@@ -167,8 +187,13 @@ export class TriangleTree {
     }
     let middle = start;
     for (let slot = start; slot < end; slot++) {
+      if (centroids[3 * slot + axis] >= pivot) continue;
+      for (let k = 0; k < 3; k++) {
+        const moved = centroids[3 * slot + k];
+        centroids[3 * slot + k] = centroids[3 * middle + k];
+        centroids[3 * middle + k] = moved;
+      }
       const triangle = order[slot];
-      if (centroids[3 * triangle + axis] >= pivot) continue;
       order[slot] = order[middle];
       order[middle++] = triangle;
     }

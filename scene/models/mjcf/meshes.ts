@@ -4,7 +4,7 @@ import { invert, rotate } from '../../../engine/math/rotation.ts';
 import { add, dot, scale, subtract, times, type Vector, ZERO } from '../../../engine/math/vector.ts';
 import type { Shape } from '../../../spherepack/collision/build.ts';
 import { hullMesh } from '../../../spherepack/collision/hull.ts';
-import { type MassProperties, Moments, momentsOf } from '../../../spherepack/mass.ts';
+import { type MassProperties, momentsOf } from '../../../spherepack/mass.ts';
 import {
   areaNormal,
   areaOf,
@@ -88,11 +88,11 @@ function placed(mesh: Mesh, attributes: Attributes): Mesh {
 function legacyMassProperties(mesh: Mesh): MassProperties {
   const triangles = Array.from({ length: triangleCount(mesh) }, (_, i) => cornersOf(mesh, i));
   function conesFrom(apex: Vector): MassProperties {
-    const moments = new Moments(apex);
-    for (const [a, b, c] of triangles)
-      if (dot(areaNormal([a, b, c]), subtract(a, apex)) >= 0) moments.addCone(a, b, c);
-      else moments.addCone(a, c, b);
-    return moments.massProperties();
+    const outward = triangles.flatMap((corners, i) => {
+      const [a, b, c] = mesh.triangles.subarray(3 * i, 3 * i + 3);
+      return dot(areaNormal(corners), subtract(corners[0], apex)) >= 0 ? [a, b, c] : [a, c, b];
+    });
+    return momentsOf({ ...mesh, triangles: Uint32Array.from(outward) }, apex).massProperties();
   }
   const weighted = triangles.reduce(
     (sum, corners) => add(sum, scale(centroidOf(corners), areaOf(corners))),
