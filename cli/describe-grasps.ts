@@ -3,15 +3,22 @@
 import { rotate, rotationBetween, toRotationVector } from '../engine/math/rotation.ts';
 import { distance, norm, type Vector } from '../engine/math/vector.ts';
 import { totalForce } from '../src/grasp/contacts.ts';
-import type { GraspContact, GraspReplay, GraspResult, GraspVerdict, Pose } from '../src/index.ts';
+import type {
+  GraspContact,
+  GraspReplay,
+  GraspResult,
+  GraspTarget,
+  GraspVerdict,
+  Pose,
+} from '../src/index.ts';
 import { counted, fixed, formatTable, milliseconds, significant } from './print.ts';
 
 /** Without `--best`, a longer list is cut to its head. */
 const MAX_ROWS = 20;
 /** With it, so many of the others are shown for comparison, from the next best to the worst. */
 const OTHERS = 3;
-/** Of each grasp's unintended contacts, so many are listed. */
-const MAX_CONTACTS = 3;
+/** Of each grasp's unintended contacts, and of the neighbours that it moved, so many are listed. */
+const MAX_LISTED = 3;
 
 const FAILURES = {
   dropped: 'it slipped or turned out of the hand',
@@ -37,6 +44,7 @@ function rowOf(index: number, estimate: GraspVerdict): string[] {
   return [
     `${rank}`,
     `${index}`,
+    ...(estimate.object === undefined ? [] : [estimate.object]),
     samples > failed
       ? `${percent(probability)}${estimate.withOthers ? ` (${percent(estimate.withOthers)} with another)` : ''}`
       : '?',
@@ -70,11 +78,17 @@ function shownOf({ grasps, best }: GraspResult): (number | undefined)[] {
 /** One sample in hundreds is rare, but not none. */
 const howOften = (share: number): string => (share < 0.005 ? '<1%' : percent(share));
 
+/** The first few of a grasp's rows, under its index. */
+function headOf(index: number, all: readonly string[][]): string[][] {
+  const rows = all.slice(0, MAX_LISTED);
+  if (all.length > rows.length) rows.push([`and ${all.length - rows.length} more`]);
+  return rows.map((row, i) => [i === 0 ? `${index}` : '', ...row]);
+}
+
 function contactRows(index: number, contacts: readonly GraspContact[]): string[][] {
   const unintended = contacts.filter(({ isGrip }) => !isGrip);
   const rows = unintended
     .toSorted((a, b) => b.share * b.force.mean - a.share * a.force.mean)
-    .slice(0, MAX_CONTACTS)
     .map(({ link, body, share, force }) => [
       link,
       body,
@@ -82,8 +96,7 @@ function contactRows(index: number, contacts: readonly GraspContact[]): string[]
       newtons(force.mean),
       newtons(force.max),
     ]);
-  if (unintended.length > rows.length) rows.push([`and ${unintended.length - rows.length} more`]);
-  return rows.map((row, i) => [i === 0 ? `${index}` : '', ...row]);
+  return headOf(index, rows);
 }
 
 function contactTable({ grasps }: GraspResult, shown: readonly (number | undefined)[]): string[] {
@@ -92,6 +105,47 @@ function contactTable({ grasps }: GraspResult, shown: readonly (number | undefin
   if (rows.length === 0) return known.length > 0 ? ['Besides their grip, these grasps touched nothing'] : [];
   const header = ['grasp', 'link', 'touched', 'how often', 'mean force', 'hardest'];
   return [`Contacts besides the grip:\n${formatTable([header, ...rows], 3)}`];
+}
+
+const shareOf = (share: number): string => (share > 0 ? howOften(share) : '·');
+
+function objectTable({ grasps, objects = [] }: GraspResult): string[] {
+  const rankOf = ({ best }: GraspTarget): number => (best === null ? grasps.length + 1 : grasps[best].rank);
+  const rows = objects
+    .toSorted((a, b) => rankOf(a) - rankOf(b))
+    .map(({ name, candidates, best }) => {
+      if (best === null) return [name, 'none'];
+      const { rank, probability, samples, failed, opening } = grasps[best];
+      const holds = samples > failed ? percent(probability) : '?';
+      return [
+        name,
+        `${candidates}`,
+        `${best}`,
+        `${rank}`,
+        holds,
+        `${samples}`,
+        opening ? `${fixed(1000 * opening, 0)} mm` : '',
+      ];
+    });
+  const header = ['object', 'candidates', 'best grasp', 'rank', 'holds', 'tries', 'opening'];
+  return rows.length > 1 ? [formatTable([header, ...rows], 1)] : [];
+}
+
+function neighbourTable({ grasps }: GraspResult, shown: readonly (number | undefined)[]): string[] {
+  const known = shown.flatMap((index) => (index !== undefined && grasps[index].neighbours ? index : []));
+  const rows = known.flatMap((index) =>
+    headOf(
+      index,
+      (grasps[index].neighbours ?? []).map(({ body, moved, toppled, carried, distance }) => [
+        body,
+        ...[moved, toppled, carried].map(shareOf),
+        `${fixed(1000 * distance.mean, 0)} mm`,
+      ]),
+    ),
+  );
+  if (rows.length === 0) return known.length > 0 ? ['These grasps moved no neighbour'] : [];
+  const header = ['grasp', 'neighbour', 'moved', 'toppled', 'carried off', 'how far'];
+  return [`Neighbours that were disturbed:\n${formatTable([header, ...rows], 2)}`];
 }
 
 function sensitivityTable({ grasps, best }: GraspResult): string[] {
@@ -154,6 +208,7 @@ export function describeGrasps(result: GraspResult): string {
   const header = [
     'rank',
     'grasp',
+    ...(result.objects ? ['object'] : []),
     'holds',
     '95% sure',
     ...Object.keys(FAILURES),
@@ -174,7 +229,7 @@ export function describeGrasps(result: GraspResult): string {
       ...Object.entries(FAILURES).map(([outcome, meaning]) => `${outcome}: ${meaning}`),
       ...(grasps.some(({ slip }) => slip)
         ? [
-            'Among equal probabilities the gentler ranks first: less force besides the grip, then less slip and turn',
+            `Among equal probabilities the gentler ranks first: ${grasps.some(({ neighbours }) => neighbours) ? 'fewer samples that move a neighbour, then ' : ''}less force besides the grip, then less slip and turn`,
           ]
         : []),
       ...(result.settled === false
@@ -185,13 +240,15 @@ export function describeGrasps(result: GraspResult): string {
       result.caveat,
       ...replayHint(result, shown),
     ].join('\n'),
+    ...objectTable(result),
+    ...neighbourTable(result, shown),
     ...contactTable(result, shown),
     ...sensitivityTable(result),
     ...assumptionsOf(result),
   ].join('\n\n');
 }
 
-function describeHandling({ outcome, contacts = [], slip, turn }: GraspReplay): string[] {
+function describeHandling({ outcome, contacts = [], slip, turn, neighbours = [] }: GraspReplay): string[] {
   const rows = contacts.map(({ link, body, isGrip, force }) => [
     link,
     body,
@@ -202,18 +259,21 @@ function describeHandling({ outcome, contacts = [], slip, turn }: GraspReplay): 
     ...(outcome === 'held' && slip !== undefined && turn !== undefined
       ? [`In the closed hand it slipped ${fixed(1000 * slip, 1)} mm and turned ${degrees(turn)}`]
       : []),
+    ...neighbours.map(
+      ({ body, effect, distance }) => `It ${effect} ${body}, by ${fixed(1000 * distance, 0)} mm`,
+    ),
     ...(rows.length > 0 ? [formatTable([['link', 'touched', '', 'peak force'], ...rows], 3)] : []),
   ];
 }
 
 export function describeReplay(replay: GraspReplay): string {
-  const { grasp, sample, outcome, inputs, trajectory, inHand } = replay;
-  const start = trajectory[0].bodies.object;
+  const { grasp, sample, outcome, inputs, trajectory, inHand, object: name = 'object' } = replay;
+  const start = trajectory[0].bodies[name];
   const hasOpening = trajectory.some(({ hand }) => hand.opening !== 0);
   const stride = Math.ceil(trajectory.length / MAX_ROWS);
   const rows = trajectory
     .filter(({ phase }, i) => i % stride === 0 || phase !== trajectory[i + 1]?.phase)
-    .map(({ time, phase, hand, contacts, bodies: { object } }) => [
+    .map(({ time, phase, hand, contacts, bodies: { [name]: object } }) => [
       phase,
       fixed(time, 3),
       millimetres(hand.position),
@@ -223,7 +283,7 @@ export function describeReplay(replay: GraspReplay): string {
       degrees(norm(rotationBetween(start.orientation, object.orientation))),
     ]);
   return [
-    `Sample ${sample} of grasp ${grasp}: ${outcome}`,
+    `Sample ${sample} of grasp ${grasp}${replay.object === undefined ? '' : `, on ${name}`}: ${outcome}`,
     formatTable([
       [
         'phase',

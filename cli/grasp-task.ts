@@ -19,6 +19,8 @@ export interface TaskFlags {
   readonly plannedFor?: string;
   readonly antipodal?: number;
   readonly frame?: string;
+  readonly targets?: string;
+  readonly settle?: boolean;
   readonly gripper?: string;
   readonly force?: string;
   readonly protocol?: string;
@@ -68,12 +70,14 @@ const flagField = (key: string): Field => Field.root().at(flagOf(key));
 const measureOf = (text: Measure): Measure =>
   String(text).trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : text;
 
+const namesIn = (list: string | undefined) => list?.split(',').map((name) => name.trim());
+
 const defined = (keys: Readonly<Record<string, unknown>>) =>
   Object.fromEntries(Object.entries(keys).filter(([, value]) => value !== undefined));
 
 function overridesOf(flags: TaskFlags, task: Partial<GraspTask>, locate: (path: string) => string) {
   const { grasps, convention, key, plannedFor, antipodal, frame, gripper, force } = flags;
-  const { protocol, wrist, forbid, maxSlip, maxTurn } = flags;
+  const { protocol, wrist, forbid, maxSlip, maxTurn, targets, settle } = flags;
   if (grasps !== undefined && antipodal !== undefined)
     throw flagField('antipodal').error('grasps are given too', 'Use one or the other');
   const reading = defined({ convention, key, plannedFor });
@@ -96,7 +100,9 @@ function overridesOf(flags: TaskFlags, task: Partial<GraspTask>, locate: (path: 
     frame,
     protocol,
     wrist,
-    forbid: forbid?.split(',').map((name) => name.trim()),
+    settle,
+    targets: targets === 'all' ? targets : namesIn(targets),
+    forbid: namesIn(forbid),
     maxSlip: maxSlip && measureOf(maxSlip),
     maxTurn: maxTurn && measureOf(maxTurn),
   });

@@ -178,8 +178,8 @@ export interface Schedule {
   readonly keepsParticles?: boolean;
 }
 
-/** `ok`, or why a world has no valid outcome. */
-export type Status = 'ok' | 'diverged' | 'too-fast' | 'unconverged';
+/** `ok`, or why a world has no valid outcome. One is `inconsistent` if its bodies were drawn where they cannot all lie. */
+export type Status = 'ok' | 'diverged' | 'too-fast' | 'unconverged' | 'inconsistent';
 
 /** Position (3), orientation w x y z (4), velocity (3) and angular velocity (3), as in `WorldBody`. */
 export const STATE_SIZE = 13;

@@ -94,12 +94,16 @@ describe(deformable, {
 });
 describe(taskSchema, {
   object: 'The body to be grasped',
+  objects: 'Several named bodies, in place of object. Grasps are ranked on all of them',
+  tote: 'A floor and four walls. Its size is the inside, and its position the middle of its floor',
+  targets: 'The free bodies to seek grasps for. Default: the object or objects',
+  settle: 'Whether loose bodies are parted and come to rest first. Default: if there are several, or a tote',
   surroundings: 'Other bodies. For lift, the default is a table under the object',
   gripper: 'A preset, or figures: {preset: panda, force: 20} changes one',
   handError: 'How far the hand may be from where it is sent',
   protocol: 'What the hand does once it has closed. Default: lift',
   grasps: "Poses of the hand's base, where +z approaches and x closes; {file, convention}; or {antipodal: N}",
-  frame: "The frame of the grasps. Default: object, the object's at its mean pose",
+  frame: "The frame of the grasps. Default: object, the object's at its mean pose; or with objects, world",
 });
 describe(calibrationSchema, {
   trials: 'How many trials it was fitted to',

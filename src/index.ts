@@ -43,9 +43,11 @@ export type { GraspPrepareOptions, GraspQuery, ReplayQuery } from './grasp/optio
 export type {
   GraspContact,
   GraspFrame,
+  GraspNeighbour,
   GraspReplay,
   GraspResult,
   GraspStep,
+  GraspTarget,
   GraspVerdict,
   Influence,
 } from './grasp/result.ts';

@@ -7,7 +7,7 @@ import { Field } from '../../scene/field.ts';
 import { mapping, validate } from '../../scene/validate.ts';
 import { calibrateEither } from '../../src/commands.ts';
 import { checkGraspOptions } from '../../src/grasp/options.ts';
-import { checkTask } from '../../src/grasp/schema.ts';
+import { checkTask, frameOf } from '../../src/grasp/schema.ts';
 import {
   compare,
   type GraspTask,
@@ -135,12 +135,13 @@ export function openMethods(capacity: number): {
     const { backend, threads, baseDirectory, ...query } = options;
     const { data, root, directory } = await openDocument(source, 'task', baseDirectory);
     const task = await checkTask(data, root);
-    const { grasps = task.grasps, frame = task.frame ?? 'object' } = query;
+    const { grasps = task.grasps, frame = frameOf(task), targets = task.targets } = query;
     if (query.changes !== undefined || grasps === undefined) return grasp(source, options);
     const result = await tasks.withItem(
       await taskKey(task, directory, { backend, threads }),
       () => keep(task, () => prepareGrasp(source, { backend, threads, baseDirectory })),
-      (cached) => cached.handle.run({ ...query, grasps, frame, changes: taskChanges(cached.source, task) }),
+      (cached) =>
+        cached.handle.run({ ...query, grasps, frame, targets, changes: taskChanges(cached.source, task) }),
     );
     return timedFrom(started, result);
   };

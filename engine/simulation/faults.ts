@@ -11,7 +11,7 @@ export type Condition = Pick<Rollout, 'status' | 'startedOverlapping' | 'started
 type Cause = Exclude<Status, 'ok'>;
 
 /** Stored shards depend on this order and these bits. The status is in the bits from the eighth up. */
-const STATUSES: readonly Status[] = ['ok', 'diverged', 'too-fast', 'unconverged'];
+const STATUSES: readonly Status[] = ['ok', 'diverged', 'too-fast', 'unconverged', 'inconsistent'];
 export const STATUS_BITS = {
   startedOverlapping: 1,
   unconverged: 2,
@@ -36,6 +36,8 @@ const REMEDIES: Readonly<Record<Cause, string>> = {
   'too-fast': 'Shorten the timestep',
   unconverged:
     'The solver did not converge even with more work: check for a body or grains that are crushed, or joints that cannot all hold',
+  inconsistent:
+    'Their bodies overlapped, and no poses nearby were found that part them: check the poses, the sizes and the tote',
 };
 
 /** The final status of a world, after any reruns with more capacity or more solver iterations. */

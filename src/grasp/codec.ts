@@ -16,13 +16,15 @@ import {
 } from '../../engine/math/vector.ts';
 import { wrist } from '../../engine/physics/grasp/arm.ts';
 import { timers } from '../../engine/physics/grasp/classifier.ts';
+import { carried } from '../../engine/physics/grasp/contact-graph.ts';
 import { fastForward } from '../../engine/physics/grasp/fast-forward.ts';
 import { fingerDrives } from '../../engine/physics/grasp/fingers.ts';
-import { handLayout, handParts, OBJECT } from '../../engine/physics/grasp/hand.ts';
+import { handLayout, handParts, target } from '../../engine/physics/grasp/hand.ts';
 import { RESTING_PHASES, resting } from '../../engine/physics/grasp/resting.ts';
 import { sensors } from '../../engine/physics/grasp/sensors.ts';
+import { settling } from '../../engine/physics/grasp/settling.ts';
 import { hand, segment, segments, stage, stageCount, stages } from '../../engine/physics/grasp/stages.ts';
-import { cup, cupLayout, lipDirections } from '../../engine/physics/grasp/suction.ts';
+import { cup, cupLayout, cupPairs, lipDirections } from '../../engine/physics/grasp/suction.ts';
 import { touchForces } from '../../engine/physics/grasp/touches.ts';
 import type { WorldOutputs } from '../../engine/physics/rigid/codec.ts';
 import type { Extension } from '../../engine/physics/rigid/plan.ts';
@@ -46,11 +48,15 @@ function outwardDirections(gripper: Gripper): Vector[] {
 function cupTables({ gripper, pairs, firstOfHand }: Setup) {
   if (!gripper.cup) return [];
   const { body, radius, travel } = gripper.cup;
-  const pair = pairs.findIndex(
-    (ends) => ends.includes(OBJECT) && ends.includes(firstOfHand + FIRST_PART + body),
+  const withCup = pairs.flatMap((ends, pair) =>
+    ends.includes(firstOfHand + FIRST_PART + body) ? { ends, pair } : [],
   );
+  const rows = Array.from({ length: firstOfHand }, (_, object) => ({
+    pair: withCup.find(({ ends }) => ends.includes(object))?.pair ?? 0,
+  }));
   return [
-    fill(cupLayout, [{ pair, radius, travel }]),
+    fill(cupLayout, [{ radius, travel }]),
+    fill(cupPairs, rows),
     fill(
       lipDirections,
       [...LIP_DIRECTIONS, ZERO].map((direction) => ({ direction })),
@@ -70,11 +76,19 @@ export function graspExtension(setup: Setup): Extension {
     };
   });
   const actuators = gripper.assembly.actuators.length;
+  const objects = Math.max(...setup.loose) + 1;
   const [flange, mount] = [firstOfHand + FLANGE, firstOfHand + MOUNT];
   return {
     tables: [
       fill(handLayout, [
-        { flange, mount, actuators, fingers: Math.max(0, ...gripper.fingers), reach: gripper.padDistance },
+        {
+          flange,
+          mount,
+          actuators,
+          objects,
+          fingers: Math.max(0, ...gripper.fingers),
+          reach: gripper.padDistance,
+        },
       ]),
       fill(handParts, parts),
       fill(stages, protocol.stages),
@@ -84,9 +98,12 @@ export function graspExtension(setup: Setup): Extension {
     ],
     records: [
       [hand, 1],
+      [settling, 1],
+      [carried, bodies.length],
       [touchForces, pairs.length],
     ],
     inputs: [
+      [target, 1],
       [wrist, 1],
       [cup, 1],
       [fingerDrives, actuators],
@@ -102,21 +119,27 @@ export function graspExtension(setup: Setup): Extension {
  */
 const FIRST_TOUCH = { factor: 4, seconds: 0.004, mass: 0.03 };
 
-function drivesOf({ drive, assembly }: Gripper, { world, posture, force }: Attempt) {
+function drivesOf({ drive, assembly }: Gripper, { world, object, posture, force }: Attempt) {
   const { factor, seconds, mass } = FIRST_TOUCH;
   return posture.closed.map((closed, actuator) => {
     const targetSpeed = assembly.actuators[actuator].maxSpeed ?? HUGE;
     if (actuator !== drive?.actuator)
       return { closed, targetSpeed, speed: 0, force: 0, effort: 0, ratio: ZERO };
     const acceleration = drive.speed / seconds + norm(world.gravity);
-    const effort = Math.min(force, (factor * acceleration * (world.bodies[OBJECT].mass + mass)) / 2);
+    const effort = Math.min(force, (factor * acceleration * (world.bodies[object].mass + mass)) / 2);
     return { closed, targetSpeed: HUGE, speed: drive.speed, force, effort, ratio: drive.ratio };
   });
 }
 
 const AT_REST = { velocity: ZERO, spin: ZERO };
 
-export function attemptContents({ gripper }: Setup, attempt: Attempt, origin: Vector): Contents[] {
+/** With `stillSteps` the hand waits, and the world halts once its bodies have been at rest for so many steps. */
+export function attemptContents(
+  { gripper }: Setup,
+  attempt: Attempt,
+  origin: Vector,
+  stillSteps = 0,
+): Contents[] {
   const { world, hand: start, force, isPathClear, seenAtRest } = attempt;
   const { force: maxForce, torque, stop } = attempt.wrist;
   return [
@@ -132,9 +155,10 @@ export function attemptContents({ gripper }: Setup, attempt: Attempt, origin: Ve
         totalSteps: 0,
         outcome: -1,
         obstructedIn: 0,
-        others: 0,
       },
     ]),
+    encodeRows(target, [{ body: attempt.object }]),
+    encodeRows(settling, [{ steps: stillSteps, stillSteps: 0, overlap: 0 }]),
     encodeRows(wrist, [
       {
         force: maxForce,
@@ -183,18 +207,28 @@ function touchesOf(
 /** In newtons: what is left of a filtered force long after its contact has ended. */
 const NO_FORCE = 1e-3;
 
-/** The contacts at a stop, with their present forces. */
-export const contactsAt = (setup: Setup, outputs: WorldOutputs, stop: number, isGripping: boolean): Touch[] =>
+/** The contacts at a stop, with their present forces. `gripped` is the index of the object, once the hand closes on it. */
+export const contactsAt = (
+  setup: Setup,
+  outputs: WorldOutputs,
+  stop: number,
+  gripped: number | undefined,
+): Touch[] =>
   touchesOf(
     setup,
     (pair) => outputs.record(touchForces, pair, stop).force,
-    (body) => isGripping && body === OBJECT,
+    (body) => body === gripped,
   ).filter(({ force }) => force > NO_FORCE);
 
 /** `isGripped` is whether closing ended with the object in the hand. */
-export function handlingOf(setup: Setup, outputs: WorldOutputs, isGripped: boolean): Handling {
+export function handlingOf(
+  setup: Setup,
+  outputs: WorldOutputs,
+  grasped: number,
+  isGripped: boolean,
+): Handling {
   const forces = setup.pairs.map((_, pair) => outputs.record(touchForces, pair));
-  const [object, mount]: Pose[] = [OBJECT, setup.firstOfHand + MOUNT].map((body) =>
+  const [object, mount]: Pose[] = [grasped, setup.firstOfHand + MOUNT].map((body) =>
     outputs.record(poses, body),
   );
   const [start, end] = [outputs.record(hand).grip, composePoses(invertPose(mount), object)];

@@ -1,11 +1,7 @@
 /** Compiles a task into its bodies, its protocol and its model, and lists the defaults that it relied on. */
 
-import { originAmid } from '../../engine/chart.ts';
 import { LIMITS } from '../../engine/limits.ts';
-import type { Pose } from '../../engine/math/pose.ts';
-import { add, scale, ZERO } from '../../engine/math/vector.ts';
 import { collidingPairs } from '../../engine/physics/rigid/pairs.ts';
-import { stateAtRest } from '../../engine/state.ts';
 import type { BodyTopology, WorldBody } from '../../engine/world.ts';
 import { readMotion } from '../../scene/body.ts';
 import {
@@ -18,26 +14,30 @@ import {
 } from '../../scene/changes.ts';
 import { checkSameMotion } from '../../scene/compile.ts';
 import { openDocument } from '../../scene/document.ts';
-import { Field } from '../../scene/field.ts';
+import { Field, listNames } from '../../scene/field.ts';
 import { checkSameParticles, loadParticles } from '../../scene/particles/grains.ts';
-import { buildColliders, loadShapes } from '../../scene/shapes.ts';
+import { buildColliders, type LoadedShape, loadShapes } from '../../scene/shapes.ts';
 import type { ScalarSpec } from '../../scene/value-schema.ts';
-import { upperBound } from '../../spherepack/geometry/samples.ts';
+import { hasDefaultTable, type NamedObject, objectsOf, sceneBodiesOf } from './bodies.ts';
 import { gripperSpecOf } from './gripper.ts';
 import { loadGripper } from './hands/load.ts';
-import { defineModel, type GraspModel, type PoseParticles, type Setup, sceneBodiesOf } from './model.ts';
+import { defineModel, type GraspModel, type Setup } from './model.ts';
 import { FLANGE, mechanismOf, mounted } from './mounting.ts';
-import { readPlainPose } from './poses.ts';
+import { type PoseParticles, readPoseParticles } from './pose-particles.ts';
 import { readProtocol } from './protocol.ts';
 import { readRules } from './rules.ts';
-import { checkTask, type GraspTask } from './schema.ts';
+import { checkTask, type GraspTask, type ObjectSpec, type ToteSpec } from './schema.ts';
+import { DEFAULT_WALL } from './tote.ts';
 import { WRISTS } from './wrist.ts';
+
+type ObjectChanges = Omit<BodyChanges, 'motion'> & Pick<ObjectSpec, 'particles' | 'centerOfMassSpread'>;
 
 /** Each key replaces the task's, and `undefined` removes it. */
 export interface TaskChanges {
-  readonly object?: Omit<BodyChanges, 'motion'> &
-    Pick<GraspTask['object'], 'particles' | 'centerOfMassSpread'>;
+  readonly object?: ObjectChanges;
+  readonly tote?: Partial<ToteSpec>;
   /** By name. */
+  readonly objects?: Readonly<Record<string, ObjectChanges>>;
   readonly surroundings?: Readonly<Record<string, BodyChanges>>;
   readonly particles?: SceneChanges['particles'];
   readonly handError?: GraspTask['handError'];
@@ -62,16 +62,25 @@ export interface CompiledTask extends TaskVariant {
 
 const NO_POSE = { position: undefined, orientation: undefined, pose: undefined };
 
+/** Particles and a pose replace each other. */
+function displacedBy(changes: unknown = {}): object {
+  const isPosed = Object.keys(NO_POSE).some((key) => Object(changes)[key] !== undefined);
+  return Object(changes).particles ? NO_POSE : isPosed ? { particles: undefined } : {};
+}
+
 function applyChanges(task: GraspTask, changes: TaskChanges, field: Field): unknown {
-  const { object = {}, surroundings, gripper } = changes;
-  if (surroundings && !task.surroundings)
-    throw field.at('surroundings').error('the task lists none', PREPARE_AGAIN);
-  const isPosed = Object.keys(NO_POSE).some((key) => Object(object)[key] !== undefined);
-  const displaced = Object(object).particles ? NO_POSE : isPosed ? { particles: undefined } : {};
+  const { object = {}, objects, tote, surroundings, gripper } = changes;
+  const absent = (['object', 'objects', 'tote', 'surroundings'] as const).find(
+    (key) => changes[key] && !task[key],
+  );
+  if (absent) throw field.at(absent).error('the task lists none', PREPARE_AGAIN);
+  const displaced = task.objects?.map((own) => ({ ...own, ...displacedBy(objects?.[own.name]) }));
   return {
     ...task,
     ...changes,
-    object: changeBody({ ...task.object, ...displaced }, object, field.at('object')),
+    object: task.object && changeBody({ ...task.object, ...displacedBy(object) }, object, field.at('object')),
+    objects: displaced && changeBodies(displaced, objects, field.at('objects')),
+    tote: task.tote && { ...task.tote, ...(tote?.pose && NO_POSE), ...tote },
     surroundings:
       task.surroundings && changeBodies(task.surroundings, surroundings, field.at('surroundings')),
     particles: changeParticles(task.particles, changes.particles, field.at('particles')),
@@ -80,16 +89,16 @@ function applyChanges(task: GraspTask, changes: TaskChanges, field: Field): unkn
 }
 
 async function setUp(task: GraspTask, directory: string, root: Field, signal?: AbortSignal): Promise<Setup> {
-  if (task.object.shape.type === 'plane')
-    throw root
-      .at('object')
-      .at('shape')
-      .error('a plane cannot be grasped', 'Give a sphere, box, capsule, cylinder or mesh');
   const gripper = await loadGripper(task.gripper, { directory, field: root.at('gripper'), signal });
   const hand = mounted(gripper.assembly);
   const protocol = readProtocol(task, gripper, root);
   const { sceneBodies, fieldOf: sceneFieldOf } = sceneBodiesOf(task, protocol, root);
   const firstOfHand = sceneBodies.length;
+  const plane = objectsOf(task).findIndex(({ shape }) => shape.type === 'plane');
+  if (plane >= 0)
+    throw sceneFieldOf(plane)
+      .at('shape')
+      .error('a plane cannot be grasped', 'Give a sphere, box, capsule, cylinder or mesh');
   if (firstOfHand + hand.bodies.length > LIMITS.bodies)
     throw root
       .at('gripper')
@@ -135,6 +144,7 @@ async function setUp(task: GraspTask, directory: string, root: Field, signal?: A
   };
   return {
     ...{ gripper, hand, firstOfHand, protocol, shapes, bodies, grains, topology },
+    loose: bodies.slice(0, firstOfHand).flatMap(({ motion }, i) => (motion === 'free' ? i : [])),
     pairs: collidingPairs(topology),
     rules: readRules(task, names, root),
   };
@@ -154,7 +164,9 @@ export async function compileTask(
     const { sceneBodies, fieldOf } = sceneBodiesOf(variant, setup.protocol, field);
     checkSameMotion(sceneBodies, setup.bodies, fieldOf);
     if (setup.grains) checkSameParticles(variant.particles ?? [], setup.grains, field);
-    const particles = await readPoseParticles(variant, directory, field.at('object'));
+    const particles: (PoseParticles | undefined)[] = [];
+    for (const [i, object] of objectsOf(variant).entries())
+      particles.push(await readPoseParticles(object, directory, fieldOf(i)));
     const model = defineModel(variant, particles, setup, field);
     return { task: variant, model, warnings: [...setupRoot.warnings, ...field.warnings] };
   }
@@ -174,57 +186,6 @@ export async function compileTask(
   };
 }
 
-interface WeightedPose extends Pose {
-  readonly weight: number;
-}
-
-async function listOf(
-  spec: NonNullable<GraspTask['object']['particles']>,
-  directory: string,
-  field: Field,
-): Promise<WeightedPose[]> {
-  // A file's poses are read as a list's are, so that a worker which is sent the list has the same bits.
-  const list =
-    'file' in spec
-      ? await (await import('./candidates/files.node.ts')).readParticleFile(spec.file, directory, field)
-      : spec;
-  return list.map((particle, i) => ({
-    ...readPlainPose(particle, field.at(i)),
-    weight: particle.weight ?? 1,
-  }));
-}
-
-async function readPoseParticles(
-  { object }: GraspTask,
-  directory: string,
-  field: Field,
-): Promise<PoseParticles | undefined> {
-  if (!object.particles) return undefined;
-  const conflicting = (['position', 'orientation', 'pose'] as const).find((key) => object[key] !== undefined);
-  if (conflicting)
-    throw field.at(conflicting).error(`both particles and ${conflicting} are given`, 'Remove one of them');
-  const poses = await listOf(object.particles, directory, field.at('particles'));
-  let total = 0;
-  const upTo = poses.map(({ weight }) => {
-    total += weight;
-    return total;
-  });
-  if (!(total > 0 && total < Infinity))
-    throw field
-      .at('particles')
-      .error(`the weights add up to ${total}`, 'Give some particle a positive weight');
-
-  const states = poses.map(({ weight, ...pose }) => ({
-    weight,
-    state: stateAtRest(pose),
-  }));
-  const position = poses.reduce((sum, pose) => add(sum, scale(pose.position, pose.weight / total)), ZERO);
-  return {
-    mean: { position, orientation: originAmid(states)[0].orientation },
-    at: (uniform) => poses[upperBound(upTo, uniform * total)],
-  };
-}
-
 function describeCenter(spread: number | undefined, { centerOfMass }: WorldBody): string {
   const center = centerOfMass.map((metres) => Number((1000 * metres).toFixed(1))).join(', ');
   const uniform = `The object's centre of mass is that of uniform density, (${center}) mm in its frame`;
@@ -233,10 +194,51 @@ function describeCenter(spread: number | undefined, { centerOfMass }: WorldBody)
     : `${uniform}. Give centerOfMass if one end is heavier.`;
 }
 
+/** `hasFriction` is whether the gripper states one. */
+function objectDefaults(
+  object: NamedObject,
+  body: WorldBody,
+  { material }: LoadedShape,
+  hasFriction: boolean,
+) {
+  return [
+    (object.mass ?? object.density) === undefined &&
+      `The object weighs ${Number(body.mass.toPrecision(3))} kg, ${material ? 'as its file has it' : 'as if solid at 1000 kg/m³'}.`,
+    (object.centerOfMass ?? material) === undefined && describeCenter(object.centerOfMassSpread, body),
+    !hasFriction && (object.friction ?? material?.surface.friction) === undefined && 'Friction is 0.5.',
+  ];
+}
+
+/** Of several objects, a sentence for each assumption. */
+function pileDefaults(objects: readonly NamedObject[], shapes: readonly LoadedShape[]) {
+  const assumed = (what: string, isStated: (object: NamedObject, shape: LoadedShape) => unknown) => {
+    const names = objects
+      .filter((object, i) => isStated(object, shapes[i]) === undefined)
+      .map(({ name }) => name);
+    return (
+      names.length > 0 &&
+      `${what} for ${names.length === objects.length ? 'every object' : listNames(names)}.`
+    );
+  };
+  return [
+    assumed(
+      'The mass is that of a solid at 1000 kg/m³',
+      ({ mass, density }, { material }) => mass ?? density ?? material,
+    ),
+    assumed(
+      'The centre of mass is that of uniform density',
+      ({ centerOfMass }, { material }) => centerOfMass ?? material,
+    ),
+    assumed(
+      'Friction is left unstated, which is 0.5 against a body that states none either,',
+      ({ friction }, { material }) => friction ?? material?.surface.friction,
+    ),
+  ];
+}
+
 /** Says in words what was assumed where the task gave no value. */
 export function defaultsOf({ task, model }: TaskVariant, { gripper, protocol, shapes }: Setup): string[] {
-  const { material } = shapes[0];
-  const { object } = task;
+  const objects = objectsOf(task);
   const given = gripperSpecOf(task.gripper);
   const { stiffness, angularStiffness, force } = WRISTS.compliant;
   return [
@@ -249,12 +251,16 @@ export function defaultsOf({ task, model }: TaskVariant, { gripper, protocol, sh
       `The wrist yields at ${stiffness} N/m and ${angularStiffness} N m/rad, and presses with up to ${force} N.`,
     task.protocol === undefined &&
       'The protocol is lift: come in from 0.1 m, close, and raise the object 0.1 m.',
-    !task.surroundings && protocol.hasTable && 'The object rests on a level table.',
-    (object.mass ?? object.density) === undefined &&
-      `The object weighs ${Number(model.nominal[0].mass.toPrecision(3))} kg, ${material ? 'as its file has it' : 'as if solid at 1000 kg/m³'}.`,
-    (object.centerOfMass ?? material) === undefined &&
-      describeCenter(object.centerOfMassSpread, model.nominal[0]),
-    (object.friction ?? given.friction ?? material?.surface.friction) === undefined && 'Friction is 0.5.',
+    hasDefaultTable(task, protocol) && `The ${task.object ? '' : 'lowest '}object rests on a level table.`,
+    task.tote !== undefined &&
+      task.tote.wall === undefined &&
+      `The tote's walls are ${1000 * DEFAULT_WALL} mm thick.`,
+    model.settles &&
+      task.settle === undefined &&
+      'In each sample the loose bodies are moved apart and come to rest before the hand starts.',
+    ...(task.object
+      ? objectDefaults(objects[0], model.nominal[0], shapes[0], given.friction !== undefined)
+      : pileDefaults(objects, shapes)),
     model.variates.length === 0 && 'Nothing is uncertain, so every sample is the same.',
   ].filter((sentence) => sentence !== false);
 }

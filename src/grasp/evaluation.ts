@@ -33,6 +33,11 @@ export const GRASP_WARNINGS: readonly Warning<GraspTrial>[] = [
     text: (share) =>
       `In ${share} a second object came along with the one that was held. Sampling gives each grasp's share of those as withOthers.`,
   },
+  {
+    appliesTo: ({ pile }) => pile?.state === 'restless',
+    text: (share) =>
+      `In ${share} the pile was still moving when the hand started, so neighbours may have moved by themselves. Check that the poses are near a balance.`,
+  },
 ];
 
 /** Trials between reports of progress. */

@@ -4,7 +4,8 @@
  * 1. `compileTask` (compile.ts) builds the bodies, the hand's protocol, and a model of the uncertain parameters.
  * 2. `GraspSampler` (sampler.ts) decides how many samples each grasp gets, and `GraspSteps` at which time step.
  * 3. `Evaluation.simulate` (evaluation.ts) draws each sample's parameters, and streams them through a runner in batches.
- * 4. `graspRunner` (trials.ts) builds each world and calls `Simulator.simulate`. Within the step, the controller in
+ * 4. `graspRunner` (trials.ts) builds each world, has `Piles` (pile.ts) settle its loose bodies, and calls
+ *    `Simulator.simulate`. Within the step, the controller in
  *    engine/physics/grasp/ moves the hand and classifies the outcome.
  * 5. `GraspStatistics` (statistics.ts) turns the outcomes into a probability and its interval.
  */
@@ -78,7 +79,7 @@ function budgetOf(options: AnyQuery, model: GraspModel, grasps: number): number 
 async function rankGrasps(
   evaluation: Evaluation,
   setup: Setup,
-  { stated }: Candidates,
+  candidates: Candidates,
   options: LoadedQuery,
 ) {
   const { model, grasps } = evaluation;
@@ -99,7 +100,7 @@ async function rankGrasps(
     for (const grasp of winners)
       influences[grasp] = await sensitivityOf(evaluation, grasp, count, sampler.steps.halvingsOf(grasp, 0));
   }
-  const fields = resultFieldsOf(stated, ranking, evaluation.faults, { best, influences });
+  const fields = resultFieldsOf(candidates, ranking, evaluation.faults, { best, influences });
   if (method === 'mixture' && options.samples !== undefined && !sensitivity)
     fields.warnings.push('"samples" has no effect on the method mixture.');
   return { method, ...fields };
@@ -152,7 +153,7 @@ async function runQuery(
   const variant = await variantFor(compiled, options);
   const { model, calibration } = variant;
   const candidates = await candidatesFor(compiled, variant, options);
-  const { stated: poses, inWorld } = candidates;
+  const { inWorld } = candidates;
   const defaults = [...assumed, ...defaultsOf(variant, setup), ...candidates.defaults];
 
   const trials = Math.ceil(budgetOf(options, model, inWorld.length) * shardFractionOf(options));
@@ -161,7 +162,7 @@ async function runQuery(
     ? graspRunner(simulator, setup, model, earlyStop)
     : await (await loadRemote()).queuedGraspRunner(compiled, model, { ...options, calibration });
   try {
-    const field = compiled.root.sibling().at('object');
+    const field = compiled.root.sibling();
     await checkSupport(runner, setup, variant, inWorld, { field, signal });
     const warnings = [...variant.warnings, ...candidates.warnings, ...field.warnings];
     const prepared = performance.now();
@@ -177,7 +178,13 @@ async function runQuery(
     else {
       const { sampleGraspShard } = await loadRemote();
       const query = { ...options, calibration, shard, samples: samplesOf(options, model) };
-      fields = await sampleGraspShard(evaluation, compiled, { poses, defaults, warnings }, query, writeShard);
+      fields = await sampleGraspShard(
+        evaluation,
+        compiled,
+        { ...candidates, defaults, warnings },
+        query,
+        writeShard,
+      );
     }
 
     const result = {

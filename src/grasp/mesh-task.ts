@@ -2,7 +2,7 @@
 
 import type { Pose } from '../../engine/math/pose.ts';
 import type { Measure } from '../../scene/value-schema.ts';
-import type { GraspTask } from './schema.ts';
+import type { GraspTask, ObjectSpec } from './schema.ts';
 
 export interface MeshUncertainty {
   /** Of the object's place on the table, along each axis. */
@@ -31,10 +31,7 @@ const CENTER_OF_MASS_SPREAD = 0.25;
 export const isMeshFile = (path: string): boolean => /\.(obj|stl|ply|off|gltf|glb|dae)$/i.test(path);
 
 /** What is known of an object. Its pose is the estimate, and the origin by default. */
-export type KnownObject = Pick<
-  GraspTask['object'],
-  'shape' | 'mass' | 'centerOfMass' | 'centerOfMassSpread'
-> &
+export type KnownObject = Pick<ObjectSpec, 'shape' | 'mass' | 'centerOfMass' | 'centerOfMassSpread'> &
   Partial<Pose>;
 
 /** Lifting an object off a table. The task has no grasps yet. */

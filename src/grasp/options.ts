@@ -10,7 +10,14 @@ import type { RobotCalibration } from '../calibrate/robot/file.ts';
 import { type ClusterOptions, checkClusterOptions, clusterKeys, refuseAdaptive } from '../remote/options.ts';
 import { type PrepareOptions, prepareKeys, type QueryOptions, queryKeys } from '../run/options.ts';
 import type { TaskChanges } from './compile.ts';
-import { type FrameSpec, frameSchema, type GraspsSpec, graspsSchema } from './schema.ts';
+import {
+  type FrameSpec,
+  frameSchema,
+  type GraspsSpec,
+  graspsSchema,
+  type TargetsSpec,
+  targetsSchema,
+} from './schema.ts';
 
 /** What is fixed when a task is prepared. */
 export type GraspPrepareOptions = Pick<PrepareOptions, 'backend' | 'threads' | 'baseDirectory' | 'signal'>;
@@ -22,6 +29,7 @@ export interface GraspQuery
   /** In place of the task's. */
   readonly grasps?: GraspsSpec;
   readonly frame?: FrameSpec;
+  readonly targets?: TargetsSpec;
   readonly changes?: TaskChanges;
   /** From `calibrate` on a robot's trials: the path of its file, or the contents. */
   readonly calibration?: RobotCalibration | string;
@@ -48,7 +56,7 @@ export interface ReplayQuery
   extends StepOptions,
     Pick<
       GraspQuery,
-      'grasps' | 'frame' | 'changes' | 'calibration' | 'seed' | 'earlyStop' | 'out' | 'signal'
+      'grasps' | 'frame' | 'targets' | 'changes' | 'calibration' | 'seed' | 'earlyStop' | 'out' | 'signal'
     > {
   /** Both count from 0. */
   readonly replay: { readonly grasp: number; readonly sample: number };
@@ -79,9 +87,12 @@ const QUERY_KEYS = {
   ...clusterKeys,
   grasps: graspsSchema,
   frame: frameSchema,
+  targets: targetsSchema,
   changes: mapping({
     particles: unchecked,
     object: unchecked,
+    objects: unchecked,
+    tote: unchecked,
     surroundings: unchecked,
     handError: unchecked,
     wrist: unchecked,

@@ -7,6 +7,8 @@ import type { ListedGrasp, PlainPose } from './schema.ts';
 
 /** A pose of the hand's base, with +z approaching. The built-in hands close along x. */
 export interface Grasp extends Pose {
+  /** The name of the body that it is for. Absent if that can only be the task's `object`. */
+  readonly object?: string;
   /** Metres between the pads on the way in. Without it, the gripper's stroke. */
   readonly opening?: number;
   /** For a hand from a file: the controls of its actuators on the way in, and from when it closes. */
@@ -35,6 +37,7 @@ export const refuseTargets: TargetReader = (given, field) => {
 };
 
 export const readGrasp = (grasp: ListedGrasp, field: Field, readTargets = refuseTargets): Grasp => ({
+  ...(grasp.object !== undefined && { object: grasp.object }),
   ...readPlainPose(grasp, field),
   ...(grasp.opening !== undefined && {
     opening: readNumber(grasp.opening, nonNegative('m'), field.at('opening')),

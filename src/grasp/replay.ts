@@ -14,6 +14,7 @@ import { isScalar } from '../../scene/models/assembly.ts';
 import { contactsAt } from './codec.ts';
 import type { GraspModel, Setup } from './model.ts';
 import { FIRST_PART, firstJointOf, MOUNT } from './mounting.ts';
+import { Piles } from './pile.ts';
 import type { Grasp } from './poses.ts';
 import { stepsOf } from './protocol.ts';
 import type { GraspFrame, GraspReplay } from './result.ts';
@@ -67,7 +68,16 @@ export async function replay(
 ): Promise<
   Pick<
     GraspReplay,
-    'outcome' | 'timestep' | 'inputs' | 'inHand' | 'contacts' | 'slip' | 'turn' | 'trajectory'
+    | 'outcome'
+    | 'timestep'
+    | 'inputs'
+    | 'inHand'
+    | 'contacts'
+    | 'slip'
+    | 'turn'
+    | 'trajectory'
+    | 'object'
+    | 'neighbours'
   >
 > {
   const { protocol, bodies } = setup;
@@ -75,7 +85,7 @@ export async function replay(
   if (every < least)
     throw optionField('every').error('the trajectory is too long to hold', `Give ${least} or more`);
   const values = model.draw(sobolDraws(model.variates, seed)(sample));
-  const attempt = model.attempt(values, grasp);
+  const [attempt] = await new Piles(simulator, setup, model).settle([model.attempt(values, grasp)], signal);
   const schedule = halved({ ...graspSchedule(setup, earlyStop), every }, halvings);
   const [simulated] = await simulateAttempts(simulator, setup, [attempt], schedule, signal);
   const states = simulated.outputs.states();
@@ -92,20 +102,30 @@ export async function replay(
       time,
       phase,
       hand: handAt(setup, simulated.outputs, stop, stateOf),
-      contacts: contactsAt(setup, simulated.outputs, stop, phase !== 'approach'),
+      contacts: contactsAt(setup, simulated.outputs, stop, phase === 'approach' ? undefined : attempt.object),
       bodies: Object.fromEntries(model.nominal.map((_, body) => [bodies[body].name, stateOf(body)])),
     });
   }
-  const { outcome, status, inHand, touches, slip = 0, turn = 0 } = trialOf(simulator, setup, simulated);
+  const {
+    outcome,
+    status,
+    inHand,
+    touches,
+    slip = 0,
+    turn = 0,
+    neighbours,
+  } = trialOf(simulator, setup, simulated);
   const inputs = model.parameters.flatMap(({ name, source }, slot) =>
     source === 'exact' ? [] : [[name, values[slot]]],
   );
   return {
+    ...(grasp.object !== undefined && { object: grasp.object }),
     outcome: outcome ?? (status === 'ok' ? 'diverged' : status),
     timestep: schedule.timestep,
     inputs: Object.fromEntries(inputs),
     inHand,
     ...(outcome && touches && { contacts: touches, slip, turn }),
+    ...(neighbours && { neighbours }),
     trajectory,
   };
 }

@@ -13,6 +13,7 @@ import type { Status } from '../../engine/world.ts';
 import type { Sharded } from '../remote/options.ts';
 import { isJsonFile } from '../run/handle.ts';
 import { type Handling, type Touch, totalForce } from './contacts.ts';
+import { type Disturbance, EFFECTS } from './neighbours.ts';
 import type { Grasp } from './poses.ts';
 
 export interface GraspStep extends StepReport {
@@ -33,6 +34,17 @@ export interface GraspContact extends Omit<Touch, 'force'> {
   readonly force: Magnitude;
 }
 
+/** What a grasp did to one loose body. Its shares are out of the same samples as `probability`. */
+export interface GraspNeighbour {
+  readonly body: string;
+  /** The share in which it did not stay where it was. That includes the next two. */
+  readonly moved: number;
+  readonly toppled: number;
+  readonly carried: number;
+  /** In metres: how far its centre of mass went, in the samples in which it moved. */
+  readonly distance: Magnitude;
+}
+
 export interface GraspHandling {
   /** Unintended ones first, and then the commonest. */
   readonly contacts: readonly GraspContact[];
@@ -41,6 +53,11 @@ export interface GraspHandling {
   /** In metres and radians: how far the object moved in the closed hand, given `held`; null if it never was. */
   readonly slip: Magnitude | null;
   readonly turn: Magnitude | null;
+  /** If there are other loose bodies: the share of samples in which any moved, and those that ever did, the worst first. */
+  readonly disturbed?: number;
+  readonly neighbours?: readonly GraspNeighbour[];
+  /** If the bodies settled: how far that moved the object's centre of mass from where it was drawn, in metres. */
+  readonly settling?: Magnitude;
 }
 
 /** Its handling is absent if it has no valid sample, or was merged from shards of version 0.1.0. */
@@ -86,12 +103,23 @@ interface Common
   readonly defaults: readonly string[];
 }
 
+/** One of the bodies that grasps were sought for. */
+export interface GraspTarget {
+  readonly name: string;
+  /** How many of the grasps are for it. */
+  readonly candidates: number;
+  /** The index of the best of those; null if there is none. */
+  readonly best: number | null;
+}
+
 export interface GraspResult extends Common, Sharded {
   readonly method: 'sample' | 'mixture';
   /** In the order given. */
   readonly grasps: readonly GraspVerdict[];
   /** Indices into `grasps`, the likeliest to hold first and, among equals, the gentlest. With `best`, only so many. */
   readonly best: readonly number[];
+  /** If the task has `objects` or `targets`, or its grasps name their objects. */
+  readonly objects?: readonly GraspTarget[];
   /** After a race: false if its budget ran out while the order of the best was still in doubt. */
   readonly settled?: boolean;
   /** In all, without those that only checked a step. */
@@ -121,6 +149,10 @@ export interface GraspFrame {
 export interface GraspReplay extends Common, Partial<Omit<Handling, 'touches'>> {
   readonly grasp: number;
   readonly sample: number;
+  /** As in its grasp. */
+  readonly object?: string;
+  /** The loose bodies that it moved, if there are any besides the object. */
+  readonly neighbours?: readonly Disturbance[];
   /** Or why it failed. */
   readonly outcome: GraspOutcome | Exclude<Status, 'ok'>;
   /** That it was run at, in seconds. */
@@ -171,6 +203,23 @@ function contactColumns(grasps: readonly GraspVerdict[]): Column[] {
   });
 }
 
+/** Four for each neighbour that any grasp moved. */
+function neighbourColumns(grasps: readonly GraspVerdict[]): Column[] {
+  const names = new Set(grasps.flatMap(({ neighbours = [] }) => neighbours.map(({ body }) => body)));
+  return [...names].sort().flatMap((name): Column[] => {
+    const find = ({ neighbours }: GraspVerdict) => neighbours?.find(({ body }) => body === name);
+    return [
+      ...EFFECTS.map(
+        (effect): Column => [
+          `neighbour.${name}.${effect}`,
+          (grasp) => grasp.neighbours && (find(grasp)?.[effect] ?? 0),
+        ],
+      ),
+      [`neighbour.${name}.distance.mean`, (grasp) => find(grasp)?.distance.mean],
+    ];
+  });
+}
+
 /** One for each actuator, if any grasp has targets of its own. */
 const targetColumns = (grasps: readonly Grasp[], key: 'open' | 'close'): Column[] =>
   (grasps.find((grasp) => grasp[key])?.[key] ?? []).map((_, i) => [
@@ -193,14 +242,17 @@ function optionalColumns(grasps: readonly GraspVerdict[]): Column[] {
           ],
         ),
       ),
+    ...ifAnyHas('object', ['object', ({ object }) => object]),
     ...ifAnyHas('opening', ['opening', ({ opening }) => opening]),
     ...ifAnyHas('withOthers', ['withOthers', ({ withOthers = 0 }) => withOthers]),
-    ...(['unintendedForce', 'slip', 'turn'] as const).flatMap((key) =>
+    ...ifAnyHas('disturbed', ['disturbed', ({ disturbed }) => disturbed]),
+    ...(['unintendedForce', 'slip', 'turn', 'settling'] as const).flatMap((key) =>
       ifAnyHas(key, ...magnitudeColumns(key, (grasp) => grasp[key])),
     ),
     ...targetColumns(grasps, 'open'),
     ...targetColumns(grasps, 'close'),
     ...contactColumns(grasps),
+    ...neighbourColumns(grasps),
   ];
 }
 

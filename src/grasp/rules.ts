@@ -5,6 +5,7 @@ import { type Field, show, suggest } from '../../scene/field.ts';
 import { nonNegative, readNumber } from '../../scene/units.ts';
 import type { Handling, Touch } from './contacts.ts';
 import type { GraspTask } from './schema.ts';
+import { TOTE, TOTE_PARTS } from './tote.ts';
 
 interface ForbiddenContact {
   /** Either may be left open. */
@@ -27,16 +28,18 @@ export function readRules(
   names: Record<'link' | 'body', readonly string[]>,
   root: Field,
 ): Rules {
-  const forbidden = (task.forbid ?? []).map((entry, i) => {
+  const forbidden = (task.forbid ?? []).flatMap((entry, i) => {
     const field = root.at('forbid').at(i);
     const { link, body, above = 0 } = typeof entry === 'string' ? { body: entry } : entry;
+    const bodies = task.tote && body === TOTE ? TOTE_PARTS : [body];
     for (const [key, name] of [
       ['link', link],
-      ['body', body],
+      ['body', bodies[0]],
     ] as const)
       if (name !== undefined && !names[key].includes(name))
         throw field.error(`there is no ${key} ${show(name)}`, suggest(name, [...new Set(names[key])]));
-    return { link, body, above: readNumber(above, nonNegative('N'), field.at('above')) };
+    const force = readNumber(above, nonNegative('N'), field.at('above'));
+    return bodies.map((part) => ({ link, body: part, above: force }));
   });
   const limit = (key: 'maxSlip' | 'maxTurn', unit: string): number => {
     const given = task[key];

@@ -59,6 +59,15 @@ const object = mapping({
   centerOfMassSpread: weight.optional(),
 });
 
+const namedObject = mapping({ ...object.shape, name });
+
+const { position, pose: placedPose, friction, restitution } = bodyKeys;
+const tote = mapping({
+  size: vector,
+  wall: measure.optional(),
+  ...{ position, orientation: orientation.optional(), pose: placedPose, friction, restitution },
+});
+
 const part = mapping({ shape, ...poseKeys });
 
 const jointTargets = z.union(
@@ -107,6 +116,7 @@ const waypoints = mapping({
 });
 
 export const listedGrasp = mapping({
+  object: name.optional(),
   ...poseKeys,
   opening: measure.optional(),
   open: jointTargets.optional(),
@@ -139,9 +149,18 @@ export const frameSchema = z.union(
   'Use object, mesh or world, or give the {position, orientation} of a camera',
 );
 
+export const targetsSchema = z.union(
+  [choice('all'), boundedList(name, LIMITS.bodies, 'names')],
+  'Use all, or give a list of the names of free bodies',
+);
+
 export const taskSchema = mapping({
   version: z.literal(TASK_VERSION, `Write "version: ${TASK_VERSION}"`).optional(),
-  object,
+  object: object.optional(),
+  objects: boundedList(namedObject, MAX_SURROUNDINGS, 'bodies').optional(),
+  tote: tote.optional(),
+  targets: targetsSchema.optional(),
+  settle: z.boolean('Use true or false').optional(),
   surroundings: z
     .array(body, 'Give a list of bodies')
     .max(MAX_SURROUNDINGS, `Give at most ${MAX_SURROUNDINGS} bodies`)
@@ -175,6 +194,9 @@ export const taskSchema = mapping({
 
 /** The contents of a task file. */
 export type GraspTask = z.infer<typeof taskSchema>;
+export type ObjectSpec = z.infer<typeof object>;
+export type ToteSpec = z.infer<typeof tote>;
+export type TargetsSpec = z.infer<typeof targetsSchema>;
 export type GraspsSpec = z.infer<typeof graspsSchema>;
 export type PlannedSpec = z.infer<typeof planned>;
 export type FrameSpec = z.infer<typeof frameSchema>;
@@ -188,5 +210,14 @@ export type WaypointsSpec = z.infer<typeof waypoints>;
 export type PlannedGripperName = (typeof PLANNED_GRIPPERS)[number];
 export type Convention = (typeof CONVENTIONS)[number];
 
-export const checkTask = (data: unknown, root: Field): Promise<GraspTask> =>
-  checkDocument({ noun: 'task', version: TASK_VERSION, schema: taskSchema }, data, root);
+export async function checkTask(data: unknown, root: Field): Promise<GraspTask> {
+  const task = await checkDocument({ noun: 'task', version: TASK_VERSION, schema: taskSchema }, data, root);
+  if (task.object && task.objects)
+    throw root.at('objects').error('object is given too', 'List them all under objects, each with a name');
+  if (!task.object && !task.objects)
+    throw root.at('object').error('this is missing', 'Give the body to be grasped, or a list of objects');
+  return task;
+}
+
+/** The frame of a task's grasps, unless they name their own. */
+export const frameOf = ({ frame, objects }: GraspTask): FrameSpec => frame ?? (objects ? 'world' : 'object');

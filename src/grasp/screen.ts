@@ -17,7 +17,7 @@ import { FAILED, type Node, NodeSet, type RollOut } from '../../surrogate/mixtur
 import { sceneMoments } from '../../surrogate/surrogate.ts';
 import type { Evaluation } from './evaluation.ts';
 import { HandlingStatistics } from './handling.ts';
-import type { Setup } from './model.ts';
+import { objectOf, type Setup } from './model.ts';
 import type { GraspEstimate } from './result.ts';
 import { byOutcome, inHandOf, orderOf, type Ranking } from './statistics.ts';
 import type { GraspTrial } from './trials.ts';
@@ -38,9 +38,9 @@ function featuresOf(
   grasp: number,
   uniforms: readonly number[],
 ) {
-  const { world, hand, force } = model.attempt(model.draw(uniforms), grasps[grasp]);
-  const [object] = world.bodies;
-  const intended = composePoses(invertPose(model.nominal[0]), grasps[grasp]);
+  const { world, hand, force, object: body } = model.attempt(model.draw(uniforms), grasps[grasp]);
+  const [object, nominal] = [world.bodies[body], model.nominal[body]];
+  const intended = composePoses(invertPose(nominal), grasps[grasp]);
   const start = composePoses(invertPose(intended), composePoses(invertPose(object), hand));
   const pads = transformPoint(start, [0, 0, protocol.approach + gripper.padDistance]);
   const friction =
@@ -49,7 +49,7 @@ function featuresOf(
     ...scale(times(pads, IMPORTANCE), 1 / gripper.pad.length),
     ...toRotationVector(start.orientation),
     Math.log((Math.sqrt(friction + 1e-6) * force) / object.mass),
-    ...scale(subtract(object.centerOfMass, model.nominal[0].centerOfMass), 1 / gripper.pad.length),
+    ...scale(subtract(object.centerOfMass, nominal.centerOfMass), 1 / gripper.pad.length),
   ];
 }
 
@@ -69,7 +69,8 @@ async function screenGrasp(
   resolution: number,
 ): Promise<GraspEstimate> {
   const active = axesFor(evaluation, setup, grasp);
-  const topology: Topology = { contact: 'implicit', bodies: setup.bodies.slice(0, 1) };
+  const object = objectOf(setup, evaluation.grasps[grasp]);
+  const topology: Topology = { contact: 'implicit', bodies: [setup.bodies[object]] };
   let [samples, failed] = [0, 0];
   const trials = new Map<Node['rollout'], GraspTrial>();
   const rollOut: RollOut = async (levels) => {

@@ -1,6 +1,5 @@
 /** From trials to each grasp's probability and interval, and from those to a ranking. */
 
-import type { Pose } from '../../engine/math/pose.ts';
 import type { BodyMoments } from '../../engine/outcome.ts';
 import { type GraspOutcome, OUTCOMES } from '../../engine/physics/grasp/classifier.ts';
 import type { Faults } from '../../engine/simulation/faults.ts';
@@ -11,7 +10,8 @@ import { RunningMoments } from '../../sampling/moments.ts';
 import { intervalWithStepError, unresolvedWarning } from '../../sampling/refinement.ts';
 import { caveatOf } from './caveat.ts';
 import { byGentleness, HandlingStatistics } from './handling.ts';
-import type { GraspEstimate, Influence } from './result.ts';
+import type { Grasp } from './poses.ts';
+import type { GraspEstimate, GraspTarget, Influence } from './result.ts';
 import type { GraspStepSummary } from './step-control.ts';
 import type { GraspTrial } from './trials.ts';
 
@@ -103,9 +103,20 @@ export const orderOf = (estimates: readonly GraspEstimate[]): number[] =>
         a - b,
     );
 
-/** A ranking as the fields of a result. `poses` are the grasps as the task gives them, and `influences` go by grasp. */
+/** Grasps as the task gives them, and the names of the bodies that they were sought for if there may be several. */
+export interface StatedGrasps {
+  readonly stated: readonly Grasp[];
+  readonly targets?: readonly string[] | undefined;
+}
+
+function targetOf(name: string, poses: readonly Grasp[], order: readonly number[]): GraspTarget {
+  const own = order.filter((grasp) => poses[grasp].object === name);
+  return { name, candidates: own.length, best: own[0] ?? null };
+}
+
+/** A ranking as the fields of a result. `influences` go by grasp. */
 export function resultFieldsOf(
-  poses: readonly Pose[],
+  { stated: poses, targets }: StatedGrasps,
   { estimates, order, isSettled, calibratedTrials, warnings }: Ranking,
   faults: Faults<GraspTrial>,
   {
@@ -123,6 +134,7 @@ export function resultFieldsOf(
       ...(influences[i] && { sensitivity: influences[i] }),
     })),
     best: order.slice(0, best),
+    ...(targets && { objects: targets.map((name) => targetOf(name, poses, order)) }),
     ...(isSettled === undefined ? {} : { settled: isSettled }),
     rollouts: faults.total,
     failed: faults.failed,

@@ -3,11 +3,11 @@
  * comes out: the outcome, and the object's pose in the hand.
  */
 
-import { composePoses, invertPose, type Pose } from '../../engine/math/pose.ts';
+import { composePoses, invertPose, ORIGIN, type Pose } from '../../engine/math/pose.ts';
 import type { Values } from '../../engine/model.ts';
 import { type GraspOutcome, OBSTRUCTED_IN, OUTCOMES } from '../../engine/physics/grasp/classifier.ts';
+import { carried } from '../../engine/physics/grasp/contact-graph.ts';
 import { graspController } from '../../engine/physics/grasp/controller.ts';
-import { OBJECT } from '../../engine/physics/grasp/hand.ts';
 import { hand } from '../../engine/physics/grasp/stages.ts';
 import type { InitialWorld, Simulated } from '../../engine/simulation/batch.ts';
 import type { Condition } from '../../engine/simulation/faults.ts';
@@ -18,8 +18,10 @@ import { halved, type Schedule, STATE_SIZE } from '../../engine/world.ts';
 import { type BackendOptions, openSimulator } from '../run/backend.ts';
 import { attemptContents, graspExtension, handlingOf } from './codec.ts';
 import type { Handling } from './contacts.ts';
-import type { Attempt, GraspModel, Setup } from './model.ts';
+import type { GraspModel, Setup } from './model.ts';
 import { MOUNT } from './mounting.ts';
+import { type Disturbance, disturbancesOf } from './neighbours.ts';
+import { Piles, type SettledAttempt } from './pile.ts';
 import type { Grasp } from './poses.ts';
 import { stepsOf } from './protocol.ts';
 import { judged } from './rules.ts';
@@ -33,7 +35,13 @@ export interface GraspTrial extends Condition, Partial<Handling> {
   readonly obstructed: boolean;
   /** How many bodies of the surroundings were held too. */
   readonly others: number;
+  /** The loose bodies that it moved. Absent if there are none besides its object. */
+  readonly neighbours?: readonly Disturbance[];
+  /** If its bodies settled first. */
+  readonly pile?: SettledAttempt['pile'];
 }
+
+type LoadedAttempt = InitialWorld & Pick<SettledAttempt, 'object' | 'pile'>;
 
 export interface GraspInput {
   /** In the world. */
@@ -66,13 +74,15 @@ export function graspSchedule({ protocol }: Setup, earlyStop: boolean, halvings 
 export async function simulateAttempts(
   simulator: Simulator,
   setup: Setup,
-  attempts: readonly Attempt[],
+  attempts: readonly SettledAttempt[],
   schedule: Schedule,
   signal?: AbortSignal,
-): Promise<Simulated<InitialWorld, boolean[]>[]> {
+): Promise<Simulated<LoadedAttempt, boolean[]>[]> {
   const worlds = attempts.map(({ world }) => world);
   const initial = (await simulator.initialize(worlds, schedule, signal)).map((world, i) => ({
     ...world,
+    object: attempts[i].object,
+    pile: attempts[i].pile,
     contents: [...world.contents, ...attemptContents(setup, attempts[i], world.origin)],
   }));
   const { bodies, grains } = simulator.topology;
@@ -83,12 +93,22 @@ export async function simulateAttempts(
   );
 }
 
+/** The trial of an attempt that has no pile to start from. */
+const INCONSISTENT: GraspTrial = {
+  ...{ status: 'inconsistent', startedOverlapping: false, outcome: undefined },
+  ...{ inHand: ORIGIN, obstructed: false, others: 0 },
+};
+
+const isConsistent = ({ pile }: Pick<SettledAttempt, 'pile'>): boolean => pile?.state !== 'inconsistent';
+
 export function trialOf(
   simulator: Simulator,
   setup: Setup,
-  simulated: Simulated<InitialWorld, boolean[]>,
+  simulated: Simulated<LoadedAttempt, boolean[]>,
 ): GraspTrial {
-  const { outputs, observed } = simulated;
+  const { initial, outputs, observed } = simulated;
+  if (!isConsistent(initial)) return INCONSISTENT;
+  const { world, object, pile } = initial;
   const states = outputs.states();
   const { status, startedOverlapping, startedUnsettled } = simulator.conditionOf(simulated, states);
   const end = outputs.record(hand);
@@ -96,35 +116,53 @@ export function trialOf(
     bodyStateAt(states, (outputs.lastStop * setup.bodies.length + body) * STATE_SIZE);
   const classified = status === 'ok' ? OUTCOMES[end.outcome] : undefined;
   const physical = classified === 'held' && observed.at(-1) ? 'dropped' : classified;
-  const handling = handlingOf(setup, outputs, physical === 'held' || physical === 'dropped');
+  const handling = handlingOf(setup, outputs, object, physical === 'held' || physical === 'dropped');
   const outcome = physical && judged(physical, handling, setup.rules);
+  const isCarried = (body: number): boolean => outputs.record(carried, body).isCarried > 0;
+  const endOf = (body: number) => ({ ...stateOf(body), isCarried: isCarried(body) });
   return {
     status,
-    startedOverlapping: startedOverlapping && physical !== 'collided',
+    startedOverlapping: startedOverlapping && !pile && physical !== 'collided',
     startedUnsettled,
     outcome,
-    inHand: composePoses(invertPose(stateOf(setup.firstOfHand + MOUNT)), stateOf(OBJECT)),
+    inHand: composePoses(invertPose(stateOf(setup.firstOfHand + MOUNT)), stateOf(object)),
     obstructed: physical === 'collided' && end.obstructedIn === OBSTRUCTED_IN.path,
-    others: outcome === 'held' ? end.others : 0,
+    others: outcome === 'held' ? setup.loose.filter(isCarried).length : 0,
+    ...(outcome &&
+      setup.loose.length > 1 && { neighbours: disturbancesOf(setup, object, world.bodies, endOf) }),
+    ...(pile && { pile }),
     ...handling,
   };
 }
 
 /** Simulates a model's grasps on this machine. */
-export const graspRunner = (
+export function graspRunner(
   simulator: Simulator,
   setup: Setup,
   model: GraspModel,
   earlyStop: boolean,
-): GraspRunner => ({
-  device: simulator,
-  concurrency: simulator.concurrency,
-  batchSize: () =>
-    Math.min(MAX_BATCH[simulator.backend], simulator.batchSize(graspSchedule(setup, earlyStop))),
-  async simulate(inputs, signal, halvings) {
-    const attempts = inputs.map(({ values, grasp }) => model.attempt(values, grasp));
-    const schedule = graspSchedule(setup, earlyStop, halvings);
-    const simulated = await simulateAttempts(simulator, setup, attempts, schedule, signal);
-    return simulated.map((world) => trialOf(simulator, setup, world));
-  },
-});
+): GraspRunner {
+  const piles = new Piles(simulator, setup, model);
+  return {
+    device: simulator,
+    concurrency: simulator.concurrency,
+    batchSize: () =>
+      Math.min(MAX_BATCH[simulator.backend], simulator.batchSize(graspSchedule(setup, earlyStop))),
+    async simulate(inputs, signal, halvings) {
+      const drawn = inputs.map(({ values, grasp }) => model.attempt(values, grasp));
+      const attempts = await piles.settle(drawn, signal);
+      const schedule = graspSchedule(setup, earlyStop, halvings);
+      const simulated = await simulateAttempts(
+        simulator,
+        setup,
+        attempts.filter(isConsistent),
+        schedule,
+        signal,
+      );
+      let next = 0;
+      return attempts.map((attempt) =>
+        isConsistent(attempt) ? trialOf(simulator, setup, simulated[next++]) : INCONSISTENT,
+      );
+    },
+  };
+}

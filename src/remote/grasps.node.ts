@@ -13,11 +13,12 @@ import { type CompiledTask, compileTask } from '../grasp/compile.ts';
 import type { Touch } from '../grasp/contacts.ts';
 import { type Evaluation, GRASP_WARNINGS, type SampleRange } from '../grasp/evaluation.ts';
 import type { GraspModel } from '../grasp/model.ts';
+import { type Disturbance, EFFECTS } from '../grasp/neighbours.ts';
 import type { LoadedQuery } from '../grasp/options.ts';
 import type { Grasp } from '../grasp/poses.ts';
 import { poseCells, poseColumns } from '../grasp/result.ts';
 import { GraspSampler } from '../grasp/sampler.ts';
-import { GraspStatistics, rankingOf, resultFieldsOf } from '../grasp/statistics.ts';
+import { GraspStatistics, rankingOf, resultFieldsOf, type StatedGrasps } from '../grasp/statistics.ts';
 import type { GraspStepSummary } from '../grasp/step-control.ts';
 import {
   type GraspInput,
@@ -62,14 +63,18 @@ const poseAt = (row: ArrayLike<number>, at: number): Pose => ({
 /** An opening of −1 stands for none. */
 const encodeGrasp = (grasp: Grasp): number[] => [...poseCells(grasp), grasp.opening ?? -1];
 
-/** Two cells of CSV, each with spaces between its controls. */
-const encodeTargets = ({ open = [], close = [] }: Grasp): string =>
-  [open, close].map((controls) => controls.map(numberCell).join(' ')).join(',');
+/** Three cells of CSV: two with spaces between their controls, and the object's name, percent-encoded. */
+const encodeTargets = ({ open = [], close = [], object = '' }: Grasp): string =>
+  [...[open, close].map((controls) => controls.map(numberCell).join(' ')), encodeURIComponent(object)].join(
+    ',',
+  );
 
 /** Shards of version 0.1.0 have no cells for the opening or the targets. */
 function decodeGrasp(row: ArrayLike<number>, targets = ''): Grasp {
-  const [open, close] = targets.split(',').map((cell) => cell.match(/\S+/g)?.map(Number));
+  const cells = targets.split(',');
+  const [open, close] = cells.map((cell) => cell.match(/\S+/g)?.map(Number));
   return {
+    ...(cells[2] && { object: decodeURIComponent(cells[2]) }),
     ...poseAt(row, 0),
     ...(row[7] >= 0 && { opening: row[7] }),
     ...(open && { open }),
@@ -102,8 +107,42 @@ const decodeTouches = (text: string): Touch[] =>
     return { link, body, force: Number(force), isGrip: isGrip === '1' };
   });
 
+const TEXT_COLUMNS = ['touches', 'neighbours', 'pile'];
+
+/** Stands for a trial that had neighbours, and moved none. */
+const NONE = '-';
+
+/** Neighbours are EFFECT:DISTANCE:BODY, written as touches are, and a pile is STATE:SHIFT. */
+function encodeText(trial: GraspTrial): string {
+  const { neighbours, pile } = trial;
+  const moved = neighbours?.map(({ effect, distance, body }) =>
+    [effect, distance, encodeURIComponent(body)].join(':'),
+  );
+  return [
+    encodeTouches(trial),
+    moved ? moved.join(' ') || NONE : '',
+    pile ? `${pile.state}:${pile.shift}` : '',
+  ].join();
+}
+
+function decodePile(neighbours = '', pile = ''): Pick<GraspTrial, 'neighbours' | 'pile'> {
+  const [state, shift] = pile.split(':');
+  const moved = (neighbours === NONE ? [] : neighbours.split(' ')).map((text): Disturbance => {
+    const [name, distance, body] = text.split(':').map(decodeURIComponent);
+    return { body, effect: EFFECTS.find((effect) => effect === name) ?? 'moved', distance: Number(distance) };
+  });
+  return {
+    ...(neighbours && { neighbours: moved }),
+    ...(pile && { pile: { state: state === 'restless' ? state : 'resting', shift: Number(shift) } }),
+  };
+}
+
 /** Shards of version 0.1.0 end before `others`, and so have no slip, turn or touches. */
-const decodeTrial = (row: ArrayLike<number>, touches = ''): GraspTrial => ({
+const decodeTrial = (
+  row: ArrayLike<number>,
+  [touches = '', neighbours, pile]: readonly string[],
+): GraspTrial => ({
+  ...decodePile(neighbours, pile),
   ...decodeCondition(row[0]),
   outcome: OUTCOMES[row[1]],
   obstructed: row[2] === 1,
@@ -115,8 +154,8 @@ const decodeTrial = (row: ArrayLike<number>, touches = ''): GraspTrial => ({
 export const TRIAL_FORMAT: RowFormat<GraspTrial> = {
   width: TRIAL_COLUMNS.length,
   encode: encodeTrial,
-  textOf: encodeTouches,
-  decode: decodeTrial,
+  textOf: encodeText,
+  decode: (row, text = '') => decodeTrial(row, text.split(',')),
 };
 
 const jobFormatOf = ({ parameters }: GraspModel): JobFormat<GraspInput, GraspTrial> => ({
@@ -134,7 +173,7 @@ const jobFormatOf = ({ parameters }: GraspModel): JobFormat<GraspInput, GraspTri
  * the changes.
  */
 async function portableTask(
-  { task: { grasps: _grasps, frame: _frame, ...task }, directory, root }: CompiledTask,
+  { task: { grasps: _grasps, frame: _frame, targets: _targets, ...task }, directory, root }: CompiledTask,
   { changes, calibration }: LoadedQuery,
 ): Promise<{ readonly subject: Subject; readonly changes: unknown }> {
   const inline = (document: unknown) =>
@@ -199,6 +238,7 @@ const aboutSchema = z.object({
       }),
     )
     .optional(),
+  targets: z.array(z.string()).optional(),
   calibrated: z
     .object({ calibration: calibrationSchema, variates: z.array(z.string()), seed: z.number() })
     .optional(),
@@ -219,11 +259,11 @@ function rangesBetween(from: number, to: number, samples: number): SampleRange[]
   });
 }
 
-/** Simulates a shard's part of an even sampling, and writes a row for each trial. `poses` are as the task gives them. */
+/** Simulates a shard's part of an even sampling, and writes a row for each trial. */
 export async function sampleGraspShard(
   evaluation: Evaluation,
   compiled: CompiledTask,
-  { poses, defaults, warnings }: { poses: readonly Grasp[]; defaults: string[]; warnings: string[] },
+  { stated: poses, targets, defaults, warnings }: StatedGrasps & { defaults: string[]; warnings: string[] },
   options: LoadedQuery & { readonly shard: string | ShardIndex; readonly samples: number },
   write: Write | undefined,
 ) {
@@ -247,11 +287,11 @@ export async function sampleGraspShard(
   const about = {
     poses: poses.map((pose) => `${lineOf(encodeGrasp(pose))},${encodeTargets(pose)}`),
     steps: grasps.map((grasp) => ({ grasp, ...steps[grasp] })),
-    ...{ calibrated, defaults, warnings },
+    ...{ targets, calibrated, defaults, warnings },
   };
   const writer = await ShardWriter.open(
     { ...part, run, about },
-    `grasp,sample,${TRIAL_COLUMNS},touches`,
+    `grasp,sample,${TRIAL_COLUMNS},${TEXT_COLUMNS}`,
     write,
   );
 
@@ -261,14 +301,14 @@ export async function sampleGraspShard(
     const ranges = rangesBetween(from, Math.min(end, from + ROWS_PER_WRITE), samples);
     await sampler.sample(ranges, (trial, { grasp, sample }) => {
       lines[grasp * samples + sample - from] =
-        `${lineOf([grasp, sample, ...encodeTrial(trial)])},${encodeTouches(trial)}\n`;
+        `${lineOf([grasp, sample, ...encodeTrial(trial)])},${encodeText(trial)}\n`;
     });
     await writer.add(lines.join(''));
   }
   return {
     method: 'sample' as const,
     ...resultFieldsOf(
-      poses,
+      { stated: poses, targets },
       calibrateRanking(rankingOf(sampler.statistics, steps), calibrated),
       evaluation.faults,
     ),
@@ -295,13 +335,13 @@ export async function mergeGraspShards(shards: readonly ShardFile[]) {
   for await (const rows of cellsIn(shards))
     for (const cells of rows) {
       const [grasp, sample, ...row] = cells.map(Number);
-      const touches = cells.at(2 + TRIAL_COLUMNS.length);
-      const trial = { ...decodeTrial(row, touches), ...decodeStoredCondition(row[0]) };
+      const texts = cells.slice(2 + TRIAL_COLUMNS.length);
+      const trial = { ...decodeTrial(row, texts), ...decodeStoredCondition(row[0]) };
       statistics[grasp].add(trial, sample);
       faults.add(trial);
     }
   const fields = resultFieldsOf(
-    poses,
+    { stated: poses, targets: about.targets },
     calibrateRanking(rankingOf(statistics, steps), about.calibrated),
     faults,
   );

@@ -22,7 +22,10 @@ const MAX_CANDIDATES = 5000;
 /** Screening with the mixture records no example samples, so this many are replayed in search of one. */
 const TRIES = 16;
 
-export type Replay = Pick<GraspReplay, 'grasp' | 'sample' | 'outcome' | 'inputs' | 'contacts' | 'trajectory'>;
+export type Replay = Pick<
+  GraspReplay,
+  'grasp' | 'sample' | 'object' | 'outcome' | 'inputs' | 'contacts' | 'trajectory'
+>;
 
 /** Of the mounted hand's bodies, of which the first two are only frames. */
 const partPoses = (hand: Pose, parts: readonly Pose[]): Pose[] => [hand, hand, ...parts];

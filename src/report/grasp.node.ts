@@ -96,7 +96,7 @@ const kindOf = ({ isGrip }: Pick<Touch, 'isGrip'>): string => (isGrip ? 'grip' :
 function rankingOf(result: GraspResult): Section {
   const listed = byRank(result).slice(0, MAX_LISTED);
   const rows = listed.map((grasp) => {
-    const { rank, probability, interval, outcomes, samples, unintendedForce, slip, turn } =
+    const { rank, object, probability, interval, outcomes, samples, unintendedForce, slip, turn } =
       result.grasps[grasp];
     const failures = [outcomes.dropped, outcomes.missed, outcomes.collided].map(percent);
     const gentleness = [
@@ -107,6 +107,7 @@ function rankingOf(result: GraspResult): Section {
     return [
       rank,
       `${grasp}`,
+      ...(object === undefined ? [] : [object]),
       percent(probability),
       interval.map(percent).join(' to '),
       ...failures,
@@ -123,7 +124,7 @@ function rankingOf(result: GraspResult): Section {
     heading: 'Ranking',
     notes: [
       result.caveat,
-      'Among equal probabilities the gentler grasp ranks first: less unintended force, then less slip and turn. The table has their means.',
+      'Among equal probabilities the gentler grasp ranks first: fewer samples that move a neighbour, less unintended force, then less slip and turn. The table has their means.',
     ],
     charts: rankingCharts(result),
     tables: [
@@ -131,6 +132,7 @@ function rankingOf(result: GraspResult): Section {
         [
           'rank',
           'grasp',
+          ...(result.objects ? ['object'] : []),
           'holds',
           '95% interval',
           'dropped',
@@ -144,6 +146,32 @@ function rankingOf(result: GraspResult): Section {
         ...rows,
       ],
       [['input that matters', 'grasp', 'first-order index', 'total index'], ...influences],
+    ],
+  };
+}
+
+function pileSection(result: GraspResult): Section {
+  const { grasps, objects = [] } = result;
+  const targets = objects.map(({ name, candidates, best }) => {
+    if (best === null) return [name, candidates, 'none', '', '', ''];
+    const { rank, probability, opening } = grasps[best];
+    return [name, candidates, `${best}`, rank, percent(probability), inMillimetres(opening)];
+  });
+  const neighbours = byRank(result)
+    .slice(0, MAX_LISTED)
+    .flatMap((grasp) =>
+      (grasps[grasp].neighbours ?? []).map(({ body, moved, toppled, carried, distance }) => [
+        `${grasp}`,
+        body,
+        ...[moved, toppled, carried].map(percent),
+        inMillimetres(distance.mean),
+      ]),
+    );
+  return {
+    heading: 'Objects and neighbours',
+    tables: [
+      [['object', 'candidates', 'best grasp', 'its rank', 'holds', 'opening (mm)'], ...targets],
+      [['grasp', 'neighbour', 'moved', 'toppled', 'carried off', 'mean distance (mm)'], ...neighbours],
     ],
   };
 }
@@ -174,13 +202,13 @@ function contactSection(result: GraspResult): Section {
 function replaySection(replays: readonly Replay[], parameters: readonly Parameter[]): Section {
   if (replays.length === 0) return { heading: 'Replays' };
   const titleOf = ({ grasp, sample, outcome }: Replay): string => `--replay ${grasp}:${sample} (${outcome})`;
-  const overTime = (y: string, read: (frame: GraspFrame) => number): Chart[] => {
+  const overTime = (y: string, read: (frame: GraspFrame, replay: Replay) => number): Chart[] => {
     const series = replays.map((replay) => ({
       name: titleOf(replay),
       colour: replay.outcome === 'held' ? BLUE : ORANGE,
       points: replay.trajectory
         .filter((_, i, { length }) => i % Math.ceil(length / 500) === 0)
-        .map((frame) => [frame.time, read(frame)] as const),
+        .map((frame) => [frame.time, read(frame, replay)] as const),
     }));
     const isAlwaysZero = series.every(({ points }) => points.every(([, value]) => value === 0));
     return isAlwaysZero ? [] : [lineChart(y, { x: 'time (s)', y }, series)];
@@ -203,7 +231,10 @@ function replaySection(replays: readonly Replay[], parameters: readonly Paramete
   return {
     heading: 'Replays',
     charts: [
-      ...overTime('object.position.z (mm)', ({ bodies }) => 1000 * bodies.object.position[2]),
+      ...overTime(
+        'object.position.z (mm)',
+        ({ bodies }, { object = 'object' }) => 1000 * bodies[object].position[2],
+      ),
       ...overTime("hand's opening (mm)", ({ hand }) => 1000 * hand.opening),
       ...overTime('grip force, over all links (N)', ({ contacts }) => totalForce(contacts, 'grip')),
       ...overTime('unintended force (N)', ({ contacts }) => totalForce(contacts, 'unintended')),
@@ -239,7 +270,7 @@ async function pageOf(
 ): Promise<Page> {
   const { seed, backend, defaults, warnings } = result;
   const { view, replays, parameters, hasGrains } = await animateGrasps(result, task, options);
-  const file = typeof task === 'string' ? task : Object(task.object.shape).file;
+  const file = typeof task === 'string' ? task : Object(task.object?.shape).file;
   const captions = [
     'grasps' in result &&
       'Each fork or pin is an open hand, on the object at its mean pose. The menu under the view has the replays.',
@@ -249,12 +280,12 @@ async function pageOf(
     hasGrains && 'The grains are not drawn.',
   ];
   return {
-    title: `Grasps of ${nameOf(file, 'an object')}`,
+    title: `Grasps of ${nameOf(file, Object(task).objects ? 'a pile' : 'an object')}`,
     headlines: [...headlinesOf(result), ['seed', `${seed}`]],
     view,
     caption: captions.filter(Boolean).join(' '),
     sections: [
-      ...('grasps' in result ? [rankingOf(result), contactSection(result)] : []),
+      ...('grasps' in result ? [rankingOf(result), pileSection(result), contactSection(result)] : []),
       replaySection(replays, parameters),
       { heading: 'Assumed', notes: defaults },
       await reproductionSection('grasp', 'task', task, { ...options, seed, backend }),

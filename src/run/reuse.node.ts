@@ -104,13 +104,27 @@ export function sceneKey(
 
 export function taskKey(task: GraspTask, directory: string, settings: unknown): Promise<string> {
   // Whatever `taskChanges` and the query do not carry is built in.
-  const { object, surroundings, particles, handError, wrist, grasps, frame, gripper: stated, ...rest } = task;
+  const {
+    object,
+    objects,
+    tote,
+    surroundings,
+    particles,
+    handError,
+    wrist,
+    gripper: stated,
+    ...others
+  } = task;
+  const { grasps, frame, targets, ...rest } = others;
   const { force, friction, ...gripper } = gripperSpecOf(stated);
-  const bodies = [object, ...(surroundings ?? [])];
+  const bodies = [...(object ? [object] : []), ...(objects ?? []), ...(surroundings ?? [])];
   const outline = [
     'task',
     settings,
     bodies.map(builtIn),
+    objects?.length,
+    !targets,
+    tote && [tote.size, tote.wall],
     !surroundings,
     !stated,
     gripper,
@@ -163,7 +177,9 @@ export const sceneChanges = (prepared: Scene, wanted: Scene): SceneChanges => ({
 export function taskChanges(prepared: GraspTask, wanted: GraspTask): TaskChanges {
   const { force, friction } = gripperSpecOf(wanted.gripper);
   return {
-    object: replacing(prepared.object, wanted.object, BUILT_IN),
+    object: prepared.object && replacing(prepared.object, wanted.object ?? {}, BUILT_IN),
+    objects: prepared.objects && bodyChanges(prepared.objects, wanted.objects ?? []),
+    tote: prepared.tote && replacing(prepared.tote, wanted.tote ?? {}, []),
     surroundings: prepared.surroundings && bodyChanges(prepared.surroundings, wanted.surroundings ?? []),
     particles: particleChanges(prepared.particles, wanted.particles),
     handError: wanted.handError,

@@ -8,7 +8,7 @@ import {
   type Float,
   type FloatLike,
   float,
-  Int,
+  type Int,
   repeat,
   TINY,
   Vec3,
@@ -24,7 +24,7 @@ import { servoCommands } from '../articulation/targets.ts';
 import { scaledTwist, type Twist, twist, twistDifference, velocityAt } from '../contact-law.ts';
 import { displacementByRotation } from '../rigid/curvature.ts';
 import { poses, properties, separation, twists } from '../rigid/state.ts';
-import { handLayout, OBJECT, WRIST_DOFS } from './hand.ts';
+import { handLayout, WRIST_DOFS, withObject } from './hand.ts';
 import { displacementAt, hand, poseAfter, seekSegment } from './stages.ts';
 
 /** One row. */
@@ -46,9 +46,9 @@ const chordVelocity = (motion: Twist, lever: Vec3, duration: Float): Vec3 =>
   velocityAt(motion, lever).add(motion.spin.cross(motion.spin.cross(lever)).scale(duration.mul(0.5)));
 
 /** The force and torque that carry the object along with the flange, about the hand's base. */
-function payloadWrench(motion: Twist, duration: Float): { force: Vec3; torque: Vec3 } {
+function payloadWrench(object: Int, motion: Twist, duration: Float): { force: Vec3; torque: Vec3 } {
   const { lastTwist, lastDuration, payload } = wrist.get();
-  const [object, { inverseMass, acceleration }] = [Int.of(OBJECT), properties.get(OBJECT)];
+  const { inverseMass, acceleration } = properties.get(object);
   const lever = separation(object, handLayout.get().mount);
   const perSecond = duration.add(lastDuration).mul(0.5).reciprocal();
   const change = chordVelocity(motion, lever, duration).sub(
@@ -63,11 +63,13 @@ function payloadWrench(motion: Twist, duration: Float): { force: Vec3; torque: V
 
 function feedForward(motion: Twist, duration: Float): void {
   const [force, torque] = [variable(vec3), variable(vec3)];
-  when(wrist.get().payload.gt(0), () => {
-    const wrench = payloadWrench(motion, duration);
-    force.set(wrench.force);
-    torque.set(wrench.torque);
-  });
+  when(wrist.get().payload.gt(0), () =>
+    withObject((object) => {
+      const wrench = payloadWrench(object, motion, duration);
+      force.set(wrench.force);
+      torque.set(wrench.torque);
+    }),
+  );
   repeat(WRIST_DOFS, (dof) => {
     const [isSlide, { axis }] = [dof.lt(3), dofFrames.get(dof)];
     const along = isSlide.select(axis.dot(force.get()), axis.dot(torque.get()));

@@ -2,9 +2,9 @@
 import { type Bool, type Float, float, TINY, variable, when, worldArray } from '../../kernel/index.ts';
 import { halt, properties } from '../rigid/state.ts';
 import { wrist, wristDeflection, wristForce } from './arm.ts';
-import { countCarried } from './contact-graph.ts';
+import { isAnotherPinched } from './contact-graph.ts';
 import { isAtFullForce } from './fingers.ts';
-import { OBJECT, objectInHand, speedOfDofs, WRIST_DOFS } from './hand.ts';
+import { poseInHand, speedOfDofs, WRIST_DOFS, withObject } from './hand.ts';
 import { sensors } from './sensors.ts';
 import { during, hand, hasReached, stage, stageCount } from './stages.ts';
 import { averaged } from './touches.ts';
@@ -43,7 +43,7 @@ export const timers = worldArray('timers', {
 });
 
 /** An attempt that was obstructed and then fails is put down to the obstruction. */
-function decide(outcome: GraspOutcome): void {
+function record(outcome: GraspOutcome): void {
   const { outcome: earlier, obstructedIn } = hand.get();
   const isRuined = obstructedIn
     .gt(0)
@@ -52,6 +52,10 @@ function decide(outcome: GraspOutcome): void {
   when(earlier.lt(0), () =>
     hand.set(0, { outcome: isRuined.select(OUTCOMES.indexOf('collided'), OUTCOMES.indexOf(outcome)) }),
   );
+}
+
+function decide(outcome: GraspOutcome): void {
+  record(outcome);
   halt('asleep');
 }
 
@@ -88,9 +92,12 @@ function detectObstruction(force: Float, isHolding: Bool): Bool {
  */
 function payloadOf(isHolding: Bool, isCarrying: Bool): Float {
   const { touchesOther, supportedWeight, slip } = sensors.get();
-  const { inverseMass, acceleration } = properties.get(OBJECT);
-  const more = wrist.get().force.mul(inverseMass).div(acceleration.length().max(TINY));
-  const borne = slip.lt(SETTLED).select(more, 0).add(1).sub(supportedWeight.clamp(0, 1)).min(1);
+  const more = variable(float, 0);
+  withObject((object) => {
+    const { inverseMass, acceleration } = properties.get(object);
+    more.set(wrist.get().force.mul(inverseMass).div(acceleration.length().max(TINY)));
+  });
+  const borne = slip.lt(SETTLED).select(more.get(), 0).add(1).sub(supportedWeight.clamp(0, 1)).min(1);
   return isHolding.and(isCarrying.or(touchesOther.eq(0))).select(borne, 0);
 }
 
@@ -121,9 +128,13 @@ export function classifyStep(timestep: Float, earlyStop: Bool, isHolding: Bool):
   when(during('close'), () => {
     when(reaches(settled, SETTLED_FOR), () => next.set(hand.get().stage.add(1)));
     when(next.get().ge(0), () => {
-      hand.set(0, { grip: objectInHand() });
+      withObject((object) => hand.set(0, { grip: poseInHand(object) }));
       timers.set(0, { gripDeflection: wristDeflection() });
-      when(isHolding.not(), () => decide('missed'));
+      // A hand that has closed on a neighbour goes on, to show whether it carries that off.
+      when(isHolding.not(), () => {
+        record('missed');
+        when(isAnotherPinched().not(), () => halt('asleep'));
+      });
     });
   });
   when(during('test').and(earlyStop).and(hand.get().isPathClear.gt(0)), () => {
@@ -135,10 +146,7 @@ export function classifyStep(timestep: Float, earlyStop: Bool, isHolding: Bool):
     when(isHeldBack, () => decide('collided'));
     when(
       isHolding.and(supportedWeight.le(MAX_SUPPORTED_WEIGHT)),
-      () => {
-        hand.set(0, { others: countCarried() });
-        decide('held');
-      },
+      () => decide('held'),
       () => decide('dropped'),
     );
   });

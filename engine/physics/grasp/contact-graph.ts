@@ -6,9 +6,9 @@
  * body that it passes through, so a path that has lost its source dies out.
  */
 
-import { type Bool, Float, float, type Int, variable, when } from '../../kernel/index.ts';
+import { type Bool, bool, Float, float, type Int, variable, when, worldArray } from '../../kernel/index.ts';
 import { forEachBody, hasMotion, workingArray } from '../rigid/state.ts';
-import { handParts, isOfHand, OBJECT } from './hand.ts';
+import { handParts, isObject, isOfHand } from './hand.ts';
 
 const MAX_HOPS = 6;
 
@@ -25,7 +25,7 @@ export const MAX_FINGERS = 64;
 const contactPaths = workingArray('contactPaths', 'body', ContactPaths);
 const nextContactPaths = workingArray('nextContactPaths', 'body', ContactPaths);
 
-const isLoose = (body: Int): Bool => hasMotion(body, 'free').and(body.eq(OBJECT).or(isOfHand(body)).not());
+const isLoose = (body: Int): Bool => hasMotion(body, 'free').and(isObject(body).or(isOfHand(body)).not());
 
 /** Before each step. */
 export function swapContactPaths(): void {
@@ -45,7 +45,7 @@ export function addContactEdge(body: Int, other: Int): void {
     const through = (key: keyof typeof ContactPaths, isSource: Bool, label: Float | number = 0): Float =>
       current[key].max(isSource.select(Float.of(label).div(MAX_FINGERS).add(MAX_HOPS), passed[key].sub(1)));
     nextContactPaths.set(body, {
-      held: through('held', isOfHand(other).or(other.eq(OBJECT))),
+      held: through('held', isOfHand(other).or(isObject(other))),
       ground: through('ground', hasMotion(other, 'free').not()),
       firstFinger: through('firstFinger', finger.gt(0), finger.neg().add(MAX_FINGERS)),
       lastFinger: through('lastFinger', finger.gt(0), finger),
@@ -53,22 +53,43 @@ export function addContactEdge(body: Int, other: Int): void {
   });
 }
 
-/** Visits the numbers of the fingers that a loose body presses on. */
-export function forEachFingerOf(body: Int, visit: (finger: Float) => void): void {
+/** The numbers of the first and the last of a loose body's nearest fingers, if it presses on any. */
+function fingersOf(body: Int): { isTouched: Bool; first: Float; last: Float } {
   const { firstFinger, lastFinger } = contactPaths.get(body);
   const labelOf = (path: Float): Float => path.sub(path.floor()).mul(MAX_FINGERS);
-  when(lastFinger.gt(0), () => {
-    visit(labelOf(firstFinger).neg().add(MAX_FINGERS));
-    visit(labelOf(lastFinger));
+  return {
+    isTouched: lastFinger.gt(0),
+    first: labelOf(firstFinger).neg().add(MAX_FINGERS),
+    last: labelOf(lastFinger),
+  };
+}
+
+/** Visits the numbers of the fingers that a loose body presses on. */
+export function forEachFingerOf(body: Int, visit: (finger: Float) => void): void {
+  const { isTouched, first, last } = fingersOf(body);
+  when(isTouched, () => {
+    visit(first);
+    visit(last);
   });
+}
+
+/** Whether some loose body is between two fingers. */
+export function isAnotherPinched(): Bool {
+  const found = variable(bool, false);
+  forEachBody('free', (body) => {
+    const { isTouched, first, last } = fingersOf(body);
+    found.update((any) => any.or(isTouched.and(first.lt(last))));
+  });
+  return found.get();
 }
 
 /** Whether a body is loose, and only the hand and the object hold it up. */
 export const isCarried = (body: Int): Bool =>
   contactPaths.get(body).held.gt(0).and(contactPaths.get(body).ground.eq(0));
 
-export function countCarried(): Float {
-  const count = variable(float, 0);
-  forEachBody('free', (body) => count.update((current) => current.add(isCarried(body).select(1, 0))));
-  return count.get();
+/** An output, by body: 1 if it was carried when the attempt ended. */
+export const carried = worldArray('carried', { isCarried: float });
+
+export function recordCarried(): void {
+  forEachBody('free', (body) => carried.set(body, { isCarried: isCarried(body).select(1, 0) }));
 }

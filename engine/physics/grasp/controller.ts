@@ -5,10 +5,12 @@ import { type Controller, followSchedules } from '../rigid/controller.ts';
 import { isRunning } from '../rigid/state.ts';
 import { moveFlange } from './arm.ts';
 import { classifyStep } from './classifier.ts';
+import { recordCarried } from './contact-graph.ts';
 import { fastForwardOr, updateClearance } from './fast-forward.ts';
 import { commandFingers } from './fingers.ts';
 import { holdAtRest } from './resting.ts';
 import { GRASP_OBSERVER, isPinched, readGrainContacts, resetSensors, sensors } from './sensors.ts';
+import { haltIfSettled, settling } from './settling.ts';
 import { beginStage, during, hand } from './stages.ts';
 import { isSealed, updateSeal } from './suction.ts';
 import { recordTouches } from './touches.ts';
@@ -39,7 +41,12 @@ export function graspController({ hasSuction, hasGrains }: GraspFeatures): Contr
       if (hasGrains) readGrainContacts();
       recordTouches(timestep);
       holdAtRest(hand.get().totalSteps.mul(timestep), sensors.get().touchesHand.gt(0));
-      when(isRunning(), () => classifyStep(timestep, earlyStop, hasSuction ? isSealed() : isPinched()));
+      when(isRunning(), () =>
+        when(settling.get().steps.gt(0), haltIfSettled, () => {
+          classifyStep(timestep, earlyStop, hasSuction ? isSealed() : isPinched());
+          when(isRunning().not(), recordCarried);
+        }),
+      );
       if (!hasGrains) updateClearance(timestep, duration, keyframesToCome.not());
     },
     skipOr: fastForwardOr,

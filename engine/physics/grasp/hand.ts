@@ -7,7 +7,7 @@ import {
   type Bool,
   type Float,
   float,
-  Int,
+  type Int,
   int,
   type Quat,
   quat,
@@ -17,26 +17,26 @@ import {
   variable,
   vec3,
   when,
+  worldArray,
 } from '../../kernel/index.ts';
 import { dofCount, dofSolves, dofStates } from '../articulation/state.ts';
 import { forEachPair, type Pair } from '../rigid/pairs.ts';
 import { forAllBodies, poses, separation } from '../rigid/state.ts';
-
-/** The object is the first body. */
-export const OBJECT = 0;
 
 /** Three slides and three hinges. */
 export const WRIST_DOFS = 6;
 
 /**
  * One row. The arm's `flange` follows the path, and the `mount` has the hand's frame. `reach` is the distance from that
- * to the pads, and a hand with fewer than two `fingers` holds by any contact.
+ * to the pads, and a hand with fewer than two `fingers` holds by any contact. Only the first `objects` bodies may
+ * be grasped.
  */
 export const handLayout = table('handLayout', {
   flange: int,
   mount: int,
   actuators: int,
   fingers: int,
+  objects: int,
   reach: float,
 });
 
@@ -49,6 +49,19 @@ export const handParts = table('handParts', {
   /** In the hand's frame, the direction in which that finger opens. */
   outward: vec3,
 });
+
+/** One row: the index of the object, which is the body that this world's hand is to grasp. */
+export const target = worldArray('target', { body: float });
+
+export const isObject = (body: Int): Bool => target.get().body.eq(body.toFloat());
+
+/** For a solo procedure. */
+export const ownObject = (): Int => target.get().body.toInt();
+
+/** Worlds in lockstep share their indices, so each body that one of them grasps is visited in turn. */
+export function withObject(visit: (object: Int) => void): void {
+  repeat(handLayout.get().objects, (body) => when(isObject(body), () => visit(body)));
+}
 
 export const isOfHand = (body: Int): Bool => handParts.get(body).isHand.gt(0);
 
@@ -76,11 +89,11 @@ export function speedOfDofs(first: number): Float {
 /** A pose of the object's centre of mass, in the hand's frame. */
 export const InHand = { position: vec3, orientation: quat };
 
-export function objectInHand(): { position: Vec3; orientation: Quat } {
+export function poseInHand(object: Int): { position: Vec3; orientation: Quat } {
   const { mount } = handLayout.get();
   const back = poses.get(mount).orientation.inverse();
   return {
-    position: back.rotate(separation(Int.of(OBJECT), mount)),
-    orientation: back.mul(poses.get(OBJECT).orientation),
+    position: back.rotate(separation(object, mount)),
+    orientation: back.mul(poses.get(object).orientation),
   };
 }

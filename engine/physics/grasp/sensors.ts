@@ -6,7 +6,7 @@ import {
   type Float,
   float,
   HUGE,
-  Int,
+  type Int,
   TINY,
   type Vec3,
   variable,
@@ -26,7 +26,8 @@ import type { Observer } from '../rigid/controller.ts';
 import type { Pair } from '../rigid/pairs.ts';
 import { derived, poses, properties, separation, twists } from '../rigid/state.ts';
 import { addContactEdge, forEachFingerOf, isCarried, swapContactPaths } from './contact-graph.ts';
-import { forEachPart, handLayout, handParts, OBJECT } from './hand.ts';
+import { forEachPart, handLayout, handParts, isObject, withObject } from './hand.ts';
+import { noteProp } from './resting.ts';
 import { hand } from './stages.ts';
 import { addTouch } from './touches.ts';
 
@@ -43,6 +44,8 @@ export const sensors = worldArray('sensors', {
   supportedWeight: float,
   /** How far the hand is inside anything. */
   depth: float,
+  /** The deepest overlap of two other bodies, as a fraction of their pair's size. */
+  overlap: float,
   /** The fastest that any point of the object moves relative to the hand. */
   slip: float,
 });
@@ -57,6 +60,7 @@ export function resetSensors(): void {
     handTouchesOther: 0,
     supportedWeight: 0,
     depth: 0,
+    overlap: 0,
     slip: 0,
   });
 }
@@ -72,13 +76,12 @@ export function isPinched(): Bool {
   return firstFinger.lt(lastFinger).or(handLayout.get().fingers.lt(2).and(touchesHand.gt(0)));
 }
 
-/** `impulse` is that of all the pair's contacts, on its first body. */
-function readPairOfObject({ first, second }: Pair, impulse: Vec3, presses: Bool): void {
-  const other = first.max(second);
+/** `impulse` is that of all the pair's contacts, on the object. */
+function readPairOfObject(object: Int, other: Int, impulse: Vec3, presses: Bool): void {
   const [{ isHand, finger }, now] = [handParts.get(other), sensors.get()];
-  const { kick } = derived.get(OBJECT);
-  const weight = kick.lengthSquared().div(properties.get(OBJECT).inverseMass).max(TINY);
-  const lifted = impulse.dot(kick).mul(first.eq(OBJECT).select(-1, 1)).div(weight).clamp(-HUGE, HUGE);
+  const { kick } = derived.get(object);
+  const weight = kick.lengthSquared().div(properties.get(object).inverseMass).max(TINY);
+  const lifted = impulse.dot(kick).neg().div(weight).clamp(-HUGE, HUGE);
   sensors.set(0, {
     touchesHand: now.touchesHand.max(isHand),
     touchesOther: now.touchesOther.max(isHand.neg().add(1)),
@@ -90,9 +93,10 @@ function readPairOfObject({ first, second }: Pair, impulse: Vec3, presses: Bool)
 
 function readPair(pair: Pair): void {
   const { first, second } = pair;
-  const [isTouching, load, impulse, depth] = [
+  const [isTouching, load, impulse, normals, depth] = [
     variable(bool, false),
     variable(float, 0),
+    variable(vec3),
     variable(vec3),
     variable(float, 0),
   ];
@@ -102,16 +106,29 @@ function readPair(pair: Pair): void {
       isTouching.set(true);
       load.update((sum) => sum.add(row.impulse.normalImpulse));
       impulse.update((sum) => sum.add(impulseVectorOf(row.impulse, row.effectiveMass.normal)));
+      normals.update((sum) => sum.add(row.effectiveMass.normal));
       depth.update((most) => most.max(row.gap.neg()));
     });
   });
-  const [isOfObject, presses] = [first.min(second).eq(OBJECT), load.get().gt(0)];
+  const [isOfObject, presses] = [isObject(first).or(isObject(second)), load.get().gt(0)];
   when(presses, () => {
     addContactEdge(first, second);
     addContactEdge(second, first);
   });
-  when(isTouching.get().and(isOfObject), () => readPairOfObject(pair, impulse.get(), presses));
-  when(handParts.get(first).isHand.add(handParts.get(second).isHand).eq(1), () => {
+  const partsOfHand = handParts.get(first).isHand.add(handParts.get(second).isHand);
+  for (const [body, other, sign] of [
+    [first, second, 1],
+    [second, first, -1],
+  ] as const) {
+    when(isTouching.get().and(isObject(body)), () =>
+      readPairOfObject(body, other, impulse.get().scale(sign), presses),
+    );
+    when(partsOfHand.eq(0), () => noteProp(body, other, normals.get().scale(sign)));
+  }
+  when(partsOfHand.eq(0), () =>
+    sensors.set(0, { overlap: sensors.get().overlap.max(depth.get().div(pair.size)) }),
+  );
+  when(partsOfHand.eq(1), () => {
     const now = sensors.get();
     const isObstacle = isOfObject.or(isCarried(first)).or(isCarried(second)).not();
     addTouch(pair, load.get());
@@ -122,14 +139,14 @@ function readPair(pair: Pair): void {
   });
 }
 
-function slipInHand(): Float {
+function slipInHand(object: Int): Float {
   const { mount } = handLayout.get();
-  const { velocity, spin } = twistDifference(twists.get(OBJECT), twists.get(mount));
-  const carried = twists.get(mount).spin.cross(separation(Int.of(OBJECT), mount));
+  const { velocity, spin } = twistDifference(twists.get(object), twists.get(mount));
+  const carried = twists.get(mount).spin.cross(separation(object, mount));
   return velocity
     .sub(carried)
     .length()
-    .add(spin.length().mul(properties.get(OBJECT).boundingRadius));
+    .add(spin.length().mul(properties.get(object).boundingRadius));
 }
 
 export const GRASP_OBSERVER: Observer = {
@@ -137,7 +154,7 @@ export const GRASP_OBSERVER: Observer = {
   afterForces: () => sensors.set(0, { supportedWeight: 0 }),
   afterSolve() {
     forEachTouchingPair(readPair);
-    sensors.set(0, { slip: sensors.get().slip.max(slipInHand()) });
+    withObject((object) => sensors.set(0, { slip: sensors.get().slip.max(slipInHand(object)) }));
   },
 };
 

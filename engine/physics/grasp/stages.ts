@@ -17,7 +17,7 @@ import {
   worldArray,
 } from '../../kernel/index.ts';
 import { properties } from '../rigid/state.ts';
-import { InHand, OBJECT } from './hand.ts';
+import { InHand, ownObject } from './hand.ts';
 
 export const PHASES = ['approach', 'close', 'test'] as const;
 
@@ -94,8 +94,6 @@ export const hand = worldArray('hand', {
   outcome: float,
   /** One of `OBSTRUCTED_IN`. */
   obstructedIn: float,
-  /** How many other bodies came along with an object that was held. */
-  others: float,
 });
 
 export const during = (phase: (typeof PHASES)[number]): Bool => stage.get().phase.eq(PHASES.indexOf(phase));
@@ -134,12 +132,13 @@ function loadSegment(index: Float, step: Float | number, time: Float | number): 
 export const beginStage = solo('beginStage', {}, () => {
   const { position, orientation } = hand.get();
   const row = stages.get(hand.get().stage.toInt());
-  const unpulled = properties.get(OBJECT).acceleration.sub(stage.get().pull);
-  properties.set(OBJECT, { acceleration: unpulled });
+  const object = ownObject();
+  const unpulled = properties.get(object).acceleration.sub(stage.get().pull);
+  properties.set(object, { acceleration: unpulled });
   stage.set(0, { ...row, position, orientation });
   const pull = inWorld(row.pull);
   stage.set(0, { pull });
-  properties.set(OBJECT, { acceleration: properties.get(OBJECT).acceleration.add(pull) });
+  properties.set(object, { acceleration: properties.get(object).acceleration.add(pull) });
   loadSegment(row.firstSegment, 0, 0);
 });
 

@@ -13,7 +13,7 @@ import {
   type Float,
   float,
   HUGE,
-  Int,
+  type Int,
   int,
   repeat,
   scratch,
@@ -32,7 +32,7 @@ import { forEachContact } from '../rigid/contact-constraints.ts';
 import { persistentContacts, pinContacts, releaseContacts } from '../rigid/manifolds.ts';
 import { type Pair, pairAt } from '../rigid/pairs.ts';
 import { placementOf, poses, properties, separation } from '../rigid/state.ts';
-import { handLayout, OBJECT } from './hand.ts';
+import { handLayout, ownObject, withObject } from './hand.ts';
 
 /** The lip is a regular polygon, whose least radius is 3% below the cup's. */
 export const LIP_POINTS = 12;
@@ -40,8 +40,11 @@ export const LIP_POINTS = 12;
 /** Unit vectors in the hand's xy plane. */
 export const lipDirections = table('lipDirections', { direction: vec3 });
 
-/** One row: the pair of the cup with the object, and how far the lip can move either way from the hand's `reach`. */
-export const cupLayout = table('cupLayout', { pair: int, radius: float, travel: float });
+/** By body that may be grasped: its pair with the cup. */
+export const cupPairs = table('cupPairs', { pair: int });
+
+/** One row: the lip's radius, and how far the lip can move either way from the hand's `reach`. */
+export const cupLayout = table('cupLayout', { radius: float, travel: float });
 
 /** One row: the vacuum's force, and 1 while it is sealed. */
 export const cup = worldArray('cup', { force: float, isSealed: float });
@@ -61,19 +64,19 @@ const lip = scratch('lip', LIP_POINTS + 1, { point: vec3, normal: vec3 });
 /** Where the lip's points, and last the cup's axis, meet the object. Returns whether all of them do. */
 function castLip(): Bool {
   const [{ mount, reach }, { radius, travel }] = [handLayout.get(), cupLayout.get()];
-  const object = placementOf(Int.of(OBJECT), Vec3.ZERO);
+  const object = placementOf(ownObject(), Vec3.ZERO);
   const field = new DistanceField(object, [
     ...new Set([...fieldKinds.get(), 'round', 'box', 'cylinder'] as const),
   ]);
   const { orientation } = poses.get(mount);
   const axis = orientation.rotate(Vec3.Z);
-  const center = separation(mount, Int.of(OBJECT)).add(axis.scale(reach.sub(travel)));
+  const center = separation(mount, ownObject()).add(axis.scale(reach.sub(travel)));
   const allHit = variable(bool, true);
   function cast(index: Int): void {
     const isAxis = index.eq(LIP_POINTS);
     const start = center.add(orientation.rotate(lipDirections.get(index).direction).scale(radius));
     // The axis has only to find that there is no hole right through.
-    const range = isAxis.select(properties.get(OBJECT).boundingRadius.mul(2), travel.mul(2));
+    const range = isAxis.select(properties.get(ownObject()).boundingRadius.mul(2), travel.mul(2));
     const [depth, distance] = [variable(float, 0), variable(float, HUGE)];
     const isNear = (): Bool => distance.get().lt(radius.mul(RAY.tolerance));
     function advance(): void {
@@ -104,13 +107,13 @@ function isLipUnstretched(): Bool {
 }
 
 function attach(pair: Pair): void {
-  const sign = pair.first.eq(OBJECT).select(-1, 1);
+  const sign = pair.first.eq(ownObject()).select(-1, 1);
   const [intoFirst, intoSecond] = [pair.first, pair.second].map((body) =>
     poses.get(body).orientation.inverse(),
   );
-  const leverOn = (body: Int, point: Vec3): Vec3 => point.add(separation(Int.of(OBJECT), body));
+  const leverOn = (body: Int, point: Vec3): Vec3 => point.add(separation(ownObject(), body));
   // The lip starts with the least load that it can have. More would push a heavy object off, and none would crush a light one.
-  const { acceleration, inverseMass } = properties.get(OBJECT);
+  const { acceleration, inverseMass } = properties.get(ownObject());
   const load = cup.get().force.sub(acceleration.length().div(inverseMass)).max(0);
   const sum = variable(vec3);
   pinContacts(pair, LIP_POINTS, (index) => {
@@ -134,8 +137,10 @@ function attach(pair: Pair): void {
   cup.set(0, { isSealed: 1 });
 }
 
+const pairWithCup = (object: Int): Pair => pairAt(cupPairs.get(object).pair);
+
 const seal = solo('seal', {}, () =>
-  when(castLip(), () => when(isLipUnstretched(), () => attach(pairAt(cupLayout.get().pair)))),
+  when(castLip(), () => when(isLipUnstretched(), () => attach(pairWithCup(ownObject())))),
 );
 
 /** The farthest that a point of the lip has moved from its place on the object. */
@@ -155,12 +160,14 @@ export const isSealed = (): Bool => cup.get().isSealed.gt(0);
 
 /** Before each step in which the vacuum is on. */
 export function updateSeal(): void {
-  const pair = pairAt(cupLayout.get().pair);
   when(isSealed(), () =>
-    when(driftOfLip(pair).gt(cupLayout.get().travel.mul(MAX_DRIFT)), () => {
-      cup.set(0, { isSealed: 0 });
-      adhesions.set(pair.index, { force: Vec3.ZERO });
-      releaseContacts(pair);
+    withObject((object) => {
+      const pair = pairWithCup(object);
+      when(driftOfLip(pair).gt(cupLayout.get().travel.mul(MAX_DRIFT)), () => {
+        cup.set(0, { isSealed: 0 });
+        adhesions.set(pair.index, { force: Vec3.ZERO });
+        releaseContacts(pair);
+      });
     }),
   );
   when(isSealed().not(), () => seal({}));

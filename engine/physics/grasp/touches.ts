@@ -3,7 +3,7 @@
 import { type Float, float, when, worldArray } from '../../kernel/index.ts';
 import type { Pair } from '../rigid/pairs.ts';
 import { workingArray } from '../rigid/state.ts';
-import { forEachPairOfHand, OBJECT } from './hand.ts';
+import { forEachPairOfHand, isObject } from './hand.ts';
 import { during } from './stages.ts';
 
 /** Seconds over which forces are averaged. An impact between rigid bodies has no force of its own. */
@@ -30,7 +30,7 @@ export function recordTouches(timestep: Float): void {
     const [{ impulse }, before] = [touchImpulses.get(index), touchForces.get(index)];
     when(impulse.add(before.force).gt(0), () => {
       const force = averaged(before.force, impulse, timestep);
-      const isGrip = first.eq(OBJECT).or(second.eq(OBJECT)).and(during('approach').not());
+      const isGrip = isObject(first).or(isObject(second)).and(during('approach').not());
       const peak = impulse.gt(0).select(force, 0);
       touchForces.set(index, {
         force,

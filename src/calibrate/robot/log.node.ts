@@ -24,7 +24,7 @@ export interface LoggedTrial {
 
 const POSE = ['x', 'y', 'z', 'qw', 'qx', 'qy', 'qz'];
 const REQUIRED = ['task', ...POSE, 'held'];
-const COLUMNS = [...REQUIRED, 'opening'];
+const COLUMNS = [...REQUIRED, 'opening', 'object'];
 
 const OUTCOMES = new Map([
   ['true', 1],
@@ -85,13 +85,14 @@ class Log {
       throw field.error(`the quaternion has length ${Number(length.toPrecision(3))}`, 'Give one of length 1');
     const opening = textOf('opening') === '' ? undefined : numberOf('opening');
     if (opening !== undefined && opening < 0) throw fault('opening', 'Give a length, zero or positive');
+    const object = textOf('object') || undefined;
     const held = OUTCOMES.get(textOf('held').toLowerCase()) ?? source.toNumber(cellOf('held'));
     if (held !== 0 && held !== 1) throw fault('held', 'Give 1 if the grasp held, and 0 if not');
     this.trials.push({
       task: typeof task === 'object' ? Object(task) : locate(textOf('task'), this.directory),
       grasp: validate(
         listedGrasp,
-        { position: [px, py, pz], orientation: { w, x, y, z }, opening, ...targets },
+        { position: [px, py, pz], orientation: { w, x, y, z }, opening, object, ...targets },
         field,
       ),
       held: held === 1,

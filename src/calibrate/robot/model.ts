@@ -9,7 +9,7 @@ import { DEFAULT_FRICTION } from '../../../engine/physics/contact-law.ts';
 import type { World, WorldBody } from '../../../engine/world.ts';
 import { axisNames } from '../../../scene/distributions.ts';
 import { signed } from '../../../scene/units.ts';
-import type { GraspModel } from '../../grasp/model.ts';
+import type { Attempt, GraspModel } from '../../grasp/model.ts';
 import { PHYSICAL, type PhysicalRobot, QUANTITIES, type RobotDistribution } from './robot.ts';
 
 const PREFIX = 'robot.';
@@ -63,8 +63,8 @@ function frictionBetween(a: WorldBody, b: WorldBody): number {
  * Scales the friction between the object and the hand, whose bodies start at `firstOfHand`. The object slides on its
  * support as before.
  */
-function withHandFriction(world: World, firstOfHand: number, factor: number): World {
-  const [object] = world.bodies;
+function withHandFriction({ world, object: grasped }: Attempt, firstOfHand: number, factor: number): World {
+  const object = world.bodies[grasped];
   const frictionPriority = (object.frictionPriority ?? 0) + 1;
   const bodies = world.bodies.map((body, i) =>
     i < firstOfHand ? body : { ...body, frictionPriority, friction: factor * frictionBetween(object, body) },
@@ -104,7 +104,7 @@ export function onRobot(model: GraspModel, robots: RobotDistribution): GraspMode
         position: add(add(grasp.position, offset), vectorAt(values, firstError)),
         orientation: compose(fromRotationVector(vectorAt(values, firstError + 3)), grasp.orientation),
       });
-      const world = withHandFriction(attempt.world, model.nominal.length, quantity(values, 'frictionFactor'));
+      const world = withHandFriction(attempt, model.nominal.length, quantity(values, 'frictionFactor'));
       return { ...attempt, world };
     },
   };

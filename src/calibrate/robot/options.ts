@@ -16,6 +16,8 @@ export interface TrialRow extends Readonly<Record<'x' | 'y' | 'z' | 'qw' | 'qx' 
   /** Its contents, or the path of a task file or a mesh. */
   readonly task: GraspTask | string;
   readonly opening?: number;
+  /** In a task with several objects: the name of the one that the grasp was for. By default, the nearest. */
+  readonly object?: string;
   /** For a hand from a file, as with a listed grasp. */
   readonly open?: ListedGrasp['open'];
   readonly close?: ListedGrasp['close'];

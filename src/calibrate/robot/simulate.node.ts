@@ -8,13 +8,15 @@ import type { Simulator } from '../../../engine/simulation/simulator.ts';
 import { sobolDraws } from '../../../sampling/draws.ts';
 import { openDocument } from '../../../scene/document.ts';
 import { locate } from '../../../scene/files.node.ts';
+import type { SceneBody } from '../../../scene/schema.ts';
+import { sceneBodiesOf } from '../../grasp/bodies.ts';
 import { candidatesFor } from '../../grasp/candidates/candidates.ts';
 import { type CompiledTask, compileTask } from '../../grasp/compile.ts';
 import { Evaluation } from '../../grasp/evaluation.ts';
 import { openSimulatorFor } from '../../grasp/grasp.ts';
 import { isMeshFile, meshTask } from '../../grasp/mesh-task.ts';
-import type { GraspModel } from '../../grasp/model.ts';
-import { checkTask, type GraspTask } from '../../grasp/schema.ts';
+import { type GraspModel, objectOf } from '../../grasp/model.ts';
+import { checkTask, frameOf, type GraspTask } from '../../grasp/schema.ts';
 import { checkSupport } from '../../grasp/support.ts';
 import { graspRunner } from '../../grasp/trials.ts';
 import { taskChanges, taskKey } from '../../run/reuse.node.ts';
@@ -65,8 +67,8 @@ async function openTask(trials: readonly LoggedTrial[], { baseDirectory }: Optio
   return { task, directory, key: await taskKey(task, directory, undefined), trials };
 }
 
-function objectOf({ task: { object }, directory }: OpenedTask): string {
-  const { shape } = object;
+/** The same for bodies of the same shape. */
+function shapeKeyOf({ shape }: SceneBody, directory: string): string {
   return shape.type === 'mesh' && shape.file ? locate(shape.file, directory) : JSON.stringify(shape);
 }
 
@@ -116,9 +118,10 @@ class LogSimulation {
     const variant = await compiled.withChanges(taskChanges(compiled.task, task));
     const { inWorld, warnings } = await candidatesFor(compiled, variant, {
       grasps: trials.map(({ grasp }) => grasp),
-      frame: task.frame ?? 'object',
+      frame: frameOf(task),
+      targets: task.targets,
     });
-    const field = compiled.root.sibling().at('object');
+    const field = compiled.root.sibling();
     const runnerOf = (model: GraspModel) => graspRunner(simulator, setup, model, true);
     await checkSupport(runnerOf(variant.model), setup, variant, inWorld, {
       field,
@@ -136,10 +139,11 @@ class LogSimulation {
       );
     const asStated = await sample(variant.model, this.samples.asStated);
     const onPrior = await sample(onRobot(variant.model, PRIOR), this.samples.onPrior);
+    const { sceneBodies } = sceneBodiesOf(task, setup.protocol, field);
     for (const [i, trial] of trials.entries())
       this.results.set(trial, {
         ...trial,
-        object: objectOf(opened),
+        object: shapeKeyOf(sceneBodies[objectOf(setup, inWorld[i])], opened.directory),
         rollouts: onPrior[i].map(({ uniforms, held }) => ({
           robot: PRIOR.at(robotNormalsIn(uniforms)),
           held,

@@ -1,22 +1,22 @@
 /** The grasps of a query: listed, read from a planner's output, or generated. */
 
-import { composePoses, invertPose, ORIGIN, type Pose, transformPoint } from '../../../engine/math/pose.ts';
-import { distance, norm, ZERO } from '../../../engine/math/vector.ts';
+import { composePoses, invertPose, ORIGIN, transformPoint } from '../../../engine/math/pose.ts';
+import { distance } from '../../../engine/math/vector.ts';
 import { optionField } from '../../../sampling/options.ts';
-import { type Field, listNames } from '../../../scene/field.ts';
+import type { Field } from '../../../scene/field.ts';
 import type { CompiledTask, TaskVariant } from '../compile.ts';
-import type { Setup } from '../model.ts';
+import { objectOf, type Setup } from '../model.ts';
 import type { GraspQuery } from '../options.ts';
-import { type Grasp, readGrasp, readPlainPose } from '../poses.ts';
-import type { FrameSpec, GraspsSpec } from '../schema.ts';
-import { antipodalGrasps } from './antipodal.ts';
+import { type Grasp, readGrasp } from '../poses.ts';
+import { frameOf, type GraspsSpec } from '../schema.ts';
+import type { StatedGrasps } from '../statistics.ts';
+import { resolveFrames } from './frames.ts';
+import { generateGrasps } from './generate.ts';
 import { type Reading, readPlanned } from './planned.ts';
-import { suctionGrasps } from './suction.ts';
+import { nearestOf, readObject, readTargets } from './targets.ts';
 
-/** Poses of the hand's base. */
-export interface Candidates {
-  /** In the frame that the task names, or else the one that the first grasp does. */
-  readonly stated: readonly Grasp[];
+/** Poses of the hand's base. They are `stated` in the frame that the task names, or else the one that the first grasp does. */
+export interface Candidates extends StatedGrasps {
   readonly inWorld: readonly Grasp[];
   readonly defaults: readonly string[];
   readonly warnings: readonly string[];
@@ -26,18 +26,18 @@ export interface Candidates {
 const OPENING_ROUNDING = 1e-4;
 
 function warnIfOutOfReach(
-  grasps: readonly Pose[],
+  grasps: readonly Grasp[],
   { model }: TaskVariant,
-  { gripper, bodies }: Setup,
+  setup: Setup,
   field: Field,
 ): void {
-  const { center, radius } = bodies[0].collider;
-  const middle = transformPoint(model.nominal[0], center);
-  const gap = grasps.reduce(
-    (least, grasp) =>
-      Math.min(least, distance(transformPoint(grasp, [0, 0, gripper.padDistance]), middle) - radius),
-    Infinity,
-  );
+  const { gripper, bodies } = setup;
+  const gap = grasps.reduce((least, grasp) => {
+    const object = objectOf(setup, grasp);
+    const { center, radius } = bodies[object].collider;
+    const middle = transformPoint(model.nominal[object], center);
+    return Math.min(least, distance(transformPoint(grasp, [0, 0, gripper.padDistance]), middle) - radius);
+  }, Infinity);
   if (gap > Math.max(gripper.stroke, gripper.pad.length))
     field.warn(
       `no grasp comes within ${gap.toPrecision(2)} m of the object`,
@@ -45,26 +45,24 @@ function warnIfOutOfReach(
     );
 }
 
+/** Generated grasps are `isInWorld`, whatever the frame that they are to be stated in. */
 async function read(
   spec: GraspsSpec,
-  frame: Pose,
+  targets: readonly number[] | undefined,
   compiled: CompiledTask,
   variant: TaskVariant,
   field: Field,
-): Promise<Reading> {
+): Promise<Reading & { readonly isInWorld?: boolean }> {
+  const { setup } = compiled;
   if ('length' in spec)
     return {
-      grasps: spec.map((grasp, i) => readGrasp(grasp, field.at(i), compiled.setup.gripper.readTargets)),
+      grasps: spec.map((grasp, i) => readGrasp(grasp, field.at(i), setup.gripper.readTargets)),
       defaults: [],
     };
-  if (!('antipodal' in spec)) return readPlanned(spec, compiled, field);
-  const [{ antipodal: count }, { setup }] = [spec, compiled];
-  const grasps = setup.gripper.cup
-    ? suctionGrasps(count, setup.gripper.cup, setup, variant.model, field)
-    : antipodalGrasps(count, setup, variant.model, field);
-  if (grasps.length < count)
-    field.warn(`only ${grasps.length} of ${count} grasps were found`, 'Ask for fewer, or list more yourself');
-  return { grasps: grasps.map((grasp) => composePoses(invertPose(frame), grasp)), defaults: [] };
+  if (!('antipodal' in spec)) return readPlanned(spec, compiled, targets !== undefined, field);
+  const generated = generateGrasps(spec.antipodal, targets ?? [0], setup, variant.model, field);
+  const grasps = targets ? generated : generated.map(({ object: _, ...grasp }) => grasp);
+  return { grasps, defaults: [], isInWorld: true };
 }
 
 /** A planner's hand may open wider than this one. */
@@ -81,7 +79,7 @@ function withinStroke(grasps: readonly Grasp[], { gripper: { stroke } }: Setup, 
 export async function candidatesFor(
   compiled: CompiledTask,
   variant: TaskVariant,
-  options: Pick<GraspQuery, 'grasps' | 'frame'>,
+  options: Pick<GraspQuery, 'grasps' | 'frame' | 'targets'>,
 ): Promise<Candidates> {
   const fieldOf = (key: 'grasps' | 'frame'): Field =>
     options[key] === undefined ? compiled.root.sibling().at(key) : optionField(key);
@@ -92,96 +90,57 @@ export async function candidatesFor(
       'this is missing',
       'Give a list of {position, orientation}, or {file, convention}, or {antipodal: 100}',
     );
-  const frame = options.frame ?? variant.task.frame;
-  const reading = await read(
-    spec,
-    poseOfFrame(frame ?? 'object', variant, frameField),
-    compiled,
-    variant,
-    field,
-  );
-  const grasps = withinStroke(reading.grasps, compiled.setup, field);
+  const [{ setup }, { task }] = [compiled, variant];
+  const frame = options.frame ?? task.frame;
+  const targets = readTargets(options.targets, compiled, variant);
+  const reading = await read(spec, targets, compiled, variant, field);
+  const grasps = withinStroke(reading.grasps, setup, field);
   const { frames: names = [''] } = reading;
   const frames = resolveFrames([...new Set(names)], frame, variant, frameField);
   if (reading.isInCamera && frame === undefined)
     frameField.warn(
-      "Contact-GraspNet's grasps are in the frame of its camera, and are read here in the object's",
+      `Contact-GraspNet's grasps are in the frame of its camera, and are read here in the ${frameOf(task)}'s`,
       "Give the camera's {position, orientation}, or object if the mesh is in the camera's frame",
     );
-  const frameOf = (i: number): Pose => frames.poses.get(names[i] ?? '') ?? ORIGIN;
-  const inWorld = grasps.map((grasp, i) => ({ ...grasp, ...composePoses(frameOf(i), grasp) }));
-  const stated = grasps.map((grasp, i) =>
-    frameOf(i) === frameOf(0) ? grasp : { ...grasp, ...composePoses(invertPose(frameOf(0)), inWorld[i]) },
+  const frameAt = (i: number, object: number) => frames.byName.get(names[i] ?? '')?.(object) ?? ORIGIN;
+
+  const named = grasps.map(({ object }, i) =>
+    object === undefined ? undefined : readObject(object, task, setup, field.at(i).at('object')),
   );
-  warnIfOutOfReach(inWorld, variant, compiled.setup, field);
+  const nameless = named.indexOf(undefined);
+  if (nameless >= 0 && task.objects && (targets?.length ?? 0) > 1 && (frame === 'object' || frame === 'mesh'))
+    throw frameField.error(
+      `grasp ${nameless} does not say which object's frame it is in`,
+      'Give each grasp the name of its object, or use the frame world',
+    );
+  const nearest = nearestOf(targets ?? [0], setup, variant);
+  const isNamed = targets !== undefined || named.some((object) => object !== undefined);
+  const both = grasps.map((grasp, i) => {
+    const given = reading.isInWorld
+      ? ORIGIN
+      : frameAt(i, named[i] ?? (task.objects ? (targets?.[0] ?? 0) : 0));
+    const pose = composePoses(given, grasp);
+    const object = named[i] ?? nearest(pose);
+    const own = isNamed ? { ...grasp, object: setup.bodies[object].name } : grasp;
+    const stated = frameAt(0, object);
+    return {
+      inWorld: { ...own, ...pose },
+      stated: stated === given ? own : { ...own, ...composePoses(invertPose(stated), pose) },
+    };
+  });
+  const inWorld = both.map((grasp) => grasp.inWorld);
+  warnIfOutOfReach(inWorld, variant, setup, field);
+  const sought = new Set([...(targets ?? []), ...inWorld.map((grasp) => objectOf(setup, grasp))]);
+  const isGuessed = nameless >= 0 && (targets?.length ?? 0) > 1;
   return {
-    stated,
+    stated: both.map((grasp) => grasp.stated),
     inWorld,
-    defaults: [...reading.defaults, ...frames.defaults],
+    targets: isNamed ? [...sought].map((body) => setup.bodies[body].name) : undefined,
+    defaults: [
+      ...reading.defaults,
+      ...frames.defaults,
+      ...(isGuessed ? ['A grasp that names no object is for the one nearest to its pads.'] : []),
+    ],
     warnings: [...field.warnings, ...frameField.warnings],
   };
-}
-
-// The frame that grasps are given in: the one that the task states, or else the one that their messages name.
-
-/** What `up: y` does to a mesh. */
-const UPRIGHT: Pose = { position: ZERO, orientation: { w: Math.SQRT1_2, x: Math.SQRT1_2, y: 0, z: 0 } };
-
-/** ROS's usual names for the fixed frame, and for the base of a robot. */
-const WORLD = /^(world|map|odom|odom_combined)$/;
-const ROBOT_BASE = /^(base|base_link|base_footprint|(\w+_)?link_?0)$/;
-
-function poseOfFrame(frame: FrameSpec, { task, model }: TaskVariant, field: Field): Pose {
-  if (typeof frame === 'object') return readPlainPose(frame, field);
-  if (frame === 'world') return ORIGIN;
-  const { shape } = task.object;
-  const isTurned = frame === 'mesh' && shape.type === 'mesh' && shape.up === 'y';
-  return composePoses(model.nominal[0], isTurned ? UPRIGHT : ORIGIN);
-}
-
-/** An object at the origin cannot be where a robot stands, so such a task is not in the frame of a robot's base. */
-function frameNamed(name: string, { task, model }: TaskVariant): { pose: Pose; meaning: string } | undefined {
-  const [object] = model.nominal;
-  const { shape } = task.object;
-  const meshName = shape.type === 'mesh' ? /([^/\\]+)\.\w+$/.exec(shape.file ?? '')?.[1] : undefined;
-  if (['', 'object', task.object.name, meshName].includes(name))
-    return { pose: object, meaning: "the object's" };
-  const body = task.surroundings?.findIndex((other) => other.name === name) ?? -1;
-  if (body >= 0) return { pose: model.nominal[body + 1], meaning: 'that of the body of that name' };
-  const isWorld = WORLD.test(name) || (ROBOT_BASE.test(name) && norm(object.position) > 0);
-  return isWorld ? { pose: ORIGIN, meaning: "the world's" } : undefined;
-}
-
-/** The pose in the world of each frame that is named. The empty name stands for grasps that name none. */
-function resolveFrames(
-  names: readonly string[],
-  stated: FrameSpec | undefined,
-  variant: TaskVariant,
-  field: Field,
-): { poses: Map<string, Pose>; defaults: string[] } {
-  if (stated !== undefined && names.length === 1) {
-    const [name] = names;
-    const isOwn = stated === 'object' || stated === 'mesh';
-    if (isOwn && norm(variant.model.nominal[0].position) > 0 && frameNamed(name, variant)?.pose === ORIGIN)
-      field.warn(
-        `the grasps name the frame "${name}", but are read in the object's`,
-        'Use world if that was not meant',
-      );
-    return { poses: new Map([[name, poseOfFrame(stated, variant, field)]]), defaults: [] };
-  }
-  const defaults: string[] = [];
-  function resolve(name: string): Pose {
-    if (name === '') return poseOfFrame(stated ?? 'object', variant, field);
-    const found = frameNamed(name, variant);
-    if (!found)
-      throw field.error(
-        `the grasps name the frame "${name}", and the task does not say where that is`,
-        names.length > 1
-          ? `Bring them into one frame; they name ${listNames(names.map((other) => `"${other}"`))}`
-          : "Use world if the object's pose is given in it, object if it is the object's own, or give its {position, orientation} in a task",
-      );
-    defaults.push(`The grasps' frame "${name}" is taken to be ${found.meaning}.`);
-    return found.pose;
-  }
-  return { poses: new Map(names.map((name) => [name, resolve(name)])), defaults };
 }

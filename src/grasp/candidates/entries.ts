@@ -46,6 +46,8 @@ export interface Entry extends Pose {
   readonly postures?: { readonly open: Posture; readonly closed: Posture };
   /** Joint targets in Galton's own terms, as a listed grasp has them. */
   readonly targets?: Readonly<Record<'open' | 'close', Posture | number[] | undefined>>;
+  /** The name of the body that it is for. */
+  readonly object?: string;
   /** Its weight, if it is a particle of a filter. */
   readonly weight?: number;
   /** How far its rotation was from orthonormal. */
@@ -180,7 +182,7 @@ export function readEntry(row: unknown, field: Field): Entry {
       field,
     );
   const keys = keysOf(row);
-  const { grasp_pose: stamped, pre_grasp_approach: translation, pose = row, weight, opening } = keys;
+  const { grasp_pose: stamped, pre_grasp_approach: translation, pose = row, weight, opening, object } = keys;
   const [open, close] = (['open', 'close'] as const).map((key) => readTargets(keys[key], field.at(key)));
   if (stamped === undefined)
     return {
@@ -191,6 +193,7 @@ export function readEntry(row: unknown, field: Field): Entry {
         closed: readPosture(keys.cspace_position, field),
       },
       ...((open ?? close) && { targets: { open, close } }),
+      ...((typeof object === 'string' || typeof object === 'number') && { object: `${object}` }),
       ...(weight !== undefined && { weight: readFinite(weight, field) }),
       ...(opening !== undefined && opening !== null && { opening: readOpening(opening, field) }),
     };

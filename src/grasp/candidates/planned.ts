@@ -13,6 +13,7 @@ import type { Convention, PlannedGripperName, PlannedSpec } from '../schema.ts';
 import { planOfDocuments } from './documents.ts';
 import { type Entry, type Plan, readEntry, readOpening } from './entries.ts';
 import { gripperNamedIn, KNOWN_GRIPPERS, openingOf, type Posture } from './hands.ts';
+import { looseBodyNamed } from './targets.ts';
 
 /** Grasps in the frames that they name, which are empty where they name none. */
 export interface Reading {
@@ -156,9 +157,11 @@ async function planOf({ file, data, key }: PlannedSpec, directory: string, field
   return readPlan(file, directory, key);
 }
 
+/** Unless the task `hasTargets`, a planner's own word for the object is ignored if it is the name of no loose body. */
 export async function readPlanned(
   spec: PlannedSpec,
   { setup, task, directory }: CompiledTask,
+  hasTargets: boolean,
   field: Field,
 ): Promise<Reading> {
   const plan = await planOf(spec, directory, field);
@@ -193,7 +196,12 @@ export async function readPlanned(
         ? postures && openingOf(postures.open, postures.closed, ownerOfJoints)
         : readOpening(listed, at));
     const targets = targetsIn(entry, gripper, opening !== undefined);
+    const { object = '' } = entry;
+    const isNamed = hasTargets
+      ? object !== ''
+      : setup.loose.length > 1 && looseBodyNamed(object, task, setup) !== undefined;
     return {
+      ...(isNamed && { object }),
       ...composePoses(
         entry,
         mount ?? composePoses(isOfBase ? onBase : graspNetMount(gripper, entry), onJaws),
@@ -232,9 +240,9 @@ export async function readPlanned(
       `the opening cannot be told from the joints ${listNames(jointsOf(unread))} (${rowsWhere(isUnread)}), so the hand opens fully`,
       'Name their gripper with plannedFor, or give the gripper that opening as its stroke',
     );
-  const { shape } = task.object;
+  const shape = task.object?.shape;
   const { scale = 1 } = plan.object ?? {};
-  if (scale !== 1 && shape.type === 'mesh' && (shape.scale ?? shape.units) === undefined)
+  if (scale !== 1 && shape?.type === 'mesh' && (shape.scale ?? shape.units) === undefined)
     field.warn(
       `these are for a mesh that is scaled by ${scale}`,
       "Give the object's shape that scale, or a scale of 1 if it has been applied",

@@ -104,6 +104,7 @@ export function readPoseTable(written: string, field: Field): Plan {
 
   const columns = columnsIn(headed.cells);
   const weightColumn = headed.cells.map(plainName).indexOf('weight');
+  const objectColumn = headed.cells.map(plainName).indexOf('object');
   const openingColumn = headed.cells.map(plainName).findIndex((name) => OPENING.test(name));
   const rows = body.map(({ cells }, row) => {
     if (!cells.slice(headed.cells.length - Number(headed.isComment)).every(isBlank))
@@ -118,6 +119,8 @@ export function readPoseTable(written: string, field: Field): Plan {
     return {
       position: [px, py, pz],
       orientation: { w, x, y, z },
+      // Galton's own files put an apostrophe before a name that a spreadsheet would take for a formula.
+      object: cells[objectColumn]?.trim().replace(/^'(?=[=+\-@])/, ''),
       opening: values[openingColumn],
       open: targetsIn(headed.cells, values, 'open'),
       close: targetsIn(headed.cells, values, 'close'),

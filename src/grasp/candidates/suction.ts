@@ -1,50 +1,38 @@
 /** Candidates for a suction cup: points of the surface, approached along their normals, round which its lip can seal. */
 
-import { composePoses, type Pose, rotationOfAxes, transformPoint } from '../../../engine/math/pose.ts';
-import { add, distance, scale } from '../../../engine/math/vector.ts';
-import type { Field } from '../../../scene/field.ts';
-import { frameAbout, surfaceSampler } from '../../../spherepack/geometry/samples.ts';
+import { rotationOfAxes } from '../../../engine/math/pose.ts';
+import { add, scale } from '../../../engine/math/vector.ts';
+import { frameAbout } from '../../../spherepack/geometry/samples.ts';
 import { type Cup, LIP_DIRECTIONS } from '../gripper.ts';
-import type { GraspModel, Setup } from '../model.ts';
-import { clearanceTest } from './clearance.ts';
-import { rayCaster, surfaceOf } from './surface.ts';
-
-const TRIES_PER_GRASP = 40;
+import type { Grasp } from '../poses.ts';
+import { MARGINS, NO_MARGIN } from './clearance.ts';
+import { roomiest, type Scene, surfaceInWorld } from './search.ts';
 
 /** Up to `count` poses of the hand's base, in the world. They are the same every time. */
-export function suctionGrasps(
-  count: number,
-  cup: Cup,
-  setup: Setup,
-  model: GraspModel,
-  field: Field,
-): Pose[] {
-  const { padDistance } = setup.gripper;
-  const [object] = model.nominal;
-  const surface = surfaceOf(setup, object.stretch, field);
-  const [pointAt, exitOf] = [surfaceSampler(surface.mesh), rayCaster(surface)];
-  const fits = clearanceTest(setup, model, pointAt);
+export function suctionGrasps(count: number, cup: Cup, scene: Scene, object: number): Grasp[] {
+  const { setup, clutter, volumes } = scene;
+  const { pointAt, exitsOf } = surfaceInWorld(scene, object);
+  const boxes = volumes.approaching();
 
-  const grasps: Pose[] = [];
-  for (let index = 0; grasps.length < count && index < TRIES_PER_GRASP * Math.max(count, 50); index++) {
+  return roomiest(count, (index) => {
     const { point, normal } = pointAt(index);
-    const hand = {
-      position: add(point, scale(normal, padDistance)),
-      orientation: rotationOfAxes(...frameAbout(scale(normal, -1))),
-    };
-    const reachesSurface = LIP_DIRECTIONS.every(([x, y]) => {
-      const farthest = transformPoint(hand, [x * cup.radius, y * cup.radius, padDistance + cup.travel]);
-      const exit = exitOf(farthest, normal);
-      return exit && distance(exit.point, farthest) <= 2 * cup.travel;
-    });
+    const axes = frameAbout(scale(normal, -1));
+    const touching = { position: add(point, scale(normal, setup.gripper.padDistance)), axes };
     // As robots do, it presses the cup home, so that a surface a little farther than expected still meets the lip.
-    const pressed = { ...hand, position: transformPoint(hand, [0, 0, cup.travel]) };
-    if (reachesSurface && fits(hand)) grasps.push(composePoses(object, pressed));
-  }
-  if (grasps.length === 0)
-    throw field.error(
-      `no face was found that a cup of radius ${cup.radius} m can reach and seal on`,
-      'Check the size of the object, or use a smaller cup',
-    );
-  return grasps;
+    const pressed = { position: add(touching.position, scale(normal, -cup.travel)), axes };
+    const sealsAt = (radius: number): boolean =>
+      LIP_DIRECTIONS.every(([x, y]) => {
+        const arm = add(scale(axes[0], x * radius), scale(axes[1], y * radius));
+        return exitsOf(add(add(point, arm), scale(normal, -cup.travel)), normal, 2 * cup.travel).length > 0;
+      });
+    const deviation = Math.max(...axes.slice(0, 2).map((axis) => clutter.deviation(object, axis)));
+    const narrowest = MARGINS.findIndex((margin, grade) => {
+      const hasRoom = clutter.clearsOthers(touching, boxes, margin, object);
+      const isOpen = grade > 0 || clutter.clearsObject(touching, boxes, NO_MARGIN, object, 0);
+      return !(hasRoom && isOpen && sealsAt(cup.radius + margin.deviations * deviation));
+    });
+    if (narrowest === 0) return undefined;
+    const grasp = { position: pressed.position, orientation: rotationOfAxes(...axes) };
+    return { grasp, grade: (narrowest < 0 ? MARGINS.length : narrowest) - 1 };
+  });
 }

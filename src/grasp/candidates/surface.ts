@@ -1,3 +1,5 @@
+/** The surfaces of a task's bodies at their nominal sizes, as triangles in their own frames. */
+
 import {
   add,
   cross,
@@ -8,61 +10,72 @@ import {
   times,
   type Vector,
 } from '../../../engine/math/vector.ts';
-import type { Field } from '../../../scene/field.ts';
-import { boxMesh, prismMesh } from '../../../spherepack/geometry/primitives.ts';
+import type { Shape } from '../../../spherepack/collision/build.ts';
+import { boxMesh, prismMesh, sphereSheet } from '../../../spherepack/geometry/primitives.ts';
 import type { SurfacePoint } from '../../../spherepack/geometry/samples.ts';
-import { areaNormal, cornersOf, type Mesh, resolutionOf, triangleCount } from '../../../spherepack/mesh.ts';
-import type { Setup } from '../model.ts';
+import { TriangleTree } from '../../../spherepack/geometry/triangle-tree.ts';
+import { areaNormal, cornersOf, type Mesh, resolutionOf } from '../../../spherepack/mesh.ts';
+import { lazy } from '../../../spherepack/util.ts';
+import type { GraspModel, Setup } from '../model.ts';
 
-interface Surface {
-  readonly mesh: Mesh;
-  /** The triangles that a ray may meet. */
-  along(from: Vector, direction: Vector): Iterable<number>;
+/** The edges of a ball's triangles, as a fraction of its radius. Their flats lie under 1% of it inside. */
+const BALL_EDGE = 0.2;
+
+/** A ball whose halves are so far apart along z. */
+function capsuleMesh(radius: number, length: number): Mesh {
+  const { vertices, triangles } = sphereSheet(radius, BALL_EDGE * radius);
+  return { vertices: vertices.map((x, i) => (i % 3 === 2 ? x + (Math.sign(x) * length) / 2 : x)), triangles };
 }
 
-/** Finds where a ray from the surface inwards next leaves the solid. */
-export function rayCaster({
-  mesh,
-  along,
-}: Surface): (from: Vector, direction: Vector) => SurfacePoint | undefined {
-  return (from, direction) => {
-    let [nearest, exit]: [number, SurfacePoint | undefined] = [Infinity, undefined];
-    for (const triangle of along(from, direction)) {
-      const corners = cornersOf(mesh, triangle);
+function treeOf(shape: Shape, stretch: Vector): TriangleTree {
+  switch (shape.type) {
+    case 'plane':
+      throw new TypeError('a plane has no triangles');
+    case 'box':
+      return new TriangleTree(boxMesh(times(shape.size, stretch)));
+    case 'cylinder':
+      return new TriangleTree(prismMesh(shape.radius * stretch[0], shape.length * stretch[2]));
+    case 'sphere':
+      return new TriangleTree(capsuleMesh(shape.radius * stretch[0], 0));
+    case 'capsule':
+      return new TriangleTree(capsuleMesh(shape.radius * stretch[0], shape.length * stretch[2]));
+    case 'mesh': {
+      const { vertices, triangles } = shape.solid.mesh;
+      if (stretch[0] === 1) return shape.solid.tree();
+      return new TriangleTree({ vertices: vertices.map((x) => x * stretch[0]), triangles });
+    }
+  }
+}
+
+/** By body other than a plane. Each is built when it is first asked for. */
+export type Surfaces = readonly (() => TriangleTree)[];
+
+export const surfacesOf = ({ shapes }: Setup, { nominal }: GraspModel): Surfaces =>
+  nominal.map(({ stretch }, body) => lazy(() => treeOf(shapes[body].shape, stretch)));
+
+export interface RayExit extends SurfacePoint {
+  /** From the ray's start. */
+  readonly distance: number;
+}
+
+/** Finds each place where a ray leaves the solid within `range`, the nearest first. */
+export function rayCaster(tree: TriangleTree): (from: Vector, direction: Vector, range: number) => RayExit[] {
+  const margin = resolutionOf(tree.mesh);
+  return (from, direction, range) => {
+    const exits: RayExit[] = [];
+    for (const triangle of tree.trianglesAlong(from, direction, margin)) {
+      const corners = cornersOf(tree.mesh, triangle);
       const normal = normalize(areaNormal(corners));
       const facing = dot(normal, direction);
       const distance = (dot(normal, corners[0]) - dot(normal, from)) / facing;
-      if (!(facing > 0 && distance > 0 && distance < nearest)) continue;
+      if (!(facing > 0 && distance > 0 && distance <= range)) continue;
       const point = add(from, scale(direction, distance));
-      if (
-        corners.every(
-          (corner, i) =>
-            dot(cross(subtract(corners[(i + 1) % 3], corner), subtract(point, corner)), normal) >= 0,
-        )
-      )
-        [nearest, exit] = [distance, { point, normal }];
+      const isInside = corners.every(
+        (corner, i) =>
+          dot(cross(subtract(corners[(i + 1) % 3], corner), subtract(point, corner)), normal) >= 0,
+      );
+      if (isInside) exits.push({ point, normal, distance });
     }
-    return exit;
-  };
-}
-
-export function surfaceOf({ shapes: [{ shape }] }: Setup, stretch: Vector, field: Field): Surface {
-  if (shape.type === 'box' || shape.type === 'cylinder') {
-    const mesh =
-      shape.type === 'box'
-        ? boxMesh(times(shape.size, stretch))
-        : prismMesh(shape.radius * stretch[0], shape.length * stretch[2]);
-    return { mesh, along: () => Array(triangleCount(mesh)).keys() };
-  }
-  if (shape.type !== 'mesh')
-    throw field.error(
-      `grasps are generated only for a mesh, a box or a cylinder, not a ${shape.type}`,
-      'List them instead',
-    );
-  const { vertices, triangles } = shape.solid.mesh;
-  const [tree, margin] = [shape.solid.tree(), resolutionOf(shape.solid.mesh)];
-  return {
-    mesh: { vertices: vertices.map((x) => x * stretch[0]), triangles },
-    along: (from, direction) => tree.trianglesAlong(scale(from, 1 / stretch[0]), direction, margin),
+    return exits.sort((a, b) => a.distance - b.distance);
   };
 }
