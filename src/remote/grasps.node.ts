@@ -154,7 +154,7 @@ const decodeTrial = (
 export const TRIAL_FORMAT: RowFormat<GraspTrial> = {
   width: TRIAL_COLUMNS.length,
   encode: encodeTrial,
-  textOf: encodeText,
+  textOf: (trial) => encodeText(trial).replace(/,+$/, ''),
   decode: (row, text = '') => decodeTrial(row, text.split(',')),
 };
 

@@ -30,7 +30,7 @@ function resultOf(...grasps) {
   });
   const faults = { total: grasps.flat().length, failed: 0, warnings: () => [] };
   const fields = resultFieldsOf(
-    grasps.map(() => ORIGIN),
+    { stated: grasps.map(() => ORIGIN) },
     rankingOf(statistics, []),
     faults,
   );
@@ -125,9 +125,11 @@ test('the printed table lists unintended contacts, or says that there were none'
 test('a trial crosses a queue whole, whatever its links are called', () => {
   const trials = [
     trial({ touches: [bump(0.1, 'a b:c,%\n', '=é'), grip(1e-9)], slip: 0.1, turn: 2 }),
+    trial({ neighbours: [], pile: { state: 'restless', shift: 1e-7 } }),
+    trial({ neighbours: [{ body: '- a:,%', effect: 'toppled', distance: 0.02 }] }),
     trial(),
   ];
   const text = packRows(TRIAL_FORMAT, trials);
-  expect(unpackRows(TRIAL_FORMAT, text, 2)).toEqual(trials);
-  expect(unpackRows(TRIAL_FORMAT, text.slice(0, -1), 2)).toBeUndefined();
+  expect(unpackRows(TRIAL_FORMAT, text, 4)).toEqual(trials);
+  expect(unpackRows(TRIAL_FORMAT, text.slice(0, -1), 4)).toBeUndefined();
 });
