@@ -39,6 +39,8 @@ interface Pinch {
   readonly middle: Vector;
   readonly axis: Vector;
   readonly width: number;
+  /** By grade: the least opening that leaves the pads that margin from the object. */
+  readonly openings: readonly number[];
 }
 
 /** A hand that clears everything by the margin of this grade. */
@@ -68,8 +70,8 @@ class JawSearch {
     let best: Fit | undefined;
     search: for (const pinch of this.pinchesAt(this.surface.pointAt(index))) {
       for (const approach of this.approachesTo(pinch, index)) {
-        const fit = this.fitOf(pinch, approach);
-        if (fit && fit.grade > (best?.grade ?? -1)) best = fit;
+        const fit = this.fitOf(pinch, approach, best ? best.grade + 1 : 0);
+        best = fit ?? best;
         if (best?.grade === BEST_GRADE) break search;
       }
     }
@@ -91,67 +93,83 @@ class JawSearch {
       const exits = this.surface.exitsOf(point, scale(axis, -1), MAX_WIDTH * gripper.stroke);
       for (const exit of exits.filter((_, i) => i === 0 || i === exits.length - 1))
         if (-dot(exit.normal, axis) >= this.minCosine)
-          yield { middle: scale(add(point, exit.point), 0.5), axis, width: exit.distance };
+          yield this.pinchOf(scale(add(point, exit.point), 0.5), axis, exit.distance);
     }
   }
 
+  private pinchOf(middle: Vector, axis: Vector, width: number): Pinch {
+    const { setup, clutter } = this.scene;
+    const deviation = clutter.deviation(this.object, axis);
+    const openings = MARGINS.map(({ least, deviations }) =>
+      Math.min(setup.gripper.stroke, roundedUp(width + 2 * (PAD_ROOM * least + deviations * deviation))),
+    );
+    return { middle, axis, width, openings };
+  }
+
   /** Evenly round the axis, from a start that differs between points. The last is the steepest, which fits a tote best. */
-  private approachesTo({ axis }: Pinch, index: number): Vector[] {
+  private *approachesTo({ axis }: Pinch, index: number): Generator<Vector> {
     const { up } = this.scene.setup.protocol;
     const sideways = cross(axis, up);
     const across = norm(sideways) > 1e-6 ? normalize(sideways) : frameAbout(axis)[0];
     const down = cross(axis, across);
     const { count, stride } = DIRECTIONS;
-    const around = Array.from({ length: count }, (_, i) => {
-      const angle = 2 * Math.PI * ((i * stride) / count + lowDiscrepancyPoint(index)[1]);
-      return add(scale(down, Math.cos(angle)), scale(across, Math.sin(angle)));
-    });
-    return [...around, down];
+    const start = lowDiscrepancyPoint(index)[1];
+    for (let i = 0; i < count; i++) {
+      const angle = 2 * Math.PI * ((i * stride) / count + start);
+      const [cosine, sine] = [Math.cos(angle), Math.sin(angle)];
+      yield [
+        cosine * down[0] + sine * across[0],
+        cosine * down[1] + sine * across[1],
+        cosine * down[2] + sine * across[2],
+      ];
+    }
+    yield down;
   }
 
-  /** As deep as the hand fits at all, and there with the widest margin. */
-  private fitOf(pinch: Pinch, approach: Vector): Fit | undefined {
-    const { padDistance, pad, stroke } = this.scene.setup.gripper;
-    const deviation = this.scene.clutter.deviation(this.object, pinch.axis);
-    const openings = MARGINS.map(({ least, deviations }) =>
-      Math.min(stroke, roundedUp(pinch.width + 2 * (PAD_ROOM * least + deviations * deviation))),
-    );
+  /** As deep as the hand fits at all, and there with the widest margin, if that has at least the grade `wanted`. */
+  private fitOf(pinch: Pinch, approach: Vector, wanted: number): Fit | undefined {
+    const { setup, clutter, volumes } = this.scene;
+    const { padDistance, pad } = setup.gripper;
     const axes = [pinch.axis, cross(approach, pinch.axis), approach] as const;
-    for (const retreat of RETREATS) {
+    function place(retreat: number): HandFrame {
       const hand = {
-        position: subtract(pinch.middle, scale(approach, padDistance + retreat * pad.length)),
+        position: add(pinch.middle, scale(approach, -padDistance - retreat * pad.length)),
         axes,
       };
+      clutter.placeHand(hand);
+      return hand;
+    }
+    // What blocks the hand farthest back blocks it all the way.
+    place(RETREATS[RETREATS.length - 1]);
+    if (!clutter.clearsOthers(volumes.approaching(pinch.openings[wanted]), MARGINS[wanted], this.object))
+      return undefined;
+    for (const retreat of RETREATS) {
+      const hand = place(retreat);
+      if (!this.openingsFor(pinch, 0).some((opening) => this.isFree(pinch, opening, 0))) continue;
       let fit: Fit | undefined;
-      for (let grade = 0; grade <= BEST_GRADE; grade++) {
-        const opening = this.openingFor(hand, pinch, grade, openings.slice(grade));
+      for (let grade = wanted; grade <= BEST_GRADE; grade++) {
+        const opening = this.openingsFor(pinch, grade).findLast((own) => this.isFree(pinch, own, grade));
         if (opening === undefined) break;
         fit = { hand, opening, grade };
       }
-      if (fit) return fit;
+      return fit;
     }
     return undefined;
   }
 
-  /** The widest of some rising openings at which the hand clears everything by a grade's margin, and closes on the object alone. */
-  private openingFor(
-    hand: HandFrame,
-    { width }: Pinch,
-    grade: number,
-    openings: readonly number[],
-  ): number | undefined {
-    const [{ clutter, volumes }, { object }, margin] = [this.scene, this, MARGINS[grade]];
-    const distinct = [...new Set(openings)];
-    const blocked = distinct.findIndex(
-      (opening) => !clutter.clearsOthers(hand, volumes.approaching(opening), margin, object),
+  private openingsFor({ openings }: Pinch, grade: number): number[] {
+    return openings.filter((opening, i) => i === grade || (i > grade && opening > openings[i - 1]));
+  }
+
+  /** Whether the hand, where it has been placed, comes in with a grade's margin, and closes on the object alone. */
+  private isFree({ width }: Pinch, opening: number, grade: number): boolean {
+    const [{ clutter, volumes }, { object }] = [this.scene, this];
+    const boxes = volumes.approaching(opening);
+    return (
+      clutter.clearsOthers(boxes, MARGINS[grade], object) &&
+      clutter.clearsObject(boxes, MARGINS[grade], object, (opening - width) / 4) &&
+      clutter.clearsOthers(volumes.closing(opening, roundedUp(width)), NO_MARGIN, object)
     );
-    return distinct
-      .slice(0, blocked < 0 ? undefined : blocked)
-      .findLast(
-        (opening) =>
-          clutter.clearsObject(hand, volumes.approaching(opening), margin, object, (opening - width) / 4) &&
-          clutter.clearsOthers(hand, volumes.closing(opening, roundedUp(width)), NO_MARGIN, object),
-      );
   }
 }
 

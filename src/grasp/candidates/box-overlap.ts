@@ -1,21 +1,20 @@
 /** Whether an oriented box meets a mesh's surface, by separating axes (Akenine-Möller 2001). It allocates nothing. */
 
-import type { Matrix3, Vector } from '../../../engine/math/vector.ts';
 import { MAX_DEPTH, type TriangleTree } from '../../../spherepack/geometry/triangle-tree.ts';
 
 /** In the mesh's frame. */
 export interface OrientedBox {
-  readonly center: Vector;
+  readonly center: Float64Array;
   /** Its three axes, as rows. */
-  readonly axes: Matrix3;
-  readonly halfSize: Vector;
+  readonly axes: Float64Array;
+  readonly halfSize: Float64Array;
 }
 
 /** The corners of the triangle under test, in the box's frame. */
 const local = new Float64Array(9);
 const pending = new Uint32Array(MAX_DEPTH + 1);
 
-function separates(x: number, y: number, z: number, halfSize: Vector): boolean {
+function separates(x: number, y: number, z: number, halfSize: Float64Array): boolean {
   const a = x * local[0] + y * local[1] + z * local[2];
   const b = x * local[3] + y * local[4] + z * local[5];
   const c = x * local[6] + y * local[7] + z * local[8];
@@ -28,7 +27,7 @@ function meetsTriangle({ center, axes, halfSize }: OrientedBox, corners: Float64
     const x = corners[at + i] - center[0];
     const y = corners[at + i + 1] - center[1];
     const z = corners[at + i + 2] - center[2];
-    for (let k = 0; k < 3; k++) local[i + k] = axes[k][0] * x + axes[k][1] * y + axes[k][2] * z;
+    for (let k = 0; k < 3; k++) local[i + k] = axes[3 * k] * x + axes[3 * k + 1] * y + axes[3 * k + 2] * z;
   }
   if (separates(1, 0, 0, halfSize) || separates(0, 1, 0, halfSize) || separates(0, 0, 1, halfSize))
     return false;
@@ -62,11 +61,13 @@ function mayMeetNode({ center, axes, halfSize }: OrientedBox, boxes: Float64Arra
   let reachY = hy;
   let reachZ = hz;
   for (let k = 0; k < 3; k++) {
-    const axis = axes[k];
-    const ax = Math.abs(axis[0]);
-    const ay = Math.abs(axis[1]);
-    const az = Math.abs(axis[2]);
-    if (Math.abs(axis[0] * x + axis[1] * y + axis[2] * z) > halfSize[k] + ax * hx + ay * hy + az * hz)
+    const ax = Math.abs(axes[3 * k]);
+    const ay = Math.abs(axes[3 * k + 1]);
+    const az = Math.abs(axes[3 * k + 2]);
+    if (
+      Math.abs(axes[3 * k] * x + axes[3 * k + 1] * y + axes[3 * k + 2] * z) >
+      halfSize[k] + ax * hx + ay * hy + az * hz
+    )
       return false;
     reachX += ax * halfSize[k];
     reachY += ay * halfSize[k];

@@ -1,28 +1,15 @@
 /**
- * Whether a hand can reach a pose among a task's bodies, with room for the errors of their poses and its own. The hand is the
- * bounding boxes of its parts. Poses are in the world, and those of the planners' frame: +z approaches, and x closes.
+ * Whether a hand can reach a pose among a task's bodies, with room for the errors of their poses and its own. A search makes
+ * some 100,000 of these tests, so they work on flat arrays and allocate nothing.
  */
 
-import { invertPose, type Pose, transformPoint } from '../../../engine/math/pose.ts';
+import { transformPoint } from '../../../engine/math/pose.ts';
 import { rotate } from '../../../engine/math/rotation.ts';
-import {
-  add,
-  dot,
-  type Matrix3,
-  scale,
-  subtract,
-  times,
-  transform,
-  type Vector,
-} from '../../../engine/math/vector.ts';
+import { add, diagonal, type Matrix3, times, type Vector } from '../../../engine/math/vector.ts';
 import { startingPose } from '../../../engine/world.ts';
-import { posed } from '../../../scene/models/assembly.ts';
-import { boxMesh } from '../../../spherepack/geometry/primitives.ts';
-import { type Bounds, boundsOf, centerOf, pointsOf } from '../../../spherepack/mesh.ts';
-import { inPlannersFrame } from '../gripper.ts';
 import type { GraspModel, Setup } from '../model.ts';
-import { FIRST_PART } from '../mounting.ts';
-import { meetsSurface } from './box-overlap.ts';
+import { meetsSurface, type OrientedBox } from './box-overlap.ts';
+import type { HandBoxes } from './hand-volumes.ts';
 import type { Surfaces } from './surface.ts';
 
 /** The room that is left: so many metres, and so many standard deviations of the error between hand and body. */
@@ -47,89 +34,46 @@ export const NO_MARGIN: Margin = { least: 0, deviations: 0 };
 /** A hand that lands on something at the very end of its approach only stops short, so there the error counts for less. */
 const ALONG_APPROACH = 0.5;
 
-/** With the hand's axes. */
-export interface HandBox {
-  readonly center: Vector;
-  readonly halfSize: Vector;
-}
-
-const boxOf = (bounds: Bounds): HandBox => ({
-  center: centerOf(bounds),
-  halfSize: scale(subtract(bounds.max, bounds.min), 0.5),
-});
-
-const boundsOfAll = (points: readonly Vector[]): Bounds => boundsOf(Float64Array.from(points.flat()));
-
-/** The volumes that a hand passes through. Openings are in metres, and each is worked out once. */
-export class HandVolumes {
-  private readonly parts = new Map<number | undefined, { bounds: Bounds; isFinger: boolean }[]>();
-  private readonly approaches = new Map<number | undefined, HandBox[]>();
-
-  constructor(private readonly setup: Setup) {}
-
-  /** Each part, drawn out backwards over the approach. */
-  approaching(opening?: number): readonly HandBox[] {
-    const back: Vector = [0, 0, this.setup.protocol.approach];
-    const boxes =
-      this.approaches.get(opening) ??
-      this.partsAt(opening).map(({ bounds: { min, max } }) => boxOf({ min: subtract(min, back), max }));
-    this.approaches.set(opening, boxes);
-    return boxes;
-  }
-
-  /** Each part of the fingers, on its way from one opening to another. */
-  closing(from: number, to: number): HandBox[] {
-    const closed = this.partsAt(to);
-    return this.partsAt(from).flatMap(({ bounds: { min, max }, isFinger }, i) =>
-      isFinger ? boxOf(boundsOfAll([min, max, closed[i].bounds.min, closed[i].bounds.max])) : [],
-    );
-  }
-
-  private partsAt(opening: number | undefined) {
-    const { gripper, bodies, firstOfHand } = this.setup;
-    const known = this.parts.get(opening);
-    if (known) return known;
-    const { coordinates } = gripper.postureOf({ opening });
-    const parts = posed(gripper.assembly, coordinates, inPlannersFrame(gripper)).bodies.flatMap((part, i) => {
-      if (!part.collides) return [];
-      const { center, halfSize } = bodies[firstOfHand + FIRST_PART + i].collider;
-      const corners = pointsOf(boxMesh(scale(halfSize, 2))).map((arm) =>
-        transformPoint(part, add(center, arm)),
-      );
-      return { bounds: boundsOfAll(corners), isFinger: gripper.fingers[i] > 0 };
-    });
-    this.parts.set(opening, parts);
-    return parts;
-  }
-}
-
-interface Obstacle {
-  readonly body: number;
-  /** Of a plane, in the world. */
-  readonly normal: Vector | undefined;
-  /** From the world to its own frame. */
-  readonly inverse: Pose;
-  /** Of its bounding sphere, in the world. */
-  readonly center: Vector;
-  readonly radius: number;
-  /** The second moments of its error and the hand's together, in the world's axes. */
-  readonly error: Matrix3;
-}
-
-/** A pose of the hand, with its axes as rows. */
+/** A pose of the hand in the world, with the axes of the planners' frame as rows. */
 export interface HandFrame {
   readonly position: Vector;
   readonly axes: Matrix3;
 }
 
-const deviationOf = ({ error }: Obstacle, direction: Vector): number =>
-  Math.sqrt(Math.max(0, dot(direction, transform(error, direction))));
+/** In the world. Matrices go by rows. */
+interface Obstacle {
+  readonly body: number;
+  readonly isPlane: boolean;
+  readonly position: Float64Array;
+  readonly axes: Float64Array;
+  /** Of its bounding sphere. */
+  readonly center: Float64Array;
+  readonly radius: number;
+  /** The second moments of its error and the hand's together. */
+  readonly error: Float64Array;
+}
 
-/** The bodies of a task at their mean poses. */
+const numbers = (length: number): Float64Array => new Float64Array(length);
+
+/** The scalar product of the vectors that start at `i` and `j`. */
+const dotAt = (a: Float64Array, i: number, b: Float64Array, j: number): number =>
+  a[i] * b[j] + a[i + 1] * b[j + 1] + a[i + 2] * b[j + 2];
+
+/** Along the direction that starts at `at`. */
+function deviationOf({ error }: Obstacle, directions: Float64Array, at: number): number {
+  let variance = 0;
+  for (let k = 0; k < 3; k++) variance += directions[at + k] * dotAt(error, 3 * k, directions, at);
+  return Math.sqrt(Math.max(0, variance));
+}
+
+/** The bodies of a task at their mean poses, and a hand that is put among them. */
 export class Clutter {
   private readonly obstacles: readonly Obstacle[];
   /** The last to have been in the way comes first, since it is the likeliest to be so again. */
   private readonly order: Obstacle[];
+  private readonly hand = { position: numbers(3), axes: numbers(9) };
+  private readonly box: OrientedBox = { center: numbers(3), axes: numbers(9), halfSize: numbers(3) };
+  private readonly scratch = { offset: numbers(3), inHand: numbers(3), base: numbers(3), room: numbers(3) };
 
   constructor(
     { bodies }: Setup,
@@ -139,12 +83,14 @@ export class Clutter {
     const scatter = model.scatter();
     this.obstacles = model.nominal.map((nominal, body) => {
       const [{ type, center, radius }, pose] = [bodies[body].collider, startingPose(nominal)];
-      const row = (k: number): Vector => add(scatter.bodies[body][k], scatter.hand[k]);
       return {
-        ...{ body, inverse: invertPose(pose), error: [row(0), row(1), row(2)] },
-        normal: type === 'plane' ? rotate(pose.orientation, [0, 0, 1]) : undefined,
-        center: transformPoint(pose, times(center, nominal.stretch)),
+        body,
+        isPlane: type === 'plane',
+        position: Float64Array.from(pose.position),
+        axes: Float64Array.from(diagonal([1, 1, 1]).flatMap((axis) => rotate(pose.orientation, axis))),
+        center: Float64Array.from(transformPoint(pose, times(center, nominal.stretch))),
         radius: radius * Math.max(...nominal.stretch),
+        error: Float64Array.from(scatter.hand.flatMap((row, k) => add(row, scatter.bodies[body][k]))),
       };
     });
     this.order = [...this.obstacles];
@@ -152,79 +98,93 @@ export class Clutter {
 
   /** The standard deviation, along a direction, of the error between a body and the hand. */
   deviation(body: number, direction: Vector): number {
-    return deviationOf(this.obstacles[body], direction);
+    return deviationOf(this.obstacles[body], Float64Array.from(direction), 0);
+  }
+
+  /** The tests that follow are for this pose. */
+  placeHand({ position, axes }: HandFrame): void {
+    for (let k = 0; k < 3; k++) {
+      this.hand.position[k] = position[k];
+      for (let i = 0; i < 3; i++) this.hand.axes[3 * i + k] = axes[i][k];
+    }
   }
 
   /** Whether the boxes clear every body but the object. */
-  clearsOthers(hand: HandFrame, boxes: readonly HandBox[], margin: Margin, object: number): boolean {
+  clearsOthers(boxes: HandBoxes, margin: Margin, object: number): boolean {
     const { order } = this;
-    const blocking = order.findIndex(
-      (other) => other.body !== object && this.meets(other, hand, boxes, margin),
-    );
-    if (blocking > 0) order.unshift(...order.splice(blocking, 1));
-    return blocking < 0;
+    for (let i = 0; i < order.length; i++) {
+      const other = order[i];
+      if (other.body === object) continue;
+      if (
+        other.isPlane ? this.meetsPlane(other, boxes, margin) : this.meets(other, boxes, margin, Infinity)
+      ) {
+        order.copyWithin(1, 0, i)[0] = other;
+        return false;
+      }
+    }
+    return true;
   }
 
   /** Whether they clear the object. Across the approach, the margin is at most `most` metres. */
-  clearsObject(
-    hand: HandFrame,
-    boxes: readonly HandBox[],
-    margin: Margin,
-    object: number,
-    most: number,
-  ): boolean {
-    return !this.meets(this.obstacles[object], hand, boxes, margin, most);
+  clearsObject(boxes: HandBoxes, margin: Margin, object: number, most: number): boolean {
+    return !this.meets(this.obstacles[object], boxes, margin, most);
   }
 
-  private meets(
-    obstacle: Obstacle,
-    hand: HandFrame,
-    boxes: readonly HandBox[],
-    margin: Margin,
-    most = Infinity,
-  ): boolean {
-    if (obstacle.normal) return meetsPlane(obstacle, obstacle.normal, hand, boxes, margin);
-    const [x, y, z] = hand.axes;
-    const roomAlong = (axis: Vector, share: number): number =>
-      margin.least + share * margin.deviations * deviationOf(obstacle, axis);
-    const room: Vector = [
-      Math.min(most, roomAlong(x, 1)),
-      Math.min(most, roomAlong(y, 1)),
-      roomAlong(z, ALONG_APPROACH),
-    ];
-    const middle = transform(hand.axes, subtract(obstacle.center, hand.position));
-    const { inverse } = obstacle;
-    let axes: Matrix3 | undefined;
-    return boxes.some(({ center, halfSize: own }) => {
-      const halfSize = add(own, room);
+  private meets(obstacle: Obstacle, boxes: HandBoxes, { least, deviations }: Margin, most: number): boolean {
+    const { hand, box } = this;
+    const { offset, inHand, room } = this.scratch;
+    for (let k = 0; k < 3; k++) offset[k] = obstacle.center[k] - hand.position[k];
+    for (let k = 0; k < 3; k++) {
+      inHand[k] = dotAt(hand.axes, 3 * k, offset, 0);
+      const error = deviations > 0 ? deviations * deviationOf(obstacle, hand.axes, 3 * k) : 0;
+      room[k] = k < 2 ? Math.min(most, least + error) : least + ALONG_APPROACH * error;
+    }
+    let isTransformed = false;
+    for (let at = 0; at < boxes.length; at += 6) {
       let squared = 0;
-      for (let k = 0; k < 3; k++) squared += Math.max(0, Math.abs(middle[k] - center[k]) - halfSize[k]) ** 2;
-      if (squared > obstacle.radius ** 2) return false;
-      axes ??= [
-        rotate(inverse.orientation, x),
-        rotate(inverse.orientation, y),
-        rotate(inverse.orientation, z),
-      ];
-      const box = { center: transformPoint(inverse, inWorld(hand, center)), axes, halfSize };
-      return meetsSurface(box, this.surfaces[obstacle.body]());
-    });
+      for (let k = 0; k < 3; k++) {
+        box.halfSize[k] = boxes[at + 3 + k] + room[k];
+        const gap = Math.abs(inHand[k] - boxes[at + k]) - box.halfSize[k];
+        if (gap > 0) squared += gap * gap;
+      }
+      if (squared > obstacle.radius * obstacle.radius) continue;
+      if (!isTransformed) this.transformHandTo(obstacle);
+      isTransformed = true;
+      const { base } = this.scratch;
+      for (let k = 0; k < 3; k++)
+        box.center[k] =
+          base[k] +
+          boxes[at] * box.axes[k] +
+          boxes[at + 1] * box.axes[3 + k] +
+          boxes[at + 2] * box.axes[6 + k];
+      if (meetsSurface(box, this.surfaces[obstacle.body]())) return true;
+    }
+    return false;
   }
-}
 
-const inWorld = ({ position, axes: [x, y, z] }: HandFrame, point: Vector): Vector =>
-  add(add(position, scale(x, point[0])), add(scale(y, point[1]), scale(z, point[2])));
+  /** Sets the hand's base, and the axes of its boxes, in an obstacle's frame. */
+  private transformHandTo({ position, axes }: Obstacle): void {
+    const { hand, box } = this;
+    const { offset, base } = this.scratch;
+    for (let k = 0; k < 3; k++) offset[k] = hand.position[k] - position[k];
+    for (let k = 0; k < 3; k++) {
+      base[k] = dotAt(axes, 3 * k, offset, 0);
+      for (let i = 0; i < 3; i++) box.axes[3 * i + k] = dotAt(axes, 3 * k, hand.axes, 3 * i);
+    }
+  }
 
-function meetsPlane(
-  plane: Obstacle,
-  normal: Vector,
-  hand: HandFrame,
-  boxes: readonly HandBox[],
-  margin: Margin,
-): boolean {
-  const inHand = transform(hand.axes, normal);
-  const slopes: Vector = [Math.abs(inHand[0]), Math.abs(inHand[1]), Math.abs(inHand[2])];
-  const share = 1 - (1 - ALONG_APPROACH) * slopes[2];
-  const room = margin.least + share * margin.deviations * deviationOf(plane, normal);
-  const height = dot(normal, subtract(hand.position, plane.center));
-  return boxes.some(({ center, halfSize }) => height + dot(inHand, center) - dot(slopes, halfSize) < room);
+  private meetsPlane(plane: Obstacle, boxes: HandBoxes, { least, deviations }: Margin): boolean {
+    this.transformHandTo(plane);
+    // Of each of the hand's axes, the part along the plane's normal.
+    const { axes } = this.box;
+    const share = 1 - (1 - ALONG_APPROACH) * Math.abs(axes[8]);
+    const room = least + share * deviations * deviationOf(plane, plane.axes, 6);
+    for (let at = 0; at < boxes.length; at += 6) {
+      let height = this.scratch.base[2];
+      for (let k = 0; k < 3; k++)
+        height += axes[3 * k + 2] * boxes[at + k] - Math.abs(axes[3 * k + 2]) * boxes[at + 3 + k];
+      if (height < room) return true;
+    }
+    return false;
+  }
 }

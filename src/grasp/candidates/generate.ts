@@ -4,7 +4,8 @@ import { type Field, listNames } from '../../../scene/field.ts';
 import type { GraspModel, Setup } from '../model.ts';
 import type { Grasp } from '../poses.ts';
 import { antipodalGrasps } from './antipodal.ts';
-import { Clutter, HandVolumes } from './clearance.ts';
+import { Clutter } from './clearance.ts';
+import { HandVolumes } from './hand-volumes.ts';
 import { suctionGrasps } from './suction.ts';
 import { surfacesOf } from './surface.ts';
 

@@ -5,7 +5,8 @@ import { rotate } from '../../../engine/math/rotation.ts';
 import { type SurfacePoint, surfaceSampler } from '../../../spherepack/geometry/samples.ts';
 import type { GraspModel, Setup } from '../model.ts';
 import type { Grasp } from '../poses.ts';
-import { BEST_GRADE, type Clutter, type HandVolumes } from './clearance.ts';
+import { BEST_GRADE, type Clutter } from './clearance.ts';
+import type { HandVolumes } from './hand-volumes.ts';
 import { rayCaster, type Surfaces } from './surface.ts';
 
 /** What the searches on all the objects of a task share. */

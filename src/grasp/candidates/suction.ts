@@ -25,10 +25,11 @@ export function suctionGrasps(count: number, cup: Cup, scene: Scene, object: num
         const arm = add(scale(axes[0], x * radius), scale(axes[1], y * radius));
         return exitsOf(add(add(point, arm), scale(normal, -cup.travel)), normal, 2 * cup.travel).length > 0;
       });
+    clutter.placeHand(touching);
     const deviation = Math.max(...axes.slice(0, 2).map((axis) => clutter.deviation(object, axis)));
     const narrowest = MARGINS.findIndex((margin, grade) => {
-      const hasRoom = clutter.clearsOthers(touching, boxes, margin, object);
-      const isOpen = grade > 0 || clutter.clearsObject(touching, boxes, NO_MARGIN, object, 0);
+      const hasRoom = clutter.clearsOthers(boxes, margin, object);
+      const isOpen = grade > 0 || clutter.clearsObject(boxes, NO_MARGIN, object, 0);
       return !(hasRoom && isOpen && sealsAt(cup.radius + margin.deviations * deviation));
     });
     if (narrowest === 0) return undefined;

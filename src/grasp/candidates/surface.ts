@@ -1,15 +1,6 @@
 /** The surfaces of a task's bodies at their nominal sizes, as triangles in their own frames. */
 
-import {
-  add,
-  cross,
-  dot,
-  normalize,
-  scale,
-  subtract,
-  times,
-  type Vector,
-} from '../../../engine/math/vector.ts';
+import { add, normalize, scale, times, type Vector } from '../../../engine/math/vector.ts';
 import type { Shape } from '../../../spherepack/collision/build.ts';
 import { boxMesh, prismMesh, sphereSheet } from '../../../spherepack/geometry/primitives.ts';
 import type { SurfacePoint } from '../../../spherepack/geometry/samples.ts';
@@ -58,23 +49,42 @@ export interface RayExit extends SurfacePoint {
   readonly distance: number;
 }
 
+/** How far along a ray it leaves through the triangle whose corners start at `at`, or NaN (Möller and Trumbore 1997). */
+function exitDistance(corners: Float64Array, at: number, ray: Float64Array): number {
+  const ax = corners[at + 3] - corners[at];
+  const ay = corners[at + 4] - corners[at + 1];
+  const az = corners[at + 5] - corners[at + 2];
+  const bx = corners[at + 6] - corners[at];
+  const by = corners[at + 7] - corners[at + 1];
+  const bz = corners[at + 8] - corners[at + 2];
+  const px = ray[4] * bz - ray[5] * by;
+  const py = ray[5] * bx - ray[3] * bz;
+  const pz = ray[3] * by - ray[4] * bx;
+  const determinant = ax * px + ay * py + az * pz;
+  if (!(determinant < 0)) return Number.NaN;
+  const x = ray[0] - corners[at];
+  const y = ray[1] - corners[at + 1];
+  const z = ray[2] - corners[at + 2];
+  const qx = y * az - z * ay;
+  const qy = z * ax - x * az;
+  const qz = x * ay - y * ax;
+  const u = (x * px + y * py + z * pz) / determinant;
+  const v = (ray[3] * qx + ray[4] * qy + ray[5] * qz) / determinant;
+  return u >= 0 && v >= 0 && u + v <= 1 ? (bx * qx + by * qy + bz * qz) / determinant : Number.NaN;
+}
+
 /** Finds each place where a ray leaves the solid within `range`, the nearest first. */
 export function rayCaster(tree: TriangleTree): (from: Vector, direction: Vector, range: number) => RayExit[] {
-  const margin = resolutionOf(tree.mesh);
+  const [margin, ray] = [resolutionOf(tree.mesh), new Float64Array(6)];
   return (from, direction, range) => {
+    ray.set(from);
+    ray.set(direction, 3);
     const exits: RayExit[] = [];
     for (const triangle of tree.trianglesAlong(from, direction, margin)) {
-      const corners = cornersOf(tree.mesh, triangle);
-      const normal = normalize(areaNormal(corners));
-      const facing = dot(normal, direction);
-      const distance = (dot(normal, corners[0]) - dot(normal, from)) / facing;
-      if (!(facing > 0 && distance > 0 && distance <= range)) continue;
-      const point = add(from, scale(direction, distance));
-      const isInside = corners.every(
-        (corner, i) =>
-          dot(cross(subtract(corners[(i + 1) % 3], corner), subtract(point, corner)), normal) >= 0,
-      );
-      if (isInside) exits.push({ point, normal, distance });
+      const distance = exitDistance(tree.corners, 9 * triangle, ray);
+      if (!(distance > 0 && distance <= range)) continue;
+      const normal = normalize(areaNormal(cornersOf(tree.mesh, triangle)));
+      exits.push({ point: add(from, scale(direction, distance)), normal, distance });
     }
     return exits.sort((a, b) => a.distance - b.distance);
   };
