@@ -14,6 +14,7 @@ import {
   type Vector,
   ZERO,
 } from '../../engine/math/vector.ts';
+import { UNSPECIFIED } from '../../engine/physics/contact-law.ts';
 import { wrist } from '../../engine/physics/grasp/arm.ts';
 import { timers } from '../../engine/physics/grasp/classifier.ts';
 import { carried } from '../../engine/physics/grasp/contact-graph.ts';
@@ -99,6 +100,7 @@ export function graspExtension(setup: Setup): Extension {
     records: [
       [hand, 1],
       [settling, 1],
+      [resting, bodies.length],
       [carried, bodies.length],
       [touchForces, pairs.length],
     ],
@@ -107,7 +109,6 @@ export function graspExtension(setup: Setup): Extension {
       [wrist, 1],
       [cup, 1],
       [fingerDrives, actuators],
-      [resting, bodies.length],
     ],
     arrays: [stage, segment, sensors, timers, fastForward].map((array): SizedArray => [array, 1]),
   };
@@ -173,8 +174,9 @@ export function attemptContents(
     encodeRows(fingerDrives, drivesOf(gripper, attempt)),
     encodeRows(
       resting,
-      world.bodies.map((_, body) => ({
-        phase: RESTING_PHASES[seenAtRest[body] ? 'landing' : 'done'],
+      world.bodies.map(({ rollingResistance }, body) => ({
+        phase: RESTING_PHASES[seenAtRest[body] ? (attempt.hasHolds ? 'holding' : 'landing') : 'done'],
+        resistance: rollingResistance ?? UNSPECIFIED,
         spin: 0,
       })),
     ),

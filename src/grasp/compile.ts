@@ -230,7 +230,7 @@ function pileDefaults(objects: readonly NamedObject[], shapes: readonly LoadedSh
       ({ centerOfMass }, { material }) => centerOfMass ?? material,
     ),
     assumed(
-      'Friction is left unstated, which is 0.5 against a body that states none either,',
+      'Friction is that of the other body, or else 0.5,',
       ({ friction }, { material }) => friction ?? material?.surface.friction,
     ),
   ];

@@ -63,6 +63,8 @@ export interface Attempt {
   readonly force: number;
   /** By body of the object and its surroundings: whether it is to be kept at rest until something moves it. */
   readonly seenAtRest: readonly boolean[];
+  /** Whether those bodies already have the rolling resistance that keeps them so. If not, the rollout searches for it. */
+  readonly hasHolds?: boolean;
   /** Whether the path after closing is sure to be free of the surroundings. Only then may it stop early. */
   readonly isPathClear: boolean;
 }

@@ -3,7 +3,7 @@
 import { interpolatePoses, type Pose, transformPoint } from '../../engine/math/pose.ts';
 import { compose, invert, rotate, rotationBetween } from '../../engine/math/rotation.ts';
 import { distance, dot, norm, scale, type Vector } from '../../engine/math/vector.ts';
-import type { WorldBody } from '../../engine/world.ts';
+import type { BodyTopology, WorldBody } from '../../engine/world.ts';
 import type { Shape } from '../../spherepack/collision/build.ts';
 import { extentAlong } from './extent.ts';
 import type { Setup } from './model.ts';
@@ -19,7 +19,7 @@ export interface Disturbance {
   readonly distance: number;
 }
 
-/** In metres: a body has moved if its centre of mass has gone farther, or its turn has taken its outermost point so far. */
+/** In metres: a body has moved if it has travelled farther. */
 const MOVED = 0.003;
 
 /** A body topples by tilting further than this angle, over an edge that changes its height by this fraction. */
@@ -29,6 +29,13 @@ const STAGES = 9;
 
 export const shiftOf = (from: WorldBody, to: Pose): number =>
   distance(transformPoint(from, from.centerOfMass), transformPoint(to, from.centerOfMass));
+
+/** The longer of the way that its centre of mass has gone, and the arc through which its turn takes its outermost point. */
+export const travelOf = (from: WorldBody, to: Pose, { collider }: BodyTopology): number =>
+  Math.max(
+    shiftOf(from, to),
+    norm(rotationBetween(from.orientation, to.orientation)) * collider.radius * Math.max(...from.stretch),
+  );
 
 /** In radians: how far from `up` the direction that was up has turned. */
 export function tiltOf(from: Pose, to: Pose, up: Vector): number {
@@ -56,16 +63,13 @@ export function disturbancesOf(
 ): Disturbance[] {
   return loose.flatMap((body): Disturbance[] => {
     if (body === object) return [];
-    const [from, to, { name, collider }] = [start[body], endOf(body), bodies[body]];
-    const shift = shiftOf(from, to);
-    const arc =
-      norm(rotationBetween(from.orientation, to.orientation)) * collider.radius * Math.max(...from.stretch);
-    if (Math.max(shift, arc) <= MOVED) return [];
+    const [from, to] = [start[body], endOf(body)];
+    if (travelOf(from, to, bodies[body]) <= MOVED) return [];
     const effect = to.isCarried
       ? 'carried'
       : hasToppled(shapes[body].shape, from, to, protocol.up)
         ? 'toppled'
         : 'moved';
-    return [{ body: name, effect, distance: shift }];
+    return [{ body: bodies[body].name, effect, distance: shiftOf(from, to) }];
   });
 }

@@ -5,7 +5,8 @@
  *    squares projection weighted by mass, so each body is given the inverse of its variance as its mass.
  * 2. Where that jams, the bodies are shrunk about their centres and grown back (Lubachevsky and Stillinger 1990).
  * 3. They sink under gravity and heavy damping until they rest. One that tilts further than the error of its pose explains
- *    is rolling away from where it was seen, so the sinking starts again with that body held as resting.ts holds it.
+ *    is rolling away from where it was seen, so the sinking starts again with that body held by rolling resistance.
+ * 4. Each hold is cut to the least that will do, by the search of engine/physics/grasp/resting.ts.
  *
  * A pile depends on its draw alone. It is made once, and every grasp of that sample starts from it.
  */
@@ -13,26 +14,41 @@
 import { transformPoint } from '../../engine/math/pose.ts';
 import { rotate } from '../../engine/math/rotation.ts';
 import { scale, scaleMatrix, subtract } from '../../engine/math/vector.ts';
-import { RESTING_RESISTANCE } from '../../engine/physics/grasp/resting.ts';
+import { UNSPECIFIED } from '../../engine/physics/contact-law.ts';
+import { RESTING_RESISTANCE, resting } from '../../engine/physics/grasp/resting.ts';
 import { MAX_OVERLAP, settling } from '../../engine/physics/grasp/settling.ts';
 import type { Simulator } from '../../engine/simulation/simulator.ts';
 import { bodyStateAt } from '../../engine/state.ts';
 import { type Pose, STATE_SIZE, type WorldBody } from '../../engine/world.ts';
 import { attemptContents } from './codec.ts';
 import type { Attempt, GraspModel, Setup } from './model.ts';
-import { shiftOf, tiltOf } from './neighbours.ts';
+import { shiftOf, tiltOf, travelOf } from './neighbours.ts';
 import { spreadOf } from './scatter.ts';
 
-/** The most steps that a run takes, and for how many its bodies must be at rest to end it sooner. */
-const RUNS = { parting: { steps: 24, stillSteps: 2 }, sinking: { steps: 64, stillSteps: 8 } };
-/** A pile that is still moving after so many runs of sinking is left as it is. */
-const MAX_SINKINGS = 8;
+/** The most seconds that a run takes, and for how many steps its bodies must be at rest to end it sooner. */
+const RUNS = {
+  parting: { seconds: 0.1, stillSteps: 2 },
+  sinking: { seconds: 0.25, stillSteps: 8 },
+  searching: { seconds: 0.25, stillSteps: 24 },
+};
+
+/** Whatever the timestep. */
+const MIN_STEPS = 25;
+
+/** After so many runs of sinking, what still moves is held. After twice as many more, the pile is left as it is. */
+const PATIENCE = 4;
+
+/** In metres. Each run starts without the forces of the last, as an attempt does, so a pile rests once a run moves it less. */
+const UNMOVED = 1e-4;
 
 /** The sizes through which bodies grow back. */
 const GROWTH = [0.5, 0.65, 0.8, 0.9, 0.95, 1];
 
 /** The solver converges slowly on masses that differ by more. */
 const MAX_MASS_RATIO = 30;
+
+/** In parting, inertias count so many times over. A body that is turned out of an overlap stays propped at that angle. */
+const ROTARY_WEIGHT = 30;
 
 /** Per second. A body then falls at no more than half a metre a second, and rocking dies out within a swing. */
 const DAMPING = 20;
@@ -47,7 +63,7 @@ const MAX_KEPT = 16_384;
 
 export interface Pile {
   /** Of the objects and their surroundings. */
-  readonly poses: readonly Pose[];
+  readonly poses: readonly (Pose & Pick<WorldBody, 'rollingResistance'>)[];
   /** `restless` if it was still moving when its time was up, and `inconsistent` if its bodies could not be parted. */
   readonly state: 'resting' | 'restless' | 'inconsistent';
 }
@@ -64,15 +80,17 @@ type Bodies = readonly WorldBody[];
 
 interface Run {
   readonly bodies: Bodies;
-  readonly steps: number;
+  readonly seconds: number;
   readonly stillSteps: number;
+  /** By body: whether to search for the least rolling resistance that holds it. */
+  readonly searched?: readonly boolean[];
 }
 
 /** Asks for runs one by one, so that those of many piles can be simulated together. */
 type Procedure<Result> = Generator<Run, Result, Pile>;
 
-const placed = (bodies: Bodies, poses: readonly Pose[]): Bodies =>
-  bodies.map((body, i) => ({ ...body, position: poses[i].position, orientation: poses[i].orientation }));
+const placed = (bodies: Bodies, poses: Pile['poses']): Bodies =>
+  bodies.map((body, i) => ({ ...body, ...poses[i] }));
 
 /** Scaled about its centre of mass. */
 function resized(body: WorldBody, factor: number): WorldBody {
@@ -102,7 +120,7 @@ export class Piles {
         ...world.bodies.slice(firstOfHand),
       ];
       const shift = shiftOf(world.bodies[object], poses[object]);
-      return { ...attempt, world: { ...world, bodies }, pile: { state, shift } };
+      return { ...attempt, world: { ...world, bodies }, hasHolds: true, pile: { state, shift } };
     });
   }
 
@@ -134,7 +152,7 @@ export class Piles {
       .slice(0, this.setup.firstOfHand)
       .map((body) => ({ ...body, keyframes: body.keyframes.map(() => body.keyframes[0]) }));
     const parted = yield* this.part(drawn);
-    if (parted.state === 'inconsistent') return { ...parted, poses: drawn };
+    if (parted.state === 'inconsistent') return parted;
     return yield* this.sink(placed(drawn, parted.poses), seenAtRest);
   }
 
@@ -144,7 +162,7 @@ export class Piles {
     const greatest = Math.max(...loose.map((body) => variances[body]));
     const weightless = this.changeLoose(drawn, (body, i) => {
       const mass = greatest > 0 ? Math.min(MAX_MASS_RATIO, greatest / variances[i]) : 1;
-      const inertia = scaleMatrix(body.inertia, mass / body.mass);
+      const inertia = scaleMatrix(body.inertia, (ROTARY_WEIGHT * mass) / body.mass);
       return { ...body, mass, inertia, force: scale(protocol.gravity, -mass) };
     });
     let pile = yield { ...RUNS.parting, bodies: weightless };
@@ -165,22 +183,42 @@ export class Piles {
       EXPLAINED_TILT.least +
       (EXPLAINED_TILT.spreads * spreadOf(scatter[body])) / topology[body].collider.radius;
     const held = new Set<number>();
-    const damped = (body: WorldBody, i: number): WorldBody => {
-      // A pair has the geometric mean of its bodies' resistances, so a held body's neighbours state none.
-      const own = held.has(i) ? RESTING_RESISTANCE.greatest : held.size > 0 ? undefined : ROLLING_RESISTANCE;
-      const rollingResistance = seenAtRest[i] ? own : body.rollingResistance;
-      return { ...body, rollingResistance, restitution: 0, linearDamping: DAMPING, angularDamping: DAMPING };
-    };
-
-    let [bodies, runs] = [parted, 0];
-    for (;;) {
-      const pile = yield { ...RUNS.sinking, bodies: this.changeLoose(bodies, damped) };
-      const rolling = loose.filter(
-        (i) => seenAtRest[i] && !held.has(i) && tiltOf(parted[i], pile.poses[i], protocol.up) > explained(i),
+    // A pair has the geometric mean of its bodies' resistances, so where some are held the others state none.
+    const resistanceOf = (i: number) =>
+      held.has(i) ? RESTING_RESISTANCE.greatest : held.size > 0 ? undefined : ROLLING_RESISTANCE;
+    const withHolds = (bodies: Bodies): Bodies =>
+      this.changeLoose(bodies, (body, i) =>
+        seenAtRest[i] ? { ...body, rollingResistance: resistanceOf(i) } : body,
       );
-      for (const body of rolling) held.add(body);
-      [bodies, runs] = rolling.length > 0 ? [parted, 0] : [placed(bodies, pile.poses), runs + 1];
-      if (rolling.length === 0 && (pile.state === 'resting' || runs === MAX_SINKINGS)) return pile;
+    const damped = this.changeLoose(parted, (body) => ({
+      ...body,
+      restitution: 0,
+      linearDamping: DAMPING,
+      angularDamping: DAMPING,
+    }));
+
+    let [bodies, runs, isSearched] = [withHolds(damped), 0, false];
+    for (;;) {
+      const pile = yield { ...RUNS.sinking, bodies };
+      const moving = loose.filter((i) => travelOf(bodies[i], pile.poses[i], topology[i]) > UNMOVED);
+      const mayHold = (i: number): boolean => seenAtRest[i] && !held.has(i) && !isSearched;
+      const rolling = loose.filter(
+        (i) => mayHold(i) && tiltOf(parted[i], pile.poses[i], protocol.up) > explained(i),
+      );
+      [bodies, runs] = [placed(bodies, pile.poses), runs + 1];
+      if (rolling.length > 0) {
+        for (const body of rolling) held.add(body);
+        [bodies, runs] = [withHolds(damped), 0];
+      } else if (pile.state === 'resting' && moving.length === 0) {
+        if (isSearched || held.size === 0) return pile;
+        const searched = bodies.map((_, i) => held.has(i));
+        [bodies, isSearched] = [placed(bodies, (yield { ...RUNS.searching, bodies, searched }).poses), true];
+      } else if (runs >= 3 * PATIENCE)
+        return pile.state === 'resting' ? { ...pile, state: 'restless' } : pile;
+      else if (runs === PATIENCE && !isSearched) {
+        for (const body of moving.filter(mayHold)) held.add(body);
+        bodies = withHolds(bodies);
+      }
     }
   }
 
@@ -197,8 +235,8 @@ export class Piles {
     for (;;) {
       const waiting = states.flatMap((state, i) => (state.done ? [] : { run: state.value, i }));
       if (waiting.length === 0) return states.flatMap((state) => (state.done ? state.value : []));
-      const steps = Math.min(...waiting.map(({ run }) => run.steps));
-      const batch = waiting.filter(({ run }) => run.steps === steps);
+      const seconds = Math.min(...waiting.map(({ run }) => run.seconds));
+      const batch = waiting.filter(({ run }) => run.seconds === seconds);
       const piles = await this.simulate(
         batch.map(({ run }) => run),
         signal,
@@ -210,23 +248,29 @@ export class Piles {
   /** The runs must be equally long. Each starts from rest. */
   private async simulate(runs: readonly Run[], signal: AbortSignal | undefined): Promise<Pile[]> {
     const { simulator, setup, model } = this;
-    const waiting = { ...model.waiting(), seenAtRest: [] };
+    const waiting = model.waiting();
     const ofHand = waiting.world.bodies.slice(setup.firstOfHand);
     const origin = model.nominal[0].position;
-    const worlds = runs.map(({ bodies, stillSteps }) => {
+    const worlds = runs.map(({ bodies, stillSteps, searched = [] }) => {
       const world = { ...waiting.world, bodies: [...bodies, ...ofHand] };
-      return { world, origin, contents: attemptContents(setup, { ...waiting, world }, origin, stillSteps) };
+      return {
+        world,
+        origin,
+        contents: attemptContents(setup, { ...waiting, world, seenAtRest: searched }, origin, stillSteps),
+      };
     });
     const { timestep } = setup.protocol;
-    const schedule = { duration: runs[0].steps * timestep, timestep, sleep: false };
+    const steps = Math.max(Math.round(runs[0].seconds / timestep), MIN_STEPS);
+    const schedule = { duration: steps * timestep, timestep, sleep: false };
     return (await simulator.simulate(worlds, schedule, signal)).map(({ outputs }, i): Pile => {
-      const [states, { bodies }] = [outputs.states(), runs[i]];
-      if (!states.every(Number.isFinite)) return { poses: bodies, state: 'inconsistent' };
-      const poses = bodies.map((_, body) => {
-        const { position, orientation } = bodyStateAt(states, body * STATE_SIZE);
-        return { position, orientation };
+      const [states, { bodies, searched = [] }] = [outputs.states(), runs[i]];
+      const isValid = states.every(Number.isFinite);
+      const poses = bodies.map((start, body) => {
+        const { position, orientation } = isValid ? bodyStateAt(states, body * STATE_SIZE) : start;
+        const found = searched[body] ? outputs.record(resting, body).resistance : start.rollingResistance;
+        return { position, orientation, rollingResistance: found === UNSPECIFIED ? undefined : found };
       });
-      const isApart = outputs.record(settling).overlap <= MAX_OVERLAP;
+      const isApart = isValid && outputs.record(settling).overlap <= MAX_OVERLAP;
       return { poses, state: outputs.halt === 'asleep' ? 'resting' : isApart ? 'restless' : 'inconsistent' };
     });
   }

@@ -26,8 +26,8 @@ export const RESTING_PHASES = {
   released: 5,
 } as const;
 
-/** By body: one of the phases, and its last angular speed. */
-export const resting = worldArray('resting', { phase: float, spin: float });
+/** By body: one of the phases, its last angular speed, and the resistance that the search has come to. */
+export const resting = worldArray('resting', { phase: float, spin: float, resistance: float });
 
 /** In rad/s: a body that turns slower is still. */
 const STILL = 1e-3;
@@ -77,10 +77,13 @@ export function holdAtRest(time: Float, isTouched: Bool): void {
       const lowered = resistance.gt(least).select(resistance.mul(0.5), UNSPECIFIED);
       const raised = isStill.or(spin.lt(before)).select(resistance, resistance.mul(2).clamp(least, greatest));
       const searched = next.eq(lowering).select(lowered, next.eq(raising).select(raised, resistance));
-      properties.set(body, {
-        rollingResistance: isOver.and(next.eq(raising).not()).select(UNSPECIFIED, searched),
+      const found = isOver.and(next.eq(raising).not()).select(UNSPECIFIED, searched);
+      properties.set(body, { rollingResistance: found });
+      resting.set(body, {
+        phase: isOver.select(next.eq(raising).select(holding, done), next),
+        spin,
+        resistance: found,
       });
-      resting.set(body, { phase: isOver.select(next.eq(raising).select(holding, done), next), spin });
     });
   });
 }

@@ -29,11 +29,7 @@ function resultOf(...grasps) {
     return own;
   });
   const faults = { total: grasps.flat().length, failed: 0, warnings: () => [] };
-  const fields = resultFieldsOf(
-    { stated: grasps.map(() => ORIGIN) },
-    rankingOf(statistics, []),
-    faults,
-  );
+  const fields = resultFieldsOf({ stated: grasps.map(() => ORIGIN) }, rankingOf(statistics, []), faults);
   return { ...fields, backend: 'cpu', defaults: [], seconds: { prepare: 0, simulate: 1 } };
 }
 
