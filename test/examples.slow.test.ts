@@ -7,7 +7,7 @@ import { grasp, run } from '../src/index.ts';
 import { available } from './support/shared.ts';
 
 const folder = fileURLToPath(new URL('../examples/', import.meta.url));
-const scenes = readdirSync(folder).filter((name) => name.endsWith('.yaml') && !name.includes('grasp'));
+const scenes = readdirSync(folder).filter((name) => name.endsWith('.yaml') && !/grasp|picking/.test(name));
 const execute = promisify(execFile);
 const FROM_SOURCE = ['--import', 'tsx'];
 
@@ -25,6 +25,18 @@ test('the three-fingered hand holds its ball better with its fingers spread', as
   });
   expect(failed).toBe(0);
   expect(grasps[1].probability).toBeGreaterThan(grasps[0].probability);
+});
+
+test('in the tote, the best grasps disturb nothing, and the carton takes its load along', async () => {
+  const { grasps, best, objects, failed } = await grasp(`${folder}bin-picking.yaml`, {
+    best: 3,
+    samples: 8,
+    threads: 1,
+  });
+  expect(failed).toBe(0);
+  for (const index of best) expect(grasps[index]).toMatchObject({ probability: 1, disturbed: 0 });
+  expect(objects.filter(({ candidates }) => candidates === 0).map(({ name }) => name)).toEqual(['lid']);
+  expect(grasps[objects[0].best].neighbours[0]).toMatchObject({ body: 'eraser', carried: 1 });
 });
 
 test('the planner improves a grasp of the mug', async () => {

@@ -22,7 +22,7 @@ const examples = readdirSync(inRepository('examples'), { recursive: true }).filt
 
 test.each(examples)('examples/%s fits its own schema, and not the other', (name) => {
   const data = parse(read(`examples/${name}`));
-  const [own, other] = 'object' in data ? [tasks, scenes] : [scenes, tasks];
+  const [own, other] = 'object' in data || 'objects' in data ? [tasks, scenes] : [scenes, tasks];
   expect(own.safeParse(data).error).toBeUndefined();
   expect(other.safeParse(data).success).toBe(false);
 });

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { describeGrasps, describeReplay } from '../../../cli/describe-grasps.ts';
-import { rotate } from '../../../engine/math/rotation.ts';
+import { invertPose, transformPoint } from '../../../engine/math/pose.ts';
 import { distance } from '../../../engine/math/vector.ts';
 import { sobolDraws } from '../../../sampling/draws.ts';
 import { grasp, InputError, merge, prepareGrasp } from '../../../src/index.ts';
@@ -22,7 +22,6 @@ const thing = (name, size, position, more = {}) => ({
 });
 const pileOf = (objects, more = {}) => ({ tote: TOTE, objects, grasps: [fromAbove(0, 0, 0.5)], ...more });
 const startOf = async (task) => (await replayOf(task)).trajectory[0].bodies;
-const tiltOf = ({ orientation }) => Math.acos(Math.min(1, rotate(orientation, [0, 0, 1])[2]));
 
 describe('a pile settles', () => {
   const cube = (name, position, more = {}) => thing(name, [0.04], position, more);
@@ -71,14 +70,15 @@ describe('a pile settles', () => {
       },
       ...{ position: [0, 0.1, 0.02], orientation: turn(Math.PI / 2, 0, 0) },
     };
-    // It would touch the cube's top edge at a lean of 0.3.
+    // It is 1.3 mm short of the cube's top edge.
     const board = thing('board', [0.004, 0.04, 0.1], [-0.02096, 0, 0.04872], {
       orientation: turn(0, 0.27, 0),
       mass: 0.01,
     });
     const { trajectory, neighbours } = await replayOf(pileOf([cube('prop', [0, 0, 0.02]), board, roller]));
     const [start, end] = [trajectory[0].bodies, trajectory.at(-1).bodies];
-    expectWithin(tiltOf(start.board), 0.3, 0.015);
+    const edge = transformPoint(invertPose(start.board), transformPoint(start.prop, [-0.02, 0, 0.02]));
+    expectWithin(edge[0], 0.002, 5e-5);
     expect(distance(end.roller.position, roller.position)).toBeLessThan(5e-4);
     expect(neighbours).toEqual([]);
   });
