@@ -4,6 +4,6 @@ import { chmodSync, rmSync } from 'node:fs';
 
 rmSync('dist', { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
-await (await import('./command.mjs')).bundleCommand();
+await (await import('./bundle.mjs')).bundleForNode();
 chmodSync('dist/cli/main.js', 0o755);
 await (await import('./viewer.mjs')).buildViewer();

@@ -4,6 +4,7 @@ import { availableParallelism } from 'node:os';
 import type { Worker } from 'node:worker_threads';
 import { groupsOf } from '../engine/groups.ts';
 import { startModule } from '../engine/io/module-worker.node.ts';
+import { unboxed } from '../engine/io/unbox.ts';
 import type { Job } from './task.ts';
 
 /** The triangles, summed over jobs, that repay starting a worker and warming up its compiler. */
@@ -11,7 +12,7 @@ const SIZE_PER_WORKER = 16_000;
 /** Each takes about 60 MB. */
 const MAX_WORKERS = 8;
 /** How long a worker waits for more, such as the parts of the meshes that it has repaired. */
-const IDLE_MILLISECONDS = 500;
+const IDLE_MILLISECONDS = 2000;
 
 interface Request {
   readonly job: Job;
@@ -55,7 +56,8 @@ async function workThroughGroups(): Promise<void> {
         job.signal?.throwIfAborted();
         worker ??= takeWorker();
         worker.postMessage({ name: job.task.name, input: job.input });
-        settle((await once(worker, 'message', { signal: job.signal }))[0]);
+        const [reply] = await once(worker, 'message', { signal: job.signal });
+        settle(unboxed(reply));
       } catch {
         worker?.terminate();
         worker = undefined;

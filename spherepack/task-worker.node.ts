@@ -1,5 +1,6 @@
 /** The script of a worker in task-pool.node.ts. It answers each request with its output, or with nothing if it failed. */
 import { parentPort } from 'node:worker_threads';
+import { unboxed } from '../engine/io/unbox.ts';
 import { PART_TASKS } from './collision/mesh-parts.ts';
 import { REPAIR_FILE, REPAIR_MESH } from './load.ts';
 import { PACKING } from './packer/apollonian.ts';
@@ -15,7 +16,7 @@ const TASKS: readonly Task<unknown, unknown>[] = [
 ];
 
 parentPort?.on('message', async ({ name, input }: { name: string; input: unknown }) => {
-  const run = async (task: Task<unknown, unknown>) => ({ output: await task.run(input) });
+  const run = async (task: Task<unknown, unknown>) => ({ output: await task.run(unboxed(input)) });
   const task = TASKS.find((known) => known.name === name);
   parentPort?.postMessage(task && (await run(task).catch(() => undefined)));
 });

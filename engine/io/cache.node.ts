@@ -20,6 +20,7 @@ import { InputError } from '../errors.ts';
 import { attempt } from './attempt.ts';
 import type { CacheKey } from './cache-key.ts';
 import { codeVersion } from './code-version.node.ts';
+import { unboxed } from './unbox.ts';
 
 const DEFAULT_MEGABYTES = 1000;
 const CHECKSUM_BYTES = 32;
@@ -99,7 +100,7 @@ function readValue(folder: string, name: string): unknown {
   markUsed(join(folder, name));
   const deserializer = new Deserializer(body);
   deserializer.readHeader();
-  return deserializer.readValue();
+  return unboxed(deserializer.readValue());
 }
 
 /** Writes beside the entry and renames, so that no reader sees a part of it. */

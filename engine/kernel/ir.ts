@@ -168,18 +168,19 @@ export function operandsOf(statement: Statement): readonly Value[] {
 }
 
 /** Every statement in a block, nested ones included. */
-export function* statementsIn(block: Block): Generator<Statement> {
+export function statementsIn(block: Block, found: Statement[] = []): Statement[] {
   for (const statement of block) {
-    yield statement;
-    if (statement.kind === 'branch') yield* statementsIn([...statement.taken, ...statement.otherwise]);
-    if (statement.kind === 'loop') yield* statementsIn([...statement.head, ...statement.body]);
+    found.push(statement);
+    if (statement.kind === 'branch') statementsIn(statement.otherwise, statementsIn(statement.taken, found));
+    if (statement.kind === 'loop') statementsIn(statement.body, statementsIn(statement.head, found));
   }
+  return found;
 }
 
 /** The given procedures and all that they call, callees first. */
 export function withCallees(procedures: readonly Procedure[]): Procedure[] {
   const calledBy = ({ body }: Procedure): Procedure[] =>
-    [...statementsIn(body)].flatMap((statement) => (statement.kind === 'call' ? [statement.callee] : []));
+    statementsIn(body).flatMap((statement) => (statement.kind === 'call' ? [statement.callee] : []));
   return [
     ...new Set(procedures.flatMap((caller) => [...withCallees([...new Set(calledBy(caller))]), caller])),
   ];

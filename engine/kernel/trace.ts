@@ -25,6 +25,8 @@ interface Recorder {
   block: Statement[];
   /** The values that the current block may use. */
   visible: Set<Value>;
+  /** Those of them that it made itself. */
+  own: Value[];
   nextId: number;
 }
 
@@ -41,6 +43,7 @@ export const newId = (): number => recorder().nextId++;
 export function newValue(type: ScalarType, wide: boolean, consecutive = false): Value {
   const value = { id: newId(), type, wide, consecutive };
   recorder().visible.add(value);
+  recorder().own.push(value);
   return value;
 }
 
@@ -75,11 +78,12 @@ export function compute(
 /** Records what `body` does as a block of its own. */
 export function traceBlock(body: () => void): Block {
   const state = recorder();
-  const { block, visible } = state;
+  const { block, own } = state;
   const inner: Statement[] = [];
-  Object.assign(state, { block: inner, visible: new Set(visible) });
+  Object.assign(state, { block: inner, own: [] });
   body();
-  Object.assign(state, { block, visible });
+  for (const value of state.own) state.visible.delete(value);
+  Object.assign(state, { block, own });
   return inner;
 }
 
@@ -123,11 +127,11 @@ export function traceProcedure(
   const known = state.procedures.get(definition);
   if (known) return known;
 
-  const { mode, block, visible } = state;
+  const { mode, block, visible, own } = state;
   const body: Statement[] = [];
-  Object.assign(state, { mode: definition.mode, block: body, visible: new Set() });
+  Object.assign(state, { mode: definition.mode, block: body, visible: new Set(), own: [] });
   const { parameters, results } = trace();
-  Object.assign(state, { mode, block, visible });
+  Object.assign(state, { mode, block, visible, own });
 
   const name = `${definition.name}_${state.procedures.size}`;
   const procedure = { name, mode: definition.mode, parameters, results, body: prune(body, results) };
@@ -164,6 +168,7 @@ export function traceProgram(
     mode: 'lockstep',
     block: [],
     visible: new Set(),
+    own: [],
     nextId: 0,
   };
   try {
