@@ -16,6 +16,19 @@ interface Platform {
 export const loadPlatform = (): Promise<Platform> =>
   globalThis.process?.versions?.node ? import('./thread.node.ts') : import('./thread.web.ts');
 
+const sharedCopies = new WeakMap<Binding['tables'], Binding['tables']>();
+
+/** A message would copy the tables for each worker, on top of the copy in its WebAssembly memory. Most web pages cannot share. */
+function shared(tables: Binding['tables']): Binding['tables'] {
+  if (typeof SharedArrayBuffer !== 'function') return tables;
+  const known = sharedCopies.get(tables);
+  if (known) return known;
+  const copy = new Uint32Array(new SharedArrayBuffer(tables.byteLength));
+  copy.set(tables);
+  sharedCopies.set(tables, copy);
+  return copy;
+}
+
 /** One worker and the replies that it owes. It keeps the process alive only while it owes any. */
 class Thread {
   readonly pending: { resolve(reply: unknown): void; reject(error: Error): void }[] = [];
@@ -55,7 +68,7 @@ class Thread {
   rebind(binding: Binding): Binding | undefined {
     if (binding === this.binding) return undefined;
     this.binding = binding;
-    return binding;
+    return { ...binding, tables: shared(binding.tables) };
   }
 
   stop(): Promise<void> {

@@ -7,7 +7,7 @@ import { KernelError } from './trace.ts';
 
 export interface Binding {
   /** Word i says where the program's array i starts, in this buffer or a world's memory. Tables follow. */
-  readonly tables: Uint32Array<ArrayBuffer>;
+  readonly tables: Uint32Array;
   /** Words of memory that a world needs. It begins with the outputs, then come the other inputs. */
   readonly worldSize: number;
   readonly outputSize: number;
