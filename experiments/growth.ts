@@ -160,7 +160,7 @@ async function measure(
       const cost = await runProcess(
         await command(size, save),
         conditions,
-        request && JSON.stringify(request(size)),
+        request && { input: JSON.stringify(request(size)) },
       );
       // A refusal would be quick, and `serve` still ends well after one.
       if (request && !JSON.parse(cost.output).result) throw new GaltonError(`serve answered ${cost.output}`);

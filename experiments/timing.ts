@@ -73,18 +73,29 @@ export async function inTemporaryFolder<Result>(work: (folder: string) => Promis
   return work(folder).finally(() => rm(folder, { recursive: true }));
 }
 
-/** Runs a `galton` command as a process with an empty cache. `input` is its standard input. */
+/** For timing what a first run costs in this process. */
+export async function withoutCache<Result>(work: () => Promise<Result>): Promise<Result> {
+  const { GALTON_CACHE_MB: bound = '' } = process.env;
+  process.env.GALTON_CACHE_MB = '0';
+  return work().finally(() => Object.assign(process.env, { GALTON_CACHE_MB: bound }));
+}
+
+/** Runs a `galton` command as a process. `input` is its standard input, and `cache` a folder, by default an empty one. */
 export const runProcess = (
   command: readonly string[],
   { signal }: Conditions,
-  input = '',
+  { input = '', cache }: { input?: string; cache?: string } = {},
 ): Promise<{ seconds: number; megabytes: number; output: string }> =>
-  inTemporaryFolder(async (cache) => {
+  inTemporaryFolder(async (empty) => {
     const started = performance.now();
     const running = promisify(execFile)(
       process.execPath,
       [...process.execArgv, '--import', REPORT_MEMORY, MAIN, ...command],
-      { env: { ...process.env, GALTON_CACHE: cache }, maxBuffer: 2 ** 28, signal },
+      {
+        env: { ...process.env, GALTON_CACHE: cache ?? empty, GALTON_CACHE_MB: '' },
+        maxBuffer: 2 ** 28,
+        signal,
+      },
     );
     // A broken pipe is ignored, since the process's own error says more.
     running.child.stdin?.on('error', () => {}).end(input);

@@ -1,4 +1,4 @@
-/** Benchmarks of grasping: a lift against MuJoCo, finding the best grasp, and the time to a first ranking. */
+/** Benchmarks of grasping: a lift against MuJoCo, and finding the best grasp. */
 
 import { median } from 'simple-statistics';
 import { fromRotationVector } from '../../engine/math/rotation.ts';
@@ -9,10 +9,10 @@ import { loadSolid } from '../../spherepack/load.ts';
 import { centerOf, diagonalOf } from '../../spherepack/mesh.ts';
 import { contactSurface } from '../../spherepack/surface.ts';
 import { compileTask } from '../../src/grasp/compile.ts';
-import { type GraspResult, type GraspTask, type Pose, prepareGrasp } from '../../src/index.ts';
+import { type GraspTask, type Pose, prepareGrasp } from '../../src/index.ts';
 import { ycbObject } from '../data.ts';
 import { atLeast, atMost, type Conditions, type Findings, meanOf } from '../experiment.ts';
-import { fastestOf, runProcess } from '../timing.ts';
+import { fastestOf } from '../timing.ts';
 import { heldShare, mujocoAs, timeLifts } from './lifts.ts';
 import { LIFT_SETTINGS, loadMujoco, MujocoLifter } from './mujoco.ts';
 
@@ -44,14 +44,12 @@ async function canTask(conditions: Conditions) {
   return { task, solid, fromSide };
 }
 
-/** The soup can is grasped from the side and lifted, by Galton and by MuJoCo. */
-export async function liftSpeed(conditions: Conditions): Promise<Partial<Findings>> {
+/** MuJoCo with so many lifts of the can, at its fastest settings that hold it. */
+export async function fastestLifter(samples: number, conditions: Conditions) {
   const mujoco = await loadMujoco();
-  const { quick, seed, signal, samples = quick ? 32 : 128 } = conditions;
-  conditions.announce(LIFT);
   const { task, solid } = await canTask(conditions);
   const { setup, model } = await compileTask(task);
-  const draws = sobolDraws(model.variates, seed);
+  const draws = sobolDraws(model.variates, conditions.seed);
   const attempts = Array.from({ length: Math.max(samples, TRIAL_WORLDS) }, (_, i) =>
     model.attempt(model.draw(draws(i)), task.grasps[0]),
   );
@@ -60,7 +58,14 @@ export async function liftSpeed(conditions: Conditions): Promise<Partial<Finding
     (settings) => new MujocoLifter(mujoco, { setup, mesh, friction: FRICTION, attempts }, settings),
   );
   const peer = await fastestOf(peers, conditions, (lifter) => heldShare(lifter.rollOut(TRIAL_WORLDS)) === 1);
+  return { task, peer };
+}
 
+/** The soup can is grasped from the side and lifted, by Galton and by MuJoCo. */
+export async function liftSpeed(conditions: Conditions): Promise<Partial<Findings>> {
+  const { quick, signal, samples = quick ? 32 : 128 } = conditions;
+  conditions.announce(LIFT);
+  const { task, peer } = await fastestLifter(samples, conditions);
   const galton = await prepareGrasp(task, { backend: 'cpu', threads: 1, signal });
   const { solver, cone, sleep } = peer.settings;
   try {
@@ -164,21 +169,4 @@ export async function ranking(conditions: Conditions): Promise<Partial<Findings>
   } finally {
     await prepared.dispose();
   }
-}
-
-/** From a mesh to its best grasp, as a whole process with an empty cache. */
-export async function firstRankings(
-  objects: readonly string[],
-  conditions: Conditions,
-): Promise<Partial<Findings>> {
-  const rows = [];
-  for (const object of objects) {
-    conditions.announce(`first ranking: ${object}`);
-    const { file, mass } = await ycbObject(conditions, object);
-    const command = ['grasp', file, '--mass', `${mass}`, '--best', '1', '--threads', '2', '--json'];
-    const { seconds, output } = await runProcess(command, conditions);
-    const { grasps, rollouts, seconds: spent }: GraspResult = JSON.parse(output);
-    rows.push({ object, grasps: grasps.length, rollouts, seconds, secondsInRollouts: spent.simulate });
-  }
-  return { tables: { 'first-ranking': rows } };
 }

@@ -12,11 +12,12 @@ import { encounterScene, inUnitSphere } from '../encounter.ts';
 import { atLeast, atMost, type Conditions, type Findings, type Table } from '../experiment.ts';
 import { ALLEGRO, ROBOTIQ } from '../hands/cases.ts';
 import { type Parts, runParts } from '../runner.ts';
-import { secondsOf, timeInTurns } from '../timing.ts';
+import { secondsOf, timeInTurns, withoutCache } from '../timing.ts';
 import { pandaSpeed, pileSpeed } from './grains.ts';
-import { firstRankings, liftSpeed, ranking } from './grasping.ts';
+import { liftSpeed, ranking } from './grasping.ts';
 import { handSpeed } from './hands.ts';
 import { loadMujoco } from './mujoco.ts';
+import { firstRankings, preparation } from './preparation.ts';
 import { againstMujoco, type Benchmark, SAMPLES, warmedUp } from './rollouts.ts';
 import { toteBenchmark } from './tote.ts';
 
@@ -128,7 +129,7 @@ export async function speed(conditions: Conditions): Promise<Findings> {
 
   const findings = await runParts(conditions, {
     compile: async () => ({
-      checks: [atMost('seconds to compile kernels for 32 bodies', await compileSeconds(), 1)],
+      checks: [atMost('seconds to compile kernels for 32 bodies', await withoutCache(compileSeconds), 1)],
     }),
     impulse: async () => againstMujoco(await armadillos(conditions, 'impulse'), conditions),
     implicit: async () => againstMujoco(await armadillos(conditions, 'implicit'), conditions),
@@ -147,6 +148,7 @@ export async function speed(conditions: Conditions): Promise<Findings> {
     allegro: () => handSpeed(ALLEGRO, 3, conditions),
     ranking: long(() => ranking(conditions)),
     'first-ranking': long(() => firstRankings(DROPPED, conditions)),
+    preparation: long(() => preparation(conditions)),
     async threads() {
       const checks = [];
       const benchmarks = [
