@@ -39,6 +39,9 @@ const approachOf = ({ orientation }: Pose): string =>
     .map((x) => fixed(x, 1).padStart(4))
     .join(' ');
 
+const openingOf = ({ opening }: GraspVerdict): string =>
+  opening === undefined ? '' : `${fixed(1000 * opening, 0)} mm`;
+
 function rowOf(index: number, estimate: GraspVerdict): string[] {
   const { rank, probability, interval, samples, failed, outcomes, inHand, slip, turn, position } = estimate;
   return [
@@ -59,6 +62,7 @@ function rowOf(index: number, estimate: GraspVerdict): string[] {
       : '',
     millimetres(position),
     approachOf(estimate),
+    openingOf(estimate),
   ];
 }
 
@@ -115,17 +119,9 @@ function objectTable({ grasps, objects = [] }: GraspResult): string[] {
     .toSorted((a, b) => rankOf(a) - rankOf(b))
     .map(({ name, candidates, best }) => {
       if (best === null) return [name, 'none'];
-      const { rank, probability, samples, failed, opening } = grasps[best];
+      const { rank, probability, samples, failed } = grasps[best];
       const holds = samples > failed ? percent(probability) : '?';
-      return [
-        name,
-        `${candidates}`,
-        `${best}`,
-        `${rank}`,
-        holds,
-        `${samples}`,
-        opening ? `${fixed(1000 * opening, 0)} mm` : '',
-      ];
+      return [name, `${candidates}`, `${best}`, `${rank}`, holds, `${samples}`, openingOf(grasps[best])];
     });
   const header = ['object', 'candidates', 'best grasp', 'rank', 'holds', 'tries', 'opening'];
   return rows.length > 1 ? [formatTable([header, ...rows], 1)] : [];
@@ -217,6 +213,7 @@ export function describeGrasps(result: GraspResult): string {
     'spread in hand',
     'hand at (mm)',
     'pointing',
+    grasps.some(({ opening }) => opening !== undefined) ? 'opening' : '',
   ];
   const hidden = grasps.length - shown.filter((index) => index !== undefined).length;
   return [

@@ -13,6 +13,7 @@ export const EXAMPLES: Readonly<Record<string, readonly (readonly [purpose: stri
       "Rank a planner's candidates",
       'galton grasp mug.obj --grasps candidates.npy --convention graspnet --best 5',
     ],
+    ['Every object in a tote', 'galton grasp examples/bin-picking.yaml --samples 16 --no-step-check'],
     ['The trajectory of sample 17 of grasp 3', 'galton grasp task.yaml --replay 3:17 --out replay.csv'],
   ],
   run: [

@@ -1,5 +1,5 @@
 # A camera has found six things in a tote, each to within a few millimetres. Which should the robot pick first, and how?
-#   galton grasp examples/bin-picking.yaml --best 3
+#   galton grasp examples/bin-picking.yaml --samples 16 --no-step-check
 version: 1
 tote: { size: [0.4, 0.3, 0.12], position: { sd: [1 mm, 1 mm, 0] } }
 objects:
@@ -35,4 +35,4 @@ objects:
     orientation: { sd: 1.5 deg }
 gripper: panda
 handError: { position: { sd: 1 mm } }
-grasps: { antipodal: 6 }
+grasps: { antipodal: 2 }

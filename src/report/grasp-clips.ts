@@ -107,6 +107,7 @@ export async function animateGrasps(
       hand: packedFloats(poseNumbers(best)),
       candidates: {
         halfOpening: scale(closingAxis, stroke / 2),
+        openings: order.map((grasp) => (inWorld[grasp].opening ?? stroke) / stroke || 1),
         padDistance,
         poses: packedFloats(order.flatMap((grasp) => poseNumbers(inWorld[grasp]))),
         probabilities: order.map((grasp) => ranked.grasps[grasp].probability),

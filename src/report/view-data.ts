@@ -69,6 +69,8 @@ export interface Candidates {
   readonly probabilities: readonly number[];
   /** From the middle of the open hand to one fingertip. It is zero for a hand without a stroke, such as a cup. */
   readonly halfOpening: Vector;
+  /** The fraction of that by which each opens. */
+  readonly openings: readonly number[];
   readonly padDistance: number;
 }
 

@@ -63,6 +63,20 @@ describe('a warm handle gives what the library would', () => {
       );
   });
 
+  test('and takes the next poses of a tote, and other targets', async () => {
+    const options = { threads: 1, stepCheck: false };
+    const toteOf = (x, targets) => ({
+      tote: { size: [0.4, 0.4, 0.03], position: [x, 0, -0.025] },
+      objects: [block({ name: 'a', position: [x, 0.05, 0] }), block({ name: 'b', position: [x, -0.05, 0] })],
+      grasps: { antipodal: 1 },
+      targets,
+    });
+    for (const task of [toteOf(0, ['a']), toteOf(0.5, ['b']), toteOf(0.5)])
+      expect(untimed((await ask('grasp', { task, options })).result)).toEqual(
+        untimed(await grasp(task, options)),
+      );
+  });
+
   test("and sees a glTF file's buffer change", async () => {
     const file = write('box.gltf', gltf({ buffers: [{ byteLength: 240, uri: 'box.bin' }] }));
     const scene = ballScene({ shape: { type: 'mesh', file, units: 'cm' }, force: [1, 0, 0] });

@@ -36,13 +36,22 @@ function forkOf({ halfOpening, padDistance }: Candidates): three.BufferGeometry 
   return mergeGeometries(rods.map(([from, to]) => rod(from, to, ROD_RADIUS)));
 }
 
+/** Scales by a factor along the direction in which a hand opens. */
+function narrowing({ halfOpening }: Candidates, factor: number): three.Matrix4 {
+  const turn = new three.Matrix4().makeRotationZ(Math.atan2(halfOpening[1], halfOpening[0]));
+  return turn
+    .clone()
+    .scale(new three.Vector3(factor, 1, 1))
+    .multiply(turn.transpose());
+}
+
 export function candidateLayer(candidates: Candidates): Layer {
-  const { probabilities, padDistance } = candidates;
+  const { probabilities, openings, padDistance } = candidates;
   const poses = floatsOf(candidates.poses);
   const mesh = instanced(forkOf(candidates), matte('white'), probabilities.length);
   const extent = probabilities.flatMap((probability, i) => {
     const pose = poseAt(poses, i * POSE_SIZE);
-    mesh.setMatrixAt(i, pose);
+    mesh.setMatrixAt(i, narrowing(candidates, openings[i]).premultiply(pose));
     mesh.setColorAt(i, rampAt(PROBABILITY_RAMP, probability));
     return i < FIRST_SHOWN ? [0, padDistance].map((z) => new three.Vector3(0, 0, z).applyMatrix4(pose)) : [];
   });

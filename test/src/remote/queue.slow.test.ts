@@ -232,6 +232,12 @@ describe.runIf(isAvailable)('a worker', () => {
     expect(grasps[1].contacts).toContainEqual(expect.objectContaining({ link: 'thumb tip', isGrip: true }));
   });
 
+  it('is sent a tote, and settles its piles alike', async () => {
+    const query = { targets: ['carton', 'eraser'], samples: 2, stepCheck: false };
+    const { grasps } = await expectSame(grasp, 'examples/bin-picking.yaml', query);
+    expect(grasps[0].neighbours[0]).toMatchObject({ body: 'eraser', carried: 1 });
+  });
+
   it("finds the truth for a cell of the paper's grid", async () => {
     const { vertices, faces } = cubeMesh(1);
     const mesh = { vertices: Float64Array.from(vertices.flat()), faces: Uint32Array.from(faces.flat()) };

@@ -30,7 +30,8 @@ function shell(code, folder, env = {}) {
 }
 
 async function load(data, folder) {
-  const [name, compile] = 'object' in data ? ['task', compileTask] : ['scene', compileScene];
+  const [name, compile] =
+    'object' in data || 'objects' in data ? ['task', compileTask] : ['scene', compileScene];
   expect(z.fromJSONSchema(readJson(`schema/${name}.json`)).safeParse(data).error).toBeUndefined();
   await compile(data, { baseDirectory: folder });
 }
