@@ -100,10 +100,17 @@ class ProcedureEmitter {
     return OPERATORS[operator](...operands);
   }
 
-  /** The words that an address names: one, or the four of a block. */
-  private words({ array, index, field, wholeBlock }: Address): string[] {
+  /** The words that an address names: one, or four of a block or of a wide index. */
+  private words(address: Address): string[] {
+    const index = this.operand(address.index);
+    const positions = this.isVector(address.index)
+      ? Array.from({ length: LANES }, (_, lane) => `${index}[${lane}]`)
+      : [index];
+    return positions.flatMap((position) => this.wordsAt(address, `u32(${position})`));
+  }
+
+  private wordsAt({ array, field, wholeBlock }: Address, position: string): string[] {
     const slot = this.program.arrays.indexOf(array);
-    const position = `u32(${this.operand(index)})`;
     const row = (record: string): string => `(${record} * ${array.stride}u + ${field}u)`;
     const word = array.blocked ? `${row(`(${position} >> 2u)`)} * 4u + (${position} & 3u)` : row(position);
     if (array.space === 'table') {

@@ -213,3 +213,19 @@ export function modelledVertices(mesh: Mesh): Uint8Array {
     Number(fraction >= MOSTLY && sharpest[vertex] >= PLANAR),
   );
 }
+
+/** Radians. */
+const CREASE = 0.5;
+/** By chance, a scan has up to this share of modelled vertices where a hole was filled, and this many creases among them. */
+const BY_CHANCE = { share: 0.05, creases: 12 };
+
+/** Whether any part of the surface was modelled, such as a hole that was drilled into a scan. */
+export function isModelled(mesh: Mesh): boolean {
+  const { triangles } = mesh;
+  const modelled = modelledVertices(mesh);
+  const creases = dihedralsOf(mesh).filter(
+    (angle, half) => modelled[triangles[half]] && Math.abs(angle) > CREASE,
+  );
+  const count = modelled.reduce((sum, flag) => sum + flag, 0);
+  return count > BY_CHANCE.share * modelled.length || creases.length > BY_CHANCE.creases;
+}

@@ -26,9 +26,12 @@ export class KernelArray<F extends Fields> {
     declared.set(description, declared.has(description) ? undefined : this.info);
   }
 
-  /** Fields that the kernel does not go on to use are never loaded. */
-  get(index: IntLike = 0): SymbolicRecord<F> {
-    return this.load(index, false);
+  /**
+   * Fields that the kernel does not go on to use are never loaded. A solo procedure may give a table four indices at once.
+   * Unless the array is in blocks, `ahead` records are added to the index at no cost.
+   */
+  get(index: IntLike = 0, ahead = 0): SymbolicRecord<F> {
+    return this.load(index, false, ahead * this.info.stride);
   }
 
   /** Writes the fields given and leaves the others. */
@@ -77,7 +80,7 @@ export class KernelArray<F extends Fields> {
   private address(position: IntLike, field: number, wholeBlock: boolean): Address {
     const { name, blocked, space } = this.info;
     const [index, mode] = [Int.of(position).value, currentMode()];
-    if (index.wide && mode !== 'items')
+    if (index.wide && mode !== 'items' && !(mode === 'solo' && space === 'table'))
       throw new KernelError(`${name} was given a wide index; index it in a solo procedure`);
     if (wholeBlock && !blocked) throw new KernelError(`${name} is not laid out in blocks`);
     const isPerItem = wholeBlock && space === 'scratch' && mode === 'items' && !index.wide;
@@ -88,10 +91,10 @@ export class KernelArray<F extends Fields> {
     return { array: this.info, index, field, wholeBlock };
   }
 
-  private load(index: IntLike, wholeBlock: boolean): SymbolicRecord<F> {
+  private load(index: IntLike, wholeBlock: boolean, skipped = 0): SymbolicRecord<F> {
     return this.layout.assemble(
       this.layout.types.map((type, field) => {
-        const address = this.address(index, field, wholeBlock);
+        const address = this.address(index, skipped + field, wholeBlock);
         const result = newValue(type, this.isWide(address));
         record({ kind: 'load', result, address });
         return result;

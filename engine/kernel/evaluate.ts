@@ -121,11 +121,11 @@ export class Interpreter {
     const own = this.memory[space === 'particle' ? 'particles' : space === 'counter' ? 'counters' : 'world'];
     const memory = this.scratch.get(array) ?? (space === 'table' ? tables : own);
     const start = startOf(this.program, this.binding, array);
-    const [position] = this.read(index);
-    const records = wholeBlock ? four((lane) => position * LANES + lane) : [position];
+    const positions = this.read(index);
+    const records = wholeBlock ? four((lane) => positions[0] * LANES + lane) : positions;
     const words = records.map((record) => start + wordOf(array, record, field));
     if (!words.every((word) => word >= start && word < memory.length)) {
-      throw new KernelError(`${array.name}[${position}] is out of bounds`);
+      throw new KernelError(`${array.name}[${positions}] is out of bounds`);
     }
     return { memory, words };
   }

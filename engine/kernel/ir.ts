@@ -87,7 +87,7 @@ export interface ArrayInfo {
 
 export interface Address {
   readonly array: ArrayInfo;
-  /** It counts blocks if `wholeBlock`, else records. It is narrow, except in `items` mode. */
+  /** It counts blocks if `wholeBlock`, else records. It is narrow, except in `items` mode and for a solo procedure's tables. */
   readonly index: Value;
   readonly field: number;
   readonly wholeBlock: boolean;

@@ -61,7 +61,7 @@ function checksumOf(points: readonly Vector[]): string {
   return `${axes.map((values) => meanOf(values).toFixed(3)).join(' ')} ± ${spread.toFixed(3)}`;
 }
 
-/** Galton runs at its defaults, so its time includes the check of its step. */
+/** Galton runs at its defaults. A prepared scene checks its step once, which here is in the warm-up. */
 export async function againstMujoco(
   benchmark: Benchmark,
   conditions: Conditions,

@@ -26,7 +26,7 @@ const SCANS = [
 const TOTE = { inside: [0.3, 0.4, 0.25] as Vector, wall: 0.01 };
 
 /** The uncertainty of each start, and the room that it needs around the object. */
-const START = { position: 0.003, orientation: 0.03, clearance: 0.015 };
+const START = { position: 0.002, orientation: 0.02, clearance: 0.015 };
 
 function toteBoxes(): { position: Vector; size: Vector }[] {
   const { inside, wall } = TOTE;

@@ -8,6 +8,7 @@ import {
   Probe,
   type ProbeSet,
   RIM_SECTORS,
+  type Scan,
   type SphereTree,
   TOLERANCE,
 } from '../../engine/physics/collision/collider.ts';
@@ -54,6 +55,9 @@ export type Shape =
  * then stays within their pair's contact tolerance.
  */
 const PARTNER_SIZES = TOLERANCE.touch / DEFAULT_TOLERANCE;
+
+/** The largest size of a shape over its contact scale. Beyond these, a scan keeps its triangles, and a shell gets no finer. */
+const [MAX_FIELD_SCALES, MAX_SHELL_SCALES] = [3, 20];
 
 /** For `impulse` and `penalty` contact, where a box meets a larger primitive. */
 const BOX_SPHERES = 256;
@@ -114,6 +118,11 @@ function polyhedronCollider(
   const partOf = type === 'box' ? buildPart : preparePart;
   const field = (partner?: number) =>
     preparePart('field', solid, { surface: surfaceAgainst(partner), margin });
+  async function scan(partner?: number): Promise<Scan | undefined> {
+    const detail = scaleAgainst(partner);
+    if (solid.isSheet || givenTolerance === 0 || 2 * radius > MAX_FIELD_SCALES * detail) return undefined;
+    return (await preparePart('scan', solid, { tolerance: surfaceAgainst(partner).tolerance, detail })).scan;
+  }
   return {
     type,
     center: centerOf(solid.bounds),
@@ -128,7 +137,12 @@ function polyhedronCollider(
       }),
     corners: () => partOf('corners', solid, { tolerance: givenTolerance }),
     flatFaces: lazy(() => partOf('flatFaces', solid, {})),
-    ...(type === 'mesh' ? { field } : {}),
+    edgeShell: (partner = Infinity) =>
+      partOf('edgeShell', solid, {
+        surface: surfaceAgainst(partner),
+        detail: Math.max(Math.min(2 * radius, partner), (2 * radius) / MAX_SHELL_SCALES),
+      }),
+    ...(type === 'mesh' ? { field, scan } : {}),
   };
 }
 

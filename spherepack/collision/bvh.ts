@@ -286,7 +286,8 @@ class Spheres {
   }
 }
 
-function treeOver(
+/** `leaf` stores a leaf's spheres, and gives the index by which the tree refers to them. */
+export function treeOver(
   given: readonly Sphere[],
   leafSize: number,
   leaf: (indices: Uint32Array) => number,

@@ -3,6 +3,7 @@ import { packRows } from '../../engine/kernel/rows.ts';
 import { cross, distance, dot, scale, subtract, type Vector, ZERO } from '../../engine/math/vector.ts';
 import {
   BoxEntry,
+  type DistanceGrid,
   FEATURE,
   type MeshField,
   Triangle as TriangleRow,
@@ -46,32 +47,45 @@ function triangleRow(
   };
 }
 
-function distanceGrid(
-  surface: TriangleTree,
+/** `distanceAt` is called for each sample in turn, and given the last if that is its neighbour. */
+export function distanceGridOf(
   halfSize: Vector,
-  contains: (point: Vector) => boolean,
-): MeshField['grid'] {
+  distanceAt: (point: Vector, spacing: number, previous: number | undefined) => number,
+  samples = GRID_SAMPLES,
+): DistanceGrid {
   const [x, y, z] = scale(halfSize, 2);
-  const spacing = Math.max(Math.cbrt((x * y * z) / GRID_SAMPLES), Math.max(x, y, z) / MAX_CELLS);
+  const spacing = Math.max(Math.cbrt((x * y * z) / samples), Math.max(x, y, z) / MAX_CELLS);
   const along = (extent: number): number => Math.ceil(extent / spacing) + 1;
   const counts: Vector = [along(x), along(y), along(z)];
   const distances: number[] = [];
-  let nearest = 0;
-  for (let k = 0; k < counts[2]; k++) {
-    for (let j = 0; j < counts[1]; j++) {
+  for (let k = 0; k < counts[2]; k++)
+    for (let j = 0; j < counts[1]; j++)
       for (let i = 0; i < counts[0]; i++) {
         const point = subtract([i * spacing, j * spacing, k * spacing], halfSize);
-        const previous = distances[distances.length - 1];
-        const distance = surface.distance(point, i > 0 ? surface.distanceTo(nearest, point) : Infinity);
-        if (surface.nearest >= 0) nearest = surface.nearest;
-        // Winding numbers are costly, and not needed where no surface can lie between two samples.
-        const inside =
-          i > 0 && Math.abs(previous) + distance > 1.5 * spacing ? previous < 0 : contains(point);
-        distances.push(inside ? -distance : distance);
+        distances.push(distanceAt(point, spacing, i > 0 ? distances[distances.length - 1] : undefined));
       }
-    }
-  }
   return { spacing, counts, distances: new Float32Array(distances) };
+}
+
+function exactGrid(
+  surface: TriangleTree,
+  halfSize: Vector,
+  contains: (point: Vector) => boolean,
+): DistanceGrid {
+  let nearest = 0;
+  return distanceGridOf(halfSize, (point, spacing, previous) => {
+    const distance = surface.distance(
+      point,
+      previous === undefined ? Infinity : surface.distanceTo(nearest, point),
+    );
+    if (surface.nearest >= 0) nearest = surface.nearest;
+    // Winding numbers are costly, and not needed where no surface can lie between two samples.
+    const isInside =
+      previous !== undefined && Math.abs(previous) + distance > 1.5 * spacing
+        ? previous < 0
+        : contains(point);
+    return isInside ? -distance : distance;
+  });
 }
 
 /** The mesh is centred, within ±`halfSize`. */
@@ -115,6 +129,6 @@ export function meshFieldOf(
       order.map((face) => rows[face]),
     ),
     pseudonormals,
-    grid: distanceGrid(surface, halfSize, contains),
+    grid: exactGrid(surface, halfSize, contains),
   };
 }

@@ -11,7 +11,9 @@ import { cornerSetOf } from './bvh.ts';
 import { bearingOf } from './faces.ts';
 import { hullVertices } from './hull.ts';
 import { meshFieldOf } from './mesh-field.ts';
+import { edgeShellOf } from './point-shell.ts';
 import { featuresOf, type SurfaceFeatures, surfaceProbes } from './probes.ts';
+import { scanOf } from './scan.ts';
 
 /** The default simplification tolerance, as a fraction of the bounding diameter. */
 export const DEFAULT_TOLERANCE = 0.001;
@@ -73,6 +75,23 @@ const MESH_PARTS = {
     return meshFieldOf(mesh, features, halfSizeOf(solid, margin), (point) =>
       solid.contains(add(point, center)),
     );
+  },
+
+  async edgeShell(solid: Solid, { surface, detail }: { surface: Simplification; detail: number }) {
+    const { features } = await surfaceOf(solid, surface);
+    return edgeShellOf(solid.isSheet ? twoSided(features) : features, detail);
+  },
+
+  async scan(solid: Solid, settings: { tolerance: number; detail: number }) {
+    const [mesh, center] = [centered(solid, await contactSurface(solid, 0)), centerOf(solid.bounds)];
+    return {
+      scan: scanOf({
+        ...settings,
+        mesh,
+        halfSize: halfSizeOf(solid, 0),
+        contains: (point) => solid.contains(add(point, center)),
+      }),
+    };
   },
 
   /** Corners are cheap, and how a round object rolls depends on having many. */

@@ -92,7 +92,7 @@ export function featuresOf(mesh: Mesh): SurfaceFeatures {
 type Probe = HostRecord<typeof ProbeRow>;
 
 /** Radians. An edge that bends less is flat, and one that bends more is sharp. */
-const [FLAT, SHARP] = [0.01, 0.5];
+export const [FLAT, SHARP] = [0.01, 0.5];
 /** A vertex whose edges all bend less than this lies within a face. */
 const PLANAR = 1e-4;
 

@@ -30,7 +30,7 @@ import {
   wideVariable,
 } from '../../kernel/index.ts';
 import { TOLERANCE } from './collider.ts';
-import { placement } from './tables.ts';
+import { type Placement, placement } from './tables.ts';
 
 /** A query for the contacts that two surfaces have, or are about to have. */
 export const contactQuery = struct({
@@ -50,6 +50,17 @@ export const contactQuery = struct({
   size: float,
 });
 export type ContactQuery = SymbolicOf<typeof contactQuery>;
+
+/** How the points p of one shape move in the frame of the `other`, which is the first if `reversed`: by shift + rotationVector × p. */
+export function motionInFrameOf(other: Placement, query: ContactQuery, reversed: Bool) {
+  const intoFrame = (vector: Vec3): Vec3 =>
+    other.orientation.inverse().rotate(vector.scale(reversed.select(-1, 1)));
+  return {
+    shift: intoFrame(query.shift.add(query.rotationVector.cross(other.center.sub(query.first.center)))),
+    rotationVector: intoFrame(query.rotationVector),
+    forcedShift: intoFrame(query.forcedShift),
+  };
+}
 
 export const reductionWeightsOf = ({
   second,

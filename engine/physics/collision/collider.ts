@@ -99,6 +99,13 @@ export interface CornerSet {
 export const Pseudonormal = { normal: vec3 };
 export const GridSample = { distance: float };
 
+/** Samples from −halfSize on, x fastest. */
+export interface DistanceGrid {
+  readonly spacing: number;
+  readonly counts: Vector;
+  readonly distances: Rows<typeof GridSample>;
+}
+
 /** A mesh's triangles for exact signed distances, and a coarse grid of distances for quick bounds and a robust sign. */
 export interface MeshField {
   readonly tree: Rows<typeof BoxEntry>;
@@ -107,12 +114,46 @@ export interface MeshField {
    * `FEATURE.count` for each triangle: the angle-weighted mean of the normals of the faces that meet at the feature.
    */
   readonly pseudonormals: Rows<typeof Pseudonormal>;
-  /** Samples from −halfSize on, x fastest. */
-  readonly grid: {
-    readonly spacing: number;
-    readonly counts: Vector;
-    readonly distances: Rows<typeof GridSample>;
-  };
+  readonly grid: DistanceGrid;
+}
+
+/** A brick of an `AdaptiveField` has this many cells along each edge, and one more sample. */
+export const BRICK_CELLS = 4;
+
+/** A brick's samples start at `firstSample`, x fastest. `scale` is the smallest brick's width over its own. */
+export const BrickEntry = { firstSample: float, scale: float };
+
+/** Away from the surface, interpolation overstates the distance to a convex part. This fraction of it is a lower bound. */
+export const SAFE_FRACTION = 0.95;
+
+/** Signed distances in bricks of several sizes, which fill a box about the shape's centre. */
+export interface AdaptiveField {
+  /** Of the finest cells. */
+  readonly spacing: number;
+  /** The size of the box, in smallest bricks. */
+  readonly counts: Vector;
+  /** For each place of a smallest brick, x fastest: the brick that covers it. */
+  readonly entries: Rows<typeof BrickEntry>;
+  readonly distances: Rows<typeof GridSample>;
+}
+
+/**
+ * A contact at the point must have a normal whose cosine with `outward` exceeds `minCosine`. `outward` is zero for a
+ * row that only fills up a leaf, and `edgeDirection` for a point that is not within a straight edge.
+ */
+export const ShellPoint = { point: vec3, outward: vec3, edgeDirection: vec3, minCosine: float };
+
+/** Points of a surface. The tree's items are blocks of four of them. */
+export interface PointShell {
+  readonly tree: SphereTree;
+  readonly points: Rows<typeof ShellPoint>;
+}
+
+/** What stands for the triangles of a scan, against boxes and meshes; see scan-contacts.ts. */
+export interface Scan {
+  readonly field: AdaptiveField;
+  readonly grid: DistanceGrid;
+  readonly shell: PointShell;
 }
 
 /** A flat face, in the plane normal·p = offset. The other lengths are distances from its centroid. */
@@ -163,6 +204,10 @@ export interface Collider {
   /** For `implicit` contact: the corners against a plane, and the probes against anything else. */
   probes(partner?: number): Promise<ProbeSet>;
   corners(): Promise<CornerSet>;
+  /** For `implicit` contact with boxes and meshes, in place of the probes and the field. Only a scan has one. */
+  scan?(partner?: number): Promise<Scan | undefined>;
+  /** Of a box or another mesh, for contact with a scan. */
+  edgeShell?(partner?: number): Promise<PointShell>;
   /** For `implicit` contact. Without it, the shape is convex and has no flat faces. */
   flatFaces?(): Promise<FlatFaces>;
   /** For `implicit` contact, of a mesh or of the mesh beneath a union. */

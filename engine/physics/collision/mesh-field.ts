@@ -132,25 +132,38 @@ function nearestTriangle(root: Int, point: Vec3, cutoff: Float, part: Region): I
   return found.get();
 }
 
-/** The grid sample nearest to a point, and how far the point is outside the bounding box. */
-function nearestGridSample(shape: Int, point: Vec3) {
+/** Loads what all lookups in a shape's grid share. A lookup gives the sample nearest to a point, and how far the point is outside the bounding box. */
+function gridOf(shape: Int) {
   const { halfSize, gridStart, gridSpacing, gridCounts } = shapes.get(shape);
-  const inBox = point.map((x, axis) => x.clamp(halfSize[axis].neg(), halfSize[axis]));
-  const cell = inBox.map((x, axis) => x.add(halfSize[axis]).div(gridSpacing).add(0.5).floor());
-  return {
-    index: cell.z.mul(gridCounts.y).add(cell.y).mul(gridCounts.x).add(cell.x),
-    distanceAt: (index: Float): Float => gridSamples.get(gridStart.add(index.toInt())).distance,
-    sampleOffset: cell.scale(gridSpacing).sub(halfSize).sub(inBox).length(),
-    outside: point.sub(inBox).length(),
+  const perSpacing = gridSpacing.reciprocal();
+  return (point: Vec3) => {
+    const inBox = point.max(halfSize.neg()).min(halfSize);
+    const inCells = inBox.add(halfSize).scale(perSpacing);
+    const cell = inCells.map((x) => x.add(0.5).floor());
+    const index = cell.z.mul(gridCounts.y).add(cell.y).mul(gridCounts.x).add(cell.x);
+    return {
+      atSample: gridSamples.get(index.toInt().add(gridStart)).distance,
+      sampleOffset: cell.sub(inCells).length().mul(gridSpacing),
+      outside: point.sub(inBox).length(),
+    };
   };
 }
 
-/** A lower bound on the signed distance of four points. It holds because a distance field is 1-Lipschitz. */
-export function meshDistanceBound(shape: Int, points: Vec3): Float {
-  const { index, distanceAt, sampleOffset, outside } = nearestGridSample(shape, points);
-  const inBox = Float.fromLanes((lane) => distanceAt(index.lane(lane))).sub(sampleOffset);
-  return outside.gt(0).select(outside.squared().add(inBox.max(0).squared()).sqrt(), inBox);
+/** Gives lower bounds on the signed distance of four points. They hold because a distance field is 1-Lipschitz. */
+export function distanceBoundsOf(shape: Int): (points: Vec3) => Float {
+  const nearestSample = gridOf(shape);
+  return (points) => {
+    const { atSample, sampleOffset, outside } = nearestSample(points);
+    const inBox = atSample.sub(sampleOffset);
+    return outside
+      .squared()
+      .add(inBox.max(0).squared())
+      .sqrt()
+      .add(outside.gt(0).select(0, inBox.min(0)));
+  };
 }
+
+export const meshDistanceBound = (shape: Int, points: Vec3): Float => distanceBoundsOf(shape)(points);
 
 /** Allows for rounding in the test that no surface lies between two points. */
 const SAFETY_FACTOR = 0.99;
@@ -173,8 +186,7 @@ export const sampleMesh = soloFunction(
   MeshQuery,
   surfaceSample,
   ({ shape, point, cutoff, part, whole }) => {
-    const { index, distanceAt, sampleOffset, outside } = nearestGridSample(shape, point);
-    const atSample = distanceAt(index);
+    const { atSample, sampleOffset, outside } = gridOf(shape)(point);
     const deepest = sampleOffset.sub(atSample).div(SAFETY_FACTOR);
     const found = nearestTriangle(shapes.get(shape).triangleTree, point, cutoff.max(deepest), part);
 

@@ -1,6 +1,6 @@
 /**
  * The narrow phase of `implicit` contact, which finds where two surfaces touch or are about to. In general, the
- * probes of each shape are tested against the other's distance field. Planes and pairs of unions have methods of
+ * probes of each shape are tested against the other's distance field. Planes, scans and pairs of unions have methods of
  * their own.
  */
 
@@ -35,6 +35,7 @@ import {
   type ContactQuery,
   clearCandidates,
   contactQuery,
+  motionInFrameOf,
   reduceCandidates,
   reductionWeightsOf,
 } from './candidates.ts';
@@ -43,6 +44,7 @@ import { isCylinder, mayHaveCylinders, probeFieldFrom } from './cylinder.ts';
 import { DistanceField, fieldKinds, mayHaveUnions } from './field.ts';
 import { addPlaneContacts, supportPlaneOf } from './plane-contacts.ts';
 import type { ProbeQuery } from './probe-contact.ts';
+import { addScanContacts, isScanPair } from './scan-contacts.ts';
 import { correctSeamContacts, type OtherBodies } from './seams.ts';
 import {
   boundingRadiusOf,
@@ -92,12 +94,7 @@ const probeOneWay = soloFunction(
     const { probeTree, thickness } = shapes.get(owner.shape);
     const weights = reductionWeightsOf(args.contactQuery);
 
-    const intoField = (vector: Vec3): Vec3 =>
-      other.orientation.inverse().rotate(vector.scale(reversed.select(-1, 1)));
-    const rotationVector = intoField(args.contactQuery.rotationVector);
-    const shift = intoField(
-      args.contactQuery.shift.add(args.contactQuery.rotationVector.cross(other.center.sub(first.center))),
-    );
+    const { shift, rotationVector, forcedShift } = motionInFrameOf(other, args.contactQuery, reversed);
     const displacementAt = (point: Vec3): Vec3 => shift.add(rotationVector.cross(point));
 
     const inSheet = field.mayBe('mesh') ? isSheet(owner) : Bool.of(false);
@@ -110,7 +107,7 @@ const probeOneWay = soloFunction(
       slop: size.mul(TOLERANCE.slop),
       margin,
       displacementAt,
-      forcedShift: intoField(args.contactQuery.forcedShift),
+      forcedShift,
       report({ point, normal, gap }) {
         const predictedGap = gap.add(normal.dot(displacementAt(point)));
         when(gap.min(predictedGap).lt(margin), () => {
@@ -187,17 +184,21 @@ const probeOneWay = soloFunction(
   },
 );
 
+/** The greatest gap that a contact of this query can have. */
+const rangeOf = ({ first, shift, rotationVector, margin }: ContactQuery): Float =>
+  margin.add(shift.length()).add(rotationVector.length().mul(boundingRadiusOf(first)));
+
 /** For a box and a mesh, the region of the box that is near the mesh. For other pairs it is everywhere. */
-function nearRegionIn({ first, second, shift, rotationVector, margin, size }: ContactQuery): NearRegion {
+function nearRegionIn(query: ContactQuery): NearRegion {
+  const { first, second, size } = query;
   const found = variable(nearRegion, WHOLE_SPACE);
   const boxFirst = isKind(first, 'box').and(isKind(second, 'mesh'));
   when(mayMeetBoxAndMesh() && boxFirst.or(isKind(first, 'mesh').and(isKind(second, 'box'))), () => {
-    const radius = boundingRadiusOf(first);
     found.set(
       nearRegionOf({
         box: choose(placement, boxFirst, first, second),
         mesh: choose(placement, boxFirst, second, first),
-        range: margin.add(shift.length()).add(rotationVector.length().mul(radius)),
+        range: rangeOf(query),
         slop: size.mul(TOLERANCE.inset),
       }),
     );
@@ -241,9 +242,7 @@ export function findSurfaceContacts(request: ContactQuery, others: OtherBodies):
     clearance.update((least) => passes.eq(0).select(near.gap, least.max(near.gap)));
   }
   const plane = supportPlaneOf(query);
-  const isOverFace = Bool.of(
-    boundedKinds().length === 0 || plane.validTravel.gt(query.shift.length().add(query.margin)),
-  );
+  const isOverFace = Bool.of(boundedKinds().length === 0 || plane.validTravel.gt(rangeOf(query)));
   when(
     isOverFace,
     () => clearance.set(addPlaneContacts(query, plane).min(plane.validTravel)),
@@ -251,7 +250,7 @@ export function findSurfaceContacts(request: ContactQuery, others: OtherBodies):
       when(
         isUnion(query.first).and(isUnion(query.second)),
         () => clearance.set(addUnionContacts({ contactQuery: query })),
-        probeSurfaces,
+        () => when(isScanPair(query), () => clearance.set(addScanContacts(query)), probeSurfaces),
       ),
   );
   reduceCandidates(reductionWeightsOf(query));

@@ -26,7 +26,7 @@ import { sampleBox } from './primitives.ts';
 import { boundingRadiusOf, corners, halfSizeOf, isKind, roundRadiusOf, shapes, Transform } from './tables.ts';
 import { walkSphereTree } from './traversal.ts';
 
-/** In the second shape's frame. The plane can replace that shape while the first moves less than `validTravel`. */
+/** In the second shape's frame. The plane can replace that shape while the first's points move less than `validTravel`. */
 const supportPlane = struct({ normal: vec3, height: float, validTravel: float });
 type SupportPlane = SymbolicOf<typeof supportPlane>;
 
@@ -41,13 +41,15 @@ export function supportPlaneOf({ first, second }: ContactQuery): SupportPlane {
     validTravel: isKind(second, 'plane').select(HUGE, 0),
   });
   when(new DistanceField(second).is('box'), () => {
-    const center = Transform.between(first, second).translation;
+    const { translation: center, rotation } = Transform.between(first, second);
+    const ownHalfSize = halfSizeOf(first).add(Vec3.Z.scale(roundRadiusOf(first)));
+    const [x, y, z] = rotation.rows.map((row) => row.abs().dot(ownHalfSize).min(boundingRadiusOf(first)));
+    const extent = new Vec3(x, y, z);
     const halfSize = halfSizeOf(second);
     const { normal, distance, flat } = sampleBox(center, halfSize);
-    const toEdge = center
-      .map((x, axis) => normal[axis].eq(0).select(halfSize[axis].sub(x.abs()), HUGE))
+    const validTravel = center
+      .map((x, axis) => normal[axis].eq(0).select(halfSize[axis].sub(x.abs()).sub(extent[axis]), HUGE))
       .minComponent();
-    const validTravel = toEdge.sub(boundingRadiusOf(first));
     found.set({
       normal,
       height: normal.dot(center).sub(distance),

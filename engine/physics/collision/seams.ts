@@ -67,9 +67,11 @@ const kindsWithFaces = (): FieldKind[] => [
 const isAmong = (placed: Placement, kinds: readonly FieldKind[]): Bool =>
   kinds.reduce((any, kind) => any.or(isKind(placed, kind)), Bool.of(false));
 
-/** A mesh has no field in a scene where nothing is tested against it. */
+/** A mesh has no field in a scene where nothing is tested against its triangles. A scan is flush with nothing anyway. */
 const hasField = (placed: Placement): Bool =>
-  isKind(placed, 'mesh').not().or(shapes.get(placed.shape).gridSpacing.gt(0));
+  isKind(placed, 'mesh').not().or(shapes.get(placed.shape).triangleTree.ge(0));
+
+const mayHaveSeams = (placed: Placement): Bool => isAmong(placed, kindsWithEdges()).and(hasField(placed));
 
 /** Normals within 0.8° are those of one surface. */
 const PARALLEL_COSINE = 0.9999;
@@ -273,7 +275,7 @@ export function correctSeamContacts(query: ContactQuery, others: OtherBodies): v
       outward: second.orientation.rotate(old.normal).scale(ofFirst.select(-1, 1)),
       otherCenter: choose(vec3, ofFirst, second.center, first.center),
     };
-    when(isAmong(contactSide.owner, kindsWithEdges()), () =>
+    when(mayHaveSeams(contactSide.owner), () =>
       sharedSurface(contactSide, neighbourhood, (normal, height) => {
         const plane = {
           normal: second.orientation.inverse().rotate(normal),
@@ -292,7 +294,7 @@ export function correctSeamContacts(query: ContactQuery, others: OtherBodies): v
   when(
     candidateCount()
       .gt(0)
-      .and(isAmong(first, kindsWithEdges()).or(isAmong(second, kindsWithEdges()))),
+      .and(mayHaveSeams(first).or(mayHaveSeams(second))),
     () => {
       const neighbourhood = {
         count: listNeighbours(query, others, maxDistance),

@@ -8,7 +8,7 @@ import {
   float,
   int,
   LANES,
-  type Mat3,
+  Mat3,
   quat,
   type SymbolicOf,
   struct,
@@ -21,6 +21,7 @@ import { ZERO } from '../../math/vector.ts';
 import {
   BoundingPlane,
   BoxEntry,
+  BrickEntry,
   CORNERS_PER_LEAF,
   type Collider,
   Corner,
@@ -28,6 +29,7 @@ import {
   Probe,
   Pseudonormal,
   type ShapeType,
+  ShellPoint,
   SphereEntry,
   Triangle,
 } from './collider.ts';
@@ -49,7 +51,7 @@ const Shape = {
   protrusion: float,
   /** 1 for a mesh that is a sheet. */
   sheet: int,
-  /** Root blocks in `sphereTrees`, and in `boxTrees`. */
+  /** Root blocks in `sphereTrees`, and in `boxTrees`. The last is negative without a `MeshField`. */
   innerTree: int,
   probeTree: int,
   cornerTree: int,
@@ -59,6 +61,13 @@ const Shape = {
   gridStart: int,
   gridSpacing: float,
   gridCounts: vec3,
+  /** The root block of its `PointShell`, or negative. */
+  shellTree: int,
+  /** Of a scan's `AdaptiveField`. The spacing is zero for other shapes. */
+  brickSpacing: float,
+  brickCounts: vec3,
+  firstBrickEntry: int,
+  firstBrickSample: int,
 };
 
 export const shapes = table('shapes', Shape);
@@ -70,8 +79,11 @@ export const boxTrees = blockTable('boxTrees', BoxEntry);
 export const triangles = blockTable('triangles', Triangle);
 export const pseudonormals = table('pseudonormals', Pseudonormal);
 export const gridSamples = table('gridSamples', GridSample);
+export const shellPoints = blockTable('shellPoints', ShellPoint);
+export const brickEntries = table('brickEntries', BrickEntry);
+export const brickSamples = table('brickSamples', GridSample);
 
-export type ColliderPart = 'innerSpheres' | 'probes' | 'corners' | 'field';
+export type ColliderPart = 'innerSpheres' | 'probes' | 'corners' | 'field' | 'scan' | 'edgeShell';
 
 /** Appends a tree to a forest, renumbering its blocks and items, and gives its root. */
 function appendTree<Entry extends { child: typeof int }>(
@@ -89,13 +101,24 @@ function appendTree<Entry extends { child: typeof int }>(
 async function partsOf(collider: Collider, named: ReadonlySet<ColliderPart>, partner: number | undefined) {
   // A union's field is made of its probes.
   const hasProbes = named.has('probes') || (collider.type === 'union' && named.has('field'));
-  const [innerTree, probeSet, field, cornerSet] = await Promise.all([
+  const [innerTree, probeSet, field, cornerSet, scan, edgeShell] = await Promise.all([
     named.has('innerSpheres') ? collider.innerSpheres() : undefined,
     hasProbes ? collider.probes(partner) : undefined,
     named.has('field') ? collider.field?.(partner) : undefined,
     named.has('corners') ? collider.corners() : undefined,
+    named.has('scan') ? collider.scan?.(partner) : undefined,
+    named.has('edgeShell') ? collider.edgeShell?.(partner) : undefined,
   ]);
-  return { collider, innerTree, probeSet, field, cornerSet };
+  return {
+    collider,
+    innerTree,
+    probeSet,
+    field,
+    cornerSet,
+    grid: field?.grid ?? scan?.grid,
+    bricks: scan?.field,
+    shell: scan?.shell ?? edgeShell,
+  };
 }
 
 /** Row i of `shapes` is the i-th collider. Only the parts named are built. */
@@ -115,8 +138,11 @@ export async function colliderTables(
     triangles: new TableBuilder(triangles),
     pseudonormals: new TableBuilder(pseudonormals),
     grid: new TableBuilder(gridSamples),
+    shellPoints: new TableBuilder(shellPoints),
+    brickEntries: new TableBuilder(brickEntries),
+    brickSamples: new TableBuilder(brickSamples),
   };
-  const shapeRows = built.map(({ collider, innerTree, probeSet, field, cornerSet }) => {
+  const shapeRows = built.map(({ collider, innerTree, probeSet, field, cornerSet, grid, bricks, shell }) => {
     const kind = fieldKindOf(collider.type);
     const [x, y, z] = collider.halfSize;
     const probeTree = appendTree(all.spheres, probeSet?.tree, all.probes.append(probeSet?.probes));
@@ -133,10 +159,19 @@ export async function colliderTables(
       probeTree,
       boundingPlaneOffset: all.boundingPlanes.append(probeSet?.boundingPlanes) / LANES - probeTree,
       cornerTree: appendTree(all.spheres, cornerSet?.tree, firstLeaf),
-      triangleTree: appendTree(all.boxes, field?.tree, all.triangles.append(field?.triangles) / LANES),
-      gridStart: all.grid.append(field?.grid.distances),
-      gridSpacing: field?.grid.spacing ?? 0,
-      gridCounts: field?.grid.counts ?? ZERO,
+      triangleTree: field
+        ? appendTree(all.boxes, field.tree, all.triangles.append(field.triangles) / LANES)
+        : -1,
+      gridStart: all.grid.append(grid?.distances),
+      gridSpacing: grid?.spacing ?? 0,
+      gridCounts: grid?.counts ?? ZERO,
+      shellTree: shell
+        ? appendTree(all.spheres, shell.tree, all.shellPoints.append(shell.points) / LANES)
+        : -1,
+      brickSpacing: bricks?.spacing ?? 0,
+      brickCounts: bricks?.counts ?? ZERO,
+      firstBrickEntry: all.brickEntries.append(bricks?.entries),
+      firstBrickSample: all.brickSamples.append(bricks?.distances),
     };
   });
   return [fill(shapes, shapeRows), ...Object.values(all).map((builder) => builder.contents())];
@@ -148,6 +183,8 @@ export type Placement = SymbolicOf<typeof placement>;
 
 export const isKind = ({ shape }: Pick<Placement, 'shape'>, kind: FieldKind): Bool =>
   shapes.get(shape).kind.eq(FIELD_KINDS.indexOf(kind));
+
+export const isScan = ({ shape }: Pick<Placement, 'shape'>): Bool => shapes.get(shape).brickSpacing.gt(0);
 
 export const isSheet = ({ shape }: Pick<Placement, 'shape'>): Bool => shapes.get(shape).sheet.gt(0);
 
@@ -171,6 +208,14 @@ export class Transform {
 
   apply(point: Vec3): Vec3 {
     return this.rotation.apply(point).add(this.translation);
+  }
+
+  /** From a shape's tabulated coordinates, which its `stretch` scales first. */
+  stretched(stretch: Vec3): Pick<Transform, 'apply'> {
+    return new Transform(
+      Mat3.of((point) => this.rotation.apply(point.times(stretch))),
+      this.translation,
+    );
   }
 
   applyInverse(point: Vec3): Vec3 {

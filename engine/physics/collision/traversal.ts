@@ -86,6 +86,53 @@ export function walkSphereTree(
   });
 }
 
+/** A power of two, with room for a depth-first walk once it is too full for a breadth-first one. */
+const WORK_LENGTH = 128;
+const workRing = scratch('workRing', WORK_LENGTH, { child: int });
+
+/**
+ * The nodes and leaves that a walk of one sphere tree has yet to visit, as `SphereEntry.child` gives them. It returns the
+ * oldest first, so that a test does not wait for the one before, and the processor can overlap their cache misses.
+ */
+export class WorkQueue {
+  private readonly head = variable(int, 0);
+  private readonly tail = variable(int, 1);
+
+  /** A tree's first block holds its root alone, which is passed over. */
+  constructor(root: Int) {
+    workRing.set(0, { child: sphereTrees.get(root.mul(LANES)).child });
+  }
+
+  readonly hasMore = (): Bool => this.head.get().lt(this.tail.get());
+
+  /** It writes all four and keeps those entered, since a branch on each would be mispredicted. */
+  pushChildren(block: Int, enter: Bool): void {
+    const bits = enter.bits();
+    let tail = this.tail.get();
+    for (let lane = 0; lane < LANES; lane++) {
+      workRing.set(tail.bitAnd(WORK_LENGTH - 1), {
+        child: sphereTrees.get(block.mul(LANES).add(lane)).child,
+      });
+      tail = tail.add(oneIf(bits.bitAnd(2 ** lane).gt(0)));
+    }
+    this.tail.set(tail);
+  }
+
+  pop(): Int {
+    const [head, tail] = [this.head.get(), this.tail.get()];
+    const position = variable(int, head);
+    when(
+      tail.sub(head).lt(WORK_LENGTH - STACK_LENGTH),
+      () => this.head.set(head.add(1)),
+      () => {
+        position.set(tail.sub(1));
+        this.tail.set(tail.sub(1));
+      },
+    );
+    return workRing.get(position.get().bitAnd(WORK_LENGTH - 1)).child;
+  }
+}
+
 /** Shared by all nearest-first searches. They never nest, and a GPU thread has no room for a stack each. */
 export const nearestFirstStack = treeStack('nearestFirstStack', { block: int, gap: float });
 

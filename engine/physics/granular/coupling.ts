@@ -27,11 +27,11 @@ import { hasJoints } from '../joints/state.ts';
 import { addWrenches, BodySum, countInKick, recordLoad, Wrench } from '../particles/loads.ts';
 import { clock, sized, substep } from '../particles/state.ts';
 import { type Substep, touchingCount } from '../rigid/contact-constraints.ts';
-import { MAX_SWEEPS } from '../rigid/gauss-seidel.ts';
 import { setUpConstraints } from '../rigid/implicit-contact.ts';
 import { releaseEmptyManifolds } from '../rigid/manifolds.ts';
+import { MAX_SWEEPS } from '../rigid/momentum.ts';
 import { saveWarmStart, solveVelocities } from '../rigid/solver.ts';
-import { forAllBodies, forEachBody, inverseInertiaOf, progress, twists } from '../rigid/state.ts';
+import { forAllBodies, forEachBody, inverseInertiaOf, twists } from '../rigid/state.ts';
 import {
   bodyContactImpulses,
   bodyContactRows,
@@ -75,17 +75,10 @@ const JOINTED_SWEEPS = 8;
 
 /** By body: its twist before any contact. */
 const unloaded = worldArray('unloaded', { velocity: vec3, spin: vec3 });
-/** One row: the rest of the rigid solver's state, to be restored, and its arguments. */
-const saved = worldArray('savedRigidState', {
-  unconverged: float,
-  speedScale: float,
-  struck: float,
-});
 
 export const couplingArrays = (bodyCount: number, contacts: number): SizedArray[] => [
   reactionSum.sized(contacts, bodyCount),
   ...sized(bodyCount, reactions, unloaded),
-  [saved, 1],
 ];
 
 function asRigidSubstep(): Substep {
@@ -101,8 +94,7 @@ export function beginCoupling(): void {
   if (!solvesBodies.get()) return;
   unlessHeld(() => {
     releaseEmptyManifolds();
-    const { speedScale, hasImpact } = setUpConstraints(asRigidSubstep());
-    saved.set(0, { unconverged: progress.get().unconverged, speedScale, struck: hasImpact.select(1, 0) });
+    setUpConstraints(asRigidSubstep());
   });
 }
 
@@ -127,12 +119,12 @@ export const solveBodies = lockstep('solveBodies', { momentum: float }, ({ momen
     if (solvesBodies.get())
       when(Bool.of(hasArticulations.get() || hasJoints.get()).or(touchingCount.get().count.gt(0)), () => {
         solveVelocities({
-          speedScale: saved.get().speedScale,
+          persists: false,
           step: asRigidSubstep(),
           restitution: 0,
           sweeps: hasJoints.get() ? JOINTED_SWEEPS : MAX_SWEEPS,
         });
-        when(saved.get().struck.eq(0), saveWarmStart);
+        saveWarmStart();
       });
     forAllBodies((body) => {
       const now = twists.get(body);
@@ -149,7 +141,6 @@ export const solveBodies = lockstep('solveBodies', { momentum: float }, ({ momen
 export function endCoupling(): void {
   if (!isCoupled.get()) return;
   applyReactions();
-  if (solvesBodies.get()) progress.set(0, { unconverged: saved.get().unconverged });
   forEachBody('free', (body) =>
     countInKick(body, twists.get(body).velocity.sub(unloaded.get(body).velocity)),
   );

@@ -17,8 +17,9 @@ import {
   worldArray,
 } from '../../kernel/index.ts';
 import { placeLinks } from '../articulation/kinematics.ts';
-import { manifoldOf, manifolds } from '../rigid/manifolds.ts';
-import { separationBounds } from '../rigid/pairs.ts';
+import { invalidatePairList, separationBoundOf } from '../rigid/broad-phase.ts';
+import { hasContacts } from '../rigid/manifolds.ts';
+import { reduceSeparationBound } from '../rigid/pairs.ts';
 import { poses, twists } from '../rigid/state.ts';
 import { areBodiesStill } from '../rigid/step.ts';
 import { setFlange } from './arm.ts';
@@ -80,10 +81,11 @@ export function fastForwardOr(index: Int, timestep: Float, simulate: () => void)
       () => advanceHandOnly(timestep, shift),
       () => {
         when(traveled.gt(0), () => placeLinks({}));
-        forEachPairOfHand(({ index: pair }) => {
-          const left = separationBounds.get(pair).bound.sub(traveled);
-          separationBounds.set(pair, { bound: left.gt(wanted).select(left, 0) });
+        forEachPairOfHand((pair) => {
+          const bound = separationBoundOf(pair);
+          reduceSeparationBound(pair, bound.sub(traveled).gt(wanted).select(traveled, bound));
         });
+        invalidatePairList();
       },
     );
   });
@@ -102,10 +104,7 @@ export function updateClearance(timestep: Float, duration: Float, isAllowed: Boo
   when(hasReached(restTime.get(), MIN_REST_TIME, timestep), () => {
     clearance.set(HUGE);
     forEachPairOfHand((pair) => {
-      clearance.update((least) => least.min(separationBounds.get(pair.index).bound));
-      when(manifoldOf(pair).ge(0), () =>
-        when(manifolds.get(manifoldOf(pair)).count.gt(0), () => clearance.set(0)),
-      );
+      clearance.update((least) => least.min(hasContacts(pair).select(0, separationBoundOf(pair))));
     });
   });
   fastForward.set(0, { restTime: restTime.get(), clearance: clearance.get(), traveled: 0 });

@@ -16,9 +16,10 @@ import { startArticulations } from '../articulation/solve.ts';
 import { hasArticulations } from '../articulation/state.ts';
 import { stepSettings } from '../rigid/codec.ts';
 import type { Controller } from '../rigid/controller.ts';
-import { MAX_SWEEPS, MAX_SWEEPS_IN_RERUN } from '../rigid/gauss-seidel.ts';
 import { applyForces } from '../rigid/integrate.ts';
+import { STEPS_BEFORE_SLEEP } from '../rigid/islands.ts';
 import { equalSubstep } from '../rigid/leapfrog.ts';
+import { MAX_EXTRA_SWEEPS, MAX_SWEEPS } from '../rigid/momentum.ts';
 import {
   forAllBodies,
   forEachBody,
@@ -30,13 +31,7 @@ import {
   solverEffort,
   updateWorldInertia,
 } from '../rigid/state.ts';
-import {
-  areBodiesStill,
-  driftUnder,
-  type Features,
-  STEPS_BEFORE_SLEEP,
-  specializationsOf,
-} from '../rigid/step.ts';
+import { areBodiesStill, driftUnder, type Features, specializationsOf } from '../rigid/step.ts';
 import {
   asFlag,
   clock,
@@ -209,7 +204,7 @@ const continueUntil = (goal: Int): void =>
 
 function resume(goal: Int): void {
   flags.set(0, { fresh: asFlag(progress.get().reached.lt(0)) });
-  when(isRerun(), () => solverEffort.set(0, { extraSweeps: MAX_SWEEPS_IN_RERUN - MAX_SWEEPS }));
+  when(isRerun(), () => solverEffort.set(0, { extraSweeps: MAX_EXTRA_SWEEPS - MAX_SWEEPS }));
   continueUntil(goal);
 }
 

@@ -5,6 +5,7 @@ import {
   bool,
   float,
   groupArray,
+  groupVariable,
   HUGE,
   type Int,
   int,
@@ -13,9 +14,11 @@ import {
   struct,
   type Vec3,
   vec3,
+  when,
 } from '../../kernel/index.ts';
 import { contactImpulse, effectiveMass, type Twist, velocityAt } from '../contact-law.ts';
-import { firstContactOf, manifoldOf, manifolds } from './manifolds.ts';
+import { forEachNearPair } from './broad-phase.ts';
+import { firstContactOf, hasContacts, manifoldOf, manifolds } from './manifolds.ts';
 import { type Pair, pairAt } from './pairs.ts';
 import { workingArray } from './state.ts';
 
@@ -51,8 +54,19 @@ export const manifoldConstraints = workingArray('manifoldConstraints', 'manifold
 });
 
 /** The pairs that have contacts in some world of the group, in the order of `pairs`. */
-export const touchingPairs = workingArray('touchingPairs', 'manifold', { pair: int }, groupArray);
+const touchingPairs = workingArray('touchingPairs', 'manifold', { pair: int }, groupArray);
 export const touchingCount = workingArray('touchingCount', 'world', { count: int }, groupArray);
+
+export function listTouchingPairs(): void {
+  const listed = groupVariable(int, 0);
+  forEachNearPair((pair) =>
+    when(hasContacts(pair), () => {
+      touchingPairs.set(listed.get(), { pair: pair.index });
+      listed.update((count) => count.add(1));
+    }),
+  );
+  touchingCount.set(0, { count: listed.get() });
+}
 
 export function forEachTouchingPair(visit: (pair: Pair) => void): void {
   repeat(touchingCount.get().count, (i) => visit(pairAt(touchingPairs.get(i).pair)));

@@ -4,12 +4,13 @@
  */
 
 import {
+  type Bool,
   bool,
   choose,
+  type Float,
   float,
-  groupVariable,
   HUGE,
-  int,
+  type Int,
   type Mutable,
   type SymbolicOf,
   struct,
@@ -29,19 +30,18 @@ import {
   manifoldConstraints,
   relativeVelocity,
   type Substep,
-  touchingCount,
-  touchingPairs,
   UNSOLVED,
 } from './contact-constraints.ts';
 import { deferRestingPairs, reboundOf } from './impacts.ts';
-import { manifoldOf, manifolds, persistentContacts } from './manifolds.ts';
+import { byIsland, forEachNode, forEachSolvedPair, nodeOfPair } from './islands.ts';
+import { manifoldOf, persistentContacts } from './manifolds.ts';
 import { delassusOf } from './pair-motion.ts';
 import {
-  forEachPair,
   frictionOf,
   kickAlong,
   type Pair,
   RESTING_KICKS,
+  relativeTwist,
   restitutionOf,
   rollingResistanceOf,
 } from './pairs.ts';
@@ -66,13 +66,37 @@ const VELOCITY_NOISE = 1e-3;
  */
 const DRIVEN = { perSize: 1, perLoad: 0.004 };
 
-const contactSummary = struct({
-  /** The speed that the solver's residual is measured against. */
-  speedScale: float,
+/** By island: the speed that the solver's residual is measured against, that of its fastest pair, and 1 if some contact has an impact. */
+const islandSummaries = byIsland(
+  'islandSummaries',
+  { speedScale: float, speed: float, hasImpact: float },
+  (a, b) => ({
+    speedScale: a.speedScale.max(b.speedScale),
+    speed: a.speed.max(b.speed),
+    hasImpact: a.hasImpact.max(b.hasImpact),
+  }),
+);
+
+export const speedScaleOf = (node: Int): Float => islandSummaries.rows.get(node).speedScale;
+
+export const speedOf = (node: Int): Float => islandSummaries.rows.get(node).speed;
+
+/** Before the kick. */
+function relativeSpeedOf(pair: Pair): Float {
+  const { velocity, spin } = relativeTwist(
+    pair,
+    twistsBeforeKick.get(pair.first),
+    twistsBeforeKick.get(pair.second),
+  );
+  return velocity.length().add(spin.length().mul(pair.size).mul(0.5));
+}
+
+/** If so, this solve's impulses are no warm start for the next kick. */
+export const isStruck = (node: Int): Bool => islandSummaries.rows.get(node).hasImpact.gt(0);
+
+export const contactSummary = struct({
   /** The deepest penetration, as a fraction of its pair's size. */
   overlap: float,
-  /** Whether some contact has an impact. If so, this solve's impulses are no warm start for the next kick. */
-  hasImpact: bool,
   /** The greatest restitution among the pairs that rebound. */
   restitution: float,
   /** Whether some pair has been left out until the impact propagates to it. */
@@ -125,6 +149,7 @@ function setUpPair(pair: Pair, step: Substep, summary: Mutable<ContactSummary, C
     .mul(a.velocity.sub(b.velocity).length())
     .mul(step.followsKick.select(step.timestep, 0));
   const [leastGap, load, hasImpact] = [variable(float, HUGE), variable(float, 0), variable(bool, false)];
+  const speedScale = variable(float, 0);
 
   forEachContact(pair, (contact) => {
     const stored = persistentContacts.get(contact);
@@ -175,14 +200,18 @@ function setUpPair(pair: Pair, step: Substep, summary: Mutable<ContactSummary, C
     hasImpact.update((any) => any.or(isImpact));
     leastGap.update((least) => least.min(gap));
     load.update((sum) => sum.add(impulse.normalImpulse));
-    summary.update((current) => ({
-      ...current,
-      speedScale: current.speedScale.max(solved.select(approach.max(resting).max(noise), 0)),
-      overlap: current.overlap.max(gap.neg().div(pair.size)),
-      hasImpact: current.hasImpact.or(isImpact),
-    }));
+    speedScale.update((most) => most.max(solved.select(approach.max(resting).max(noise), 0)));
   });
 
+  islandSummaries.add(nodeOfPair(pair), {
+    speedScale: speedScale.get(),
+    speed: relativeSpeedOf(pair),
+    hasImpact: hasImpact.get().select(1, 0),
+  });
+  summary.update((current) => ({
+    ...current,
+    overlap: current.overlap.max(leastGap.get().neg().div(pair.size)),
+  }));
   when(involvesLink(pair), () => {
     for (const body of [pair.first, pair.second])
       drivenSpeeds.set(body, { speed: drivenSpeeds.get(body).speed.max(drivenSpeed.get()) });
@@ -200,23 +229,17 @@ function setUpPair(pair: Pair, step: Substep, summary: Mutable<ContactSummary, C
   when(mayRoll.and(load.get().gt(0)), () => deferNextVertices(pair));
 }
 
-/** Lists the touching pairs and writes their constraints. */
+/** Writes the constraints of the pairs that the interval solves. */
 export function setUpContacts(step: Substep): ContactSummary {
   const summary = variable(contactSummary);
-  const listed = groupVariable(int, 0);
   const allWeight = totalWeight();
   if (hasArticulations.get()) forAllBodies((body) => drivenSpeeds.set(body, { speed: 0 }));
-  forEachPair((pair) =>
-    when(manifoldOf(pair).ge(0), () =>
-      when(manifolds.get(manifoldOf(pair)).count.gt(0), () => {
-        touchingPairs.set(listed.get(), { pair: pair.index });
-        listed.update((count) => count.add(1));
-        setUpPair(pair, step, summary);
-        setUpPatches(pair, allWeight);
-      }),
-    ),
-  );
-  touchingCount.set(0, { count: listed.get() });
+  forEachNode((node) => islandSummaries.rows.set(node, { speedScale: 0, speed: 0, hasImpact: 0 }));
+  forEachSolvedPair((pair) => {
+    setUpPair(pair, step, summary);
+    setUpPatches(pair, allWeight);
+  });
+  islandSummaries.pool();
   when(summary.get().restitution.gt(0).and(step.mayCut), () => {
     const propagates = deferRestingPairs();
     summary.update((current) => ({ ...current, propagates }));

@@ -12,12 +12,12 @@ import { clampLength, type Twist, twist, twistDifference } from '../contact-law.
 import {
   contactConstraints,
   forEachContact,
-  forEachTouchingPair,
   isSolved,
   manifoldConstraints,
   type Substep,
 } from './contact-constraints.ts';
 import { meanSpinOf } from './integrate.ts';
+import { forEachSolvedPair } from './islands.ts';
 import { manifoldOf, persistentContacts } from './manifolds.ts';
 import { relativeTwist } from './pairs.ts';
 import {
@@ -101,7 +101,7 @@ export function meanRelativeTwist(first: Twist, second: Twist, apart: Vec3, dura
  * instant, so it has no centripetal term. A pair with an impact gets no bias, since the prediction does not hold.
  */
 export function biasContacts(duration: Float): void {
-  forEachTouchingPair((pair) => {
+  forEachSolvedPair((pair) => {
     const { first, second } = pair;
     const { hasImpact, isRolling } = manifoldConstraints.get(manifoldOf(pair));
     const apart = separation(first, second);

@@ -1,17 +1,18 @@
 /**
- * Projected Gauss–Seidel with momentum, for velocities or pseudo-velocities. A sweep updates the servos and
+ * Projected Gauss–Seidel with momentum (momentum.ts), for velocities or pseudo-velocities. A sweep updates the servos and
  * stops of articulations, then each contact by `improveImpulse` in contact-law.ts, and last all other joints as one block.
  */
 
 import {
-  type Bool,
+  Bool,
   bool,
-  type Float,
+  Float,
   type FloatLike,
   float,
   HUGE,
   type Int,
   repeat,
+  TINY,
   type Vec3,
   variable,
   vec3,
@@ -21,7 +22,6 @@ import { drivenSpeeds } from '../articulation/response.ts';
 import { improveServos } from '../articulation/servos.ts';
 import { extrapolateRates } from '../articulation/solve.ts';
 import { hasArticulations, isLink } from '../articulation/state.ts';
-import { TOLERANCE } from '../collision/collider.ts';
 import {
   addScaledImpulse,
   addScaledTwist,
@@ -43,96 +43,24 @@ import {
   manifoldConstraints,
   relativeVelocity,
 } from './contact-constraints.ts';
-import { manifoldOf } from './manifolds.ts';
+import { speedOf, speedScaleOf } from './contact-setup.ts';
+import {
+  byIsland,
+  forEachNode,
+  hasIslands,
+  isSolvedNode,
+  nodeOf,
+  nodeOfJoints,
+  nodeOfPair,
+} from './islands.ts';
+import { hasContacts, manifoldOf } from './manifolds.ts';
+import { MAX_EXTRA_SWEEPS, momenta, resetMomentum, updateMomentum } from './momentum.ts';
 import { PairMotion } from './pair-motion.ts';
 import type { Pair } from './pairs.ts';
 import { patchSlipOf, wrenchOf } from './patches.ts';
 import { improveRolling } from './rolling.ts';
-import { forEachBody, kickDuration, properties, type Twists, twists, workingArray } from './state.ts';
+import { forEachBody, properties, type Twists, twists, workingArray } from './state.ts';
 
-export const MAX_SWEEPS = 100;
-/** For a world that is run again. */
-export const MAX_SWEEPS_IN_RERUN = 5000;
-/**
- * The sweeps that use Nesterov's momentum, and the under-relaxation factors of the extra sweeps before and after
- * them.
- */
-const NESTEROV = { from: 300, to: 4500 };
-const RELAXATION = { before: 0.5, after: 0.2 };
-
-/** A squared residual that has grown by this factor from its minimum shows that the momentum is unstable. */
-const UNSTABLE_GROWTH = 100;
-
-/**
- * The fraction β of the last sweep's change that is added before the next. Without it, sweeps converge slowly where
- * contacts are close together or masses are unequal.
- *
- * The Fletcher–Reeves ratio β = ‖rₖ‖² / ‖rₖ₋₁‖², for the sweeps' corrections r, gives the nonsmooth nonlinear
- * conjugate gradient method (Silcowitz-Hansen, Niebe and Erleben 2010), which is the fastest for most problems. It
- * fails in two ways, so a world that is run again goes on to two other schemes:
- *
- * - Where friction jams a contact, the sweeps cycle. Under-relaxation without momentum converges there.
- * - Under a body a thousand times heavier, it restarts too often. Nesterov's β = k / (k + 3) does not, with the
- *   adaptive restart of O'Donoghue and Candès (2015). It is not the default because it is unstable with friction in a
- *   pile.
- */
-class Momentum {
-  private readonly fraction = variable(float, 0);
-  private readonly factor = variable(float, 1);
-  /**
-   * Sums over a sweep, weighted by inverse mass: the squared corrections, and their products with the total changes.
-   */
-  private readonly gradient = variable(float, 0);
-  private readonly descent = variable(float, 0);
-  private readonly lastGradient = variable(float, 0);
-  /** For Nesterov's momentum: k, its largest stable value, and the least `gradient` since the last restart. */
-  private readonly index = variable(float, 0);
-  private readonly maxIndex = variable(float, HUGE);
-  private readonly leastGradient = variable(float, HUGE);
-
-  get(): Float {
-    return this.fraction.get();
-  }
-
-  /** The fraction of each correction that is applied. */
-  relaxation(): Float {
-    return this.factor.get();
-  }
-
-  add(gradient: Float, descent: Float): void {
-    this.gradient.update((sum) => sum.add(gradient));
-    this.descent.update((sum) => sum.add(descent));
-  }
-
-  endSweep(sweep: Int): void {
-    const [gradient, last] = [this.gradient.get(), this.lastGradient.get()];
-    const isFalling = gradient.lt(last);
-    this.fraction.set(isFalling.select(gradient.div(isFalling.select(last, 1)), 0));
-    when(sweep.ge(MAX_SWEEPS), () => {
-      const [isBefore, isAfter] = [sweep.lt(NESTEROV.from), sweep.ge(NESTEROV.to)];
-      this.factor.set(isBefore.select(RELAXATION.before, isAfter.select(RELAXATION.after, 1)));
-      when(
-        isBefore.or(isAfter),
-        () => this.fraction.set(0),
-        () => this.followNesterov(),
-      );
-    });
-    this.lastGradient.set(gradient);
-    this.gradient.set(0);
-    this.descent.set(0);
-  }
-
-  private followNesterov(): void {
-    const [gradient, index] = [this.gradient.get(), this.index.get()];
-    const isUnstable = gradient.gt(this.leastGradient.get().mul(UNSTABLE_GROWTH));
-    const continues = this.descent.get().gt(0).and(isUnstable.not());
-    this.maxIndex.update((most) => isUnstable.select(index.mul(0.5).max(2), most.add(0.2)));
-    this.leastGradient.update((least) => continues.select(least.min(gradient), gradient));
-    const next = continues.select(index.add(1), index.mul(0.5)).min(this.maxIndex.get());
-    this.index.set(next);
-    this.fraction.set(continues.select(next.div(next.add(3)), 0));
-  }
-}
 /** Each body's twist before the last sweep. */
 const previousTwists = workingArray('previousTwists', 'body', { velocity: vec3, spin: vec3 });
 
@@ -169,7 +97,8 @@ export function sweepPair(
 /** The contact law, from an impulse that momentum has extrapolated. */
 const contactLawUpdate = (
   parametersOf: (constraint: ContactConstraint) => ContactParameters,
-  momentum: Momentum,
+  { fraction, relaxation }: { fraction: Float; relaxation: Float },
+  addSlopes: (gradient: Float, descent: Float) => void,
 ): ContactUpdate => ({
   acts(constraint, velocity) {
     const isLoaded = constraint.impulse.normalImpulse.max(constraint.lastChange.normalImpulse.abs()).gt(0);
@@ -177,12 +106,11 @@ const contactLawUpdate = (
   },
   change(contact, velocity, patch) {
     const constraint = contactConstraints.get(contact);
-    const start = addScaledImpulse(constraint.impulse, constraint.lastChange, momentum.get());
+    const start = addScaledImpulse(constraint.impulse, constraint.lastChange, fraction);
     const improved = improveImpulse(start, velocity, constraint.effectiveMass, {
       ...parametersOf(constraint),
       ...(patch && { patch }),
     });
-    const relaxation = momentum.relaxation();
     const change = addScaledImpulse(NO_IMPULSE, addScaledImpulse(improved, start, -1), relaxation);
     // Unlike start + change, this is exactly zero for a contact that opens.
     const impulse = addScaledImpulse(
@@ -198,22 +126,52 @@ const contactLawUpdate = (
         .mul(other.normalImpulse)
         .add(change.frictionImpulse.dot(other.frictionImpulse))
         .mul(inverseMass);
-    momentum.add(along(change), along(totalChange));
+    addSlopes(along(change), along(totalChange));
     return change;
   },
 });
 
+/** By island, over one sweep: the `Slopes`, the squared residual, and 1 if something has not converged. */
+const sweepTotals = byIsland(
+  'sweepTotals',
+  { gradient: float, descent: float, squaredResidual: float, unsettled: float },
+  (a, b) => ({
+    gradient: a.gradient.add(b.gradient),
+    descent: a.descent.add(b.descent),
+    squaredResidual: a.squaredResidual.max(b.squaredResidual),
+    unsettled: a.unsettled.max(b.unsettled),
+  }),
+);
+const [ZERO, ONE] = [Float.of(0), Float.of(1)];
+const NO_CHANGE = { gradient: ZERO, descent: ZERO, squaredResidual: ZERO, unsettled: ZERO };
+
+/** By node: 1 while its island is being swept, and the squared residual of the first sweep. */
+const sweepStates = workingArray('sweepStates', 'body', { isActive: float, firstResidual: float });
+
+/** Without islands, a world that has converged has left the loop. */
+const isActive = (node: Int): Bool =>
+  hasIslands.get() ? sweepStates.get(node).isActive.gt(0) : Bool.of(true);
+
 /** Adds a fraction of the last sweep's change to every body's twist. */
-function extrapolate(motion: Twists, fraction: Float): void {
+function extrapolate(motion: Twists): void {
   forEachBody('free', (body) =>
-    when(isLink(body).not(), () => {
-      const now = motion.get(body);
-      motion.set(body, addScaledTwist(now, twistDifference(now, previousTwists.get(body)), fraction));
-      previousTwists.set(body, now);
-    }),
+    when(isLink(body).not(), () =>
+      when(isActive(nodeOf(body)), () => {
+        const [now, { fraction }] = [motion.get(body), momenta.get(nodeOf(body))];
+        motion.set(body, addScaledTwist(now, twistDifference(now, previousTwists.get(body)), fraction));
+        previousTwists.set(body, now);
+      }),
+    ),
   );
-  if (hasJoints.get()) extrapolateJoints(fraction);
-  if (hasArticulations.get()) extrapolateRates(fraction);
+  whileSolvingJoints(({ fraction }) => {
+    if (hasJoints.get()) extrapolateJoints(fraction);
+    if (hasArticulations.get()) extrapolateRates(fraction);
+  });
+}
+
+function whileSolvingJoints(body: (momentum: { fraction: Float }) => void): void {
+  if (hasJoints.get() || hasArticulations.get())
+    when(isActive(nodeOfJoints()), () => body(momenta.get(nodeOfJoints())));
 }
 
 /**
@@ -222,6 +180,18 @@ function extrapolate(motion: Twists, fraction: Float): void {
  * would sway for ever just inside it. At ten times these values, a rolling can gains measurable energy.
  */
 const CONVERGED = { relative: 2e-4, min: 1e-5, max: 1e-3 };
+
+/**
+ * Nearly redundant contacts trade load for hundreds of sweeps, by changes that are small beside their island's motion. The next
+ * solves start from this one's impulses and carry that on. So the tolerance grows with the sweeps, up to a fraction of
+ * the island's speed and of its speed scale. An island that is coming to rest thus still gets the tightest.
+ */
+const LAGGING = { fullAtSweep: 16, ofSpeed: 0.02, ofScale: 0.01 };
+
+function laggingToleranceOf(node: Int, sweep: Int): Float {
+  const growth = sweep.toFloat().div(LAGGING.fullAtSweep).min(1).squared();
+  return speedOf(node).mul(LAGGING.ofSpeed).min(speedScaleOf(node).mul(LAGGING.ofScale)).mul(growth);
+}
 
 /** A body that a link presses on cannot roll or sway, so its tolerances are fractions of this many times its speed scale. */
 const DRIVEN_TOLERANCE = 5;
@@ -236,56 +206,54 @@ const DRIVEN_REDUCTION = 3e-3;
 const SERVO_SPEED = 0.01;
 
 interface Solve {
-  /** The speed of which the tolerances are fractions. */
-  readonly scale: Float;
+  /** The speed of which an island's tolerances are fractions. */
+  scaleOf(node: Int): Float;
   /** The iteration limit. */
   readonly sweeps: FloatLike;
+  /** Whether an island takes extra sweeps beyond that, at a residual of so many times its scale. */
+  goesOn?(residual: Float): Bool;
 }
 
 /**
- * Sweeps until every pair has converged, or the sweeps run out. The residual is the largest change in a pair's relative velocity in
- * the last sweep. Impulses are no measure, since redundant contacts trade load long after the velocities have settled.
+ * Sweeps each island until its pairs have converged, or its sweeps run out. Returns the largest residual of an island that
+ * ran out, over its scale. The residual is the largest change in a pair's relative velocity in the last sweep. Impulses
+ * are no measure, since redundant contacts trade load long after the velocities have settled.
  */
 export function gaussSeidel(
   motion: Twists,
   parametersOf: (pair: Pair, constraint: ContactConstraint) => ContactParameters,
-  { scale, sweeps }: Solve,
-): { residual: Float; hasConverged: Bool } {
-  const squaredResidual = variable(float);
-  const unsettled = variable(bool, true);
-  const momentum = new Momentum();
+  { scaleOf, sweeps, goesOn = () => Bool.of(false) }: Solve,
+): Float {
   const areVelocities = motion === twists;
 
-  /** The squared residual of the first sweep. */
-  const firstResidual = variable(float, 0);
-  /**
-   * Whether the last sweep left some pair sinking in by over the slop in one drift. A heavy link that lands on a light body
-   * takes far more than the usual sweeps, and stopping short would squeeze the body out. So such a solve goes on.
-   */
-  const isSinking = variable(bool, false);
-
   /** The least and the greatest squared tolerance of a pair. */
-  function tolerancesOf({ first, second }: Pair): Float[] {
+  function tolerancesOf(pair: Pair): Float[] {
+    const node = nodeOfPair(pair);
     const around = (speed: Float): Float[] =>
       [CONVERGED.min, CONVERGED.max].map((part) => speed.mul(part).squared());
-    if (!hasArticulations.get() || !areVelocities) return around(scale);
-    const driven = drivenSpeeds.get(first).speed.max(drivenSpeeds.get(second).speed);
-    const [min, max] = around(scale.max(driven.mul(DRIVEN_TOLERANCE)));
-    const ofChange = driven.gt(0).select(firstResidual.get().mul(DRIVEN_REDUCTION ** 2), 0);
+    if (!hasArticulations.get() || !areVelocities) return around(scaleOf(node));
+    const driven = drivenSpeeds.get(pair.first).speed.max(drivenSpeeds.get(pair.second).speed);
+    const [min, max] = around(scaleOf(node).max(driven.mul(DRIVEN_TOLERANCE)));
+    const ofChange = driven.gt(0).select(sweepStates.get(node).firstResidual.mul(DRIVEN_REDUCTION ** 2), 0);
     return [min.max(ofChange.min(max)), max];
   }
 
-  function improvePair(pair: Pair): void {
+  function improvePair(pair: Pair, sweep: Int): void {
+    const momentum = momenta.get(nodeOfPair(pair));
+    const [gradient, descent] = [variable(float, 0), variable(float, 0)];
+    function addSlopes(ofGradient: Float, ofDescent: Float): void {
+      gradient.update((sum) => sum.add(ofGradient));
+      descent.update((sum) => sum.add(ofDescent));
+    }
     const ofPair = new PairMotion(motion, pair);
     const before = ofPair.difference;
     sweepPair(
       pair,
       ofPair,
       areVelocities,
-      contactLawUpdate((constraint) => parametersOf(pair, constraint), momentum),
+      contactLawUpdate((constraint) => parametersOf(pair, constraint), momentum, addSlopes),
     );
-    if (areVelocities)
-      improveRolling(pair, ofPair, momentum.get(), (gradient, descent) => momentum.add(gradient, descent));
+    if (areVelocities) improveRolling(pair, ofPair, momentum.fraction, addSlopes);
     ofPair.finish();
     const after = ofPair.difference;
     const [min, max] = tolerancesOf(pair);
@@ -293,49 +261,73 @@ export function gaussSeidel(
       velocity
         .lengthSquared()
         .add(spin.lengthSquared().mul(properties.get(pair.first).boundingRadius.squared()));
-    const change = squaredSpeed(twistDifference(after, before)).div(momentum.relaxation().squared());
+    const change = squaredSpeed(twistDifference(after, before)).div(momentum.relaxation.squared());
     const tolerance = squaredSpeed(after)
       .mul(CONVERGED.relative ** 2)
-      .clamp(min, max);
-    squaredResidual.update((largest) => largest.max(change));
-    unsettled.update((any) => any.or(change.gt(tolerance)));
-    if (hasArticulations.get() && areVelocities)
-      isSinking.update((any) =>
-        any.or(change.gt(pair.size.mul(TOLERANCE.slop).div(kickDuration()).squared())),
-      );
+      .clamp(min, max)
+      .max(areVelocities ? laggingToleranceOf(nodeOfPair(pair), sweep).squared() : 0);
+    sweepTotals.add(nodeOfPair(pair), {
+      gradient: gradient.get(),
+      descent: descent.get(),
+      squaredResidual: change,
+      unsettled: change.gt(tolerance).select(1, 0),
+    });
   }
 
-  const improveActuation = (): void =>
-    improveServos(areVelocities, momentum.get(), (change, totalChange, inverseMass, reach) => {
-      const rate = change.mul(inverseMass);
-      momentum.add(change.mul(rate), totalChange.mul(rate));
+  const improveActuation = ({ fraction }: { fraction: Float }): void =>
+    improveServos(areVelocities, fraction, (change, totalChange, inverseMass, reach) => {
+      const [rate, scale] = [change.mul(inverseMass), scaleOf(nodeOfJoints())];
       const least = areVelocities ? scale.max(SERVO_SPEED) : scale;
-      unsettled.update((any) => any.or(rate.abs().mul(reach).gt(least.mul(CONVERGED.max))));
+      sweepTotals.add(nodeOfJoints(), {
+        ...NO_CHANGE,
+        gradient: change.mul(rate),
+        descent: totalChange.mul(rate),
+        unsettled: rate.abs().mul(reach).gt(least.mul(CONVERGED.max)).select(1, 0),
+      });
     });
 
   function improveJoints(sweep: Int): void {
     solveJoints(motion);
-    if (!areVelocities) return;
-    const changed = updateActiveSet(sweep);
-    unsettled.update((any) => any.or(changed));
-    squaredResidual.update((largest) => changed.select(HUGE, largest));
+    if (areVelocities)
+      when(updateActiveSet(sweep), () =>
+        sweepTotals.add(nodeOfJoints(), { ...NO_CHANGE, squaredResidual: Float.of(HUGE), unsettled: ONE }),
+      );
   }
 
-  const sweepsLeft = variable(float, sweeps);
-  function sweepAll(sweep: Int): void {
-    extrapolate(motion, momentum.get());
-    squaredResidual.set(0);
-    unsettled.set(false);
-    isSinking.set(false);
-    if (hasArticulations.get()) improveActuation();
-    forEachTouchingPair(improvePair);
-    if (hasJoints.get()) improveJoints(sweep);
-    when(sweep.eq(0), () => firstResidual.set(squaredResidual.get()));
-    momentum.endSweep(sweep);
-    sweepsLeft.update((count) => count.sub(1));
+  const [anyActive, worst] = [variable(bool, true), variable(float, 0)];
+  function endSweep(node: Int, sweep: Int): void {
+    const totals = sweepTotals.rows.get(node);
+    const residual = totals.squaredResidual.sqrt().div(scaleOf(node).max(TINY));
+    const hasSweepsLeft = sweep
+      .add(1)
+      .toFloat()
+      .lt(sweeps)
+      .or(goesOn(residual).and(sweep.lt(MAX_EXTRA_SWEEPS - 1)));
+    const continues = totals.unsettled.gt(0).and(hasSweepsLeft);
+    when(sweep.eq(0), () => sweepStates.set(node, { firstResidual: totals.squaredResidual }));
+    sweepStates.set(node, { isActive: continues.select(1, 0) });
+    updateMomentum(node, sweep, totals);
+    sweepTotals.rows.set(node, NO_CHANGE);
+    anyActive.update((any) => any.or(continues));
+    worst.update((most) => most.max(hasSweepsLeft.select(0, residual.mul(totals.unsettled))));
   }
-  repeat(MAX_SWEEPS_IN_RERUN, sweepAll, () =>
-    unsettled.get().and(sweepsLeft.get().gt(0).or(isSinking.get())),
-  );
-  return { residual: squaredResidual.get().sqrt(), hasConverged: unsettled.get().not() };
+
+  function sweepAll(sweep: Int): void {
+    extrapolate(motion);
+    if (hasArticulations.get()) whileSolvingJoints(improveActuation);
+    forEachTouchingPair((pair) =>
+      when(hasContacts(pair).and(isActive(nodeOfPair(pair))), () => improvePair(pair, sweep)),
+    );
+    if (hasJoints.get()) whileSolvingJoints(() => improveJoints(sweep));
+    sweepTotals.pool();
+    anyActive.set(false);
+    forEachNode((node) => when(isActive(node), () => endSweep(node, sweep)));
+  }
+
+  forEachNode((node) => {
+    resetMomentum(node);
+    sweepStates.set(node, { isActive: isSolvedNode(node).select(1, 0), firstResidual: 0 });
+  });
+  repeat(MAX_EXTRA_SWEEPS, sweepAll, anyActive.get);
+  return worst.get();
 }

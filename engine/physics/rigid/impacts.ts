@@ -27,44 +27,36 @@ import {
 import {
   contactConstraints,
   forEachContact,
-  forEachTouchingPair,
   isSolved,
   manifoldConstraints,
   relativeVelocity,
   type Substep,
   UNSOLVED,
 } from './contact-constraints.ts';
+import { forEachSolvedPair } from './islands.ts';
 import { manifoldOf } from './manifolds.ts';
 import { type Pair, restitutionOf } from './pairs.ts';
 import { accelerations, hasMotion, kickDuration, type Twists, twists, twistsBeforeKick } from './state.ts';
 
 /**
- * The time until the first open contact closes. One that would penetrate by less than 1/32 of the slop is left to the
+ * The time until the first of a pair's open contacts closes. One that would penetrate by less than 1/32 of the slop is left to the
  * next kick, so that a finely faceted body rolls without a new interval at every vertex. Depth is measured from the
  * pair's deepest contact.
  */
-export function timeOfImpact({ remaining }: Substep): Float {
+export function timeOfImpact(pair: Pair, { remaining }: Substep): Float {
   const earliest = variable(float, HUGE);
-  forEachTouchingPair((pair) =>
-    forEachContact(pair, (contact) => {
-      const constraint = contactConstraints.get(contact);
-      const { normal } = constraint.effectiveMass;
-      const normalVelocity = relativeVelocity(
-        constraint,
-        twists.get(pair.first),
-        twists.get(pair.second),
-      ).dot(normal);
-      const height = constraint.gap.sub(manifoldConstraints.get(manifoldOf(pair)).leastGap.min(0));
-      const meanNormalVelocity = normalVelocity.add(constraint.bias.dot(normal));
-      const penetrates = height
-        .add(meanNormalVelocity.mul(remaining))
-        .lt(pair.size.mul(-TOLERANCE.slop / 32));
-      const time = height.div(normalVelocity.min(meanNormalVelocity).neg().max(TINY));
-      earliest.update((current) =>
-        current.min(penetrates.and(isSolved(constraint).not()).select(time, HUGE)),
-      );
-    }),
-  );
+  forEachContact(pair, (contact) => {
+    const constraint = contactConstraints.get(contact);
+    const { normal } = constraint.effectiveMass;
+    const normalVelocity = relativeVelocity(constraint, twists.get(pair.first), twists.get(pair.second)).dot(
+      normal,
+    );
+    const height = constraint.gap.sub(manifoldConstraints.get(manifoldOf(pair)).leastGap.min(0));
+    const meanNormalVelocity = normalVelocity.add(constraint.bias.dot(normal));
+    const penetrates = height.add(meanNormalVelocity.mul(remaining)).lt(pair.size.mul(-TOLERANCE.slop / 32));
+    const time = height.div(normalVelocity.min(meanNormalVelocity).neg().max(TINY));
+    earliest.update((current) => current.min(penetrates.and(isSolved(constraint).not()).select(time, HUGE)));
+  });
   return earliest.get();
 }
 
@@ -102,7 +94,7 @@ export function reboundOf(pair: Pair, contact: Int, step: Substep): Float {
  */
 export function deferRestingPairs(): Bool {
   const any = variable(bool, false);
-  forEachTouchingPair((pair) => {
+  forEachSolvedPair((pair) => {
     const areFree = hasMotion(pair.first, 'free').and(hasMotion(pair.second, 'free'));
     when(
       areFree.and(restitutionOf(pair).gt(0)).and(manifoldConstraints.get(manifoldOf(pair)).hasImpact.eq(0)),
@@ -127,7 +119,7 @@ export function deferRestingPairs(): Bool {
  */
 export function passiveFractionOfImpulses(before: Twists, step: Substep): Float {
   const [absorbed, returned] = [variable(float, 0), variable(float, 0)];
-  forEachTouchingPair((pair) => {
+  forEachSolvedPair((pair) => {
     const bodies = [pair.first, pair.second];
     const [beforeA, beforeB] = bodies.map((body) => incomingTwist(body, before, step));
     const [afterA, afterB] = bodies.map((body) =>

@@ -5,7 +5,18 @@
  * step.ts shows the way from here to the contact law.
  */
 
-import { Bool, type Float, float, type Int, repeat, TINY, variable, when } from '../../kernel/index.ts';
+import {
+  Bool,
+  bool,
+  type Float,
+  float,
+  HUGE,
+  type Int,
+  repeat,
+  TINY,
+  variable,
+  when,
+} from '../../kernel/index.ts';
 import { hasReactions, recordLinkImpulses, recordLinkReactions } from '../articulation/reactions.ts';
 import { hasArticulations } from '../articulation/state.ts';
 import { TOLERANCE } from '../collision/collider.ts';
@@ -19,31 +30,46 @@ import {
 import { setUpJoints } from '../joints/setup.ts';
 import { biasJoints } from '../joints/solve.ts';
 import { hasJoints } from '../joints/state.ts';
+import { addBallast, adjustBallast, weighSqueezes } from './ballast.ts';
+import { forEachNearPair, lifetimeOfPairList, travelThroughSkins, updatePairList } from './broad-phase.ts';
 import {
   contactConstraints,
   forEachContact,
   forEachTouchingPair,
   isSolved,
+  listTouchingPairs,
   type Substep,
   touchingCount,
 } from './contact-constraints.ts';
-import { type ContactSummary, setUpContacts } from './contact-setup.ts';
+import {
+  type ContactSummary,
+  contactSummary,
+  isStruck,
+  setUpContacts,
+  speedScaleOf,
+} from './contact-setup.ts';
 import { observer } from './controller.ts';
 import { biasContacts, predictDrift } from './curvature.ts';
-import { MAX_SWEEPS } from './gauss-seidel.ts';
 import { timeOfImpact } from './impacts.ts';
 import { drift, recordAcceleration } from './integrate.ts';
-import { updateManifold } from './manifolds.ts';
+import { forEachSolvedPair, isDormant, markDue, nodeOf, updateIslands } from './islands.ts';
+import { hasContacts, updateManifold } from './manifolds.ts';
+import { MAX_SWEEPS } from './momentum.ts';
 import {
   closingSpeed,
-  forEachClosingPair,
-  forEachPair,
+  closingSpeedOf,
   type Pair,
   reduceSeparationBound,
   relativeKick,
   separationBounds,
 } from './pairs.ts';
-import { correctPenetration, saveWarmStart, solveVelocities } from './solver.ts';
+import {
+  correctPenetration,
+  countIfUnconverged,
+  hasStalled,
+  saveWarmStart,
+  solveVelocities,
+} from './solver.ts';
 import {
   derived,
   forAllBodies,
@@ -63,7 +89,7 @@ const MAX_CUTS = 8;
 const MAX_PROPAGATIONS = 512;
 const MAX_INTERVALS = 1024;
 
-/** How many seconds ahead the narrow phase looked in this interval (zero if it did not run), and the closing speed. */
+/** For how many more seconds of this drift a pair's manifold holds, by the narrow phase's look ahead; and its closing speed. */
 const lookaheads = workingArray('lookaheads', 'pair', { horizon: float, speed: float });
 
 /** The interval that has been solved: its length in seconds, and 1 if an impact is propagating. */
@@ -78,35 +104,66 @@ function contactMarginOf({ first, second, size }: Pair, { timestep }: Substep): 
   return size.mul(TOLERANCE.skin).add(kicks.mul(timestep));
 }
 
-/** Runs the narrow phase for the pairs that could close their separation bounds in the rest of the drift. */
+/** Allows for rounding in the test that a horizon reaches to the end of the drift. */
+const WHOLE = 1 - 1e-4;
+
+/** Runs the narrow phase for the pairs that could close their separation bounds beyond their horizons. */
 function detectCollisions(step: Substep): void {
-  forEachClosingPair(step.remaining, (pair, speed) => {
-    const due = speed.mul(step.remaining).ge(separationBounds.get(pair.index).bound);
-    lookaheads.set(pair.index, { horizon: 0, speed });
-    when(due, () => {
+  updatePairList(step.remaining);
+  forEachNearPair((pair) => {
+    const speed = isDormant(pair).select(0, closingSpeedOf(pair));
+    const left = step.followsKick.select(0, lookaheads.get(pair.index).horizon);
+    const mayClose = speed.mul(step.remaining).ge(separationBounds.get(pair.index).bound);
+    lookaheads.set(pair.index, { horizon: left, speed });
+    when(mayClose.and(left.lt(step.remaining.mul(WHOLE))).and(isDormant(pair).not()), () => {
       const horizon = step.remaining.min(pair.safeTravel.div(speed.max(TINY)));
       lookaheads.set(pair.index, { horizon });
       const kick = relativeKick(pair).scale(step.followsKick.select(1, 0));
       updateManifold({ index: pair.index, horizon, margin: contactMarginOf(pair, step), kick });
+      when(hasContacts(pair), () => markDue(pair));
     });
   });
 }
 
-/**
- * How long a pair's manifold stays valid: until its separation bound could be closed, or for as long as the narrow
- * phase looked ahead, unless the solver has changed the velocities too much since.
- */
-function manifoldLifetimeOf(pair: Pair, step: Substep, solved: Bool): Float {
+/** How far a pair may move beyond what the narrow phase has covered. */
+const slackOf = (pair: Pair, { mayCut }: Substep): Float =>
+  mayCut.select(pair.size.mul(TOLERANCE.touch).min(pair.safeTravel), pair.safeTravel);
+
+/** After a solve: renews the closing speed, and shortens the horizon if the velocities are no longer those that were assumed. */
+function reviseLookahead(pair: Pair, step: Substep): void {
   const { horizon } = lookaheads.get(pair.index);
-  const slack = step.mayCut.select(pair.size.mul(TOLERANCE.touch).min(pair.safeTravel), pair.safeTravel);
-  const covered = variable(float, horizon);
-  when(solved.and(horizon.gt(0)), () => {
+  lookaheads.set(pair.index, { speed: closingSpeedOf(pair) });
+  when(horizon.gt(0), () => {
     const changeOf = (body: Int): Twist => twistDifference(twists.get(body), twistsBeforeSolve.get(body));
     const deviation = closingSpeed(pair, changeOf(pair.first), changeOf(pair.second));
-    covered.set(horizon.min(contactMarginOf(pair, step).add(slack).div(deviation.max(TINY))));
+    const covered = contactMarginOf(pair, step).add(slackOf(pair, step)).div(deviation.max(TINY));
+    lookaheads.set(pair.index, { horizon: horizon.min(covered) });
   });
-  const allowance = separationBounds.get(pair.index).bound.add(slack);
-  return covered.get().max(allowance.div(lookaheads.get(pair.index).speed.max(TINY)));
+}
+
+/**
+ * The time until the first open contact closes, or a manifold expires. That holds until its separation bound could be closed,
+ * or up to its horizon.
+ */
+function timeToNextEvent(step: Substep, solved: Bool): Float {
+  const earliest = variable(float, step.remaining.min(lifetimeOfPairList()));
+  forEachNearPair((pair) => {
+    when(solved, () => reviseLookahead(pair, step));
+    const { horizon, speed } = lookaheads.get(pair.index);
+    const allowance = separationBounds.get(pair.index).bound.add(slackOf(pair, step));
+    const lifetime = horizon.max(allowance.div(speed.max(TINY)));
+    const expires = speed.gt(0).and(horizon.lt(step.remaining.mul(WHOLE)));
+    earliest.update((time) => time.min(expires.select(lifetime, HUGE)));
+  });
+  forEachSolvedPair((pair) => {
+    const time = timeOfImpact(pair, step);
+    when(time.lt(step.remaining), () => {
+      earliest.update((least) => least.min(time));
+      lookaheads.set(pair.index, { horizon: 0 });
+      markDue(pair);
+    });
+  });
+  return earliest.get();
 }
 
 function reportContacts(): void {
@@ -138,20 +195,30 @@ function biasConstraints(step: Substep): void {
   );
 }
 
-/** Detects the collisions of an interval, and writes the constraints of its contacts and joints. */
-export function setUpConstraints(step: Substep): ContactSummary {
+function findContacts(step: Substep): void {
   detectCollisions(step);
+  listTouchingPairs();
+  updateIslands(step.followsKick.or(interval.get().propagates.gt(0)));
   if (hasJoints.get()) setUpJoints({ step });
+}
+
+function writeConstraints(step: Substep): ContactSummary {
   const found = setUpContacts(step);
   when(Bool.of(hasJoints.get()).or(touchingCount.get().count.gt(0)), () => biasConstraints(step));
   return found;
 }
 
+/** Detects the collisions of an interval, and writes the constraints of its contacts and joints. */
+export function setUpConstraints(step: Substep): void {
+  findContacts(step);
+  writeConstraints(step);
+}
+
 /** After a kick. A body that an impact has moved keeps its last steady acceleration. */
-function recordAccelerations(struck: Bool): void {
+function recordAccelerations(): void {
   forEachBody('free', (body) => {
     const change = variable(float, 0);
-    when(struck, () => {
+    when(isStruck(nodeOf(body)), () => {
       const { velocity, spin } = twistDifference(twists.get(body), twistsBeforeSolve.get(body));
       change.set(velocity.lengthSquared().add(spin.lengthSquared()));
     });
@@ -159,44 +226,58 @@ function recordAccelerations(struck: Bool): void {
   });
 }
 
+/** Enough to bring a body of a milligram up to a hundredth of a hand's mass, and to persist after that. */
+const MAX_SOLVES = 8;
+
+/** A solve that stalls is begun again with more ballast, and if no body needs that, with extra sweeps. */
+function solveConstraints(step: Substep, isNeeded: Bool): ContactSummary {
+  const summary = variable(contactSummary);
+  const [isDone, persists] = [variable(bool, false), variable(bool, false)];
+  function attempt(index: Int): void {
+    summary.set(writeConstraints(step));
+    isDone.set(true);
+    when(isNeeded, () => {
+      const sweeps = solverEffort.get().extraSweeps.add(MAX_SWEEPS);
+      solveVelocities({ step, sweeps, persists: persists.get(), restitution: summary.get().restitution });
+      when(hasStalled().and(persists.get().not()), () => {
+        forEachBody('free', (body) => twists.set(body, twistsBeforeSolve.get(body)));
+        persists.set(
+          addBallast(step, speedScaleOf)
+            .not()
+            .or(index.eq(MAX_SOLVES - 2)),
+        );
+        isDone.set(false);
+      });
+    });
+  }
+  repeat(MAX_SOLVES, attempt, () => isDone.get().not());
+  return summary.get();
+}
+
 /** Solves for the velocities of an interval, and finds its length. */
 function solveInterval(step: Substep, atStart: Bool): void {
-  const { speedScale, overlap, hasImpact, restitution, propagates } = setUpConstraints(step);
-  const length = variable(float, step.remaining);
-  const isPenetrating = overlap.gt(TOLERANCE.slop);
+  findContacts(step);
   const solved = Bool.of(hasArticulations.get() || hasJoints.get()).or(touchingCount.get().count.gt(0));
+  const { overlap, propagates } = solveConstraints(step, solved);
+  const isPenetrating = overlap.gt(TOLERANCE.slop);
 
   when(solved, () => {
-    solveVelocities({
-      speedScale,
-      step,
-      restitution,
-      sweeps: solverEffort.get().extraSweeps.add(MAX_SWEEPS),
-    });
+    countIfUnconverged();
     if (hasJoints.get()) recordJointImpulses(step.followsKick);
     if (hasReactions.get()) recordLinkImpulses({ followsKick: step.followsKick });
     reportContacts();
     observer.get().afterSolve?.();
-    when(step.followsKick.and(hasImpact.not()), saveWarmStart);
-    length.update((time) => time.min(timeOfImpact(step)));
+    when(step.followsKick.and(propagates.not()), saveWarmStart);
     when(atStart.and(isPenetrating), () => progress.set(0, { startedOverlapping: 1 }));
   });
   const { giveUpAt } = solverEffort.get();
   when(giveUpAt.gt(0).and(progress.get().unconverged.ge(giveUpAt)), () => halt('unconverged'));
-  when(step.followsKick, () => recordAccelerations(hasImpact));
-  when(isPenetrating, () => correctPenetration({ overlap, atStart }));
-
-  when(solved, () =>
-    forEachClosingPair(step.remaining, ({ index }, speed) => lookaheads.set(index, { speed })),
-  );
-  forEachPair((pair) => {
-    const mayExpire = lookaheads
-      .get(pair.index)
-      .speed.mul(length.get())
-      .gt(separationBounds.get(pair.index).bound);
-    when(mayExpire, () => length.update((time) => time.min(manifoldLifetimeOf(pair, step, solved))));
+  when(step.followsKick, () => {
+    recordAccelerations();
+    weighSqueezes();
   });
-  interval.set(0, { length: length.get(), propagates: propagates.select(1, 0) });
+  when(isPenetrating, () => correctPenetration({}));
+  interval.set(0, { length: timeToNextEvent(step, solved), propagates: propagates.select(1, 0) });
 }
 
 /** Once in each step: the mean loads on all joints since the last time. */
@@ -207,7 +288,12 @@ export function recordReactions(): void {
 
 function driftThroughInterval(): void {
   const { length } = interval.get();
-  forEachPair((pair) => reduceSeparationBound(pair, lookaheads.get(pair.index).speed.mul(length)));
+  forEachNearPair((pair) => {
+    const { horizon, speed } = lookaheads.get(pair.index);
+    reduceSeparationBound(pair, speed.mul(length));
+    lookaheads.set(pair.index, { horizon: horizon.sub(length).max(0) });
+  });
+  travelThroughSkins(length);
   drift({ duration: length });
   if (hasJoints.get()) advanceJoints(length);
   if (hasJoints.get()) advanceOdometers(length);
@@ -247,4 +333,5 @@ export function driftWithImplicitContact(timestep: Float, atStart: Bool, interru
   }
   repeat(MAX_INTERVALS, advance, unfinished);
   when(unfinished(), () => halt('too-fast'));
+  when(pauses.not(), adjustBallast);
 }

@@ -30,10 +30,12 @@ import { addScaledTwist } from '../contact-law.ts';
 import { recordJointRates } from '../joints/measurements.ts';
 import { hasJoints } from '../joints/state.ts';
 import { assembleGeometricStiffness, frequencyOfJoints } from '../joints/stiffness.ts';
+import { forEachNearPair, updatePairList } from './broad-phase.ts';
 import { observer } from './controller.ts';
 import { driftWithImplicitContact, recordReactions } from './implicit-contact.ts';
 import { drift, kickBodies, recordAcceleration } from './integrate.ts';
-import { forEachClosingPair, type Pair, relativeTwist, separationBounds } from './pairs.ts';
+import { isDormant } from './islands.ts';
+import { closingSpeedOf, type Pair, relativeTwist, separationBounds } from './pairs.ts';
 import {
   accelerations,
   bodies,
@@ -121,11 +123,14 @@ function rateOfPair(pair: Pair, timestep: Float): Float {
 
 function neededRate(timestep: Float): Float {
   const rate = variable(float, 0);
-  forEachClosingPair(timestep, (pair, speed) => {
-    const travel = speed.mul(timestep);
+  updatePairList(timestep);
+  forEachNearPair((pair) => {
+    const travel = closingSpeedOf(pair).mul(timestep);
     // While a pair has contacts, its separation bound is at most a few times `TOLERANCE.touch`.
     const isNear = separationBounds.get(pair.index).bound.lt(travel.add(pair.size.mul(4 * TOLERANCE.touch)));
-    when(isNear, () => rate.update((most) => most.max(rateOfPair(pair, timestep))));
+    when(isNear.and(isDormant(pair).not()), () =>
+      rate.update((most) => most.max(rateOfPair(pair, timestep))),
+    );
   });
   if (hasJoints.get()) assembleGeometricStiffness();
   return [hasJoints.get() && frequencyOfJoints(), hasArticulations.get() && frequencyOfArticulations()]

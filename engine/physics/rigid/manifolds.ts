@@ -5,6 +5,7 @@
  */
 
 import {
+  type Bool,
   bool,
   choose,
   type Float,
@@ -70,6 +71,12 @@ export const firstContactOf = (manifold: Int): Int => manifold.mul(counts.get().
 
 /** Negative if the pair has none. */
 export const manifoldOf = (pair: Pair): Int => manifoldIndices.get(pair.index).manifold.sub(1);
+
+/** A pair without a manifold reads the first, which does no harm. */
+export const hasContacts = (pair: Pair): Bool =>
+  manifoldOf(pair)
+    .ge(0)
+    .and(manifolds.get(manifoldOf(pair).max(0)).count.gt(0));
 
 function allocateManifold(pair: Pair): void {
   const take = (manifold: Int): void =>

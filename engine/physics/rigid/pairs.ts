@@ -1,8 +1,4 @@
-/**
- * The broad phase. The host lists the pairs of bodies that may collide. In the kernel each pair stores a lower bound
- * on its separation, and collision detection is skipped until relative motion could have closed it (conservative
- * advancement; Mirtich 1996).
- */
+/** The pairs of bodies that may collide: how the host lists them, and what the kernels know of each. */
 
 import {
   type Float,
@@ -15,31 +11,21 @@ import {
   table,
   Vec3,
   variable,
-  vec3,
   when,
 } from '../../kernel/index.ts';
 import type { BodyTopology, ContactModel, Topology } from '../../world.ts';
-import { dofs, hasArticulations } from '../articulation/state.ts';
 import { canYield } from '../articulation/tree.ts';
 import type { Collider } from '../collision/collider.ts';
 import { type ColliderPart, FIELD_KINDS, type FieldKind, fieldKindOf, isKind } from '../collision/tables.ts';
 import { DEFAULT_FRICTION, pairCoefficient, type Twist } from '../contact-law.ts';
-import {
-  bodies,
-  counts,
-  derived,
-  forAllBodies,
-  poses,
-  properties,
-  separation,
-  twists,
-  workingArray,
-} from './state.ts';
+import { bodies, counts, derived, poses, properties, separation, twists, workingArray } from './state.ts';
 
 export const Pair = {
   /** Indices of bodies. The first is the rounder or the smaller, and never a plane. */
   first: int,
   second: int,
+  /** That of a free body of the two; see islands.ts. */
+  node: int,
   /** The smaller body's bounding diameter, and its mean cross-section, which is a quarter of its area. */
   size: float,
   crossSection: float,
@@ -49,6 +35,7 @@ export const Pair = {
 export type Pair = SymbolicRecord<typeof Pair> & { readonly index: Int };
 
 export const pairs = table('pairs', Pair);
+/** Lower bounds on the separations, in metres; see broad-phase.ts. */
 export const separationBounds = workingArray('separationBounds', 'pair', { bound: float });
 
 export const pairAt = (index: Int): Pair => ({ ...pairs.get(index), index });
@@ -126,47 +113,9 @@ export function closingSpeed(pair: Pair, a: Twist, b: Twist): Float {
   return speed.get();
 }
 
-/** By body: a bound on the speed of its points, relative to a velocity that is common to all. */
-const bodySpeeds = workingArray('bodySpeeds', 'body', { speed: float });
-
-/** A pair is far apart if the speeds of its bodies could not close its separation bound in so many steps. */
-const FAR_STEPS = 8;
-
-/** With fewer pairs than this for each body, finding the bodies' speeds would save nothing. */
-const MIN_PAIRS_PER_BODY = 4;
-
-/** Relative to the base of the first articulation. */
-function boundBodySpeeds(): void {
-  const { base } = dofs.get(0);
-  const common = variable(vec3);
-  when(base.ge(0), () => common.set(twists.get(base).velocity));
-  forAllBodies((body) => {
-    const { velocity, spin } = twists.get(body);
-    const ofRotation = spin.length().mul(properties.get(body).boundingRadius);
-    bodySpeeds.set(body, { speed: velocity.sub(common.get()).length().add(ofRotation) });
-  });
-}
-
-/**
- * Visits each pair with a bound on its closing speed at the present twists. An articulation may have many pairs, most of
- * them far apart and carried along by its base. For those the sum of the two bodies' speeds will do.
- */
-export function forEachClosingPair(timestep: Float, visit: (pair: Pair, speed: Float) => void): void {
-  const speedOf = (pair: Pair): Float => closingSpeed(pair, twists.get(pair.first), twists.get(pair.second));
-  if (!hasArticulations.get()) {
-    forEachPair((pair) => visit(pair, speedOf(pair)));
-    return;
-  }
-  const hasFewPairs = counts.get().pairs.lt(counts.get().bodies.mul(MIN_PAIRS_PER_BODY));
-  when(hasFewPairs.not(), boundBodySpeeds);
-  const horizon = timestep.mul(FAR_STEPS);
-  forEachPair((pair) => {
-    const speed = variable(float, bodySpeeds.get(pair.first).speed.add(bodySpeeds.get(pair.second).speed));
-    const isNear = speed.get().mul(horizon).ge(separationBounds.get(pair.index).bound);
-    when(hasFewPairs.or(isNear), () => speed.set(speedOf(pair)));
-    visit(pair, speed.get());
-  });
-}
+/** At the present twists. */
+export const closingSpeedOf = (pair: Pair): Float =>
+  closingSpeed(pair, twists.get(pair.first), twists.get(pair.second));
 
 /**
  * The shape of lower rank, or at equal rank the smaller, comes first and is tested against the other's distance
@@ -199,8 +148,32 @@ export function collidingPairs(topology: Topology): (readonly [number, number])[
   );
 }
 
-/** The parts of each collider that its pairs need, and the kinds of distance field among them. */
-export function requiredParts({ bodies, contact }: Topology, colliding: readonly (readonly number[])[]) {
+const SCAN_PARTS: readonly ColliderPart[] = ['scan'];
+const SCAN_PARTNER_PARTS: readonly ColliderPart[] = ['edgeShell', 'field'];
+
+const isPolyhedron = ({ type }: Collider): boolean => type === 'box' || type === 'mesh';
+
+/** The meshes that would collide as scans if they turn out to be. */
+export function possibleScans(
+  { bodies, contact }: Topology,
+  colliding: readonly (readonly number[])[],
+): Set<Collider> {
+  const pairs =
+    contact === 'implicit' ? colliding.map((pair) => pair.map((body) => bodies[body].collider)) : [];
+  return new Set(
+    pairs
+      .filter((pair) => pair.every(isPolyhedron))
+      .flat()
+      .filter(({ type }) => type === 'mesh'),
+  );
+}
+
+/** The parts of each collider that its pairs need, and the kinds of distance field among them, which `scans` do not change. */
+export function requiredParts(
+  { bodies, contact }: Topology,
+  colliding: readonly (readonly number[])[],
+  scans: ReadonlySet<Collider> = new Set(),
+) {
   const parts = new Map(bodies.map(({ collider }) => [collider, new Set<ColliderPart>()]));
   const fields = new Set<FieldKind>();
   let meshPairs = false;
@@ -212,7 +185,14 @@ export function requiredParts({ bodies, contact }: Topology, colliding: readonly
   for (const pair of colliding) {
     const [first, second] = pair.map((body) => bodies[body].collider);
     if (first.type === 'cylinder') fields.add('cylinder');
-    if (contact === 'implicit') {
+    if ([first, second].every(isPolyhedron) && (scans.has(first) || scans.has(second))) {
+      for (const collider of [first, second]) {
+        for (const part of scans.has(collider) ? SCAN_PARTS : SCAN_PARTNER_PARTS)
+          parts.get(collider)?.add(part);
+        fields.add(fieldKindOf(collider.type));
+      }
+      if (second.type === 'box') parts.get(first)?.add('corners');
+    } else if (contact === 'implicit') {
       if (first.type === 'union') fields.add('union');
       if (first.type === 'union' && second.type === 'union') {
         for (const collider of [first, second]) parts.get(collider)?.add('probes');
@@ -251,12 +231,18 @@ export function smallestPartners(
   return smallest;
 }
 
-export function pairRow(bodies: readonly BodyTopology[], [first, second]: readonly [number, number]) {
+/** `nodes` is by body. */
+export function pairRow(
+  bodies: readonly BodyTopology[],
+  nodes: readonly number[],
+  [first, second]: readonly [number, number],
+) {
   const [a, b] = [bodies[first].collider, bodies[second].collider];
   const smaller = b.type === 'plane' || a.radius <= b.radius ? a : b;
   return {
     first,
     second,
+    node: nodes[bodies[first].motion === 'free' ? first : second],
     size: 2 * smaller.radius,
     crossSection: smaller.area / 4,
     // Nothing can pass through a half-space.

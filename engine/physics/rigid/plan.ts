@@ -23,8 +23,9 @@ import { colliderTables, FIELD_KINDS, fieldKindOf } from '../collision/tables.ts
 import { type JointSizes, planJoints } from '../joints/codec.ts';
 import { bodiesWithOdometers, odometers, odometerTables } from '../joints/measurements.ts';
 import { jointSettings, jointStates } from '../joints/state.ts';
+import { MIN_PAIRS_PER_BODY } from './broad-phase.ts';
 import { keyframes, keyframeTimes } from './keyframes.ts';
-import { collidingPairs, pairRow, pairs, requiredParts, smallestPartners } from './pairs.ts';
+import { collidingPairs, pairRow, pairs, possibleScans, requiredParts, smallestPartners } from './pairs.ts';
 import { flatFaceTables } from './patches.ts';
 import { springs } from './sphere-contact.ts';
 import {
@@ -53,9 +54,21 @@ export interface Extension {
 
 const NO_FLAT_FACES: FlatFaces = { faces: [], isConvex: true };
 
-function analyze(topology: Topology) {
+/** By body: whether it is free and has a joint. */
+function jointedBodies({ bodies, joints = [] }: Topology): boolean[] {
+  const ends = new Set(joints.flatMap(({ body, parent }) => [body, parent]));
+  return bodies.map(({ motion }, body) => motion === 'free' && ends.has(body));
+}
+
+/** By body: its node in the contact graph. */
+function nodesOf(topology: Topology): number[] {
+  const jointed = jointedBodies(topology);
+  return jointed.map((isJointed, body) => (isJointed ? jointed.indexOf(true) : body));
+}
+
+function analyze(topology: Topology, scans?: ReadonlySet<Collider>) {
   const colliding = collidingPairs(topology);
-  const { parts, meshPairs, ...needs } = requiredParts(topology, colliding);
+  const { parts, meshPairs, ...needs } = requiredParts(topology, colliding, scans);
   // Particles may collide with any body.
   const hasParticles = topology.grains ?? topology.continuum;
   if (hasParticles) for (const needed of parts.values()) needed.add('field');
@@ -64,16 +77,30 @@ function analyze(topology: Topology) {
   const { maximal, dofs } = treeOf(topology);
   const [joints, articulations] = [maximal.length > 0, dofs.length > 0];
   const contact = colliding.length > 0 || joints || articulations ? topology.contact : 'none';
+  // A hand and its object would be one island whenever it mattered.
+  const loose = jointedBodies(topology).filter(
+    (isJointed, body) => !isJointed && topology.bodies[body].motion === 'free',
+  );
   const features: Features = {
     contact,
     isSecondOrder: topology.contact === 'implicit',
     fields,
     meshPairs,
+    islands: contact === 'implicit' && !hasParticles && loose.length > 1,
+    pairList: contact === 'implicit' && colliding.length >= MIN_PAIRS_PER_BODY * topology.bodies.length,
     joints,
     articulations,
     reactions: gaugedJoints(topology).length > 0,
   };
   return { colliding, parts, features };
+}
+
+/** Only the attempt to build a scan's field tells whether it is one. */
+async function scansOf(topology: Topology): Promise<Set<Collider>> {
+  const colliding = collidingPairs(topology);
+  const [meshes, partners] = [[...possibleScans(topology, colliding)], smallestPartners(topology, colliding)];
+  const built = await Promise.all(meshes.map((mesh) => mesh.scan?.(partners.get(mesh))));
+  return new Set(meshes.filter((_, i) => built[i]));
 }
 
 /** The features of a topology's plan, without building its tables. */
@@ -101,14 +128,17 @@ export class RigidPlan {
   }
 
   private static async build(topology: Topology): Promise<RigidPlan> {
-    const { colliding, parts, features } = analyze(topology);
+    const { colliding, parts, features } = analyze(topology, await scansOf(topology));
 
     const colliders = [...parts.keys()];
+    const [nodes, isJointed] = [nodesOf(topology), jointedBodies(topology)];
     const times: { time: number }[] = [];
     const bodyRows = topology.bodies.map(
       ({ motion, collider, collides = true, keyframeTimes: own }, body) => ({
         motion: MOTIONS.indexOf(motion),
         link: treeOf(topology).links[body] ?? -1,
+        node: nodes[body],
+        isJointed: Number(isJointed[body]),
         collides: Number(collides),
         shape: colliders.indexOf(collider),
         firstKeyframe: times.push(...own.map((time) => ({ time }))) - own.length,
@@ -136,7 +166,7 @@ export class RigidPlan {
       fill(keyframeTimes, times),
       fill(
         pairs,
-        colliding.map((pair) => pairRow(topology.bodies, pair)),
+        colliding.map((pair) => pairRow(topology.bodies, nodes, pair)),
       ),
     ];
     return new RigidPlan(
@@ -159,7 +189,7 @@ export class RigidPlan {
         ? 2
         : 1;
     return {
-      manifolds: Math.min(this.pairCount, 3 * this.topology.bodies.length),
+      manifolds: Math.min(this.pairCount, 3 * this.topology.bodies.length) || 1,
       contactsPerManifold: patches * PATCH_CONTACTS,
     };
   }
@@ -215,7 +245,14 @@ export class RigidPlan {
     const tables = [
       ...this.contents,
       ...extensions.flatMap(({ tables = [] }) => tables),
-      fill(counts, [{ ...capacity, bodies: sizes.body, pairs: sizes.pair }]),
+      fill(counts, [
+        {
+          ...capacity,
+          bodies: sizes.body,
+          pairs: sizes.pair,
+          nodeOfJoints: jointedBodies(this.topology).indexOf(true),
+        },
+      ]),
     ];
     const { outputs, inputs } = this.layout(extensions);
     return bind(program, tables, { outputs, inputs, working });

@@ -8,7 +8,6 @@ import {
   bool,
   Float,
   float,
-  HUGE,
   type Int,
   lockstep,
   repeat,
@@ -30,21 +29,24 @@ import { AT_REST, type ContactParameters, NO_IMPULSE, scaledTwist } from '../con
 import { biasJoints, clearJointImpulses, solveJoints } from '../joints/solve.ts';
 import { hasJoints } from '../joints/state.ts';
 import { adhesionOf, hasAdhesion } from './adhesion.ts';
+import { reduceBoundsByMove } from './broad-phase.ts';
 import {
   type ContactConstraint,
   contactConstraints,
   forEachContact,
-  forEachTouchingPair,
   manifoldConstraints,
   type Substep,
   substep,
 } from './contact-constraints.ts';
+import { isStruck, speedScaleOf } from './contact-setup.ts';
 import { predictDrift } from './curvature.ts';
-import { type ContactUpdate, gaussSeidel, MAX_SWEEPS, sweepPair } from './gauss-seidel.ts';
+import { type ContactUpdate, gaussSeidel, sweepPair } from './gauss-seidel.ts';
 import { passiveFractionOfImpulses } from './impacts.ts';
+import { forEachSolvedPair, nodeOfPair } from './islands.ts';
 import { manifoldOf, persistentContacts } from './manifolds.ts';
+import { MAX_SWEEPS } from './momentum.ts';
 import { PairMotion } from './pair-motion.ts';
-import { closingSpeed, forEachPair, type Pair, reduceSeparationBound } from './pairs.ts';
+import type { Pair } from './pairs.ts';
 import { wrenchOf } from './patches.ts';
 import { saveRollingTorque, warmStartRolling } from './rolling.ts';
 import {
@@ -73,6 +75,9 @@ const JOINT_TOLERANCE = 20;
  */
 const MAX_RESIDUAL = { contactsOnly: 0.1, withJoints: 0.5 };
 
+/** A solve takes extra sweeps until its residual is this fraction of the speed scale. */
+const EXTRA_SWEEPS_GOAL = { contactsOnly: 0.002, withJoints: 0.05 };
+
 /** An impact that adds energy is solved again with less restitution, the last time with none. */
 const MAX_ATTEMPTS = 6;
 /** Allows for rounding in the test that an impact adds no energy. */
@@ -87,7 +92,7 @@ const WARM_START: ContactUpdate = {
 
 function warmStart(step: Substep): void {
   if (hasArticulations.get()) startVelocitySolve(step);
-  forEachTouchingPair((pair) => {
+  forEachSolvedPair((pair) => {
     const motion = new PairMotion(twists, pair);
     sweepPair(pair, motion, true, WARM_START);
     warmStartRolling(pair, motion, step);
@@ -116,33 +121,45 @@ function iterateShake(step: Substep): void {
   });
 }
 
-/** 1 if the last solve for velocities ran out of sweeps. */
-const lastSolve = workingArray('lastSolve', 'world', { ranOut: float });
+/** The residual of the last solve for velocities, over its speed scale. It is zero if that converged. */
+const lastSolve = workingArray('lastSolve', 'world', { residual: float });
 
-/** `restitution` is the greatest among the pairs that rebound. */
+/** Whether more ballast or more sweeps are called for. Machines in maximal coordinates catch up in the next solves. */
+export const hasStalled = (): Bool =>
+  Bool.of(!hasJoints.get()).and(lastSolve.get().residual.gt(MAX_RESIDUAL.contactsOnly));
+
+export function countIfUnconverged(): void {
+  const allowed = hasJoints.get()
+    ? MAX_RESIDUAL.withJoints / JOINT_TOLERANCE
+    : MAX_RESIDUAL[hasArticulations.get() ? 'withJoints' : 'contactsOnly'];
+  when(lastSolve.get().residual.gt(allowed), () =>
+    progress.set(0, { unconverged: progress.get().unconverged.add(1) }),
+  );
+}
+
+/** `restitution` is the greatest among the pairs that rebound. A solve that `persists` takes extra sweeps where it stalls. */
 export const solveVelocities = lockstep(
   'solveVelocities',
-  { speedScale: float, step: substep, sweeps: float, restitution: float },
-  ({ speedScale, step, sweeps, restitution }) => {
-    const scale = hasJoints.get() ? speedScale.mul(JOINT_TOLERANCE) : speedScale;
-    const maxResidual =
-      MAX_RESIDUAL[hasJoints.get() || hasArticulations.get() ? 'withJoints' : 'contactsOnly'];
+  { step: substep, sweeps: float, persists: bool, restitution: float },
+  ({ step, sweeps, persists, restitution }) => {
+    const scaleOf = (node: Int): Float => speedScaleOf(node).mul(hasJoints.get() ? JOINT_TOLERANCE : 1);
+    const goal = EXTRA_SWEEPS_GOAL[hasArticulations.get() ? 'withJoints' : 'contactsOnly'];
+    const goesOn = (residual: Float): Bool =>
+      Bool.of(!hasJoints.get())
+        .and(residual.gt(goal))
+        .and(persists.or(residual.le(MAX_RESIDUAL.contactsOnly)));
     forAllBodies((body) => twistsBeforeSolve.set(body, twists.get(body)));
     warmStart(step);
 
-    const [residual, reboundScale, isPassive] = [variable(float), variable(float, 1), variable(bool, false)];
+    const [reboundScale, isPassive] = [variable(float, 1), variable(bool, false)];
     const parametersOf = (pair: Pair, { target, reboundSpeed }: ContactConstraint): ContactParameters => ({
       target: reboundSpeed.gt(0).select(reboundSpeed.mul(reboundScale.get()), target),
       friction: manifoldConstraints.get(manifoldOf(pair)).friction,
     });
     function solve(attempt: Int): void {
       if (hasArticulations.get()) when(attempt.gt(0), resetLinkTwists);
-      const solved = gaussSeidel(twists, parametersOf, { scale, sweeps });
-      residual.set(solved.residual);
-      if (hasArticulations.get()) {
-        lastSolve.set(0, { ranOut: solved.hasConverged.select(0, 1) });
-        finishVelocitySolve(step.followsKick);
-      }
+      lastSolve.set(0, { residual: gaussSeidel(twists, parametersOf, { scaleOf, sweeps, goesOn }) });
+      if (hasArticulations.get()) finishVelocitySolve(step.followsKick);
       isPassive.set(true);
       when(restitution.gt(0), () => {
         const fraction = passiveFractionOfImpulses(twistsBeforeSolve, step);
@@ -158,16 +175,13 @@ export const solveVelocities = lockstep(
     repeat(MAX_ATTEMPTS, solve, () => isPassive.get().not());
 
     if (hasJoints.get()) when(step.followsKick, () => iterateShake(step));
-    when(residual.get().gt(speedScale.mul(maxResidual)), () =>
-      progress.set(0, { unconverged: progress.get().unconverged.add(1) }),
-    );
   },
 );
 
-/** Saves a kick's contact forces as the warm start of the next. */
+/** Saves a kick's contact forces as the warm start of the next, in the islands that had no impact. */
 export function saveWarmStart(): void {
   const perSecond = kickDuration().reciprocal();
-  forEachTouchingPair((pair) => {
+  function save(pair: Pair): void {
     const rotation = poses.get(pair.second).orientation.toMatrix();
     forEachContact(pair, (contact) => {
       const { impulse, effectiveMass } = contactConstraints.get(contact);
@@ -177,77 +191,58 @@ export function saveWarmStart(): void {
       });
     });
     saveRollingTorque(pair);
-  });
+  }
+  forEachSolvedPair((pair) => when(isStruck(nodeOfPair(pair)).not(), () => save(pair)));
 }
 
 /** No body is moved by more than this many times the deepest penetration at once. */
 const MAX_CORRECTION = 4;
 
-/**
- * A correction has failed if its residual is this fraction of the penetration. If the velocities did not converge either,
- * and the penetration has grown to this fraction of a pair's size, the world counts as unconverged.
- */
-const PINNED = { residual: 0.1, overlap: 0.01 };
-
 /** Moves penetrating bodies apart without changing their velocities, so that it adds no kinetic energy (split impulses). */
-export const correctPenetration = lockstep(
-  'correctPenetration',
-  { overlap: float, atStart: bool },
-  ({ overlap, atStart }) => {
-    // A long move would open the joints, and closing them again would throw the machine about.
-    const limit = hasJoints.get() ? TOLERANCE.skin : TOLERANCE.correction;
-    const targetOf = ({ size }: Pair, constraint: ContactConstraint): Float =>
-      constraint.gap.neg().min(size.mul(limit));
-    if (hasArticulations.get()) startPositionSolve();
-    if (hasJoints.get()) clearJointImpulses();
-    const deepest = variable(float, 0);
-    forEachTouchingPair((pair) =>
-      forEachContact(pair, (contact) => {
-        contactConstraints.set(contact, { impulse: NO_IMPULSE });
-        deepest.update((largest) => largest.max(targetOf(pair, contactConstraints.get(contact))));
-      }),
-    );
-    const parametersOf = (pair: Pair, constraint: ContactConstraint): ContactParameters => ({
-      target: targetOf(pair, constraint),
-      friction: 0,
-    });
-    const { residual } = gaussSeidel(pseudoVelocities, parametersOf, {
-      scale: deepest.get(),
-      sweeps: MAX_SWEEPS,
-    });
-    if (hasArticulations.get()) finishPositionSolve();
+export const correctPenetration = lockstep('correctPenetration', {}, () => {
+  // A long move would open the joints, and closing them again would throw the machine about.
+  const limit = hasJoints.get() ? TOLERANCE.skin : TOLERANCE.correction;
+  const targetOf = ({ size }: Pair, constraint: ContactConstraint): Float =>
+    constraint.gap.neg().min(size.mul(limit));
+  if (hasArticulations.get()) startPositionSolve();
+  if (hasJoints.get()) clearJointImpulses();
+  const deepest = variable(float, 0);
+  forEachSolvedPair((pair) =>
+    forEachContact(pair, (contact) => {
+      contactConstraints.set(contact, { impulse: NO_IMPULSE });
+      deepest.update((largest) => largest.max(targetOf(pair, contactConstraints.get(contact))));
+    }),
+  );
+  const parametersOf = (pair: Pair, constraint: ContactConstraint): ContactParameters => ({
+    target: targetOf(pair, constraint),
+    friction: 0,
+  });
+  gaussSeidel(pseudoVelocities, parametersOf, {
+    scaleOf: deepest.get,
+    sweeps: MAX_SWEEPS,
+  });
+  if (hasArticulations.get()) finishPositionSolve();
 
-    // In a wedge, a little penetration needs a long move, far beyond where the contacts' linearisation holds.
-    const allowed = deepest.get().mul(MAX_CORRECTION);
-    const farthest = variable(float, allowed);
-    forEachBody('free', (body) => {
-      const { velocity, spin } = pseudoVelocities.get(body);
-      farthest.update((most) =>
-        most.max(velocity.length().add(spin.length().mul(properties.get(body).boundingRadius))),
-      );
+  // In a wedge, a little penetration needs a long move, far beyond where the contacts' linearisation holds.
+  const allowed = deepest.get().mul(MAX_CORRECTION);
+  const farthest = variable(float, allowed);
+  forEachBody('free', (body) => {
+    const { velocity, spin } = pseudoVelocities.get(body);
+    farthest.update((most) =>
+      most.max(velocity.length().add(spin.length().mul(properties.get(body).boundingRadius))),
+    );
+  });
+  const fraction = allowed.div(farthest.get());
+  reduceBoundsByMove(pseudoVelocities, fraction);
+  if (hasArticulations.get()) correctCoordinates(fraction);
+  forEachBody('free', (body) => {
+    when(isLink(body).not(), () => {
+      const { velocity, spin } = scaledTwist(pseudoVelocities.get(body), fraction);
+      const orientation = rotatedBy(poses.get(body).orientation, spin);
+      translate(body, velocity);
+      poses.set(body, { orientation });
+      updateWorldInertia(body, orientation);
     });
-    // Under a heavy link this solve may get nowhere, and without friction its move would work the pinned body out sideways.
-    const isPinned = Bool.of(hasArticulations.get()).and(residual.gt(deepest.get().mul(PINNED.residual)));
-    const fraction = isPinned.select(0, allowed.div(farthest.get()));
-    if (hasArticulations.get())
-      when(
-        isPinned.and(lastSolve.get().ranOut.gt(0)).and(overlap.gt(PINNED.overlap)).and(atStart.not()),
-        () => progress.set(0, { unconverged: HUGE }),
-      );
-    forEachPair((pair) => {
-      const travel = closingSpeed(pair, pseudoVelocities.get(pair.first), pseudoVelocities.get(pair.second));
-      reduceSeparationBound(pair, travel.mul(fraction));
-    });
-    if (hasArticulations.get()) correctCoordinates(fraction);
-    forEachBody('free', (body) => {
-      when(isLink(body).not(), () => {
-        const { velocity, spin } = scaledTwist(pseudoVelocities.get(body), fraction);
-        const orientation = rotatedBy(poses.get(body).orientation, spin);
-        translate(body, velocity);
-        poses.set(body, { orientation });
-        updateWorldInertia(body, orientation);
-      });
-      pseudoVelocities.set(body, AT_REST);
-    });
-  },
-);
+    pseudoVelocities.set(body, AT_REST);
+  });
+});

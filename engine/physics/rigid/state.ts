@@ -77,12 +77,22 @@ export const HALTS = [
 export type Halt = (typeof HALTS)[number];
 
 /** One row. */
-export const counts = table('counts', { bodies: int, pairs: int, manifolds: int, contactsPerManifold: int });
+export const counts = table('counts', {
+  bodies: int,
+  pairs: int,
+  manifolds: int,
+  contactsPerManifold: int,
+  /** The node of the bodies that have joints, or negative. */
+  nodeOfJoints: int,
+});
 
-/** `link` is the dof of an articulation that carries the body, or negative. `collides` is 0 or 1. */
+/** `link` is the dof of an articulation that carries the body, or negative. `node` is the body that stands for it in
+ * islands.ts. Flags are 0 or 1. */
 export const bodies = table('bodies', {
   motion: int,
   link: int,
+  node: int,
+  isJointed: int,
   collides: int,
   shape: int,
   firstKeyframe: int,

@@ -5,8 +5,9 @@
  *
  *   leapfrog.ts            divides the step into substeps, each a kick and a drift (integrate.ts)
  *   implicit-contact.ts    divides a drift into intervals at impacts; in each:
- *     pairs.ts               the broad phase skips the pairs that cannot touch yet
+ *     broad-phase.ts         the broad phase skips the pairs that cannot touch yet
  *     manifolds.ts           the narrow phase (collision/narrow-phase.ts) updates the others' contacts
+ *     islands.ts             the islands that are asleep, or have nothing new, are left out
  *     contact-setup.ts       contacts become constraints, as joints do in joints/setup.ts
  *     solver.ts              warm-starts them, and solves for velocities by
  *     gauss-seidel.ts        sweeps, which apply ../contact-law.ts to each contact
@@ -41,13 +42,15 @@ import { fieldKinds } from '../collision/field.ts';
 import type { FieldKind } from '../collision/tables.ts';
 import { hasJoints } from '../joints/state.ts';
 import { hasAdhesion } from './adhesion.ts';
+import { hasPairList } from './broad-phase.ts';
 import { Settings } from './codec.ts';
 import { type Controller, KEYFRAMES, observer } from './controller.ts';
-import { MAX_SWEEPS, MAX_SWEEPS_IN_RERUN } from './gauss-seidel.ts';
 import { driftWithImplicitContact, recordReactions } from './implicit-contact.ts';
 import { applyForces, drift } from './integrate.ts';
+import { countStillSteps, hasIslands, isStill, STEPS_BEFORE_SLEEP } from './islands.ts';
 import { isPaused, leapfrogStep, substepRate } from './leapfrog.ts';
 import { releaseEmptyManifolds } from './manifolds.ts';
+import { MAX_EXTRA_SWEEPS, MAX_SWEEPS } from './momentum.ts';
 import { driftWithSphereContact, sphereModel } from './sphere-contact.ts';
 import {
   forEachBody,
@@ -55,9 +58,7 @@ import {
   isRunning,
   poses,
   progress,
-  properties,
   solverEffort,
-  twists,
   UNCONVERGED_FRACTION,
   updateWorldInertia,
   workingArray,
@@ -72,6 +73,9 @@ export interface Features {
   readonly fields: readonly FieldKind[];
   /** Whether two sphere packings may collide. */
   readonly meshPairs: boolean;
+  /** Whether there are several free bodies without joints, and so many pairs that the near ones are listed. */
+  readonly islands?: boolean;
+  readonly pairList?: boolean;
   readonly reductionMethod?: Reduction;
   /** Whether there are joints in maximal coordinates, and in articulations. */
   readonly joints?: boolean;
@@ -112,7 +116,8 @@ function takeStep(
     when(pauses.not(), () => {
       // 3. The controller's response.
       controller.afterStep?.({ timestep, duration, earlyStop, keyframesToCome: keyframesToCome.get() });
-      // 4. Sleep.
+      // 4. Sleep, of islands and of the whole world.
+      when(earlyStop, () => countStillSteps(duration));
       if (hasSleepStage) when(earlyStop.and(keyframesToCome.get().not()), () => sleepIfStill(duration));
     });
   }
@@ -153,23 +158,13 @@ export function driftUnder(contact: Features['contact'], timestep: Float, atStar
 /** The number of steps for which all bodies have been still. */
 const stillness = workingArray('stillness', 'world', { steps: int });
 
-/**
- * A body is still if, at its speed, it would move less than this fraction of its bounding radius in the whole
- * rollout.
- */
-const STILL_TRAVEL = 2e-4;
-
-export const STEPS_BEFORE_SLEEP = 25;
-
 /** Whether every free body that `counts` is still, in a rollout of this many seconds. */
 export function areBodiesStill(duration: Float, counts = (_body: Int): Bool => Bool.of(true)): Bool {
-  const fastest = variable(float, 0);
-  forEachBody('free', (body) => {
-    const { velocity, spin } = twists.get(body);
-    const rate = velocity.length().div(properties.get(body).boundingRadius).add(spin.length());
-    fastest.update((most) => most.max(counts(body).select(rate, 0)));
-  });
-  return fastest.get().mul(duration).le(STILL_TRAVEL);
+  const areAllStill = variable(bool, true);
+  forEachBody('free', (body) =>
+    areAllStill.update((all) => all.and(isStill(body, duration).or(counts(body).not()))),
+  );
+  return areAllStill.get();
 }
 
 /** Stops a world that has been still for a while. Its forces are constant, so nothing could wake it. */
@@ -185,7 +180,7 @@ function startRollout({ controller, settings: { steps, isRerun, refinement } }: 
   const tolerated = steps.toFloat().mul(hasJoints.get() || hasArticulations.get() ? UNCONVERGED_FRACTION : 0);
   solverEffort.set(0, { giveUpAt: tolerated.floor().add(1) });
   when(isRerun.gt(0), () =>
-    solverEffort.set(0, { extraSweeps: MAX_SWEEPS_IN_RERUN - MAX_SWEEPS, extraSubsteps: 1 }),
+    solverEffort.set(0, { extraSweeps: MAX_EXTRA_SWEEPS - MAX_SWEEPS, extraSubsteps: 1 }),
   );
   if (hasArticulations.get()) startArticulations();
   controller.start?.();
@@ -197,6 +192,8 @@ export const specializationsOf = (
     fields,
     meshPairs,
     reductionMethod = 'patches',
+    islands = false,
+    pairList = false,
     joints = false,
     articulations = false,
     reactions = false,
@@ -210,6 +207,8 @@ export const specializationsOf = (
   hasReactions.is(reactions),
   hasAdhesion.is(controller.usesAdhesion ?? false),
   hasJoints.is(joints),
+  hasIslands.is(islands),
+  hasPairList.is(pairList),
   observer.is(controller.observer),
 ];
 
