@@ -3,14 +3,15 @@ import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import type { Worker } from 'node:worker_threads';
 import { groupsOf } from '../engine/groups.ts';
+import { onAbort } from '../engine/io/abort.ts';
 import { startModule } from '../engine/io/module-worker.node.ts';
 import { unboxed } from '../engine/io/unbox.ts';
 import type { Job } from './task.ts';
 
 /** The triangles, summed over jobs, that repay starting a worker and warming up its compiler. */
 const SIZE_PER_WORKER = 16_000;
-/** Each takes about 60 MB. */
-const MAX_WORKERS = 8;
+/** Each takes about 70 MB for a scan, with its nursery held to `YOUNG_MEGABYTES`. */
+const [MAX_WORKERS, YOUNG_MEGABYTES] = [8, 12];
 /** How long a worker waits for more, such as the parts of the meshes that it has repaired. */
 const IDLE_MILLISECONDS = 2000;
 
@@ -38,7 +39,8 @@ function takeWorker(): Worker {
     return worker;
   }
   // The caller's own flags, such as --input-type or --eval, would be wrong for a worker.
-  return startModule('./task-worker.node', import.meta.url, { execArgv: [] }).on('error', () => {});
+  const options = { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MEGABYTES } };
+  return startModule('./task-worker.node', import.meta.url, options).on('error', () => {});
 }
 
 function releaseWorker(worker: Worker): void {
@@ -88,7 +90,11 @@ function dispatch(): void {
 }
 
 /** The job's output, or nothing if the calling thread should do it. Jobs that are offered together are judged together. */
-export const offer = <Output>(job: Job<unknown, Output>) =>
-  new Promise<{ readonly output: Output } | undefined>((settle) => {
+export function offer<Output>(job: Job<unknown, Output>): Promise<{ readonly output: Output } | undefined> {
+  let stopListening = (): void => {};
+  return new Promise<{ readonly output: Output } | undefined>((settle) => {
+    // A cancelled job does not wait for its turn.
+    stopListening = onAbort(job.signal, () => settle(undefined));
     if (arrived.push({ job, settle: settle as Request['settle'] }) === 1) setTimeout(dispatch);
-  });
+  }).finally(() => stopListening());
+}
