@@ -114,7 +114,7 @@ function polyhedronCollider(
     tolerance: givenTolerance ?? DEFAULT_TOLERANCE * scaleAgainst(partner),
     keepsModelled: givenTolerance === undefined,
   });
-  // A box's parts take less time to build than to save.
+  // A box's probes, corners and faces take less time to build than to save.
   const partOf = type === 'box' ? buildPart : preparePart;
   const field = (partner?: number) =>
     preparePart('field', solid, { surface: surfaceAgainst(partner), margin });
@@ -138,7 +138,7 @@ function polyhedronCollider(
     corners: () => partOf('corners', solid, { tolerance: givenTolerance }),
     flatFaces: lazy(() => partOf('flatFaces', solid, {})),
     edgeShell: (partner = Infinity) =>
-      partOf('edgeShell', solid, {
+      preparePart('edgeShell', solid, {
         surface: surfaceAgainst(partner),
         detail: Math.max(Math.min(2 * radius, partner), (2 * radius) / MAX_SHELL_SCALES),
       }),
