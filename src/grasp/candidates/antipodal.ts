@@ -34,6 +34,12 @@ const OPENING_STEP = 0.001;
 /** Each pad comes in this many times a margin's least room from the object, besides the room for errors. */
 const PAD_ROOM = 4;
 
+/**
+ * Room from the rest of the object counts only up to this grade. A brush with it is often harmless, and more would leave only
+ * one kind of grasp, such as a mug's rim without its handle.
+ */
+const OWN_GRADE = 2;
+
 /** Two points that the pads can press on. */
 interface Pinch {
   readonly middle: Vector;
@@ -167,7 +173,7 @@ class JawSearch {
     const boxes = volumes.approaching(opening);
     return (
       clutter.clearsOthers(boxes, MARGINS[grade], object) &&
-      clutter.clearsObject(boxes, MARGINS[grade], object, (opening - width) / 4) &&
+      clutter.clearsObject(boxes, MARGINS[Math.min(grade, OWN_GRADE)], object, (opening - width) / 4) &&
       clutter.clearsOthers(volumes.closing(opening, roundedUp(width)), NO_MARGIN, object)
     );
   }
