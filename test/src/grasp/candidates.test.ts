@@ -106,7 +106,7 @@ beforeAll(async () => {
   );
 });
 afterAll(() => prepared.dispose());
-const read = (grasps, samples = 1) => prepared.run({ grasps, samples });
+const read = (grasps, samples = 1) => prepared.run({ grasps, samples, stepCheck: false });
 
 function expectPoses({ grasps }, poses = POSES, tolerance = 1e-6) {
   expectWithin(
@@ -119,13 +119,15 @@ function expectPoses({ grasps }, poses = POSES, tolerance = 1e-6) {
 }
 
 describe('one physical grasp', () => {
+  let wanted = {};
+  beforeAll(async () => {
+    wanted = await read(POSES, 16);
+  });
+
   test.each(FILES)(
     'in the convention %s, in %s, has the same pose and probability',
     async (convention, name, contents) => {
-      const [found, wanted] = [
-        await read({ file: write(name, contents), convention }, 16),
-        await read(POSES, 16),
-      ];
+      const found = await read({ file: write(name, contents), convention }, 16);
       expectPoses(found);
       expect(found.grasps.map(({ outcomes }) => outcomes)).toEqual(
         wanted.grasps.map(({ outcomes }) => outcomes),

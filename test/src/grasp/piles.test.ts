@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { describeGrasps, describeReplay } from '../../../cli/describe-grasps.ts';
 import { invertPose, transformPoint } from '../../../engine/math/pose.ts';
-import { distance } from '../../../engine/math/vector.ts';
+import { rotate } from '../../../engine/math/rotation.ts';
+import { add, distance, scale } from '../../../engine/math/vector.ts';
 import { sobolDraws } from '../../../sampling/draws.ts';
 import { grasp, InputError, merge, prepareGrasp } from '../../../src/index.ts';
 import { range, scratchFolder } from '../../scene/support.ts';
@@ -134,15 +135,22 @@ describe('a neighbour', () => {
   });
 
   test('that leans on the object topples, even if it was held at rest', async () => {
-    // Its lower end is round, and the least error would roll it away.
-    const leaning = {
+    // It also leans along the bar's edge, and would fall that way. Its hold is then enough to keep it up without the bar.
+    const orientation = turn(0.25, 0.15, 0);
+    const axis = rotate(orientation, [0, 0, 1]);
+    const lean = Math.atan2(axis[0], axis[2]);
+    const foot = [-0.02 - (0.01 + 0.03 * Math.sin(lean)) / Math.cos(lean), 0.08, 0.01];
+    const rod = {
       name: 'it',
       shape: { type: 'capsule', radius: 0.01, length: 0.08 },
       mass: 0.01,
-      centerOfMass: [0, 0.001, 0],
+      orientation,
     };
-    const pose = { position: [-0.0282, 0.07, 0.0492], orientation: turn(0, 0.2, 0) };
-    expect(await effectsOn({ ...leaning, ...pose })).toEqual(['held', 'it toppled']);
+    const away = { protocol: { waypoints: [1, 1.5].map((time) => ({ time, position: [0.08, 0, 0.002] })) } };
+    expect(await effectsOn({ ...rod, position: add(foot, scale(axis, 0.04)) }, away)).toEqual([
+      'held',
+      'it toppled',
+    ]);
   });
 
   test('that the hand takes by mistake is carried, and the grasp has missed', async () => {
