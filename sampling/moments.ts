@@ -12,6 +12,7 @@ import {
 } from '../engine/outcome.ts';
 import { STATE_SIZE } from '../engine/world.ts';
 import { QuantileDigest, RunningMean } from './estimators.ts';
+import { OuterProducts } from './outer-products.ts';
 import { type ChartStatistics, type IndexedState, recentered, StratifiedSubsample } from './recenter.ts';
 
 type Summary = Pick<SampledOutcome, 'bodies' | 'joint'>;
@@ -30,10 +31,8 @@ class ChartSums {
   private readonly origin: readonly BodyState[];
   private readonly means: RunningMean[];
   private readonly digests: QuantileDigest[];
-  /** The lower triangle of Σ w x xᵀ, by rows. */
-  private readonly products: Float64Array[];
+  private readonly products: OuterProducts;
   private readonly coordinates: Float64Array;
-  private readonly moving: Int32Array;
   private weight = 0;
 
   constructor(pilot: readonly IndexedState[], replicates: number | undefined, hasQuantiles: boolean) {
@@ -41,26 +40,19 @@ class ChartSums {
     const length = this.origin.length * CHART_SIZE;
     this.means = Array.from({ length }, () => new RunningMean(replicates));
     this.digests = Array.from({ length: hasQuantiles ? length : 0 }, () => new QuantileDigest(pilot.length));
-    this.products = Array.from({ length }, (_, row) => new Float64Array(row + 1));
+    this.products = new OuterProducts(length);
     this.coordinates = new Float64Array(length);
-    this.moving = new Int32Array(length);
     for (const sample of pilot) this.add(sample);
   }
 
   add({ state, weight, index }: IndexedState): void {
-    const { coordinates, moving } = this;
+    const { coordinates } = this;
     toChart(this.origin, state, coordinates);
     this.weight += weight;
-    let count = 0;
+    this.products.add(coordinates, weight);
     for (let i = 0; i < coordinates.length; i++) {
       this.means[i].add(coordinates[i], weight, index);
       this.digests[i]?.add(coordinates[i], weight);
-      // The products are quadratic in the number of bodies, and fixed bodies add nothing to them.
-      if (coordinates[i] === 0) continue;
-      moving[count++] = i;
-      const row = this.products[i];
-      const weighted = weight * coordinates[i];
-      for (let k = 0; k < count; k++) row[moving[k]] += weighted * coordinates[moving[k]];
     }
   }
 
@@ -72,6 +64,7 @@ class ChartSums {
   statistics(): ChartStatistics {
     const estimates = this.means.map((mean) => mean.estimate());
     const means = estimates.map(({ mean }) => mean);
+    const products = this.products.sums();
     return {
       origin: this.origin,
       means,
@@ -79,7 +72,7 @@ class ChartSums {
       quantiles: means.map((_, i) => this.digests[i]?.quantiles(LEVELS) ?? []),
       covariance: means.map((_, i) =>
         means.map((_, j) => {
-          const entry = this.products[Math.max(i, j)][Math.min(i, j)] / this.weight - means[i] * means[j];
+          const entry = products[Math.max(i, j)][Math.min(i, j)] / this.weight - means[i] * means[j];
           return i === j ? Math.max(0, entry) : entry;
         }),
       ),

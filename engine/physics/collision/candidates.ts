@@ -47,6 +47,8 @@ export const contactQuery = struct({
   forcedShift: vec3,
   /** Contacts are kept if their gap is below this, now or at the end of that motion. */
   margin: float,
+  /** A bound on the gap that is worth some more work, since it would spare the next queries. */
+  wantedClearance: float,
   size: float,
 });
 export type ContactQuery = SymbolicOf<typeof contactQuery>;

@@ -91,6 +91,9 @@ const MAX_EDGE_SLOPE = 0.5;
 /** A point that is this many times `TOLERANCE.touch` away may yet meet another feature, so its normal cone is not applied. */
 const FAR = 2;
 
+/** The fraction of its radius within which a tree's entry is opened for the sake of the clearance. */
+const OPENING = 0.4;
+
 /** The contacts of the last four points, in the frame of the pair's second body. */
 const found = blockScratch('shellContacts', 1, {
   point: vec3,
@@ -120,7 +123,10 @@ const shellAgainst = (kind: keyof typeof LOOKUPS) =>
 
       const nodes = new WorkQueue(shapes.get(owner.shape).shellTree);
 
-      /** A sphere about the middle of an entry's path contains all of that path. */
+      /**
+       * A sphere about the middle of an entry's path contains all of that path. For a better clearance, an entry is also
+       * opened if its gap is small beside its radius.
+       */
       function testNode(block: Int): void {
         const entries = sphereTrees.getBlock(block);
         const [centers, radii] = [stretched.apply(entries.center), entries.radius.mul(maxScale)];
@@ -130,7 +136,7 @@ const shellAgainst = (kind: keyof typeof LOOKUPS) =>
           .sub(radii)
           .sub(halfway.length())
           .sub(radii.max(0).mul(angle));
-        const enter = gaps.lt(margin);
+        const enter = gaps.lt(margin.add(radii.mul(OPENING).min(query.wantedClearance)));
         clearance.update((least) => least.min(enter.select(HUGE, gaps)));
         nodes.pushChildren(block, enter);
       }
@@ -220,7 +226,14 @@ export function addScanContacts(query: ContactQuery): Float {
     const reversed = pass.eq(1);
     const other = choose(placement, reversed, query.first, query.second);
     const against = (kind: keyof typeof AGAINST) => (): void =>
-      clearance.update((least) => least.min(AGAINST[kind]({ contactQuery: query, reversed })));
+      clearance.update((least) =>
+        least.min(
+          AGAINST[kind]({
+            contactQuery: { ...query, wantedClearance: query.wantedClearance.min(least) },
+            reversed,
+          }),
+        ),
+      );
     when(isScan(other), against('scan'), () =>
       when(fieldKinds.get().includes('box') && isKind(other, 'box'), against('box'), against('mesh')),
     );

@@ -9,12 +9,11 @@
 import {
   type Bool,
   bool,
-  Float,
+  type Float,
   type FloatLike,
   float,
   type Int,
   loopWhile,
-  Mat3,
   TINY,
   Vec3,
   variable,
@@ -33,13 +32,17 @@ import { forEachSolvedPair, isSolvedNode, nodeOf } from './islands.ts';
 import { manifoldOf } from './manifolds.ts';
 import type { Pair } from './pairs.ts';
 import {
+  ballasts,
   bodies,
   derived,
   forEachBody,
   kickDuration,
+  mobilityOf,
+  poses,
   properties,
   twists,
   twistsBeforeKick,
+  updateWorldInertia,
   workingArray,
 } from './state.ts';
 
@@ -56,8 +59,8 @@ const MAX_BALLAST = 2 ** 20;
  */
 const STALLED = { factor: 8, speeds: 30, lighter: 20 };
 
-/** `extra` is the factor less one, so that zeroed memory means none. `allowed` is the factor that the last kick's squeeze allows. */
-const ballasts = workingArray('ballasts', 'body', { extra: float, allowed: float });
+/** The factor that the last kick's squeeze allows. */
+const allowances = workingArray('ballastAllowances', 'body', { allowed: float });
 
 /** The sum of the normal impulses on a body in the last solve, as numbers and as vectors. */
 const pressures = workingArray('pressures', 'body', { total: float, net: vec3 });
@@ -100,19 +103,9 @@ function forEachSqueeze(
   );
 }
 
-function scaleInertia(body: Int, factor: Float): void {
-  const { inverseMass, inertia, inverseInertia, acceleration } = properties.get(body);
-  const inverse = factor.reciprocal();
-  const scaled = (matrix: Mat3, by: Float): Mat3 => Mat3.of((vector) => matrix.apply(vector).scale(by));
-  properties.set(body, {
-    inverseMass: inverseMass.mul(inverse),
-    inertia: scaled(inertia, factor),
-    inverseInertia: scaled(inverseInertia, inverse),
-    acceleration: acceleration.scale(inverse),
-  });
-  const { inverseInertia: inWorld, kick } = derived.get(body);
-  derived.set(body, { inverseInertia: scaled(inWorld, inverse), kick: kick.scale(inverse) });
-  ballasts.set(body, { extra: ballasts.get(body).extra.add(1).mul(factor).sub(1) });
+function setBallast(body: Int, mobility: Float): void {
+  ballasts.set(body, { shed: mobility.neg().add(1) });
+  updateWorldInertia(body, poses.get(body).orientation);
 }
 
 /** About what part of a contact's normal force can bear the bodies' weight: by friction, or by lying beneath them. */
@@ -125,25 +118,24 @@ function bearingOf(pair: Pair, normal: Vec3): Float {
 export function weighSqueezes(): void {
   forEachSqueeze(bearingOf, (body, squeeze) => {
     const { inverseMass, boundingRadius } = properties.get(body);
-    const present = ballasts.get(body).extra.add(1);
     const resolved = boundingRadius.mul(2 * TOLERANCE.touch).div(kickDuration());
-    const speed = derived.get(body).kick.length().mul(present).max(resolved);
-    const allowed = squeeze.mul(inverseMass).mul(present).div(speed.mul(BEARING_PER_BALLAST));
-    ballasts.set(body, { allowed: allowed.min(MAX_BALLAST) });
+    const speed = derived.get(body).kick.length().max(resolved);
+    const allowed = squeeze.mul(inverseMass).div(speed.mul(BEARING_PER_BALLAST));
+    allowances.set(body, { allowed: allowed.min(MAX_BALLAST) });
   });
 }
 
 /** After a substep: gives each body between half and all of the ballast that its squeeze allows. */
 export function adjustBallast(): void {
   forEachBody('free', (body) => {
-    const { extra, allowed } = ballasts.get(body);
-    when(extra.gt(0).or(allowed.ge(2)), () => {
+    const { allowed } = allowances.get(body);
+    when(mobilityOf(body).lt(1).or(allowed.ge(2)), () => {
       const wanted = variable(float, 1);
       loopWhile(
         () => wanted.get().mul(2).le(allowed),
         () => wanted.update((factor) => factor.mul(2)),
       );
-      scaleInertia(body, wanted.get().div(extra.add(1)));
+      setBallast(body, wanted.get().reciprocal());
     });
   });
 }
@@ -152,14 +144,14 @@ export function adjustBallast(): void {
 export function addBallast({ followsKick }: Substep, speedScaleOf: (node: Int) => Float): Bool {
   const heaviest = variable(float, 0);
   forEachBody('free', (body) => {
-    const mass = ballasts.get(body).extra.add(1).mul(properties.get(body).inverseMass).max(TINY).reciprocal();
+    const mass = properties.get(body).inverseMass.max(TINY).reciprocal();
     heaviest.update((most) => most.max(mass));
   });
   const any = variable(bool, false);
   forEachSqueeze(
     () => 1,
     (body, squeeze) => {
-      const { inverseMass } = properties.get(body);
+      const { inverseMass } = derived.get(body);
       const isSqueezed = squeeze.mul(inverseMass).gt(speedScaleOf(nodeOf(body)).mul(STALLED.speeds));
       when(
         isSqueezed.and(
@@ -169,7 +161,12 @@ export function addBallast({ followsKick }: Substep, speedScaleOf: (node: Int) =
             .gt(STALLED.factor * STALLED.lighter),
         ),
         () => {
-          scaleInertia(body, Float.of(STALLED.factor));
+          setBallast(
+            body,
+            mobilityOf(body)
+              .div(STALLED.factor)
+              .max(1 / MAX_BALLAST),
+          );
           const before = twistsBeforeKick.get(body);
           when(followsKick, () =>
             twists.set(

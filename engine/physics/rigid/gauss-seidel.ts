@@ -188,9 +188,10 @@ const CONVERGED = { relative: 2e-4, min: 1e-5, max: 1e-3 };
  */
 const LAGGING = { fullAtSweep: 16, ofSpeed: 0.02, ofScale: 0.01 };
 
+const growthBy = (sweep: Int): Float => sweep.toFloat().div(LAGGING.fullAtSweep).min(1).squared();
+
 function laggingToleranceOf(node: Int, sweep: Int): Float {
-  const growth = sweep.toFloat().div(LAGGING.fullAtSweep).min(1).squared();
-  return speedOf(node).mul(LAGGING.ofSpeed).min(speedScaleOf(node).mul(LAGGING.ofScale)).mul(growth);
+  return speedOf(node).mul(LAGGING.ofSpeed).min(speedScaleOf(node).mul(LAGGING.ofScale)).mul(growthBy(sweep));
 }
 
 /** A body that a link presses on cannot roll or sway, so its tolerances are fractions of this many times its speed scale. */

@@ -32,6 +32,7 @@ import {
   halt,
   kickDuration,
   kicks,
+  mobilityOf,
   poses,
   properties,
   rotatedBy,
@@ -81,7 +82,7 @@ export function kickBodies(duration: Float): void {
       angularDamping,
     );
     twistsBeforeKick.set(body, { velocity, spin });
-    twists.set(body, { velocity: velocity.add(kick), spin: spin.add(angularKick) });
+    twists.set(body, { velocity: velocity.add(kick.scale(mobilityOf(body))), spin: spin.add(angularKick) });
     derived.set(body, { kick });
     when(count.eq(0), () => recordAcceleration(body));
   });

@@ -30,7 +30,7 @@ import { contactAnchorOf } from '../collision/cylinder.ts';
 import { findSurfaceContacts } from '../collision/narrow-phase.ts';
 import type { OtherBodies } from '../collision/seams.ts';
 import { type Placement, roundRadiusOf, Transform } from '../collision/tables.ts';
-import { type Pair, pairAt, relativeTwist, separationBounds } from './pairs.ts';
+import { closingSpeedOf, type Pair, pairAt, relativeTwist, separationBounds } from './pairs.ts';
 import {
   counts,
   derived,
@@ -226,6 +226,9 @@ function otherBodiesOf({ first, second }: Pair): OtherBodies {
   };
 }
 
+/** A pair without contacts would like to do without the narrow phase for so many times its horizon. */
+const WANTED_HORIZONS = 8;
+
 /**
  * Runs the narrow phase for the contacts that a pair has, or will have within `horizon` seconds at its present
  * velocities, and renews its separation bound. `kick` is the part of its relative velocity that the forces have just
@@ -248,6 +251,10 @@ export const updateManifold = solo(
         rotationVector: spin.scale(args.horizon),
         forcedShift: args.kick.scale(args.horizon),
         margin: args.margin,
+        wantedClearance: hasContacts(pair).select(
+          0,
+          closingSpeedOf(pair).mul(args.horizon).mul(WANTED_HORIZONS),
+        ),
         size: pair.size,
       },
       otherBodiesOf(pair),

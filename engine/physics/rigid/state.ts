@@ -9,6 +9,7 @@ import {
   type Int,
   int,
   type KernelArray,
+  Mat3,
   Quat,
   quat,
   repeat,
@@ -179,8 +180,21 @@ export const properties = worldArray('properties', {
   patchRadius: float,
 });
 
-/** The inverse inertia in the world's axes, and the velocity that the forces added in the last kick. */
-export const derived = workingArray('derived', 'body', { inverseInertia: symmetric, kick: vec3 });
+/**
+ * The inverse mass, and the inverse inertia in the world's axes, both with any ballast. `kick` is the velocity that the forces
+ * added in the last kick, or would have without it.
+ */
+export const derived = workingArray('derived', 'body', {
+  inverseMass: float,
+  inverseInertia: symmetric,
+  kick: vec3,
+});
+
+/** See ballast.ts. `shed` is one less the inverse of its factor, so that zeroed memory means none. */
+export const ballasts = workingArray('ballasts', 'body', { shed: float });
+
+/** The inverse of a body's ballast. */
+export const mobilityOf = (body: Int): Float => ballasts.get(body).shed.neg().add(1);
 
 export const hasMotion = (body: Int, motion: Motion): Bool =>
   bodies.get(body).motion.eq(MOTIONS.indexOf(motion));
@@ -199,15 +213,18 @@ export function forEachKinematicBody(visit: (body: Int) => void): void {
 }
 
 export const inverseInertiaOf = (body: Int): InverseInertia => ({
-  inverseMass: properties.get(body).inverseMass,
+  inverseMass: derived.get(body).inverseMass,
   inverseInertia: derived.get(body).inverseInertia,
 });
 
 /** Updates a free body's inverse inertia in the world's axes: R I⁻¹ Rᵀ. */
 export function updateWorldInertia(body: Int, orientation: Quat): void {
   const rotation = orientation.toMatrix();
+  const [{ inverseMass, inverseInertia }, mobility] = [properties.get(body), mobilityOf(body)];
+  const [x, y, z] = rotation.mul(inverseInertia).rows.map((row) => row.scale(mobility));
   derived.set(body, {
-    inverseInertia: rotation.mul(properties.get(body).inverseInertia).mul(rotation.transpose()),
+    inverseMass: inverseMass.mul(mobility),
+    inverseInertia: new Mat3([x, y, z]).mul(rotation.transpose()),
   });
 }
 
