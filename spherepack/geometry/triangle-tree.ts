@@ -164,9 +164,8 @@ export class TriangleTree {
     return node;
   }
 
-  /** Splits a range at the mean of its centroids, on the axis of their greatest variance. They move with `order`. */
+  /** Splits a range at the mean of its centroids, on the axis of their greatest variance. Centroids move with `order`. */
   private partition(centroids: Float64Array, start: number, end: number): number {
-    const { order } = this;
     let axis = 0;
     let pivot = 0;
     let greatest = -Infinity;
@@ -185,6 +184,12 @@ export class TriangleTree {
       axis = candidate;
       pivot = origin + mean;
     }
+    return this.splitAt(centroids, start, end, axis, pivot);
+  }
+
+  /** Moves the triangles whose centroids lie below `pivot` to the front, and returns where they end. */
+  private splitAt(centroids: Float64Array, start: number, end: number, axis: number, pivot: number): number {
+    const { order } = this;
     let middle = start;
     for (let slot = start; slot < end; slot++) {
       if (centroids[3 * slot + axis] >= pivot) continue;
