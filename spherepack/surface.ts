@@ -20,13 +20,16 @@ import { capsOf, mergeVertices, removeDuplicates, weld } from './repair.ts';
 import type { Solid } from './solid.ts';
 import { indices } from './util.ts';
 
+const sealedSurfaces = new WeakMap<Solid, Mesh>();
+
 /**
  * The surface that contact is computed on: the solid's skin, welded, closed and free of needles, in as few
  * triangles as stay within `tolerance` metres of it. A tolerance of 0 keeps every triangle. With
  * `keepsModelled`, only noise and flat faces are simplified.
  */
 export async function contactSurface(solid: Solid, tolerance: number, keepsModelled = false): Promise<Mesh> {
-  const sealed = seal(solid.outside);
+  const sealed = sealedSurfaces.get(solid) ?? seal(solid.outside);
+  sealedSurfaces.set(solid, sealed);
   if (!(tolerance > 0)) return sealed;
   const { simplify } = await import('./simplify.ts');
   return compact(await simplify(sealed, tolerance, keepsModelled ? modelledVertices(sealed) : undefined));
