@@ -12,6 +12,8 @@ export interface Code {
   readonly text: string;
   readonly type: ScalarType;
   readonly simd: boolean;
+  /** The value of an integer that is known now. */
+  readonly constant?: number;
 }
 
 export const needsSimd = ({ type, wide }: Pick<Value, 'type' | 'wide'>): boolean => wide || type === 'float';
@@ -35,7 +37,7 @@ export function laneCode(code: Code, index: string): Code {
 }
 
 export function constantCode(type: ScalarType, value: number): Code {
-  if (type !== 'float') return { text: `(i32.const ${value})`, type, simd: false };
+  if (type !== 'float') return { text: `(i32.const ${value})`, type, simd: false, constant: value };
   const [bits] = new Int32Array(Float32Array.of(value).buffer);
   return { text: `(v128.const i32x4 ${bits} ${bits} ${bits} ${bits})`, type, simd: true };
 }
@@ -71,7 +73,9 @@ export function operatorCode(operator: Operator, result: Value, args: readonly C
     case 'bits':
       return scalar(`(i32x4.bitmask ${asSimd(a)})`);
     case 'lane':
-      return laneCode(a, asScalar(b));
+      return b.constant === undefined
+        ? laneCode(a, asScalar(b))
+        : simd(shuffle(a.text, Array(4).fill(b.constant)));
     case 'least': {
       const pairs = `(f32x4.pmin ${a.text} ${shuffle(a.text, [1, 0, 3, 2])})`;
       return simd(`(f32x4.pmin ${pairs} ${shuffle(pairs, [2, 3, 0, 1])})`);

@@ -7,10 +7,13 @@ import {
   choose,
   Float,
   float,
-  forEachLane,
   HUGE,
-  type Int,
+  Int,
+  int,
+  LANES,
   laneOf,
+  loopWhile,
+  Mat3,
   type SymbolicOf,
   struct,
   TINY,
@@ -22,9 +25,10 @@ import {
 } from '../../kernel/index.ts';
 import { isCylinder, mayHaveCylinders, rotationToLowest } from './cylinder.ts';
 import { DistanceField } from './field.ts';
+import { PairQueue, pairRing } from './pair-queue.ts';
 import { sampleRound } from './primitives.ts';
-import { isKind, type Placement, placement, shapes, Transform } from './tables.ts';
-import { walkSphereTree, walkTreePairs } from './traversal.ts';
+import { isKind, type Placement, shapes, sphereTrees, Transform } from './tables.ts';
+import { walkSphereTree } from './traversal.ts';
 
 /** In the world. `normal` leads from the second shape to the first; `point` is the middle of the overlap. */
 export const overlap = struct({ point: vec3, normal: vec3, depth: float, volume: float });
@@ -32,6 +36,8 @@ export type Overlap = SymbolicOf<typeof overlap>;
 
 /** `radii` is the sum of the two surfaces' radii where they overlap: `HUGE` if one is flat. */
 type Visit = (found: Overlap, radii: Float) => void;
+
+type Sphere = { readonly center: Vec3; readonly radius: Float };
 
 /** The volume πh²(3r − h)/3 of a sphere's cap, which is `depth` into a half-space. */
 function capVolume(radius: Float, depth: Float): Float {
@@ -138,43 +144,99 @@ export function overlapsWithPrimitive(
   return clearance.get().minLane();
 }
 
-/** The packings of two meshes against each other. The result is as for `overlapsWithPrimitive`. */
+/** Two blocks of `sphereTrees` that were tested. Bit 4j + i stands for the first's entry i and the second's entry j. */
+const testedBlocks = pairRing('testedBlocks', { first: int, second: int });
+
+/** The bits of all sixteen pairs, and of the four with the first block's entry 0, or the second's. */
+const PAIRS = { all: 0xffff, ofFirst: 0x1111, ofSecond: 0x000f };
+
+/** Two blocks to test, and the bits of the pairs that matter. */
+const blockTest = struct({ first: int, second: int, wanted: int });
+
+/** Of two nodes, one that is smaller by more than this factor waits while the other is opened. */
+const SIZE_RATIO = 3;
+
+/**
+ * The packings of two meshes against each other. The result is as for `overlapsWithPrimitive`.
+ *
+ * Both nodes of a pair are opened at once, and their children tested in sixteen pairs. That halves the tests, each of
+ * which mostly waits for its own loads. Keeping the front between steps, or searching with a margin so as to skip
+ * steps, takes more tests than it saves: bodies that meet move about a node's gap in a step.
+ */
 export function overlapsOfPackings(
   first: Placement,
   second: Placement,
   visit: Visit,
   exactWithin = 0,
 ): Float {
-  const rootOf = ({ shape }: Placement): Int => shapes.get(shape).innerTree;
+  // Lengths are in the frame of the second's tree, and in its units.
+  const unit = second.stretch.x;
+  const scale = first.stretch.x.div(unit);
+  const { rotation, translation } = Transform.between(first, second);
+  const [x, y, z] = rotation.rows.map((row) => row.scale(scale));
+  const toSecond = new Transform(new Mat3([x, y, z]), translation.scale(unit.reciprocal()));
   const clearance = wideVariable(float, HUGE);
-  const cutoff = variable(float, exactWithin);
+  const cutoff = variable(float, Float.of(exactWithin).div(unit));
+  const queue = new PairQueue(testedBlocks);
 
-  walkTreePairs(
-    first,
-    second,
-    rootOf,
-    ({ opensFirst, centers, radii, otherCenter, otherRadius, gaps, closerThan, leaves, descend }) => {
-      const enter = closerThan(exactWithin > 0 ? cutoff.get() : 0).and(leaves.not());
-      clearance.update((least) => least.min(enter.select(HUGE, gaps)));
-      if (exactWithin > 0) cutoff.update((limit) => limit.min(leaves.select(gaps, HUGE).minLane().max(0)));
+  function testBlocks({ wanted, ...blocks }: SymbolicOf<typeof blockTest>): void {
+    const entries = sphereTrees.getBlock(blocks.first);
+    const others = sphereTrees.getBlock(blocks.second);
+    const [centers, radii] = [toSecond.apply(entries.center), entries.radius.mul(scale)];
+    const rows = Array.from({ length: LANES }, (_, lane) => {
+      const distances = centers.sub(laneOf(vec3, others.center, lane)).length();
+      const gaps = distances.sub(radii.add(others.radius.lane(lane)));
+      const enter = gaps.lt(exactWithin > 0 ? cutoff.get() : 0);
+      return { bits: enter.bits().shiftLeft(LANES * lane), least: enter.select(HUGE, gaps) };
+    });
+    clearance.update((sofar) => rows.reduce((least, row) => least.min(row.least), sofar));
+    const entered = rows.map(({ bits }) => bits).reduce((a, b) => a.bitOr(b));
+    queue.push(blocks, entered.bitAnd(wanted));
+  }
 
-      descend(enter);
-      forEachLane(leaves.and(closerThan(0)), (lane) => {
-        const [center, radius, depth] = [
-          laneOf(vec3, centers, lane),
-          radii.lane(lane),
-          gaps.lane(lane).neg().max(0),
-        ];
-        const { normal } = sampleRound(center.sub(otherCenter), otherRadius, Float.of(0));
-        const volume = lensVolume(radius, otherRadius, depth);
-        const found = overlapAt(choose(placement, opensFirst, first, second), center, radius, {
-          normal,
-          depth,
-          volume,
-        });
-        visit({ ...found, normal: found.normal.scale(opensFirst.select(1, -1)) }, radius.add(otherRadius));
-      });
-    },
-  );
-  return clearance.get().minLane();
+  function visitLeaves([own, other]: readonly Sphere[]): void {
+    const offset = toSecond.apply(own.center).sub(other.center);
+    const gap = offset.length().sub(own.radius.mul(scale).add(other.radius));
+    clearance.update((least) => least.min(gap));
+    if (exactWithin > 0) cutoff.update((limit) => limit.min(gap.max(0)));
+    when(gap.lt(0), () => {
+      const [radius, otherRadius] = [own.radius.mul(first.stretch.x), other.radius.mul(unit)];
+      const { normal } = sampleRound(offset, other.radius, Float.of(0));
+      const depth = gap.mul(unit).neg();
+      const found = { normal, depth, volume: lensVolume(radius, otherRadius, depth) };
+      visit(overlapAt(second, other.center.add(offset).scale(unit), radius, found), radius.add(otherRadius));
+    });
+  }
+
+  // A tree's first block holds its root alone.
+  const rootOf = ({ shape }: Placement): Int => shapes.get(shape).innerTree;
+  queue.push({ first: rootOf(first), second: rootOf(second) }, Int.of(1));
+  loopWhile(queue.hasMore, () => {
+    const { record: blocks, bit } = queue.pop();
+    const lane = bit.bitAnd(LANES - 1);
+    // The leaves' branch loads these again, so that the other need not keep their centres.
+    const entries = () => [
+      sphereTrees.get(blocks.first.mul(LANES).add(lane)),
+      sphereTrees.get(blocks.second.mul(LANES).add(bit.quotient(LANES))),
+    ];
+    const [own, other] = entries();
+    const radius = own.radius.mul(scale);
+    const areUnequal = radius.max(other.radius).gt(radius.min(other.radius).mul(SIZE_RATIO));
+    const next = variable(blockTest, { first: own.child, second: other.child, wanted: PAIRS.all });
+    // An entry that is not opened is tested again where it lies, and its siblings are ignored.
+    const openFirst = () =>
+      next.set({ ...blocks, first: own.child, wanted: Int.of(PAIRS.ofSecond).shiftLeft(bit.sub(lane)) });
+    const openSecond = () =>
+      next.set({ ...blocks, second: other.child, wanted: Int.of(PAIRS.ofFirst).shiftLeft(lane) });
+    when(own.child.bitOr(other.child).lt(0).or(areUnequal), () =>
+      when(own.child.ge(0).and(other.child.lt(0).or(radius.gt(other.radius))), openFirst, openSecond),
+    );
+    const areLeaves = next.get().second.lt(0);
+    when(
+      areLeaves,
+      () => visitLeaves(entries()),
+      () => testBlocks(next.get()),
+    );
+  });
+  return clearance.get().minLane().mul(unit);
 }

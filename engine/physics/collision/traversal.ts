@@ -8,7 +8,6 @@ import {
   choose,
   type Fields,
   type Float,
-  type FloatLike,
   float,
   forEachLane,
   type GivenRecord,
@@ -26,6 +25,7 @@ import {
   when,
 } from '../../kernel/index.ts';
 import { MAX_TREE_DEPTH, type SphereEntry } from './collider.ts';
+import { PairQueue, pairRing } from './pair-queue.ts';
 import { type Placement, sphereTrees, Transform } from './tables.ts';
 
 export interface Stack<F extends Fields> {
@@ -160,77 +160,23 @@ export function walkNearestFirst(
 }
 
 /**
- * The children in `block` of the tree on `side` (0 or 1) are to be tested against the entry `other` of the other
- * tree.
+ * The children in `block` of the tree on `side` (0 or 1) were tested against the entry `other` of the other tree. Bit k
+ * of `opensChild` is set if child k is to be opened next, rather than `other`. Deciding this on insertion saves three
+ * loads in each test.
  */
-const QueuedPair = { side: int, block: int, other: int };
-type QueuedPair = SymbolicRecord<typeof QueuedPair>;
+const TestedNode = { side: int, block: int, other: int, opensChild: int };
+const testedNodes = pairRing('testedNodes', TestedNode);
 
-/** A power of two. */
-const RING_LENGTH = 128;
-/** Once it acts as a stack, it needs room for one pair on each level of either tree. */
-const QUEUE_LENGTH = RING_LENGTH - 2 * MAX_TREE_DEPTH;
-
-/**
- * Bit k of `lanes` is set while child k is pending, and bit 4 + k if that child is to be opened rather than `other`.
- * Deciding this on insertion saves three loads in each test.
- */
-const pairRing = scratch('pairRing', RING_LENGTH, { ...QueuedPair, lanes: int });
-const WAITING = 2 ** LANES - 1;
-
-const slot = (position: Int): Int => position.bitAnd(RING_LENGTH - 1);
-const oneIf = (condition: Bool): Int => choose(int, condition, 1, 0);
-
-const withoutLowest = (bits: Int): Int => bits.bitAnd(bits.sub(1));
-
-/**
- * The pairs that a traversal of two trees has yet to open. It returns the oldest first, so that a test does not
- * depend on the one before and the processor can overlap them. When it is too full for that, it returns the newest,
- * like a stack.
- */
-class PairQueue {
-  private readonly head = variable(int, 0);
-  private readonly tail = variable(int, 0);
-
-  readonly hasMore = (): Bool => this.head.get().lt(this.tail.get());
-
-  /** `entered` and `opensChild` have a bit for each child. */
-  push(pair: QueuedPair, entered: Int, opensChild: Int): void {
-    pairRing.set(slot(this.tail.get()), { ...pair, lanes: entered.add(opensChild.shiftLeft(LANES)) });
-    this.tail.update((tail) => tail.add(oneIf(entered.gt(0))));
-  }
-
-  /** The entry to open, the side that it is on, and the entry against which to test its children. */
-  pop(): Record<'side' | 'opened' | 'other', Int> {
-    const [head, tail] = [this.head.get(), this.tail.get()];
-    const isLastAt = (position: Int): Int =>
-      oneIf(
-        withoutLowest(pairRing.get(slot(position)).lanes)
-          .bitAnd(WAITING)
-          .eq(0),
-      );
-    const position = variable(int, head);
-    // A branch rather than a select, which would make the oldest entry depend on the tail.
-    when(
-      tail.sub(head).lt(QUEUE_LENGTH),
-      () => this.head.set(head.add(isLastAt(head))),
-      () => {
-        position.set(tail.sub(1));
-        this.tail.set(tail.sub(isLastAt(tail.sub(1))));
-      },
-    );
-    const { side, block, other, lanes } = pairRing.get(slot(position.get()));
-    const rest = withoutLowest(lanes);
-    pairRing.set(slot(position.get()), { lanes: rest });
-
-    const child = block.mul(LANES).add(lanes.lowestBit());
-    const opensChild = lanes.bitAnd(lanes.sub(rest).shiftLeft(LANES)).gt(0);
-    return {
-      side: choose(int, opensChild, side, Int.of(1).sub(side)),
-      opened: choose(int, opensChild, child, other),
-      other: choose(int, opensChild, other, child),
-    };
-  }
+/** The entry to open, the side that it is on, and the entry against which to test its children. */
+function nextToOpen(queue: PairQueue<typeof TestedNode>): Record<'side' | 'opened' | 'other', Int> {
+  const { record, bit } = queue.pop();
+  const child = record.block.mul(LANES).add(bit);
+  const opensChild = record.opensChild.bitAnd(Int.of(1).shiftLeft(bit)).gt(0);
+  return {
+    side: choose(int, opensChild, record.side, Int.of(1).sub(record.side)),
+    opened: choose(int, opensChild, child, record.other),
+    other: choose(int, opensChild, record.other, child),
+  };
 }
 
 /**
@@ -258,8 +204,6 @@ export interface NodePair {
   readonly otherCenter: Vec3;
   readonly otherRadius: Float;
   readonly gaps: Float;
-  /** The lanes whose gap is below a limit. This is faster than `gaps`, which need a square root. */
-  closerThan(limit: FloatLike): Bool;
   /** The lanes in which both entries are leaves. */
   readonly leaves: Bool;
   /** The two rows of `sphereTrees` in a lane. */
@@ -283,12 +227,12 @@ export function walkTreePairs(
     treeTransforms.set(side, { x, y, z, translation, own: to.stretch.x, other: from.stretch.x });
   });
 
-  const queue = new PairQueue();
+  const queue = new PairQueue(testedNodes);
   // A tree's first block holds its root alone, which is never a leaf.
   const roots = { side: Int.of(0), block: rootOf(first), other: rootOf(second).mul(LANES) };
-  queue.push(roots, Int.of(1), Int.of(1));
+  queue.push({ ...roots, opensChild: 1 }, Int.of(1));
   loopWhile(queue.hasMore, () => {
-    const { side, opened, other: otherEntry } = queue.pop();
+    const { side, opened, other: otherEntry } = nextToOpen(queue);
     const opensFirst = side.eq(0);
     const block = sphereTrees.get(opened).child;
     const other = sphereTrees.get(otherEntry);
@@ -319,10 +263,10 @@ export function walkTreePairs(
       otherCenter,
       otherRadius,
       gaps: squares.sqrt().sub(radii.add(otherRadius)),
-      closerThan: (limit) => squares.lt(radii.add(otherRadius).add(limit).max(0).squared()),
       leaves: children.child.lt(0).and(other.child.lt(0)),
       entriesAt,
-      descend: (lanes) => queue.push({ side, block, other: otherEntry }, lanes.bits(), opensChild.bits()),
+      descend: (lanes) =>
+        queue.push({ side, block, other: otherEntry, opensChild: opensChild.bits() }, lanes.bits()),
     });
   });
 }
