@@ -37,31 +37,40 @@ class PassEmitter extends ProcedureEmitter {
       // An empty range must not even write a block back unchanged, for another thread may be changing it.
       this.lines.push(`(if (i32.ge_s ${get('from')} ${get('to')}) (then (return)))`);
       const item = this.local('$item', false, `(i32.and ${get('from')} (i32.const ${-stride}))`);
-      this.lines.push(`(block $done (loop $next (br_if $done (i32.ge_s ${item} ${get('to')}))`);
+      // Loops test at their ends, since V8 lifts invariants only out of a body that is sure to run.
+      this.lines.push('(loop $next');
       if (mode === 'items') {
         this.fourItems(item);
       } else {
         this.define(parameters[0], { text: item, simd: false });
         this.block(body, undefined);
+        this.advance(1);
       }
-      this.lines.push(`(local.set $item (i32.add ${item} (i32.const ${stride}))) (br $next)))`);
+      this.lines.push(`(br_if $next (i32.lt_s ${item} ${get('to')})))`);
     });
+  }
+
+  private advance(items: number): void {
+    this.lines.push(`(local.set $item (i32.add ${get('item')} (i32.const ${items})))`);
   }
 
   /** The body is emitted twice, so that only the blocks at the two ends pay for a mask. */
   private fourItems(first: string): void {
     const { parameters, body } = this.procedure;
     const indices = `(i32x4.add (i32x4.splat ${first}) (v128.const i32x4 0 1 2 3))`;
+    const isWhole = `(i32.lt_s (i32.add ${first} (i32.const 3)) ${get('to')})`;
+    this.lines.push(`(if (i32.and (i32.ge_s ${first} ${get('from')}) ${isWhole}) (then (loop $whole`);
     this.define(parameters[0], { text: indices, simd: true });
-    const last = `(i32.add ${first} (i32.const 3))`;
-    this.lines.push(`(if (i32.and (i32.ge_s ${first} ${get('from')}) (i32.lt_s ${last} ${get('to')})) (then`);
     this.block(body, undefined);
-    this.lines.push(') (else');
+    this.advance(4);
+    this.lines.push(`(br_if $whole ${isWhole}))) (else`);
+    this.define(parameters[0], { text: indices, simd: true });
     const compared = (test: string, end: string) => `(i32x4.${test} ${indices} (i32x4.splat ${get(end)}))`;
     this.block(
       body,
       this.local('$mask', true, `(v128.and ${compared('ge_s', 'from')} ${compared('lt_s', 'to')})`),
     );
+    this.advance(4);
     this.lines.push('))');
   }
 }

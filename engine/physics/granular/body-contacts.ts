@@ -75,6 +75,7 @@ import {
   targetOf,
   warmStartOf,
 } from './law.ts';
+import { isAsleep } from './sleep.ts';
 import { grainSettings, isCoupled, Motion, materials, motions, SLOP, solving } from './state.ts';
 
 /** By contact: the tangent plane at the body's nearest point, with its normal towards the grain. */
@@ -153,10 +154,8 @@ export const bodyContactRows = particleArray('bodyContactRows', {
   lever: vec3,
   target: float,
 });
-const responses = particleArray('bodyContactResponses', {
-  inverseMasses: struct(InverseMasses),
-  rollingArm: float,
-});
+/** The body's part of a contact's inverse masses. */
+const bodyShares = particleArray('bodyShares', InverseMasses);
 export const bodyContactImpulses = particleArray('bodyContactImpulses', {
   ...GrainImpulse,
   residual: float,
@@ -180,7 +179,7 @@ export const predictedTwists = worldArray('predictedTwists', { velocity: vec3, s
 
 export const bodyContactArrays = (grains: number, bodyCount: number, capacity: number): SizedArray[] => [
   ...bodyContacts.sized(grains, capacity, USUAL_CONTACTS),
-  ...sized(capacity, tangentPlanes, bodyContactRows, responses, bodyContactImpulses, previous),
+  ...sized(capacity, tangentPlanes, bodyContactRows, bodyShares, bodyContactImpulses, previous),
   [boundaryGrains, grains],
   [boundaryCount, 1],
   [contactCounts, bodyCount],
@@ -287,11 +286,9 @@ export const prepareBodyContacts = eachBoundaryGrain('prepareBodyContacts', (gra
   bodyContacts.forEach(grain, (contact) => {
     const { normal, gap, lever } = geometryOf(contact, position.get(), radius);
     const own = inverseMassesOf(motion.get());
-    const inverseMasses = isCoupled.get()
-      ? addInverseMasses(own, splitMassOf(bodyContactRows.get(contact).body, lever, normal))
-      : own;
+    if (isCoupled.get())
+      bodyShares.set(contact, splitMassOf(bodyContactRows.get(contact).body, lever, normal));
     bodyContactRows.set(contact, { lever, target: targetOf(gap, bodyContactRows.get(contact).target) });
-    responses.set(contact, { inverseMasses, rollingArm: materials.get(grain).rollingResistance.mul(radius) });
 
     const excess = gap.neg().sub(radius.mul(SLOP)).clamp(0, radius);
     position.update((now) => now.add(normal.scale(own.normal.gt(0).select(excess, 0))));
@@ -299,19 +296,22 @@ export const prepareBodyContacts = eachBoundaryGrain('prepareBodyContacts', (gra
       gap.lt(radius),
       warmStartOf(bodyContactImpulses.get(contact), normal, clock.get().substepRatio),
     );
-    for (const array of [bodyContactImpulses, previous]) array.set(contact, { ...guess, residual: 0 });
+    for (const array of [bodyContactImpulses, previous])
+      array.set(contact, { ...guess, residual: 0, excess: 0 });
     motion.update((now) => afterAngularImpulse(afterContact(now, 1, normal, guess), 1, guess.angularImpulse));
   });
   positions.set(grain, { position: position.get(), radius });
   motions.set(grain, motion.get());
 });
 
-export const sweepBodyContacts = eachBoundaryGrain('sweepBodyContacts', (grain) => {
+function solveContactsOf(grain: Int): void {
   const motion = variable(struct(Motion), motions.get(grain));
+  const ownMasses = inverseMassesOf(motion.get());
+  const rollingArm = materials.get(grain).rollingResistance.div(motion.get().inverseRadius);
   bodyContacts.forEach(grain, (contact) => {
     const { body, friction, lever, target } = bodyContactRows.get(contact);
     const { normal } = tangentPlanes.get(contact);
-    const { inverseMasses, rollingArm } = responses.get(contact);
+    const inverseMasses = isCoupled.get() ? addInverseMasses(ownMasses, bodyShares.get(contact)) : ownMasses;
     const now = bodyContactImpulses.get(contact);
     const start = extrapolated(now, previous.get(contact), solving.get().momentum);
     previous.set(contact, now);
@@ -336,4 +336,8 @@ export const sweepBodyContacts = eachBoundaryGrain('sweepBodyContacts', (grain) 
     motion.set(afterAngularImpulse(pushed, 1, angularImpulse.sub(start.angularImpulse)));
   });
   motions.set(grain, motion.get());
-});
+}
+
+export const sweepBodyContacts = eachBoundaryGrain('sweepBodyContacts', (grain) =>
+  when(isAsleep(velocities.get(grain)).not(), () => solveContactsOf(grain)),
+);

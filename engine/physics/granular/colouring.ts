@@ -11,6 +11,7 @@ import {
   atomicCounter,
   type Bool,
   choose,
+  eachItem,
   eachItemAlone,
   Int,
   type ItemRange,
@@ -33,17 +34,18 @@ export const BIT_COLOURS = 30;
 /** A priority is a pair's index times an odd number, modulo a power of two: all differ, and neighbours' are unrelated. */
 const [PRIORITY_RANGE, PRIORITY_FACTOR] = [2 ** 28, 165_902_235];
 
-/** By pair: its grains and its colour. */
-export const edges = particleArray('edges', { first: int, second: int, colour: int });
+/** By pair: its grains, its colour, and 1 if it is likely to be inactive. */
+export const edges = particleArray('edges', { first: int, second: int, colour: int, inactive: int });
 
 /** By grain: its colours as bits, how many it has beyond those, and the highest priority among its uncoloured pairs. */
 const vertices = atomicCounter('vertices', { used: int, extra: int, priority: int });
-const uncoloured = particleArray('uncoloured', { pair: int });
+/** The pairs that have no colour yet; and once all have one, every pair in the order of the batches. */
+const listed = particleArray('listedPairs', { pair: int });
 const progress = atomicCounter('colouringProgress', { uncoloured: int, coloured: int, colours: int });
 const summary = worldArray('colouringSummary', { waiting: int, colours: int });
 
 export const colouringArrays = (grains: number, pairs: number): SizedArray[] => [
-  ...sized(pairs, edges, uncoloured),
+  ...sized(pairs, edges, listed),
   [vertices, grains],
   ...sized(1, progress, summary),
 ];
@@ -63,7 +65,7 @@ export function addEdge(pair: Int, first: Int, second: Int, colour: Int): void {
       for (const grain of [first, second]) vertices.atomicAdd(grain, 'used', Int.of(1).shiftLeft(colour));
       progress.atomicMax(0, 'colours', colour.add(1));
     },
-    () => uncoloured.set(progress.atomicAdd(0, 'uncoloured', 1), { pair }),
+    () => listed.set(progress.atomicAdd(0, 'uncoloured', 1), { pair }),
   );
 }
 
@@ -75,7 +77,7 @@ const eachUncoloured = (
     name,
     () => progress.get().uncoloured,
     (index) => {
-      const { pair } = uncoloured.get(index);
+      const { pair } = listed.get(index);
       const { first, second, colour } = edges.get(pair);
       const priority = pair.mul(PRIORITY_FACTOR).bitAnd(PRIORITY_RANGE - 1);
       when(colour.lt(0), () => visit(pair, [first, second], priority.add(1)));
@@ -153,12 +155,11 @@ export const batchArrays = (pairs: number, colours: number): SizedArray[] => [
 
 const firstCursorOf = (batch: Int): Int => batch.mul(layout.get().tilesInBand).mul(2);
 
-function cursorOf(tile: Int, colour: Int, inactive: Int | number): Int {
+function cursorsOf(tile: Int): (colour: Int, inactive: Int | number) => Int {
   const { tilesInBand } = layout.get();
   const band = tile.quotient(tilesInBand);
-  return firstCursorOf(band.mul(colourCount()).add(colour))
-    .add(Int.of(inactive).sub(band).mul(tilesInBand))
-    .add(tile);
+  const first = firstCursorOf(band.mul(colourCount())).add(tile).sub(band.mul(tilesInBand));
+  return (colour, inactive) => colour.mul(2).add(inactive).mul(tilesInBand).add(first);
 }
 
 /**
@@ -178,20 +179,27 @@ export function sortIntoBatches(
     const bands = tiles().add(tilesInBand).sub(1).quotient(tilesInBand);
     layout.set(0, { bands, tilesInBand });
   });
-  const advance = (tile: Int, visit?: typeof write): void =>
+  function advance(tile: Int, visit?: typeof write): void {
+    const cursorOf = cursorsOf(tile);
     forEachInTile(tile, pairs(), (pair) => {
-      const cursor = cursorOf(tile, edges.get(pair).colour, choose(int, isInactive(pair), 1, 0));
+      const { colour, inactive } = edges.get(pair);
+      const cursor = cursorOf(colour, inactive);
       const { slot } = cursors.get(cursor);
       cursors.set(cursor, { slot: slot.add(1) });
       visit?.(pair, slot);
     });
+  }
   function count(tile: Int): void {
+    const cursorOf = cursorsOf(tile);
     repeat(colourCount(), (colour) => {
-      for (const inactive of [0, 1]) cursors.set(cursorOf(tile, colour, inactive), { slot: 0 });
+      for (const inactive of [0, 1]) cursors.set(cursorOf(colour, inactive), { slot: 0 });
     });
     advance(tile);
   }
   return [
+    eachItem('classifyPairs', pairs, (pair) =>
+      edges.set(pair, { inactive: choose(int, isInactive(pair), 1, 0) }),
+    ),
     once('planBatches', () => {
       layOut({});
       flags.set(0, { batches: layout.get().bands.mul(colourCount()) });
@@ -207,7 +215,10 @@ export function sortIntoBatches(
       () => flags.get().batches.add(1),
       (batch) => starts.set(batch, { start: cursors.get(firstCursorOf(batch)).slot }),
     ),
-    eachItemAlone('placeInBatches', tiles, (tile) => advance(tile, write)),
+    eachItemAlone('placeInBatches', tiles, (tile) =>
+      advance(tile, (pair, slot) => listed.set(slot, { pair })),
+    ),
+    eachItem('writeBatches', pairs, (slot) => write(listed.get(slot).pair, slot)),
   ];
 }
 

@@ -9,6 +9,7 @@
 import type { SizedArray } from '../../kernel/binding.ts';
 import {
   Bool,
+  bool,
   type Float,
   type FloatLike,
   float,
@@ -17,6 +18,7 @@ import {
   type Routine,
   Specialization,
   Vec3,
+  variable,
   vec3,
   when,
   worldArray,
@@ -31,7 +33,7 @@ import { setUpConstraints } from '../rigid/implicit-contact.ts';
 import { releaseEmptyManifolds } from '../rigid/manifolds.ts';
 import { MAX_SWEEPS } from '../rigid/momentum.ts';
 import { saveWarmStart, solveVelocities } from '../rigid/solver.ts';
-import { forAllBodies, forEachBody, inverseInertiaOf, twists } from '../rigid/state.ts';
+import { forAllBodies, forEachBody, hasMotion, inverseInertiaOf, twists } from '../rigid/state.ts';
 import {
   bodyContactImpulses,
   bodyContactRows,
@@ -56,6 +58,17 @@ export const sumReactions: Routine = reactionSum.passes(
   },
   (body, sum) => reactions.set(body, { ...sum, near: contactCounts.get(body).count }),
 );
+
+/** Lockstep code. Whether some body near the grains is free or moving. */
+export function canBodiesPush(): Bool {
+  const canPush = variable(bool, false);
+  forAllBodies((body) => {
+    const { velocity, spin } = twists.get(body);
+    const moves = hasMotion(body, 'free').or(velocity.lengthSquared().add(spin.lengthSquared()).gt(0));
+    canPush.update((any) => any.or(moves.and(reactions.get(body).near.gt(0))));
+  });
+  return canPush.get().and(grainSettings.get().holdsBodies.eq(0));
+}
 
 const record = (seconds: Float, share: FloatLike): void =>
   forAllBodies((body) => recordLoad(body, reactions.get(body), { substep: substep(), seconds, share }));

@@ -5,6 +5,7 @@
 
 import type { SizedArray } from '../../kernel/binding.ts';
 import {
+  type Bool,
   blockParticleArray,
   choose,
   eachItem,
@@ -16,6 +17,7 @@ import {
   once,
   type Routine,
   repeat,
+  TINY,
   type Vec3,
   variable,
   vec3,
@@ -43,10 +45,11 @@ import {
   prepareBodyContacts,
   sweepBodyContacts,
 } from './body-contacts.ts';
-import { solveBodies, sumReactions } from './coupling.ts';
+import { canBodiesPush, solveBodies, sumReactions } from './coupling.ts';
 import { LOCAL_TOLERANCE } from './law.ts';
 import { findPairRebounds, findPairs, pairResiduals, preparePairs, sweepPairs } from './pairs.ts';
-import { type GrainSolverStages, grainSettings, isCoupled, motions, solving } from './state.ts';
+import { decideSleep, enterSolve, leaveSolve, scaledMotion, wakeFactorOf } from './sleep.ts';
+import { type GrainSolverStages, grainSettings, isCoupled, motions, solving, summary } from './state.ts';
 
 /**
  * A sweep gives a body about one grain's momentum for each grain that it touches, so with too few sweeps a heavy body
@@ -78,6 +81,25 @@ export function sweepLimitsFor(massRatio: number, stated: number | undefined) {
   const needed = Math.round(SWEEPS.perRootOfMassRatio * Math.sqrt(massRatio));
   const iterations = stated ?? Math.min(Math.max(needed, SWEEPS.usual), SWEEPS.max);
   return { iterations, maxSweeps: stated ?? Math.max(2 * iterations, SWEEPS.withOpenGap) };
+}
+
+/**
+ * A sweep carries a load about one grain's diameter. Light grains stop a heavy one as they do a heavy body, in sweeps
+ * that grow as the root of the mass ratio.
+ */
+export const sweepsPerMetreFor = (smallestRadius: number, grainMassRatio: number): number =>
+  Math.sqrt(grainMassRatio) / (2 * smallestRadius);
+
+/**
+ * Lockstep code. Unless a body can push them, grains bear only their own weight. Sweeps beyond those that
+ * carry it through their depth would then be spent on a gap that closes by itself within a few substeps.
+ */
+function maxSweepsNow(isPushed: Bool): Float {
+  const { gravity, maxSweeps, sweepsPerMetre } = grainSettings.get();
+  const isLoaded = isPushed.or(gravity.lengthSquared().eq(0)).or(isRerun());
+  const { above, below } = summary.latest();
+  const depth = above.add(below).div(gravity.length().max(TINY));
+  return isLoaded.select(maxSweeps, depth.mul(sweepsPerMetre).min(maxSweeps));
 }
 
 /** The limits on momentum, for a solve of so many sweeps. */
@@ -169,8 +191,8 @@ const checkConvergence = once('checkConvergence', () => {
   const { sum, worst, excess } = residuals.total();
   const settings = grainSettings.get();
   const work = isRerun().select(RERUN_FACTOR, 1);
-  const [iterations, maxSweeps] = [settings.iterations.mul(work), settings.maxSweeps.mul(work)];
   const before = solving.get();
+  const [iterations, maxSweeps] = [settings.iterations.mul(work), before.maxSweeps.mul(work)];
   const sweeps = before.sweeps.add(1);
   const { maxMomentum, restartFactor } = momentumFor(iterations.max(sweeps));
   const keepsMomentum = sum.lt(before.residual.mul(restartFactor));
@@ -195,8 +217,10 @@ const checkConvergence = once('checkConvergence', () => {
 });
 
 const extrapolate = eachItem('extrapolate', particleCount, (grain) => {
-  const now = motions.get(grain);
-  const before = previous.get(grain);
+  const motion = motions.get(grain);
+  const factor = wakeFactorOf(grain, motion);
+  const now = scaledMotion(motion, factor);
+  const before = scaledMotion({ ...now, ...previous.get(grain) }, factor);
   const { momentum } = solving.get();
   const ahead = (value: Vec3, earlier: Vec3): Vec3 =>
     choose(vec3, momentum.gt(0), value.add(value.sub(earlier).scale(momentum)), value);
@@ -209,9 +233,16 @@ const extrapolate = eachItem('extrapolate', particleCount, (grain) => {
 });
 
 const applyGravity = eachItem('applyGravity', particleCount, (grain) => {
-  const { velocity, inverseMass } = velocities.get(grain);
-  const time = inverseMass.gt(0).select(substep(), 0);
-  velocities.set(grain, { velocity: velocity.add(grainSettings.get().gravity.scale(time)), inverseMass });
+  const motion = motions.get(grain);
+  const time = motion.inverseMass.gt(0).select(substep(), 0);
+  const velocity = motion.velocity.add(grainSettings.get().gravity.scale(time));
+  motions.set(grain, enterSolve(grain, { ...motion, velocity }));
+});
+
+const plan = once('planSolve', () => {
+  const isPushed = canBodiesPush();
+  solving.set(0, { maxSweeps: maxSweepsNow(isPushed) });
+  decideSleep(isPushed);
 });
 
 const begin = once('beginSweeps', () => {
@@ -225,6 +256,7 @@ export function implicitSolver(listNeighbours: Routine): GrainSolverStages {
   const solve = [
     findPairRebounds,
     findBodyRebounds,
+    plan,
     applyGravity,
     preparePairs,
     prepareBodyContacts,
@@ -240,6 +272,7 @@ export function implicitSolver(listNeighbours: Routine): GrainSolverStages {
       checkConvergence,
     ),
     !coupled && sumReactions,
+    leaveSolve,
   ];
   return { search: findPairs(listNeighbours), solve, velocityOf: (grain) => velocities.get(grain).velocity };
 }

@@ -130,6 +130,9 @@ export interface GrainContact {
   readonly friction: FloatLike;
 }
 
+/** It is zero for a contact that is asleep, whose impulse then stays as it is. */
+const massOf = (inverseMass: Float): Float => inverseMass.reciprocal().max(0);
+
 /** A sphere's inverse effective mass is diagonal in the contact's frame. */
 export const solveContact = (
   current: ContactImpulse,
@@ -141,8 +144,8 @@ export const solveContact = (
     velocity,
     {
       normal,
-      normalMass: inverseMasses.normal.reciprocal(),
-      tangentMass: inverseMasses.tangent.reciprocal(),
+      normalMass: massOf(inverseMasses.normal),
+      tangentMass: massOf(inverseMasses.tangent),
       coupling: Vec3.ZERO,
     },
     { target, friction },
@@ -154,7 +157,7 @@ export const solveRolling = (
   spin: Vec3,
   inverseMasses: InverseMasses,
   bound: Float,
-): Vec3 => clampLength(angularImpulse.sub(spin.scale(inverseMasses.angular.reciprocal())), bound);
+): Vec3 => clampLength(angularImpulse.sub(spin.scale(massOf(inverseMasses.angular))), bound);
 
 /** The square of the velocity that a change of impulse corrects, in radii a second. */
 export const squaredResidualOf = (

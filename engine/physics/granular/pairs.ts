@@ -43,6 +43,7 @@ import {
   warmStartOf,
 } from './law.ts';
 import { areClose } from './neighbours.ts';
+import { addLoad } from './sleep.ts';
 import { grainSettings, materials, motions, SLOP, solving, spins } from './state.ts';
 
 /**
@@ -173,21 +174,31 @@ const POSITION_CORRECTION = 0.8;
 export const preparePairs = forEachRow('preparePairs', (row) => {
   const { first, second } = rows.get(row);
   const [p, q] = [positions.get(first), positions.get(second)];
-  const [a, b] = [motions.get(first), motions.get(second)];
   const { normal, gap } = separation(p, q);
   rows.set(row, { normal, target: targetOf(gap, rows.get(row).target) });
 
   const smaller = p.radius.min(q.radius);
   const excess = gap.neg().sub(smaller.mul(SLOP)).clamp(0, smaller.mul(0.5));
-  const shift = normal.scale(excess.mul(POSITION_CORRECTION).div(a.inverseMass.add(b.inverseMass)));
-  positions.set(first, { ...p, position: p.position.add(shift.scale(a.inverseMass)) });
-  positions.set(second, { ...q, position: q.position.sub(shift.scale(b.inverseMass)) });
+  when(excess.gt(0).any(), () => {
+    const [a, b] = [first, second].map((grain) => velocities.get(grain).inverseMass);
+    const shift = normal.scale(excess.mul(POSITION_CORRECTION).div(a.add(b)));
+    positions.set(first, { ...p, position: p.position.add(shift.scale(a)) });
+    positions.set(second, { ...q, position: q.position.sub(shift.scale(b)) });
+  });
 
   const guess = warmStartOf(impulses.get(row), normal, clock.get().substepRatio);
   impulses.set(row, guess);
   previous.set(row, guess);
-  motions.set(first, afterAngularImpulse(afterContact(a, 1, normal, guess), 1, guess.angularImpulse));
-  motions.set(second, afterAngularImpulse(afterContact(b, -1, normal, guess), -1, guess.angularImpulse));
+  when(guess.normalImpulse.gt(0).any(), () => {
+    for (const [grain, side] of [
+      [first, 1],
+      [second, -1],
+    ] as const) {
+      const pushed = afterContact(motions.get(grain), side, normal, guess);
+      motions.set(grain, afterAngularImpulse(pushed, side, guess.angularImpulse));
+      addLoad(grain, guess.normalImpulse);
+    }
+  });
 });
 
 function solveRow(row: Int, hasRollingResistance: boolean): void {
@@ -227,14 +238,20 @@ function solveRow(row: Int, hasRollingResistance: boolean): void {
 }
 
 /**
- * Whether any of the rows in this SIMD group bears a load or is closing too fast. If none does, a sweep changes
- * nothing.
+ * Whether any of the rows in this SIMD group has a grain that can move, and bears a load or is closing too fast. If none
+ * does, a sweep changes nothing.
  */
 function isActive(row: Int): Bool {
-  const active = variable(bool, impulses.get(row).normalImpulse.max(previous.get(row).normalImpulse).gt(0));
-  when(active.get().any().not(), () => {
-    const { first, second, normal, target } = rows.get(row);
-    active.set(velocities.get(first).velocity.sub(velocities.get(second).velocity).dot(normal).lt(target));
+  const { first, second } = rows.get(row);
+  const canMove = velocities.get(first).inverseMass.add(velocities.get(second).inverseMass).gt(0);
+  const active = variable(bool, false);
+  when(canMove.any(), () => {
+    active.set(canMove.and(impulses.get(row).normalImpulse.max(previous.get(row).normalImpulse).gt(0)));
+    when(active.get().any().not(), () => {
+      const { normal, target } = rows.get(row);
+      const velocity = velocities.get(first).velocity.sub(velocities.get(second).velocity);
+      active.set(canMove.and(velocity.dot(normal).lt(target)));
+    });
   });
   return active.get().any();
 }

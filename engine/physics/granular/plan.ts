@@ -24,11 +24,12 @@ import type { Extension } from '../rigid/plan.ts';
 import { bodyContactArrays } from './body-contacts.ts';
 import { BIT_COLOURS, bandingFor, batchArrays, colouringArrays, cursorCount } from './colouring.ts';
 import { couplingArrays } from './coupling.ts';
-import { implicitArrays, massRatioOf, sweepLimitsFor } from './implicit.ts';
+import { implicitArrays, massRatioOf, sweepLimitsFor, sweepsPerMetreFor } from './implicit.ts';
 import { jacobiArrays } from './jacobi.ts';
 import { chunkCount, movingBoxArrays, occupancy, store, storeSize } from './moving-box.ts';
 import { lastSearch, paths, SKIN, USUAL_NEIGHBOURS } from './neighbours.ts';
 import { pairArrays } from './pairs.ts';
+import { sleepArrays } from './sleep.ts';
 import { grainSettings, materials, spins, summary } from './state.ts';
 import type { GranularFeatures } from './step.ts';
 
@@ -67,6 +68,7 @@ export function grainExtension(
         ...bodyContactArrays(grains, bodyCount, capacity.touches),
         ...couplingArrays(bodyCount, capacity.touches),
         ...implicitArrays(grains, pairs, capacity.touches),
+        ...sleepArrays(grains),
         ...jacobiArrays(grains),
       ],
     },
@@ -118,9 +120,13 @@ export function encodeSettings(topology: Topology, grainWorld: GrainWorld, holds
   const meanRadius = Math.cbrt((cubes * GRAIN_SIZE) / bed.length);
   const lightest = Math.min(...world.grains.materials.map((material) => massOf(material, meanRadius)));
   const massRatio = holdsBodies ? 0 : massRatioOf(topology, world, meanRadius, lightest);
+  const densities = world.grains.materials.map(({ density }) => density);
+  const grainMassRatio =
+    (Math.max(...densities) / Math.min(...densities)) * (largestRadius / smallestRadius) ** 3;
   const settings = {
     ...solver,
     ...sweepLimitsFor(massRatio, solver.iterations),
+    sweepsPerMetre: sweepsPerMetreFor(smallestRadius, grainMassRatio),
     gravity: world.gravity,
     smallestRadius,
     largestRadius,

@@ -48,6 +48,8 @@ export const grainSettings = worldArray('grainSettings', {
   tolerance: float,
   /** For `implicit`: the limit on sweeps while the duality gap is open. */
   maxSweeps: float,
+  /** For `implicit`: the sweeps that a load needs to cross a metre of grains. */
+  sweepsPerMetre: float,
   /** For `jacobi`: α and γ of Millard et al. */
   alpha: float,
   gamma: float,
@@ -64,16 +66,19 @@ export const grainSettings = worldArray('grainSettings', {
 
 /**
  * Over all grains, in radii a second: the highest speed and the sum of speeds. `stale` is 1 if some grain calls for
- * new neighbour lists.
+ * new neighbour lists. `above` and `below` are how far the free grains reach from the origin against gravity and along
+ * it, times its strength.
  */
 export const summary = new TiledReduction(
   'grainSummary',
   () => tileCount(particleCount()),
-  { maxSpeed: float, speedSum: float, stale: float },
+  { maxSpeed: float, speedSum: float, stale: float, above: float, below: float },
   (a, b) => ({
     maxSpeed: a.maxSpeed.max(b.maxSpeed),
     speedSum: a.speedSum.add(b.speedSum),
     stale: a.stale.max(b.stale),
+    above: a.above.max(b.above),
+    below: a.below.max(b.below),
   }),
 );
 
@@ -83,8 +88,16 @@ export const MAX_MOVE = 1;
 /** Overlap up to this many radii is left alone, or a bed would never come to rest. */
 export const SLOP = 0.005;
 
-/** One row, for one solve by `implicit`. `residual` is the sum of squares over all contacts in the last sweep. */
-export const solving = worldArray('solving', { sweeps: float, momentum: float, residual: float });
+/**
+ * One row, for one solve by `implicit`. `residual` is the sum of squares over all contacts in the last sweep, and
+ * `maxSweeps` the limit while the duality gap is open.
+ */
+export const solving = worldArray('solving', {
+  sweeps: float,
+  momentum: float,
+  residual: float,
+  maxSweeps: float,
+});
 
 /** Whether grains push any body about. */
 export const isCoupled = new Specialization<boolean>();

@@ -116,10 +116,15 @@ function substepRate(): Float {
   return maxSpeed(substep().eq(0)).div(MAX_MOVE).max(forGravity);
 }
 
+function summaryOf(position: Vec3, speed: Float, isDynamic: Bool, isStale: Bool) {
+  const below = isDynamic.select(position.dot(grainSettings.get().gravity), 0);
+  return { maxSpeed: speed, speedSum: speed, stale: isStale.select(1, 0), above: below.neg(), below };
+}
+
 const summarizeStart = summary.pass('summarizeStart', particleCount, (grain) => {
-  const { velocity, inverseRadius } = motions.get(grain);
+  const { velocity, inverseMass, inverseRadius } = motions.get(grain);
   const speed = velocity.length().mul(inverseRadius);
-  return { maxSpeed: speed, speedSum: speed, stale: Float.of(1) };
+  return summaryOf(positions.get(grain).position, speed, inverseMass.gt(0), Bool.of(true));
 });
 
 const moveGrains = (velocityOf: (grain: Int) => Vec3): Routine =>
@@ -137,5 +142,5 @@ const moveGrains = (velocityOf: (grain: Int) => Vec3): Routine =>
     const stops = countVaries.get() ? escapes.or(isInBox(position).not().and(isDynamic)) : escapes;
     when(stops, () => freeze(grain));
     const stale = hasLeftSkin(grain, position, velocity, radius).or(stops);
-    return { maxSpeed: speed, speedSum: speed, stale: stale.select(1, 0) };
+    return summaryOf(position, speed, isDynamic, stale);
   });

@@ -46,3 +46,19 @@ export const endOf = async (scene, options) => (await rowsOf(scene, options)).at
 
 export const sumOver = (bodies, measures, what) =>
   bodies.reduce((sum, { name }) => sum + measures[`${name}.${what}`], 0);
+
+/** Fifteen stacks of two, which gravity leaves in exact balance, and any other grains. */
+export const stacks = (...others) =>
+  laid([
+    ...Array.from({ length: 30 }, (_, i) => [4 * RADIUS * (i >> 1), 0, (1 + 2 * (i % 2)) * RADIUS, RADIUS]),
+    ...others,
+  ]);
+
+/** A scene's ends with sleeping and without, and the greatest distance between them of any grain, in radii. */
+export async function withAndWithoutSleep(scene, options) {
+  const [sleeping, waking] = [await endOf(scene, options), await endOf({ ...scene, sleep: false }, options)];
+  const distances = sleeping.grains.map((grain, i) =>
+    Math.hypot(...[0, 1, 2].map((axis) => grain[axis] - waking.grains[i][axis])),
+  );
+  return { sleeping, waking, distance: Math.max(...distances) / RADIUS };
+}
