@@ -7,17 +7,22 @@ import { prepare, type Scene, settle } from '../../src/index.ts';
 import { exampleFile } from '../data.ts';
 import { atLeast, atMost, below, type Check, CLAIM, type Conditions, type Findings } from '../experiment.ts';
 import { mediansInTurns, secondsOf } from '../timing.ts';
-import { meanOverlap, mirrored, PILE, pileScene, type StepCost, settledPile, timeSteps } from './pile.ts';
+import {
+  meanOverlap,
+  mirrored,
+  PILE,
+  pileScene,
+  SETTLING,
+  type StepCost,
+  settledPile,
+  timeSteps,
+} from './pile.ts';
 import { loadRapier, RAPIER_SETTINGS, RapierPile } from './rapier.ts';
 
 const TARGETS = { implicit: { speed: 10, overlap: 0.02 }, jacobi: { speed: 40, overlap: 0.1 } };
 const SOLVERS = ['implicit', 'jacobi'] as const;
 
-/**
- * The pile settles for this many seconds. With less it is not at rest, and `implicit` costs three to five times as
- * much.
- */
-const SETTLING = 2;
+/** Sleeping is off for both engines, so that this times their steps. */
 const AT_REST = { warmUp: 100, steps: 400 };
 /** Steps for the scenes that are too slow for `AT_REST`. */
 const SHORT_RUN = { warmUp: 20, steps: 20 };
@@ -52,7 +57,7 @@ async function rowsAtRest(
 ): Promise<{ ours: Row[]; peerRows: Row[] }> {
   const rapier = await loadRapier();
   conditions.announce(`${PILE.count} grains, in turns with Rapier`);
-  const peers = RAPIER_SETTINGS.map((settings) => new RapierPile(rapier, piles.implicit, settings));
+  const peers = RAPIER_SETTINGS.map((settings) => new RapierPile(rapier, piles.implicit, settings, false));
   for (const peer of peers) peer.advance(warmUp);
   const runs = await mediansInTurns<Timed>(rounds, conditions, [
     ...SOLVERS.map((solver) => () => timeSteps(pileScene(solver, 1, piles[solver]), AT_REST, conditions)),

@@ -29,6 +29,9 @@ export type Grains = ArrayLike<number>;
 /** Poured to this packing fraction. */
 const LOOSE = 0.35;
 
+/** The pile settles for this many seconds. With less it is not at rest. */
+export const SETTLING = 2;
+
 export function pileScene(solver: GrainSolver, across: number, grains?: readonly number[]): Scene {
   const { count, radius, density, friction, timestep } = PILE;
   const width = across * PILE.width;

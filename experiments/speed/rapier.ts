@@ -1,4 +1,5 @@
 /** Rapier on the pile of grains. */
+import { rootMeanSquare } from 'simple-statistics';
 import { InputError } from '../../engine/errors.ts';
 import { GRAIN_SIZE } from '../../engine/grains.ts';
 import { type Grains, PILE } from './pile.ts';
@@ -35,7 +36,7 @@ export class RapierPile {
   private readonly world: InstanceType<Rapier['World']>;
   private readonly balls: InstanceType<Rapier['RigidBody']>[];
 
-  constructor(rapier: Rapier, grains: Grains, { iterations, frequency }: RapierSettings) {
+  constructor(rapier: Rapier, grains: Grains, { iterations, frequency }: RapierSettings, sleep: boolean) {
     const { ColliderDesc, RigidBodyDesc } = rapier;
     const { width, radius, density, friction, timestep } = PILE;
     const world = new rapier.World({ x: 0, y: 0, z: -9.81 });
@@ -57,7 +58,7 @@ export class RapierPile {
     }
     this.balls = Array.from({ length: grains.length / GRAIN_SIZE }, (_, i) => {
       const [x, y, z] = [0, 1, 2].map((axis) => grains[i * GRAIN_SIZE + axis]);
-      const ball = world.createRigidBody(RigidBodyDesc.dynamic().setCanSleep(false).setTranslation(x, y, z));
+      const ball = world.createRigidBody(RigidBodyDesc.dynamic().setCanSleep(sleep).setTranslation(x, y, z));
       world.createCollider(ColliderDesc.ball(radius).setDensity(density).setFriction(friction), ball);
       return ball;
     });
@@ -73,6 +74,11 @@ export class RapierPile {
       const { x, y, z } = ball.translation();
       return [x, y, z, PILE.radius];
     });
+  }
+
+  /** The root mean square, in m/s. */
+  speed(): number {
+    return rootMeanSquare(this.balls.map((ball) => ball.linvel()).map(({ x, y, z }) => Math.hypot(x, y, z)));
   }
 
   dispose(): void {

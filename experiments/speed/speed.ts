@@ -17,6 +17,7 @@ import { pandaSpeed, pileSpeed } from './grains.ts';
 import { liftSpeed, ranking } from './grasping.ts';
 import { handSpeed } from './hands.ts';
 import { loadMujoco } from './mujoco.ts';
+import { pourSpeed } from './pour.ts';
 import { firstRankings, preparation } from './preparation.ts';
 import { againstMujoco, type Benchmark, SAMPLES, warmedUp } from './rollouts.ts';
 import { toteBenchmark } from './tote.ts';
@@ -161,6 +162,7 @@ export async function speed(conditions: Conditions): Promise<Findings> {
       return { checks };
     },
     grains: () => pileSpeed(conditions),
+    pour: long(() => pourSpeed(conditions)),
     panda: long(() => pandaSpeed(conditions)),
   });
   const { summary } = findings.tables;
