@@ -105,6 +105,35 @@ const BRUTE_FORCE = {
   },
 };
 
+test('packings of unequal scales overlap by the volume that brute force finds', async () => {
+  const [small, large] = [0.3, 1.5];
+  const worlds = poses.map(({ center, orientation: { w, x, y, z } }) => [...center, w, x, y, z]);
+  const outputs = await ask('cpu', 'mesh', worlds, () => {
+    const volume = variable(float);
+    const least = overlapsOfPackings(
+      { ...atOrigin(0), ...given.get(), stretch: ONES.scale(small) },
+      { ...atOrigin(0), stretch: ONES.scale(large) },
+      (overlap) => volume.update((sum) => sum.add(overlap.volume)),
+    );
+    found.set(0, { distance: least, volume: volume.get() });
+  });
+  poses.forEach(({ center, orientation }, i) => {
+    // In the large one's units.
+    const pairs = spheres.flatMap((own) =>
+      BRUTE_FORCE.mesh({
+        center: scale(add(center, rotate(orientation, scale(own.center, small))), 1 / large),
+        radius: (own.radius * small) / large,
+      }),
+    );
+    const volume = pairs.reduce((sum, pair) => sum + (pair.gap < 0 ? pair.volume : 0), 0);
+    expectWithin(outputs[i][2], volume * large ** 3, 1e-6);
+    expect(outputs[i][0]).toBeLessThan(
+      large * pairs.reduce((least, { gap }) => Math.min(least, gap), Infinity) + 1e-5,
+    );
+  });
+  expect(Math.max(...outputs.map(([, , volume]) => volume))).toBeGreaterThan(1e-3);
+});
+
 describe.each(TARGETS)('on the %s', (target) => {
   test.each([
     ['mesh', overlapsOfPackings, 0],
