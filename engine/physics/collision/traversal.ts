@@ -113,7 +113,7 @@ export class WorkQueue {
       workRing.set(tail.bitAnd(WORK_LENGTH - 1), {
         child: sphereTrees.get(block.mul(LANES).add(lane)).child,
       });
-      tail = tail.add(oneIf(bits.bitAnd(2 ** lane).gt(0)));
+      tail = tail.add(choose(int, bits.bitAnd(2 ** lane).gt(0), 1, 0));
     }
     this.tail.set(tail);
   }
