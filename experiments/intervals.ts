@@ -183,7 +183,11 @@ async function compareTimesteps(runner: ExperimentRunner, object: string, task: 
   const prepared = await prepareGrasp(task, runner.options);
   try {
     const usual = await prepared.run({ seed, signal });
-    const grasps = usual.grasps.map(({ position, orientation }) => ({ position, orientation }));
+    const grasps = usual.grasps.map(({ position, orientation, opening }) => ({
+      position,
+      orientation,
+      opening,
+    }));
     const short = await prepared.run({
       grasps,
       seed: OTHER_SEED + seed,
