@@ -107,7 +107,7 @@ const onBlock = (file: string): Scene => ({
 export async function preparation(given: Conditions): Promise<Partial<Findings>> {
   // The scenes are written to another folder than the present one.
   const conditions = { ...given, data: resolve(dataFile(given, '.')) };
-  const benchmark = await toteBenchmark(conditions);
+  const benchmark = await toteBenchmark(conditions, 'upright');
   const tote = await preparationOf('the tote', benchmark.scene, conditions);
   const { peer } = await fastestPeer(benchmark, benchmark.samples ?? SAMPLES, conditions);
   const [peerSeconds] = await timeInTurns(3, conditions, [() => peer.rollOut(PEER_ROLLOUTS.tote)]);

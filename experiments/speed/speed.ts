@@ -143,7 +143,8 @@ export async function speed(conditions: Conditions): Promise<Findings> {
         tables: { summary: found.flatMap(({ tables }) => tables.summary) },
       };
     },
-    tote: async () => againstMujoco(await toteBenchmark(conditions), conditions),
+    tote: async () => againstMujoco(await toteBenchmark(conditions, 'turned any way'), conditions),
+    'upright-tote': long(async () => againstMujoco(await toteBenchmark(conditions, 'upright'), conditions)),
     lift: () => liftSpeed(conditions),
     robotiq: () => handSpeed(ROBOTIQ, 5, conditions),
     allegro: () => handSpeed(ALLEGRO, 3, conditions),
@@ -155,7 +156,7 @@ export async function speed(conditions: Conditions): Promise<Findings> {
       const benchmarks = [
         armadillos(conditions, 'impulse'),
         drop(conditions, 'mug'),
-        toteBenchmark(conditions),
+        toteBenchmark(conditions, 'turned any way'),
       ];
       for (const benchmark of await Promise.all(benchmarks))
         checks.push(await threadScaling(benchmark, conditions));

@@ -2,10 +2,11 @@
 
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { add, scale, subtract, type Vector } from '../../engine/math/vector.ts';
+import { add, scale, subtract, type Vector, ZERO } from '../../engine/math/vector.ts';
 import { lowDiscrepancyPoint } from '../../spherepack/geometry/samples.ts';
 import { loadSolid } from '../../spherepack/load.ts';
-import { type Bounds, centerOf, type Mesh } from '../../spherepack/mesh.ts';
+import { radiusOf } from '../../spherepack/collision/mesh-parts.ts';
+import { aboutOrigin, type Bounds, centerOf, type Mesh } from '../../spherepack/mesh.ts';
 import type { Scene, SceneBody } from '../../src/index.ts';
 import { dataFile, ycbObject } from '../data.ts';
 import type { Conditions } from '../experiment.ts';
@@ -59,7 +60,11 @@ function stacked(sizes: readonly Vector[]): Bounds[] {
   return placed;
 }
 
-/** `count` scans, which repeat after the eighth. */
+const TOTE_BODIES = toteBoxes().map(
+  ({ position, size }, i): SceneBody => ({ name: `tote${i}`, motion: 'fixed', shape: { type: 'box', size }, position }),
+);
+
+/** `count` scans from their files, nearly upright. They repeat after the eighth. */
 export async function toteScene(conditions: Conditions, count = SCANS.length): Promise<Scene> {
   const objects = await Promise.all(SCANS.map((name) => ycbObject(conditions, name)));
   const bounds = await Promise.all(objects.map(async ({ file }) => (await loadSolid({ file })).bounds));
@@ -75,15 +80,39 @@ export async function toteScene(conditions: Conditions, count = SCANS.length): P
       orientation: { sd: START.orientation },
     }),
   );
-  const tote = toteBoxes().map(
-    ({ position, size }, i): SceneBody => ({
-      name: `tote${i}`,
-      motion: 'fixed',
-      shape: { type: 'box', size },
-      position,
-    }),
-  );
-  return { duration: 2, bodies: [...tote, ...scans] };
+  return { duration: 2, bodies: [...TOTE_BODIES, ...scans] };
+}
+
+/** Scatters balls over the tote, each as low as it fits above the earlier ones. One that is too wide starts above the rim. */
+function heaped(radii: readonly number[]): Vector[] {
+  const centers: Vector[] = [];
+  for (const [index, radius] of radii.entries()) {
+    const room = TOTE.inside.map((length) => length / 2 - radius);
+    const [x, y] = [0, 1].map((axis) => (2 * lowDiscrepancyPoint(index + 1)[axis] - 1) * Math.max(0, room[axis]));
+    const heightOver = ([a, b, c]: Vector, other: number): number =>
+      c + Math.sqrt((radius + radii[other]) ** 2 - (x - a) ** 2 - (y - b) ** 2) || 0;
+    centers.push([x, y, Math.max(radius + (room[0] < 0 ? TOTE.inside[2] : 0), ...centers.map(heightOver))]);
+  }
+  return centers;
+}
+
+/** The scans about the middles of their bounding boxes, turned any way. The hammer comes last. */
+async function tumbledScene(conditions: Conditions): Promise<{ scene: Scene; origins: Vector[] }> {
+  const objects = await Promise.all(SCANS.map((name) => ycbObject(conditions, name)));
+  const solids = await Promise.all(objects.map(({ file }) => loadSolid({ file })));
+  const origins = solids.map(({ bounds }) => centerOf(bounds));
+  const places = heaped(solids.map((solid) => radiusOf(solid) + 4 * START.position).toReversed()).toReversed();
+  const scans = solids.map(({ mesh }, i): SceneBody => {
+    const { vertices, triangles } = aboutOrigin(mesh, origins[i]);
+    return {
+      name: SCANS[i],
+      shape: { type: 'mesh', vertices, faces: triangles },
+      mass: objects[i].mass,
+      position: { mean: places[i], sd: START.position },
+      orientation: { uniform: 'all' },
+    };
+  });
+  return { scene: { duration: 2, bodies: [...TOTE_BODIES, ...scans] }, origins };
 }
 
 async function convexPieces(conditions: Conditions, name: string): Promise<Mesh[]> {
@@ -92,11 +121,14 @@ async function convexPieces(conditions: Conditions, name: string): Promise<Mesh[
   return Promise.all(files.map(async (file) => (await loadSolid({ file: join(folder, file) })).mesh));
 }
 
-export async function toteBenchmark(conditions: Conditions): Promise<Benchmark> {
+export async function toteBenchmark(conditions: Conditions, start: 'turned any way' | 'upright'): Promise<Benchmark> {
+  const { scene, origins } =
+    start === 'upright' ? { scene: await toteScene(conditions), origins: SCANS.map(() => ZERO) } : await tumbledScene(conditions);
+  const pieces = await Promise.all(SCANS.map((name) => convexPieces(conditions, name)));
   return {
-    name: 'eight scans into a tote',
-    scene: await toteScene(conditions),
-    shapes: await Promise.all(SCANS.map((name) => convexPieces(conditions, name))),
+    name: `eight scans into a tote, ${start}`,
+    scene,
+    shapes: pieces.map((own, i) => own.map((piece) => aboutOrigin(piece, origins[i]))),
     checksumBodies: SCANS,
     fixed: toteBoxes().map(
       ({ position, size }) => `type="box" pos="${position.join(' ')}" size="${scale(size, 0.5).join(' ')}"`,

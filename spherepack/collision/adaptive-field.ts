@@ -3,7 +3,7 @@
  * a mesh. Wherever trilinear interpolation in them misses the surface, bricks of half the size are laid over them.
  */
 
-import type { Vector } from '../../engine/math/vector.ts';
+import { dot, type Vector, vectorAt } from '../../engine/math/vector.ts';
 import { type AdaptiveField, BRICK_CELLS } from '../../engine/physics/collision/collider.ts';
 import { TriangleTree } from '../geometry/triangle-tree.ts';
 import { areaNormalsOf, type Mesh, normalizeAll } from '../mesh.ts';
@@ -18,8 +18,28 @@ const PADDING = 8;
 /** A point that is missed calls for finer bricks within this many of their cells, since a contact there may be a little open. */
 const REACH = 0.4;
 
-/** A triangle's normal tells a point's side if the point lies within 45° of it. */
-const MIN_SIDE_COSINE = Math.SQRT1_2;
+/** A vertex is blunt if its triangles' normals lie within 40° of their mean, and so within a right angle of each other. */
+const BLUNT_COSINE = 0.766;
+
+/** A point is over a triangle's face, and not beside an edge, if it lies along the normal this well. */
+const OVER_FACE_COSINE = 1 - 1e-9;
+
+/** By triangle: 1 if all its vertices are blunt. Its normal then tells the side of any point to which it is nearest. */
+function bluntTriangles({ vertices, triangles }: Mesh, normals: Float64Array): Uint8Array {
+  const means = new Float64Array(vertices.length);
+  triangles.forEach((vertex, corner) => {
+    for (let axis = 0; axis < 3; axis++) means[3 * vertex + axis] += normals[corner - (corner % 3) + axis];
+  });
+  normalizeAll(means);
+  const isBlunt = new Uint8Array(vertices.length / 3).fill(1);
+  triangles.forEach((vertex, corner) => {
+    if (dot(vectorAt(means, 3 * vertex), vectorAt(normals, corner - (corner % 3))) < BLUNT_COSINE) isBlunt[vertex] = 0;
+  });
+  return Uint8Array.from(
+    { length: triangles.length / 3 },
+    (_, i) => isBlunt[triangles[3 * i]] & isBlunt[triangles[3 * i + 1]] & isBlunt[triangles[3 * i + 2]],
+  );
+}
 
 export interface FieldRequest {
   /** Closed, and centred within ±`halfSize`. */
@@ -39,6 +59,7 @@ export class FieldBuilder {
   private readonly samples: number[] = [];
   private readonly surface: TriangleTree;
   private readonly normals: Float64Array;
+  private readonly isBlunt: Uint8Array;
   /** The signed distances found so far, with zero for none. Bricks may overhang the field, so it has room for that. */
   private readonly known: Float32Array;
   private readonly knownCounts: readonly number[];
@@ -52,6 +73,7 @@ export class FieldBuilder {
     this.entries = new Float32Array(2 * x * y * z);
     this.surface = new TriangleTree(mesh);
     this.normals = normalizeAll(areaNormalsOf(mesh));
+    this.isBlunt = bluntTriangles(mesh, this.normals);
     this.knownCounts = this.counts.map((count) => Math.ceil(count / TOP_STEP) * TOP_STEP * BRICK_CELLS + 1);
     this.known = new Float32Array(this.knownCounts.reduce((product, count) => product * count));
     for (let k = 0; k < z; k += TOP_STEP)
@@ -137,7 +159,8 @@ export class FieldBuilder {
     const [{ offset }, at] = [surface, 3 * this.lastTriangle];
     const cosine =
       (normals[at] * offset[0] + normals[at + 1] * offset[1] + normals[at + 2] * offset[2]) / unsigned;
-    const isInside = Math.abs(cosine) > MIN_SIDE_COSINE ? cosine < 0 : contains(point);
+    const tellsSide = this.isBlunt[this.lastTriangle] || Math.abs(cosine) > OVER_FACE_COSINE;
+    const isInside = tellsSide ? cosine < 0 : contains(point);
     known[index] = isInside ? -unsigned : unsigned;
     return known[index];
   }
