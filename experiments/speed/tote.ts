@@ -2,11 +2,11 @@
 
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { add, scale, subtract, type Vector, ZERO } from '../../engine/math/vector.ts';
+import { add, scale, subtract, distance, type Vector } from '../../engine/math/vector.ts';
 import { lowDiscrepancyPoint } from '../../spherepack/geometry/samples.ts';
 import { loadSolid } from '../../spherepack/load.ts';
-import { radiusOf } from '../../spherepack/collision/mesh-parts.ts';
-import { aboutOrigin, type Bounds, centerOf, type Mesh } from '../../spherepack/mesh.ts';
+import { max } from 'simple-statistics';
+import { pointsOf, type Bounds, centerOf, type Mesh } from '../../spherepack/mesh.ts';
 import type { Scene, SceneBody } from '../../src/index.ts';
 import { dataFile, ycbObject } from '../data.ts';
 import type { Conditions } from '../experiment.ts';
@@ -96,23 +96,22 @@ function heaped(radii: readonly number[]): Vector[] {
   return centers;
 }
 
-/** The scans about the middles of their bounding boxes, turned any way. The hammer comes last. */
-async function tumbledScene(conditions: Conditions): Promise<{ scene: Scene; origins: Vector[] }> {
+/** The scans turned any way about their centres of mass. The hammer comes last. */
+async function tumbledScene(conditions: Conditions): Promise<Scene> {
   const objects = await Promise.all(SCANS.map((name) => ycbObject(conditions, name)));
   const solids = await Promise.all(objects.map(({ file }) => loadSolid({ file })));
-  const origins = solids.map(({ bounds }) => centerOf(bounds));
-  const places = heaped(solids.map((solid) => radiusOf(solid) + 4 * START.position).toReversed()).toReversed();
-  const scans = solids.map(({ mesh }, i): SceneBody => {
-    const { vertices, triangles } = aboutOrigin(mesh, origins[i]);
-    return {
+  const radii = solids.map(({ mesh, centerOfMass }) => max(pointsOf(mesh).map((point) => distance(point, centerOfMass))));
+  const places = heaped(radii.map((radius) => radius + 4 * START.position).toReversed()).toReversed();
+  const scans = objects.map(
+    ({ file, mass }, i): SceneBody => ({
       name: SCANS[i],
-      shape: { type: 'mesh', vertices, faces: triangles },
-      mass: objects[i].mass,
-      position: { mean: places[i], sd: START.position },
+      shape: { type: 'mesh', file },
+      mass,
+      position: { mean: subtract(places[i], solids[i].centerOfMass), sd: START.position },
       orientation: { uniform: 'all' },
-    };
-  });
-  return { scene: { duration: 2, bodies: [...TOTE_BODIES, ...scans] }, origins };
+    }),
+  );
+  return { duration: 2, bodies: [...TOTE_BODIES, ...scans] };
 }
 
 async function convexPieces(conditions: Conditions, name: string): Promise<Mesh[]> {
@@ -122,13 +121,10 @@ async function convexPieces(conditions: Conditions, name: string): Promise<Mesh[
 }
 
 export async function toteBenchmark(conditions: Conditions, start: 'turned any way' | 'upright'): Promise<Benchmark> {
-  const { scene, origins } =
-    start === 'upright' ? { scene: await toteScene(conditions), origins: SCANS.map(() => ZERO) } : await tumbledScene(conditions);
-  const pieces = await Promise.all(SCANS.map((name) => convexPieces(conditions, name)));
   return {
     name: `eight scans into a tote, ${start}`,
-    scene,
-    shapes: pieces.map((own, i) => own.map((piece) => aboutOrigin(piece, origins[i]))),
+    scene: await (start === 'upright' ? toteScene : tumbledScene)(conditions),
+    shapes: await Promise.all(SCANS.map((name) => convexPieces(conditions, name))),
     checksumBodies: SCANS,
     fixed: toteBoxes().map(
       ({ position, size }) => `type="box" pos="${position.join(' ')}" size="${scale(size, 0.5).join(' ')}"`,
