@@ -2,11 +2,11 @@
 
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { add, scale, subtract, distance, type Vector } from '../../engine/math/vector.ts';
+import { max } from 'simple-statistics';
+import { add, distance, scale, subtract, type Vector } from '../../engine/math/vector.ts';
 import { lowDiscrepancyPoint } from '../../spherepack/geometry/samples.ts';
 import { loadSolid } from '../../spherepack/load.ts';
-import { max } from 'simple-statistics';
-import { pointsOf, type Bounds, centerOf, type Mesh } from '../../spherepack/mesh.ts';
+import { type Bounds, centerOf, type Mesh, pointsOf } from '../../spherepack/mesh.ts';
 import type { Scene, SceneBody } from '../../src/index.ts';
 import { dataFile, ycbObject } from '../data.ts';
 import type { Conditions } from '../experiment.ts';
@@ -61,7 +61,12 @@ function stacked(sizes: readonly Vector[]): Bounds[] {
 }
 
 const TOTE_BODIES = toteBoxes().map(
-  ({ position, size }, i): SceneBody => ({ name: `tote${i}`, motion: 'fixed', shape: { type: 'box', size }, position }),
+  ({ position, size }, i): SceneBody => ({
+    name: `tote${i}`,
+    motion: 'fixed',
+    shape: { type: 'box', size },
+    position,
+  }),
 );
 
 /** `count` scans from their files, nearly upright. They repeat after the eighth. */
@@ -88,7 +93,9 @@ function heaped(radii: readonly number[]): Vector[] {
   const centers: Vector[] = [];
   for (const [index, radius] of radii.entries()) {
     const room = TOTE.inside.map((length) => length / 2 - radius);
-    const [x, y] = [0, 1].map((axis) => (2 * lowDiscrepancyPoint(index + 1)[axis] - 1) * Math.max(0, room[axis]));
+    const [x, y] = [0, 1].map(
+      (axis) => (2 * lowDiscrepancyPoint(index + 1)[axis] - 1) * Math.max(0, room[axis]),
+    );
     const heightOver = ([a, b, c]: Vector, other: number): number =>
       c + Math.sqrt((radius + radii[other]) ** 2 - (x - a) ** 2 - (y - b) ** 2) || 0;
     centers.push([x, y, Math.max(radius + (room[0] < 0 ? TOTE.inside[2] : 0), ...centers.map(heightOver))]);
@@ -100,7 +107,9 @@ function heaped(radii: readonly number[]): Vector[] {
 async function tumbledScene(conditions: Conditions): Promise<Scene> {
   const objects = await Promise.all(SCANS.map((name) => ycbObject(conditions, name)));
   const solids = await Promise.all(objects.map(({ file }) => loadSolid({ file })));
-  const radii = solids.map(({ mesh, centerOfMass }) => max(pointsOf(mesh).map((point) => distance(point, centerOfMass))));
+  const radii = solids.map(({ mesh, centerOfMass }) =>
+    max(pointsOf(mesh).map((point) => distance(point, centerOfMass))),
+  );
   const places = heaped(radii.map((radius) => radius + 4 * START.position).toReversed()).toReversed();
   const scans = objects.map(
     ({ file, mass }, i): SceneBody => ({
@@ -120,7 +129,10 @@ async function convexPieces(conditions: Conditions, name: string): Promise<Mesh[
   return Promise.all(files.map(async (file) => (await loadSolid({ file: join(folder, file) })).mesh));
 }
 
-export async function toteBenchmark(conditions: Conditions, start: 'turned any way' | 'upright'): Promise<Benchmark> {
+export async function toteBenchmark(
+  conditions: Conditions,
+  start: 'turned any way' | 'upright',
+): Promise<Benchmark> {
   return {
     name: `eight scans into a tote, ${start}`,
     scene: await (start === 'upright' ? toteScene : tumbledScene)(conditions),

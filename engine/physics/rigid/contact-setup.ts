@@ -47,6 +47,7 @@ import {
 } from './pairs.ts';
 import { setUpPatches, totalWeight } from './patches.ts';
 import {
+  ballasts,
   forAllBodies,
   kickDuration,
   placementOf,
@@ -66,20 +67,23 @@ const VELOCITY_NOISE = 1e-3;
  */
 const DRIVEN = { perSize: 1, perLoad: 0.004 };
 
-/** By island: the speed that the solver's residual is measured against, that of its fastest pair, and 1 if some contact has an impact. */
+/** By island: the speed that the solver's residual is measured against, that of its fastest pair, 1 if some contact has an impact, and the most ballast. */
 const islandSummaries = byIsland(
   'islandSummaries',
-  { speedScale: float, speed: float, hasImpact: float },
+  { speedScale: float, speed: float, hasImpact: float, shed: float },
   (a, b) => ({
     speedScale: a.speedScale.max(b.speedScale),
     speed: a.speed.max(b.speed),
     hasImpact: a.hasImpact.max(b.hasImpact),
+    shed: a.shed.max(b.shed),
   }),
 );
 
 export const speedScaleOf = (node: Int): Float => islandSummaries.rows.get(node).speedScale;
 
 export const speedOf = (node: Int): Float => islandSummaries.rows.get(node).speed;
+
+export const hasBallast = (node: Int): Bool => islandSummaries.rows.get(node).shed.gt(0);
 
 /** Before the kick. */
 function relativeSpeedOf(pair: Pair): Float {
@@ -206,6 +210,7 @@ function setUpPair(pair: Pair, step: Substep, summary: Mutable<ContactSummary, C
   islandSummaries.add(nodeOfPair(pair), {
     speedScale: speedScale.get(),
     speed: relativeSpeedOf(pair),
+    shed: ballasts.get(pair.first).shed.max(ballasts.get(pair.second).shed),
     hasImpact: hasImpact.get().select(1, 0),
   });
   summary.update((current) => ({
@@ -234,7 +239,7 @@ export function setUpContacts(step: Substep): ContactSummary {
   const summary = variable(contactSummary);
   const allWeight = totalWeight();
   if (hasArticulations.get()) forAllBodies((body) => drivenSpeeds.set(body, { speed: 0 }));
-  forEachNode((node) => islandSummaries.rows.set(node, { speedScale: 0, speed: 0, hasImpact: 0 }));
+  forEachNode((node) => islandSummaries.rows.set(node, { speedScale: 0, speed: 0, hasImpact: 0, shed: 0 }));
   forEachSolvedPair((pair) => {
     setUpPair(pair, step, summary);
     setUpPatches(pair, allWeight);

@@ -43,7 +43,7 @@ import {
   manifoldConstraints,
   relativeVelocity,
 } from './contact-constraints.ts';
-import { speedOf, speedScaleOf } from './contact-setup.ts';
+import { hasBallast, speedOf, speedScaleOf } from './contact-setup.ts';
 import {
   byIsland,
   forEachNode,
@@ -184,14 +184,14 @@ const CONVERGED = { relative: 2e-4, min: 1e-5, max: 1e-3 };
 /**
  * Nearly redundant contacts trade load for hundreds of sweeps, by changes that are small beside their island's motion. The next
  * solves start from this one's impulses and carry that on. So the tolerance grows with the sweeps, up to a fraction of
- * the island's speed and of its speed scale. An island that is coming to rest thus still gets the tightest.
+ * the island's speed and of its speed scale. An island that is coming to rest thus still gets the tightest, as does one with
+ * ballast, where a small error squeezes a body out.
  */
-const LAGGING = { fullAtSweep: 16, ofSpeed: 0.02, ofScale: 0.01 };
-
-const growthBy = (sweep: Int): Float => sweep.toFloat().div(LAGGING.fullAtSweep).min(1).squared();
+const LAGGING = { fullAtSweep: 32, ofSpeed: 0.02, ofScale: 0.05 };
 
 function laggingToleranceOf(node: Int, sweep: Int): Float {
-  return speedOf(node).mul(LAGGING.ofSpeed).min(speedScaleOf(node).mul(LAGGING.ofScale)).mul(growthBy(sweep));
+  const growth = hasBallast(node).select(0, sweep.toFloat().div(LAGGING.fullAtSweep).min(1).squared());
+  return speedOf(node).mul(LAGGING.ofSpeed).min(speedScaleOf(node).mul(LAGGING.ofScale)).mul(growth);
 }
 
 /** A body that a link presses on cannot roll or sway, so its tolerances are fractions of this many times its speed scale. */
@@ -205,6 +205,12 @@ const DRIVEN_REDUCTION = 3e-3;
 
 /** In m/s: the least speed scale of a servo, which may have no contact to give it one. */
 const SERVO_SPEED = 0.01;
+
+/** A residual is measured against the island's speed scale, or this fraction of its speed if that is more. */
+const RESIDUAL_OF_SPEED = 0.5;
+
+/** A solve that has not met its goal by this sweep hardly ever does. */
+const MAX_STALLED_SWEEPS = 1000;
 
 interface Solve {
   /** The speed of which an island's tolerances are fractions. */
@@ -298,12 +304,14 @@ export function gaussSeidel(
   const [anyActive, worst] = [variable(bool, true), variable(float, 0)];
   function endSweep(node: Int, sweep: Int): void {
     const totals = sweepTotals.rows.get(node);
-    const residual = totals.squaredResidual.sqrt().div(scaleOf(node).max(TINY));
-    const hasSweepsLeft = sweep
-      .add(1)
-      .toFloat()
-      .lt(sweeps)
-      .or(goesOn(residual).and(sweep.lt(MAX_EXTRA_SWEEPS - 1)));
+    const absolute = totals.squaredResidual.sqrt();
+    const residual = absolute.div(
+      scaleOf(node)
+        .max(speedOf(node).mul(areVelocities ? RESIDUAL_OF_SPEED : 0))
+        .max(TINY),
+    );
+    const hasExtraSweeps = goesOn(residual).and(sweep.lt(MAX_STALLED_SWEEPS));
+    const hasSweepsLeft = sweep.add(1).toFloat().lt(sweeps).or(hasExtraSweeps);
     const continues = totals.unsettled.gt(0).and(hasSweepsLeft);
     when(sweep.eq(0), () => sweepStates.set(node, { firstResidual: totals.squaredResidual }));
     sweepStates.set(node, { isActive: continues.select(1, 0) });
