@@ -17,15 +17,13 @@ interface Dimension {
   readonly name: string;
   /** The smallest shows what a command costs whatever its size. */
   readonly sizes: readonly [smallest: number, usual: number];
-  /** By how much the job grows with ten times as many. */
-  readonly factor?: number;
   command(size: number, save: Save): Promise<string[]>;
   /** For `serve`. */
   request?(size: number): object;
 }
 
 /** Trees and sorts grow as n log n, and large jobs fall out of the processor's caches. */
-const ALLOWANCE = 1.5;
+const MAX_GROWTH = 15;
 /** A smaller increase of memory is within the noise of garbage collection. */
 const MEMORY_NOISE_MEGABYTES = 30;
 /** Repeats of the two smaller sizes, whose difference can be as small as the noise of one run. */
@@ -145,12 +143,11 @@ const DIMENSIONS: readonly Dimension[] = [
       },
     }),
   },
-  // The broad phase keeps a separation bound for every pair of bodies, so the cost is quadratic.
-  { name: 'bodies', sizes: [1, 25], factor: 100, command: (size, save) => run(slide(1, size), 256, save) },
+  { name: 'bodies', sizes: [1, 25], command: (size, save) => run(slide(1, size), 256, save) },
 ];
 
 async function measure(
-  { name, sizes: [smallest, usual], factor = 10, command, request }: Dimension,
+  { name, sizes: [smallest, usual], command, request }: Dimension,
   conditions: Conditions,
 ) {
   const costAt = (size: number) => () =>
@@ -182,8 +179,8 @@ async function measure(
       megabytesAtTenTimes: ten.megabytes,
     },
     checks: [
-      atMost(`${name}: growth of time, beyond the fixed cost`, time, ALLOWANCE * factor),
-      atMost(`${name}: growth of memory, likewise`, memory, ALLOWANCE * factor),
+      atMost(`${name}: growth of time, beyond the fixed cost`, time, MAX_GROWTH),
+      atMost(`${name}: growth of memory, likewise`, memory, MAX_GROWTH),
     ],
   };
 }

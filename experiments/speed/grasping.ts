@@ -1,6 +1,6 @@
 /** Benchmarks of grasping: a lift against MuJoCo, and finding the best grasp. */
 
-import { median } from 'simple-statistics';
+import { harmonicMean, median } from 'simple-statistics';
 import { fromRotationVector } from '../../engine/math/rotation.ts';
 import { add, type Vector } from '../../engine/math/vector.ts';
 import { sobolDraws } from '../../sampling/draws.ts';
@@ -9,17 +9,18 @@ import { loadSolid } from '../../spherepack/load.ts';
 import { centerOf, diagonalOf } from '../../spherepack/mesh.ts';
 import { contactSurface } from '../../spherepack/surface.ts';
 import { compileTask } from '../../src/grasp/compile.ts';
+import { meshTask } from '../../src/grasp/mesh-task.ts';
 import { type GraspTask, type Pose, prepareGrasp } from '../../src/index.ts';
 import { ycbObject } from '../data.ts';
-import { atLeast, atMost, type Conditions, type Findings, meanOf } from '../experiment.ts';
-import { fastestOf } from '../timing.ts';
+import { atLeast, atMost, type Conditions, type Findings, meanOf, type Table } from '../experiment.ts';
+import { fastestOf, timeInTurns } from '../timing.ts';
 import { heldShare, mujocoAs, timeLifts } from './lifts.ts';
 import { LIFT_SETTINGS, loadMujoco, MujocoLifter } from './mujoco.ts';
 
 const LIFT = 'soup can lifted';
 const FRICTION = 0.5;
 const TRIAL_WORLDS = 4;
-const LIFT_TARGET = 5;
+const LIFT_TARGET = 25;
 
 /** The can is 66 mm across and the hand opens to 80 mm, so the errors here are small enough for both to hold it. */
 async function canTask(conditions: Conditions) {
@@ -80,6 +81,52 @@ export async function liftSpeed(conditions: Conditions): Promise<Partial<Finding
     peer.dispose();
     await galton.dispose();
   }
+}
+
+const GENERATED = {
+  objects: ['banana', 'foam_brick', 'mug', 'mustard_bottle', 'tomato_soup_can'],
+  grasps: 16,
+  target: 10,
+};
+
+/** Generated grasps with the command line's uncertainties, against MuJoCo's easiest lift. The times include the checks of the step. */
+export async function generatedSpeed(conditions: Conditions): Promise<Partial<Findings>> {
+  const { quick, seed, signal, samples = quick ? 16 : 64 } = conditions;
+  const { peer } = await fastestLifter(samples, conditions);
+  const summary: Table[number][] = [];
+  const ratios: number[] = [];
+  for (const object of GENERATED.objects) {
+    const scene = `generated grasps on the ${object.replaceAll('_', ' ')}`;
+    conditions.announce(scene);
+    const { file, mass } = await ycbObject(conditions, object);
+    const task = {
+      ...meshTask({ shape: { type: 'mesh', file }, mass }),
+      grasps: { antipodal: GENERATED.grasps },
+    };
+    const galton = await prepareGrasp(task, { backend: 'cpu', threads: 1, signal });
+    const { grasps } = await galton.run({ samples: 16, seed, signal, stepCheck: false });
+    let held = 0;
+    const [ours, theirs] = await timeInTurns(quick ? 1 : 3, conditions, [
+      async () => {
+        held = meanOf(
+          (await galton.run({ samples, seed, signal })).grasps.map(({ probability }) => probability),
+        );
+      },
+      () => peer.rollOut(samples),
+    ]);
+    await galton.dispose();
+    ratios.push((theirs * grasps.length) / ours);
+    const rolloutsPerSecond = Math.round((samples * grasps.length) / ours);
+    summary.push({
+      scene,
+      engine: 'Galton',
+      rolloutsPerSecond,
+      checksum: `${(100 * held).toFixed(0)}% held`,
+    });
+  }
+  peer.dispose();
+  const name = "generated grasps on five scans: times MuJoCo's speed at the can's lift";
+  return { tables: { summary }, checks: [atLeast(name, harmonicMean(ratios), GENERATED.target)] };
 }
 
 const [CANDIDATES, ROLLOUTS] = [200, 5000];

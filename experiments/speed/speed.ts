@@ -14,7 +14,7 @@ import { ALLEGRO, ROBOTIQ } from '../hands/cases.ts';
 import { type Parts, runParts } from '../runner.ts';
 import { secondsOf, timeInTurns, withoutCache } from '../timing.ts';
 import { pandaSpeed, pileSpeed } from './grains.ts';
-import { liftSpeed, ranking } from './grasping.ts';
+import { generatedSpeed, liftSpeed, ranking } from './grasping.ts';
 import { handSpeed } from './hands.ts';
 import { loadMujoco } from './mujoco.ts';
 import { pourSpeed } from './pour.ts';
@@ -146,6 +146,7 @@ export async function speed(conditions: Conditions): Promise<Findings> {
     tote: async () => againstMujoco(await toteBenchmark(conditions, 'turned any way'), conditions),
     'upright-tote': long(async () => againstMujoco(await toteBenchmark(conditions, 'upright'), conditions)),
     lift: () => liftSpeed(conditions),
+    generated: long(() => generatedSpeed(conditions)),
     robotiq: () => handSpeed(ROBOTIQ, 5, conditions),
     allegro: () => handSpeed(ALLEGRO, 3, conditions),
     ranking: long(() => ranking(conditions)),

@@ -5,15 +5,13 @@
  * the samples in which only one held. That tells them apart much sooner than their intervals would.
  */
 
+import { sum } from 'simple-statistics';
+
 /** A sample that is reported again replaces its earlier result. Without an index, it is the candidate's next. */
 export type Report = (candidate: number, held: boolean, sample?: number) => void;
 
-/** Simulates each candidate on the samples from `from` up to `to`, and reports each result. It may stop short. */
-export type RunRound = (
-  candidates: readonly number[],
-  samples: readonly [from: number, to: number],
-  report: Report,
-) => Promise<void>;
+/** Simulates the samples that each candidate lacks of the first `count`, and reports each result. It may stop short. */
+export type RunRound = (candidates: readonly number[], count: number, report: Report) => Promise<void>;
 
 export interface RaceRules {
   readonly candidates: number;
@@ -38,6 +36,12 @@ const MIN_WINNER_SAMPLES = 64;
 /** Leaders change too often to be worth a review before they have this many. */
 const REVIEWED_FROM = 32;
 
+/**
+ * No candidate is much over 1% better than one that has held this often without a failure (the rule of three). The
+ * search for such winners may spend so much of the budget on candidates that then fail.
+ */
+const FLAWLESS = { samples: [32, 64, 256], wasted: 0.15 };
+
 class Scores {
   /** By candidate, then sample. */
   readonly held: boolean[][];
@@ -59,6 +63,10 @@ class Scores {
   /** The posterior mean under Jeffreys's prior, so that more trials count for more. */
   score(candidate: number): number {
     return (this.wins[candidate] + 0.5) / (this.held[candidate].length + 1);
+  }
+
+  isFlawless(candidate: number): boolean {
+    return this.wins[candidate] === this.held[candidate].length;
   }
 
   sorted(candidates: readonly number[]): number[] {
@@ -111,6 +119,32 @@ export async function race(
     return reviewLeaders();
   }
 
+  async function bringUpTo(count: number, chosen: readonly number[]): Promise<void> {
+    spent += lacking(count, chosen);
+    await runRound(chosen, count, scores.report);
+    active = scores.sorted(active);
+  }
+  const lacking = (count: number, chosen: readonly number[]): number =>
+    sum(chosen.map((candidate) => Math.max(0, count - scores.held[candidate].length)));
+
+  /** Many candidates that have never failed cannot be told apart by rounds. It is enough to find some that never do. */
+  let allowance = FLAWLESS.wasted * remaining(0);
+  async function findFlawless(): Promise<boolean> {
+    const flawless = active.filter((candidate) => scores.isFlawless(candidate));
+    const leaders = flawless.slice(0, best);
+    const cost = lacking(Math.max(...FLAWLESS.samples), leaders);
+    if (flawless.length <= best || allowance <= 0 || cost > remaining(spent)) return false;
+    for (const count of FLAWLESS.samples) {
+      await bringUpTo(count, leaders);
+      const failed = leaders.filter((candidate) => !scores.isFlawless(candidate));
+      allowance -= sum(failed.map((candidate) => scores.held[candidate].length));
+      if (failed.length > 0) return findFlawless();
+      // The time limit has cut it short.
+      if (lacking(count, leaders) > 0) return false;
+    }
+    return true;
+  }
+
   /** The samples for each active candidate, in each of the rounds that halving them down to the best would take. */
   const affordable = (): number =>
     Math.floor(remaining(spent) / Math.max(1, Math.ceil(Math.log2(active.length / best))) / active.length);
@@ -120,11 +154,9 @@ export async function race(
     !(samples >= MIN_WINNER_SAMPLES && isSettled())
   ) {
     const more = Math.max(1, Math.min(affordable(), Math.max(FIRST_ROUND, samples)));
-    await runRound(active, [samples, samples + more], scores.report);
     samples += more;
-    spent += more * active.length;
-
-    active = scores.sorted(active);
+    await bringUpTo(samples, active);
+    if (await findFlawless()) return { order: [...active, ...eliminated], isSettled: true };
     if (samples >= REVIEWED_FROM) await reviewLeaders();
     // One that may yet be among the best is eliminated only if the budget is short, and never if it ties with one kept.
     const kept = affordable() > samples ? active.length : Math.max(Math.ceil(active.length / 2), best + 1);

@@ -37,7 +37,7 @@ export class GraspSampler {
     let done = 0;
     while (done < samples && evaluation.affordable > 0) {
       const more = Math.min(samples - done, Math.ceil(evaluation.affordable / all.length / 2));
-      await this.runRound(all, [done, done + more], unchecked);
+      await this.runRound(all, done + more, unchecked);
       done += more;
     }
     if (done <= unchecked) await this.checkSteps(all, 1);
@@ -83,20 +83,19 @@ export class GraspSampler {
     this.evaluation.reportProgress();
   }
 
-  /** Grasps that get more than `unchecked` samples have their step checked first. */
+  /** Brings grasps up to `to` samples. Those that get more than `unchecked` samples have their step checked first. */
   private async runRound(
     grasps: readonly number[],
-    [from, to]: readonly [number, number],
+    to: number,
     unchecked: number,
     listener?: Listener,
   ): Promise<void> {
     for (let first = 0; first < grasps.length; first += AT_ONCE) {
       const some = grasps.slice(first, first + AT_ONCE);
       if (to > unchecked) await this.checkSteps(some, to, listener);
-      // The time limit may have cut an earlier round short.
-      const due = some.filter((grasp) => this.statistics[grasp].samples === from);
+      const ranges = some.map((grasp) => ({ grasp, from: this.statistics[grasp].samples, to }));
       await this.sample(
-        due.map((grasp) => ({ grasp, from, to })),
+        ranges.filter(({ from }) => from < to),
         listener,
       );
     }

@@ -10,9 +10,9 @@ async function raceOf(probabilities, { best = 1, budget, seed = 0, correlation =
   const keys = range(probabilities.length + 1).map((i) => keyOf(seed, i));
   const noise = (stream, sample) => normalQuantile(randomUniform(keys[stream], sample));
   const rules = { candidates: probabilities.length, best, remaining: (spent) => budget - spent };
-  const result = await race(rules, async (candidates, [from, to], report) => {
+  const result = await race(rules, async (candidates, count, report) => {
     for (const candidate of candidates)
-      for (let sample = from; sample < to; sample++) {
+      for (let sample = trials[candidate]; sample < count; sample++) {
         const mixed =
           Math.sqrt(correlation) * noise(probabilities.length, sample) +
           Math.sqrt(1 - correlation) * noise(candidate, sample);
@@ -51,7 +51,20 @@ test('it stops when the order is clear, and spends least on the hopeless', async
 test('it stops at equals, and says when it could not tell', async () => {
   expect(await raceOf([1, 1, 1, 0], { budget: 100_000 })).toMatchObject({
     isSettled: true,
-    trials: [256, 256, 256, 16],
+    trials: [256, 8, 8, 8],
   });
   expect(await raceOf([0.5, 0.5], { budget: 200 })).toMatchObject({ isSettled: false, spent: 200 });
+});
+
+test('among many that never fail, it proves one and stops', async () => {
+  const { order, isSettled, spent, trials } = await raceOf(Array(50).fill(1), { budget: 1600 });
+  expect([isSettled, trials[order[0]]]).toEqual([true, 256]);
+  expect(spent).toBeLessThan(600);
+});
+
+test('among many that seldom fail, it finds one that is within 2% of certain', async () => {
+  const probabilities = range(50).map((i) => (i % 5 === 4 ? 1 : 0.93));
+  const races = await Promise.all(range(100).map((seed) => raceOf(probabilities, { budget: 1600, seed })));
+  expect(Math.max(...races.map(({ spent }) => spent))).toBeLessThanOrEqual(1600);
+  expect(mean(races.map(({ order }) => probabilities[order[0]]))).toBeGreaterThan(0.99);
 });
