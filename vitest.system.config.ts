@@ -9,9 +9,9 @@ export default defineConfig({
       'test/system/**/*.test.ts',
       'test/**/*.slow.test.ts',
       // Their parts for the GPU: see BACKENDS_IN_TURN.
-      'test/engine/physics/rigid/{closed-forms,friction,impacts,leapfrog,solver}.test.ts',
+      'test/engine/physics/rigid/{closed-forms,friction,impacts,islands,leapfrog,solver}.test.ts',
       'test/engine/physics/joints/energy.test.ts',
-      'test/engine/physics/collision/cylinder.test.ts',
+      'test/engine/physics/collision/{cylinder,scans}.test.ts',
       'test/src/grasp/{physics,wrist,hands}.test.ts',
       'test/engine/simulation/batch.test.ts',
     ],

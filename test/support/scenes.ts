@@ -38,6 +38,14 @@ export function lathe(profile, sides = 32, more = {}) {
   return { type: 'mesh', vertices, faces, ...more };
 }
 
+/** Moves each vertex by up to `size`, alike wherever it is repeated. */
+export const roughened = ({ vertices, ...shape }, size) => ({
+  ...shape,
+  vertices: vertices.map(([x, y, z]) =>
+    [x, y, z].map((value, axis) => value + size * Math.sin(1e5 * (x + 2 * y + 3 * z + 1) * (axis + 1))),
+  ),
+});
+
 /** Open at the top, standing on z = 0. */
 export const cup = (radius, height, wall, more = {}) =>
   lathe(

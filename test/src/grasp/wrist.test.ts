@@ -99,9 +99,18 @@ describe('the wrist', () => {
 describe('whatever an object weighs', () => {
   const underFinger = (mass) => taskOf({ object: block({ mass }), grasps: [fromAbove(0.042, 0, 0)] });
 
-  test.each([0.2, 0.002])('a finger that lands on %f kg is stopped by it', async (mass) =>
+  test.each([0.2, 0.002, 1e-4, 1e-6])('a finger that lands on %f kg is stopped by it', async (mass) =>
     expect(await outcomeOf(underFinger(mass))).toBe('collided'),
   );
+
+  test.each([
+    [0.5, 'held'],
+    [0, 'dropped'],
+  ])('a tenth of a gram with friction %f is %s', async (friction, outcome) => {
+    const object = block({ mass: 1e-4, friction });
+    for (const protocol of ['lift', 'tug'])
+      expect(await outcomeOf(taskOf({ object, protocol }))).toBe(outcome);
+  });
 
   test('a load that the grip cannot take slips out, and does not throw the hand', async () =>
     expect(await outcomeOf(taskOf({ object: block({ mass: 100 }) }))).toBe('dropped'));

@@ -5,7 +5,7 @@ import { Corner, Probe } from '../../../../engine/physics/collision/collider.ts'
 import { buildCollider } from '../../../../spherepack/collision/build.ts';
 import { loadSolid } from '../../../../spherepack/load.ts';
 import { BACKENDS } from '../../../support/backends.ts';
-import { cylinder, endOf, expectWithin, floor, lathe, sphere } from '../../../support/scenes.ts';
+import { cylinder, endOf, expectWithin, floor, lathe, roughened, sphere } from '../../../support/scenes.ts';
 
 /** A disc 2 m across and 20 mm thick, with a hole through its middle whose wall has `rows` of faces. */
 function plate(hole, sides, rows = 1) {
@@ -22,14 +22,6 @@ const prism = (radius, length, sides) =>
     ],
     sides,
   );
-
-/** Moves each vertex by up to `size`, alike wherever it is repeated. */
-const roughened = ({ vertices, ...shape }, size) => ({
-  ...shape,
-  vertices: vertices.map(([x, y, z]) =>
-    [x, y, z].map((value, axis) => value + size * Math.sin(1e5 * (x + 2 * y + 3 * z + 1) * (axis + 1))),
-  ),
-});
 
 const dropThrough = (shape, peg, backend) =>
   endOf(

@@ -7,8 +7,13 @@ import { box, endOf, expectWithin, floor } from '../../../support/scenes.ts';
 describe.each(BACKENDS_IN_TURN)('on the %s', (backend) => {
   const options = { backend };
 
-  test.each([500, 10_000])('a block stands on two that are %i times lighter', async (ratio) => {
-    const cube = (name, x, z, mass) => ({ name, shape: box(0.08), position: [x, 0, z], mass });
+  test.each([
+    [500, 0.5],
+    [10_000, 0.5],
+    [1e6, 0.5],
+    [1e6, 0],
+  ])('a block stands on two that are %i times lighter, with friction %f', async (ratio, friction) => {
+    const cube = (name, x, z, mass) => ({ name, shape: box(0.08), position: [x, 0, z], mass, friction });
     const bodies = [
       floor,
       cube('a', 0, 0.04, 0.02),
