@@ -156,19 +156,22 @@ function speedOf(body: Int, motion: Twists, common: Vec3): Float {
     .add(spin.length().mul(properties.get(body).boundingRadius));
 }
 
-/**
- * For how many seconds the list stays valid at the present twists. An articulation has many pairs that its base carries
- * along, so speeds are relative to that.
- */
-export function lifetimeOfPairList(): Float {
-  if (!hasPairList.get()) return Float.of(HUGE);
+/** At the present twists. An articulation has many pairs that its base carries along, so speeds are relative to that. */
+export function boundBodySpeeds(): void {
+  if (!hasPairList.get()) return;
   const common = variable(vec3);
   if (hasArticulations.get())
     when(dofs.get(0).base.ge(0), () => common.set(twists.get(dofs.get(0).base).velocity));
+  forAllBodies((body) => skins.set(body, { speed: speedOf(body, twists, common.get()) }));
+}
+
+/** For how many seconds the list stays valid at the present twists. */
+export function lifetimeOfPairList(): Float {
+  if (!hasPairList.get()) return Float.of(HUGE);
+  boundBodySpeeds();
   const shortest = variable(float, HUGE);
   forAllBodies((body) => {
-    const [speed, { skin, travel }] = [speedOf(body, twists, common.get()), skins.get(body)];
-    skins.set(body, { speed });
+    const { speed, skin, travel } = skins.get(body);
     shortest.update((least) => least.min(skin.sub(travel).div(speed.max(TINY))));
   });
   return shortest.get();
@@ -185,7 +188,7 @@ export function updatePairList(duration: Float): void {
   when(isDue.get(), () => listNearPairs({ timestep: duration.max(kickDuration()) }));
 }
 
-/** For a drift at the speeds that `lifetimeOfPairList` last found. */
+/** For a drift at the speeds that `boundBodySpeeds` last found. */
 export function travelThroughSkins(duration: Float): void {
   if (!hasPairList.get()) return;
   forAllBodies((body) =>

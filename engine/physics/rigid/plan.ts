@@ -87,7 +87,7 @@ function analyze(topology: Topology, scans?: ReadonlySet<Collider>) {
     fields,
     meshPairs,
     islands: contact === 'implicit' && !hasParticles && loose.length > 1,
-    pairList: contact === 'implicit' && colliding.length >= MIN_PAIRS_PER_BODY * topology.bodies.length,
+    pairList: colliding.length >= MIN_PAIRS_PER_BODY * topology.bodies.length,
     joints,
     articulations,
     reactions: gaugedJoints(topology).length > 0,
@@ -182,7 +182,7 @@ export class RigidPlan {
 
   /** Enough for bodies that each rest on a few others. */
   get contactCapacity(): ContactCapacity {
-    if (this.features.contact !== 'implicit') return { manifolds: 0, contactsPerManifold: 0 };
+    if (this.features.contact !== 'implicit') return { manifolds: 1, contactsPerManifold: 0 };
     const patches = this.features.fields.includes('union')
       ? MAX_CONTACTS / PATCH_CONTACTS
       : this.features.fields.includes('mesh')

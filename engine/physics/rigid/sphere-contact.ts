@@ -34,11 +34,11 @@ import {
   NO_IMPULSE,
   velocityAt,
 } from '../contact-law.ts';
+import { boundBodySpeeds, forEachNearPair, travelThroughSkins, updatePairList } from './broad-phase.ts';
 import { observer } from './controller.ts';
 import { drift } from './integrate.ts';
 import {
   closingSpeed,
-  forEachPair,
   frictionOf,
   kickAlong,
   type Pair,
@@ -157,10 +157,13 @@ const collidePair = solo(
 
 /** Moves the world through a step whose forces have been applied. */
 export function driftWithSphereContact({ timestep, atStart }: { timestep: Float; atStart: Bool }): void {
-  forEachPair(({ index }) =>
+  updatePairList(timestep);
+  forEachNearPair(({ index }) =>
     when(separationBounds.get(index).bound.le(0), () => collidePair({ index, timestep, atStart })),
   );
-  forEachPair((pair) =>
+  boundBodySpeeds();
+  travelThroughSkins(timestep);
+  forEachNearPair((pair) =>
     reduceSeparationBound(
       pair,
       closingSpeed(pair, twists.get(pair.first), twists.get(pair.second)).mul(timestep),

@@ -14,6 +14,7 @@ import {
   subtract,
   type Vector,
 } from '../../../engine/math/vector.ts';
+import { centerOfMassOf } from '../../../engine/world.ts';
 import { frameAbout, lowDiscrepancyPoint, type SurfacePoint } from '../../../spherepack/geometry/samples.ts';
 import { inPlannersFrame } from '../gripper.ts';
 import type { Grasp } from '../poses.ts';
@@ -40,6 +41,9 @@ const PAD_ROOM = 4;
  */
 const OWN_GRADE = 2;
 
+/** Of a line contact across a pad, over the pad's length. */
+const MEAN_RADIUS = 0.25;
+
 /** Two points that the pads can press on. */
 interface Pinch {
   readonly middle: Vector;
@@ -51,6 +55,7 @@ interface Pinch {
 
 /** A hand that clears everything by the margin of this grade. */
 interface Fit {
+  readonly pinch: Pinch;
   readonly hand: HandFrame;
   readonly opening: number;
   readonly grade: number;
@@ -82,9 +87,24 @@ class JawSearch {
       }
     }
     if (!best) return undefined;
-    const { hand, opening, grade } = best;
+    const { pinch, hand, opening, grade } = best;
     const jaws = { position: hand.position, orientation: rotationOfAxes(...hand.axes) };
-    return { grasp: { ...composePoses(jaws, inPlannersFrame(this.scene.setup.gripper)), opening }, grade };
+    const grasp = { ...composePoses(jaws, inPlannersFrame(this.scene.setup.gripper)), opening };
+    return { grasp, grade, overload: this.overloadOf(pinch) };
+  }
+
+  /** The weight's torque about the closing axis, over the 2μFρ that two pads of mean radius ρ can bear. */
+  private overloadOf({ middle, axis }: Pinch): number {
+    const { setup, model } = this.scene;
+    const body = model.nominal[this.object];
+    const torque = dot(
+      cross(subtract(centerOfMassOf(body), middle), scale(setup.protocol.gravity, body.mass)),
+      axis,
+    );
+    const radius = MEAN_RADIUS * setup.gripper.pad.length;
+    return (
+      Math.abs(torque) / (2 * Math.max(MIN_FRICTION, body.friction ?? 0.5) * model.waiting().force * radius)
+    );
   }
 
   /**
@@ -156,7 +176,7 @@ class JawSearch {
       for (let grade = wanted; grade <= BEST_GRADE; grade++) {
         const opening = this.openingsFor(pinch, grade).findLast((own) => this.isFree(pinch, own, grade));
         if (opening === undefined) break;
-        fit = { hand, opening, grade };
+        fit = { pinch, hand, opening, grade };
       }
       return fit;
     }

@@ -42,7 +42,15 @@ export interface Graded {
   readonly grasp: Grasp;
   /** An index into `MARGINS`: the widest by which it clears everything. */
   readonly grade: number;
+  /** The torque of the object's weight over what the grasp can bear, where that is known. */
+  readonly overload?: number;
 }
+
+/** Twice the torque that a grasp can bear costs it as much as this many grades. */
+const GRADES_PER_DOUBLING = 2;
+
+const meritOf = ({ grade, overload = 0 }: Graded): number =>
+  grade - GRADES_PER_DOUBLING * Math.log2(Math.max(1, overload));
 
 /** So many points of the surface are tried for each candidate that is wanted, as if at least so many were. */
 const TRIES = { perGrasp: 40, leastGrasps: 50 };
@@ -50,7 +58,7 @@ const TRIES = { perGrasp: 40, leastGrasps: 50 };
 const CHOICE = 4;
 
 /**
- * Up to `count` candidates, those with the most room, in the order in which they were found. `graspAt` gives the best at a
+ * Up to `count` candidates, those with the most room that are near enough to balance, in the order in which they were found. `graspAt` gives the best at a
  * point of the surface.
  */
 export function roomiest(count: number, graspAt: (index: number) => Graded | undefined): Grasp[] {
@@ -60,8 +68,8 @@ export function roomiest(count: number, graspAt: (index: number) => Graded | und
   for (let index = 0; index < tries && perfect < count && found.length < CHOICE * count; index++) {
     const graded = graspAt(index);
     if (graded) found.push(graded);
-    perfect += Number(graded?.grade === BEST_GRADE);
+    perfect += Number(graded !== undefined && meritOf(graded) === BEST_GRADE);
   }
-  const kept = new Set(found.toSorted((a, b) => b.grade - a.grade).slice(0, count));
+  const kept = new Set(found.toSorted((a, b) => meritOf(b) - meritOf(a)).slice(0, count));
   return found.filter((graded) => kept.has(graded)).map(({ grasp }) => grasp);
 }

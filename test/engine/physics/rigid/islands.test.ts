@@ -95,3 +95,21 @@ test('a sample of a pile is the same, bit for bit, whatever its lane-mates do', 
   for (const { position } of Object.values(together[4].bodies).slice(1))
     expect(position[2]).toBeGreaterThan(0.0498);
 });
+
+test('under impulse contact, too, a far pair is found in time', async () => {
+  const ball = (name, x, speed) => ({
+    name,
+    shape: sphere(0.05),
+    position: [x, 0, 1],
+    velocity: [speed, 0, 0],
+    restitution: 1,
+  });
+  const scene = {
+    contact: 'impulse',
+    duration: 1,
+    gravity: [0, 0, 0],
+    bodies: [ball('a', -1, 2), ball('b', 0, 0), ...BYSTANDERS],
+  };
+  const end = await endOf(scene);
+  expectWithin([end.a.position[0], end.b.position[0]], [-0.1, 1.1], 0.01);
+});
