@@ -22,8 +22,8 @@ const TEST_SPACING = 0.028;
 const GRID_SAMPLES = 32_000;
 
 /**
- * In tolerances: the error at which a brick is split and the shell gets another point. Each of the two stands in where
- * the other is worst, so that nine tenths of a contact's errors are within one tolerance.
+ * In tolerances: the error at which a brick is split and the shell gets another point. These are the worst cases, and
+ * the shell is densest where the field is worst, at sharp convex features.
  */
 const SPLIT_ERROR = 2;
 
