@@ -91,7 +91,7 @@ class Scores {
 export interface RaceResult {
   /** All candidates, best first. One that was eliminated later ranks higher. */
   readonly order: readonly number[];
-  /** Whether the order of the best is beyond doubt. */
+  /** Whether the order of the best is beyond doubt, or they are too near certain to be beaten by much. */
   readonly isSettled: boolean;
 }
 

@@ -13,6 +13,7 @@ import {
   forEachLane,
   HUGE,
   type Int,
+  laneOf,
   loopWhile,
   repeat,
   soloFunction,
@@ -39,6 +40,7 @@ import {
   halfSizeOf,
   isKind,
   isScan,
+  isSheet,
   type Placement,
   placement,
   shapes,
@@ -119,6 +121,7 @@ const shellAgainst = (kind: keyof typeof LOOKUPS) =>
       const { shift, rotationVector } = motionInFrameOf(other, query, reversed);
       const [maxScale, angle] = [owner.stretch.maxComponent(), rotationVector.length()];
       const displacementAt = (points: Vec3): Vec3 => shift.add(rotationVector.cross(points));
+      const inset = size.mul(TOLERANCE.inset).min(shapes.get(owner.shape).thickness.mul(0.25));
       const clearance = wideVariable(float, HUGE);
 
       const nodes = new WorkQueue(shapes.get(owner.shape).shellTree);
@@ -151,15 +154,16 @@ const shellAgainst = (kind: keyof typeof LOOKUPS) =>
           least.min(isNear.select(HUGE, looked.distance.mul(SAFE_FRACTION).max(margin))),
         );
         when(isNear.any(), () => {
+          const { outward: ownOutward, edgeDirection, minCosine } = shellPoints.getBlock(block);
+          const outward = toField.rotation.apply(ownOutward);
           const { distance: gap, normal: gradient } = field.refine
-            ? refined(field.refine, points, range, isNear)
+            ? refined(field.refine, points, outward.scale(inset.neg()), range.add(inset), isNear)
             : { distance: looked.distance, normal: looked.normal() };
-          const { outward, edgeDirection, minCosine } = shellPoints.getBlock(block);
           const along = toField.rotation.apply(edgeDirection);
           const normal = gradient.perpendicularTo(along).normalize();
           const predictedGap = gap.add(normal.dot(displacement));
           const cone = gap.lt(size.mul(FAR * TOLERANCE.touch)).select(minCosine.max(0), 0);
-          const isFacing = toField.rotation.apply(outward).dot(normal).neg().gt(cone);
+          const isFacing = outward.dot(normal).neg().gt(cone).or(isSheet(owner));
           const touches = isNear
             .and(gap.min(predictedGap).lt(margin))
             .and(isFacing)
@@ -195,18 +199,20 @@ const shellAgainst = (kind: keyof typeof LOOKUPS) =>
 
 const exact = blockScratch('exactSamples', 1, { distance: float, normal: vec3 });
 
-function refined(refine: NonNullable<FieldLookup['refine']>, points: Vec3, range: Float, isNear: Bool) {
+/** As in probe-contact.ts, a mesh is sampled at an `offset` into the point's own body. A sheet has no inside to tell a point that has crossed it. */
+function refined(
+  refine: NonNullable<FieldLookup['refine']>,
+  points: Vec3,
+  offset: Vec3,
+  range: Float,
+  isNear: Bool,
+) {
   exact.setBlock(0, { distance: HUGE, normal: Vec3.ZERO });
   forEachLane(isNear, (lane) =>
-    exact.set(
-      lane,
-      refine(
-        points.map((x) => x.lane(lane)),
-        range.lane(lane),
-      ),
-    ),
+    exact.set(lane, refine(laneOf(vec3, points.add(offset), lane), range.lane(lane))),
   );
-  return exact.getBlock(0);
+  const { distance, normal } = exact.getBlock(0);
+  return { distance: distance.sub(normal.dot(offset)), normal };
 }
 
 const AGAINST = { scan: shellAgainst('scan'), box: shellAgainst('box'), mesh: shellAgainst('mesh') };

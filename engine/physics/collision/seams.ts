@@ -67,7 +67,7 @@ const kindsWithFaces = (): FieldKind[] => [
 const isAmong = (placed: Placement, kinds: readonly FieldKind[]): Bool =>
   kinds.reduce((any, kind) => any.or(isKind(placed, kind)), Bool.of(false));
 
-/** A mesh has no field in a scene where nothing is tested against its triangles. A scan is flush with nothing anyway. */
+/** A mesh has no field in a scene where nothing is tested against its triangles. */
 const hasField = (placed: Placement): Bool =>
   isKind(placed, 'mesh').not().or(shapes.get(placed.shape).triangleTree.ge(0));
 

@@ -28,6 +28,7 @@ import {
 import { DistanceField, fieldKinds } from '../collision/field.ts';
 import { roundRadiusOf } from '../collision/tables.ts';
 import { adhesions } from '../rigid/adhesion.ts';
+import { invalidatePairList } from '../rigid/broad-phase.ts';
 import { forEachContact } from '../rigid/contact-constraints.ts';
 import { persistentContacts, pinContacts, releaseContacts } from '../rigid/manifolds.ts';
 import { type Pair, pairAt } from '../rigid/pairs.ts';
@@ -116,6 +117,7 @@ function attach(pair: Pair): void {
   const { acceleration, inverseMass } = properties.get(ownObject());
   const load = cup.get().force.sub(acceleration.length().div(inverseMass)).max(0);
   const sum = variable(vec3);
+  invalidatePairList();
   pinContacts(pair, LIP_POINTS, (index) => {
     const { point, normal: outward } = lip.get(index);
     const normal = outward.scale(sign);

@@ -28,6 +28,7 @@ import {
   manifoldConstraints,
   type Substep,
 } from './contact-constraints.ts';
+import { isStruck } from './contact-setup.ts';
 import { forEachSolvedPair, isSolvedNode, nodeOf } from './islands.ts';
 import { manifoldOf } from './manifolds.ts';
 import type { Pair } from './pairs.ts';
@@ -121,7 +122,9 @@ export function weighSqueezes(): void {
     const resolved = boundingRadius.mul(2 * TOLERANCE.touch).div(kickDuration());
     const speed = derived.get(body).kick.length().max(resolved);
     const allowed = squeeze.mul(inverseMass).div(speed.mul(BEARING_PER_BALLAST));
-    allowances.set(body, { allowed: allowed.min(MAX_BALLAST) });
+    // An impact is no lasting squeeze.
+    const most = isStruck(nodeOf(body)).select(allowances.get(body).allowed, MAX_BALLAST);
+    allowances.set(body, { allowed: allowed.min(most) });
   });
 }
 

@@ -165,14 +165,14 @@ export function boundBodySpeeds(): void {
   forAllBodies((body) => skins.set(body, { speed: speedOf(body, twists, common.get()) }));
 }
 
-/** For how many seconds the list stays valid at the present twists. */
+/** For how many seconds the list stays valid at the present twists. It is zero if a correction of penetration has used up a skin. */
 export function lifetimeOfPairList(): Float {
   if (!hasPairList.get()) return Float.of(HUGE);
   boundBodySpeeds();
   const shortest = variable(float, HUGE);
   forAllBodies((body) => {
     const { speed, skin, travel } = skins.get(body);
-    shortest.update((least) => least.min(skin.sub(travel).div(speed.max(TINY))));
+    shortest.update((least) => least.min(skin.sub(travel).max(0).div(speed.max(TINY))));
   });
   return shortest.get();
 }

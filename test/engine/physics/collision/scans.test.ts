@@ -111,6 +111,20 @@ describe.each(BACKENDS_IN_TURN)('on the %s', (backend) => {
     );
   });
 
+  test('a ball that drops into an open dish, which is a sheet, stays in it', async () => {
+    const dish = {
+      name: 'dish',
+      shape: lathe([
+        [0, 0],
+        [0.1, 0],
+        [0.15, 0.05],
+      ]),
+      motion: 'fixed',
+    };
+    const bodies = [dish, ball({ position: [0.11, 0, 0.2], linearDamping: 2 })];
+    expectWithin((await endOf({ duration: 2, bodies }, options)).ball.position[2], R, 2 * TOUCH);
+  });
+
   test('two balls exchange their velocities', async () => {
     const elastic = { restitution: 1, friction: 0 };
     const bodies = [

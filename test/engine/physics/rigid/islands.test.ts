@@ -60,6 +60,18 @@ describe.each(BACKENDS_IN_TURN)('on the %s', (backend) => {
       expectWithin(position, [time - (0.2 * G * time ** 2) / 2, 0, 0.05], 2e-5);
   });
 
+  test('parting two bodies that start deep in each other does not disturb a third', async () => {
+    const bodies = [
+      cube('a', [0, 0, 1]),
+      cube('b', [0.05, 0, 1]),
+      cube('free', [0, 3, 1], { velocity: [1, 0, 0] }),
+      ...BYSTANDERS,
+    ];
+    const end = await endOf({ duration: 0.2, gravity: [0, 0, 0], bodies }, options);
+    expectWithin(end.free.position[0], 0.2, 1e-6);
+    expect(end.b.position[0] - end.a.position[0]).toBeGreaterThan(0.0999);
+  });
+
   test('a ball that an impact has made fast finds one that was far away', async () => {
     const ball = (name, x, more = {}) => ({
       name,
