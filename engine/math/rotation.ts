@@ -1,4 +1,4 @@
-import { add, cross, norm, scale, type Vector } from './vector.ts';
+import { norm, scale, type Vector } from './vector.ts';
 
 /** A unit quaternion that turns a body's frame into the world's. */
 export interface Quaternion {
@@ -29,10 +29,16 @@ export function normalizeQuaternion({ w, x, y, z }: Quaternion): Quaternion {
   return { w: w / length, x: x / length, y: y / length, z: z / length };
 }
 
-export function rotate(q: Quaternion, v: Vector): Vector {
-  const axis: Vector = [q.x, q.y, q.z];
-  const twice = scale(cross(axis, v), 2);
-  return add(add(v, scale(twice, q.w)), cross(axis, twice));
+/** v + w·t + q × t, with t = 2 q × v. It is written out, since a world's encoding calls it hundreds of times. */
+export function rotate({ w, x, y, z }: Quaternion, v: Vector): Vector {
+  const tx = (y * v[2] - z * v[1]) * 2;
+  const ty = (z * v[0] - x * v[2]) * 2;
+  const tz = (x * v[1] - y * v[0]) * 2;
+  return [
+    v[0] + tx * w + (y * tz - z * ty),
+    v[1] + ty * w + (z * tx - x * tz),
+    v[2] + tz * w + (x * ty - y * tx),
+  ];
 }
 
 /** The exponential map: the rotation about `vector` by its length in radians. */

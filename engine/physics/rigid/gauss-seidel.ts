@@ -189,8 +189,10 @@ const CONVERGED = { relative: 2e-4, min: 1e-5, max: 1e-3 };
  */
 const LAGGING = { fullAtSweep: 32, ofSpeed: 0.02, ofScale: 0.05 };
 
+const growthBy = (sweep: Int): Float => sweep.toFloat().div(LAGGING.fullAtSweep).min(1).squared();
+
 function laggingToleranceOf(node: Int, sweep: Int): Float {
-  const growth = hasBallast(node).select(0, sweep.toFloat().div(LAGGING.fullAtSweep).min(1).squared());
+  const growth = hasBallast(node).select(0, growthBy(sweep));
   return speedOf(node).mul(LAGGING.ofSpeed).min(speedScaleOf(node).mul(LAGGING.ofScale)).mul(growth);
 }
 
@@ -198,10 +200,10 @@ function laggingToleranceOf(node: Int, sweep: Int): Float {
 const DRIVEN_TOLERANCE = 5;
 
 /**
- * While an actuator changes its load, the pairs that it drives converge only to this fraction of the first sweep's change.
- * The next solves start from theirs and finish the work, and the rest moves them by a micrometre.
+ * While an actuator changes its load, the pairs that it drives converge only to this fraction of the first sweep's change, which
+ * grows with the sweeps as above. The next solves start from theirs and finish the work, and the rest moves them by a micrometre.
  */
-const DRIVEN_REDUCTION = 3e-3;
+const DRIVEN_REDUCTION = { first: 3e-3, more: 0.1 };
 
 /** In m/s: the least speed scale of a servo, which may have no contact to give it one. */
 const SERVO_SPEED = 0.01;
@@ -234,14 +236,23 @@ export function gaussSeidel(
   const areVelocities = motion === twists;
 
   /** The least and the greatest squared tolerance of a pair. */
-  function tolerancesOf(pair: Pair): Float[] {
+  function tolerancesOf(pair: Pair, sweep: Int): Float[] {
     const node = nodeOfPair(pair);
     const around = (speed: Float): Float[] =>
       [CONVERGED.min, CONVERGED.max].map((part) => speed.mul(part).squared());
     if (!hasArticulations.get() || !areVelocities) return around(scaleOf(node));
     const driven = drivenSpeeds.get(pair.first).speed.max(drivenSpeeds.get(pair.second).speed);
     const [min, max] = around(scaleOf(node).max(driven.mul(DRIVEN_TOLERANCE)));
-    const ofChange = driven.gt(0).select(sweepStates.get(node).firstResidual.mul(DRIVEN_REDUCTION ** 2), 0);
+    const ofChange = driven
+      .gt(0)
+      .select(
+        sweepStates
+          .get(node)
+          .firstResidual.mul(
+            growthBy(sweep).mul(DRIVEN_REDUCTION.more).add(DRIVEN_REDUCTION.first).squared(),
+          ),
+        0,
+      );
     return [min.max(ofChange.min(max)), max];
   }
 
@@ -263,7 +274,7 @@ export function gaussSeidel(
     if (areVelocities) improveRolling(pair, ofPair, momentum.fraction, addSlopes);
     ofPair.finish();
     const after = ofPair.difference;
-    const [min, max] = tolerancesOf(pair);
+    const [min, max] = tolerancesOf(pair, sweep);
     const squaredSpeed = ({ velocity, spin }: Twist): Float =>
       velocity
         .lengthSquared()
