@@ -33,7 +33,8 @@ function bluntTriangles({ vertices, triangles }: Mesh, normals: Float64Array): U
   normalizeAll(means);
   const isBlunt = new Uint8Array(vertices.length / 3).fill(1);
   triangles.forEach((vertex, corner) => {
-    if (dot(vectorAt(means, 3 * vertex), vectorAt(normals, corner - (corner % 3))) < BLUNT_COSINE) isBlunt[vertex] = 0;
+    if (dot(vectorAt(means, 3 * vertex), vectorAt(normals, corner - (corner % 3))) < BLUNT_COSINE)
+      isBlunt[vertex] = 0;
   });
   return Uint8Array.from(
     { length: triangles.length / 3 },
