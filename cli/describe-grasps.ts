@@ -27,6 +27,14 @@ const FAILURES = {
 } as const;
 
 const percent = (share: number): string => `${fixed(100 * share, 0)}%`;
+
+/** One sample in hundreds is rare, but not none. */
+function howOften(share: number): string {
+  if (share > 0 && share < 0.005) return '<1%';
+  return share >= 0.995 && share < 1 ? '>99%' : percent(share);
+}
+
+const shareOf = (share: number): string => (share > 0 ? howOften(share) : '·');
 const millimetres = (vector: Vector): string => vector.map((x) => fixed(1000 * x, 0).padStart(4)).join(' ');
 const degrees = (radians: number): string => `${fixed((180 / Math.PI) * radians, 1)}°`;
 const newtons = (force: number): string => `${fixed(force, 1)} N`;
@@ -49,12 +57,10 @@ function rowOf(index: number, estimate: GraspVerdict): string[] {
     `${index}`,
     ...(estimate.object === undefined ? [] : [estimate.object]),
     samples > failed
-      ? `${percent(probability)}${estimate.withOthers ? ` (${percent(estimate.withOthers)} with another)` : ''}`
+      ? `${howOften(probability)}${estimate.withOthers ? ` (${howOften(estimate.withOthers)} with another)` : ''}`
       : '?',
     `${fixed(100 * interval[0], 0)}–${percent(interval[1])}`,
-    ...[outcomes.dropped, outcomes.missed, outcomes.collided].map((share) =>
-      share > 0 ? percent(share) : '·',
-    ),
+    ...[outcomes.dropped, outcomes.missed, outcomes.collided].map(shareOf),
     `${samples}${failed > 0 ? ` (${failed} failed)` : ''}`,
     slip && turn ? motionInHand(slip.mean, turn.mean) : '',
     inHand
@@ -78,9 +84,6 @@ function shownOf({ grasps, best }: GraspResult): (number | undefined)[] {
   );
   return [...best, undefined, ...new Set(others)];
 }
-
-/** One sample in hundreds is rare, but not none. */
-const howOften = (share: number): string => (share < 0.005 ? '<1%' : percent(share));
 
 /** The first few of a grasp's rows, under its index. */
 function headOf(index: number, all: readonly string[][]): string[][] {
@@ -111,8 +114,6 @@ function contactTable({ grasps }: GraspResult, shown: readonly (number | undefin
   return [`Contacts besides the grip:\n${formatTable([header, ...rows], 3)}`];
 }
 
-const shareOf = (share: number): string => (share > 0 ? howOften(share) : '·');
-
 function objectTable({ grasps, objects = [] }: GraspResult): string[] {
   const rankOf = ({ best }: GraspTarget): number => (best === null ? grasps.length + 1 : grasps[best].rank);
   const rows = objects
@@ -120,7 +121,7 @@ function objectTable({ grasps, objects = [] }: GraspResult): string[] {
     .map(({ name, candidates, best }) => {
       if (best === null) return [name, 'none'];
       const { rank, probability, samples, failed } = grasps[best];
-      const holds = samples > failed ? percent(probability) : '?';
+      const holds = samples > failed ? howOften(probability) : '?';
       return [name, `${candidates}`, `${best}`, `${rank}`, holds, `${samples}`, openingOf(grasps[best])];
     });
   const header = ['object', 'candidates', 'best grasp', 'rank', 'holds', 'tries', 'opening'];

@@ -69,8 +69,9 @@ describe('the second grasp ranks first', () => {
 
   test('in a race, if they hold equally often and it wins the tie', async () => {
     const rules = { candidates: 3, best: 1, remaining: (spent) => 600 - spent, breakTie: (a, b) => b - a };
-    const { order } = await race(rules, async (candidates, [from, to], report) => {
-      for (const candidate of candidates) for (let i = from; i < to; i++) report(candidate, candidate < 2);
+    const tried = [0, 0, 0];
+    const { order } = await race(rules, async (candidates, count, report) => {
+      for (const each of candidates) for (; tried[each] < count; tried[each]++) report(each, each < 2);
     });
     expect(order).toEqual([1, 0, 2]);
   });
@@ -116,6 +117,11 @@ test('the printed table lists unintended contacts, or says that there were none'
   expect(printed).toMatch(/2\.0 mm 21\.5°/);
   expect(printed).toMatch(/\n0 +palm +table +50% +6\.0 N +8\.0 N\n +finger +object +25% +1\.0 N +1\.0 N$/);
   expect(describeGrasps(resultOf([MIXED[1]]))).toContain('touched nothing');
+});
+
+test('one drop in hundreds is not rounded away', () => {
+  const trials = [...Array.from({ length: 255 }, () => trial()), trial({ outcome: 'dropped' })];
+  expect(describeGrasps(resultOf(trials))).toMatch(/ >99% +98–100% +<1% /);
 });
 
 test('a trial crosses a queue whole, whatever its links are called', () => {
