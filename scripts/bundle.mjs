@@ -9,7 +9,7 @@ const ENTRY_POINTS = [
   ['dist/spherepack/task-worker.node.js'],
 ];
 
-/** Most commands load these, and needs little of most. All other packages stay outside. */
+/** Most commands load these, and use little of each. All other packages stay outside. */
 const BUNDLED = [
   'zod',
   '@exodus/bytes',
@@ -49,6 +49,21 @@ const adaptModules = (folder) => ({
   },
 });
 
+/**
+ * A bundled CommonJS package that is loaded by `import()` has only a default export, though it has all of them in tests.
+ * @type {import('esbuild').Plugin}
+ */
+const refuseLazyImports = {
+  name: 'refuse-lazy-imports',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^.]/ }, ({ kind, path }) =>
+      kind === 'dynamic-import' && BUNDLED.includes(path)
+        ? { errors: [{ text: `${path} is bundled, so import it statically` }] }
+        : undefined,
+    );
+  },
+};
+
 /** @param {string[]} entryPoints */
 async function bundle(entryPoints) {
   const outdir = dirname(entryPoints[0]);
@@ -67,7 +82,7 @@ async function bundle(entryPoints) {
     format: 'esm',
     platform: 'node',
     external: packages.filter((name) => !BUNDLED.includes(name)),
-    plugins: [adaptModules(outdir)],
+    plugins: [adaptModules(outdir), refuseLazyImports],
   });
   for (const { path, text } of outputFiles) {
     const included = BUNDLED.filter((name) => text.includes(`node_modules/${name}/`));

@@ -1,5 +1,6 @@
 /** Fits a scene's distributions to measured trajectories. */
 
+import { stringify } from 'yaml';
 import { z } from 'zod';
 import { LIMITS } from '../../engine/limits.ts';
 import type { Model } from '../../engine/model.ts';
@@ -165,13 +166,8 @@ async function wideningFor(
   return widening;
 }
 
-async function writeScene(write: Write, file: string, scene: Scene): Promise<void> {
-  await write(
-    /\.json$/i.test(file)
-      ? `${JSON.stringify(scene, undefined, 2)}\n`
-      : (await import('yaml')).stringify(scene),
-  );
-}
+const textOfScene = (scene: Scene, file: string): string =>
+  /\.json$/i.test(file) ? `${JSON.stringify(scene, undefined, 2)}\n` : stringify(scene);
 
 export async function calibrateScene(
   source: Scene | string,
@@ -211,7 +207,7 @@ export async function calibrateScene(
         ...(heldOut.length > 0 && { heldOut: await scored(heldOut) }),
       };
       const calibrated = sceneWith(scene, model, normals);
-      if (write) await writeScene(write, options.out ?? '', calibrated);
+      await write?.(textOfScene(calibrated, options.out ?? ''));
       const entries = normals.map(({ parameter, mean, sd }) => {
         const { name, quantity } = model.parameters[parameter];
         return [name, { unit: quantity.unit, mean, sd }];

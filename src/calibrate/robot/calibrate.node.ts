@@ -168,7 +168,7 @@ export async function calibrateRobot(options: RobotCalibrateOptions): Promise<Ro
   const produce = () =>
     withOutput(out, async (write) => {
       const { result } = await fitLog(options);
-      await write?.(await textOfCalibration(result.calibration, isJsonFile(out ?? '')));
+      await write?.(textOfCalibration(result.calibration, isJsonFile(out ?? '')));
       return result;
     });
   if (report === undefined) return asJob(produce);

@@ -1,5 +1,6 @@
 /** The stored form of a robot's calibration: the posterior distribution of its quantities. */
 
+import { Document, isPair, isScalar, visit } from 'yaml';
 import { z } from 'zod';
 import { standardDeviations } from '../../../engine/math/gaussians.ts';
 import { covarianceFactor } from '../../../engine/math/symmetric.ts';
@@ -120,9 +121,8 @@ const HEADER = ` A robot's calibration, for galton grasp --calibration. Units ar
  The correlations are of the parameters in the order listed, after taking their logarithms or logits.`;
 
 /** JSON if the file's name says so, and otherwise YAML. */
-export async function textOfCalibration(calibration: RobotCalibration, isJson: boolean): Promise<string> {
+export function textOfCalibration(calibration: RobotCalibration, isJson: boolean): string {
   if (isJson) return `${JSON.stringify(calibration, undefined, 2)}\n`;
-  const { Document, visit, isScalar, isPair } = await import('yaml');
   const document = new Document(calibration);
   document.commentBefore = HEADER;
   // A quantity, or a row of the matrix, on each line.
