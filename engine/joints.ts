@@ -70,6 +70,8 @@ export interface WorldActuator {
   readonly maxForce: number;
   /** One for each of its times. */
   readonly targets: readonly ActuatorTarget[];
+  /** As many as the topology's, and in their place. */
+  readonly times?: readonly number[] | undefined;
   /** End stops on ℓ, as a tendon may have. */
   readonly lower?: number | undefined;
   readonly upper?: number | undefined;

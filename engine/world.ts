@@ -118,6 +118,8 @@ export interface WorldBody extends Pose {
   readonly torque: Vector;
   /** One for each of the body's keyframe times. They replace `position` and `orientation`. */
   readonly keyframes: readonly Pose[];
+  /** As many as the topology's, and in their place. */
+  readonly keyframeTimes?: readonly number[] | undefined;
 }
 
 /** How a world comes by its bed. */

@@ -2,7 +2,7 @@
 import { scaleMatrix, times, type Vector, vectorAt, ZERO } from '../engine/math/vector.ts';
 import type { Quantity, Values } from '../engine/model.ts';
 import type { BodyTopology, WorldBody } from '../engine/world.ts';
-import { readInertia, type Subject } from './distributions.ts';
+import { exact, type Owner, readInertia, type Subject } from './distributions.ts';
 import { type Field, show, suggest } from './field.ts';
 import { massDistributionOf, stretchInertia } from './mass.ts';
 import type { ParameterTable } from './parameters.ts';
@@ -30,17 +30,41 @@ const subjectOf = (
   field: field.at(key),
 });
 
-/** The times of a list's entries, which must increase. `what` names the entries. */
-export function readTimes(entries: readonly { time: Measure }[], what: string, field: Field): number[] {
-  const timeField = (i: number) => field.at(i).at('time');
-  const times = entries.map(({ time }, i) => readNumber(time, signed('s'), timeField(i)));
+function checkOrder(times: readonly number[], what: string, field: Field): void {
   const early = times.findIndex((time, i) => i > 0 && time <= times[i - 1]);
   if (early > 0)
-    throw timeField(early).error(
-      `${times[early]} s is not after ${times[early - 1]} s`,
-      `List the ${what} in order of time, with no time twice`,
-    );
+    throw field
+      .at(early)
+      .at('time')
+      .error(
+        `${times[early]} s is not after ${times[early - 1]} s`,
+        `List the ${what} in order of time, with no time twice`,
+      );
+}
+
+/** The times of a list's entries, which must increase. `what` names the entries. */
+export function readTimes(entries: readonly { time: Measure }[], what: string, field: Field): number[] {
+  const times = entries.map(({ time }, i) => readNumber(time, signed('s'), field.at(i).at('time')));
+  checkOrder(times, what, field);
   return times;
+}
+
+/** Makes parameters of a list's times, such as `pusher.keyframes[1].time`, so that worlds can be given other ones. */
+export function declareTimes(
+  table: ParameterTable,
+  times: readonly number[],
+  what: string,
+  { name, field }: Owner,
+): (values: Values) => readonly number[] {
+  return table.shareNominal(() => {
+    const names = times.map((_, i) => `${name}[${i}].time`);
+    const first = table.add(names, signed('s'), exact(times));
+    return (values) => {
+      const own = values.slice(first, first + times.length);
+      checkOrder(own, what, field);
+      return own;
+    };
+  });
 }
 
 export function readMotion(
@@ -141,7 +165,7 @@ export function declareBody(
 ): (values: Values) => WorldBody {
   refuseBoth(body, 'mass', 'density', field);
   refuseTwoPoses(body, field);
-  const { motion } = readMotion(body, field);
+  const { motion, keyframeTimes } = readMotion(body, field);
 
   const damping = (key: 'linearDamping' | 'angularDamping') =>
     table.scalar(body[key], subjectOf(body, key, nonNegative('s^-1'), field));
@@ -169,6 +193,10 @@ export function declareBody(
     massPropertiesAt(table.nominal).centerOfMass,
     field,
   );
+  const timesAt = declareTimes(table, keyframeTimes, 'keyframes', {
+    name: `${body.name}.keyframes`,
+    field: field.at('motion').at('keyframes'),
+  });
   const velocityAt = freeOnlyVector('velocity', 'm/s');
   const angularVelocityAt = freeOnlyVector('angularVelocity', 'rad/s');
   const forceAt = freeOnlyVector('force', 'N');
@@ -206,6 +234,7 @@ export function declareBody(
       force: forceAt(values),
       torque: torqueAt(values),
       keyframes: keyframes.map((slots) => poseAt(values, slots)),
+      keyframeTimes: timesAt(values),
     };
   };
 }

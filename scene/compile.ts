@@ -200,10 +200,10 @@ export function checkSameMotion(
   bodies.forEach((body, i) => {
     const field = fieldOf(i);
     const { motion, keyframeTimes } = readMotion(body, field);
-    if (motion !== built[i].motion || String(keyframeTimes) !== String(built[i].keyframeTimes))
+    if (motion !== built[i].motion || keyframeTimes.length !== built[i].keyframeTimes.length)
       throw field
         .at('motion')
-        .error('its kind and its times are built into the prepared scene', PREPARE_AGAIN);
+        .error('its kind and its number of keyframes are built into the prepared scene', PREPARE_AGAIN);
   });
 }
 
@@ -211,12 +211,16 @@ type Mechanisms = Pick<Model, 'joints' | 'couplings' | 'actuators'>;
 
 function checkSameMechanisms(changed: Mechanisms, prepared: Mechanisms, root: Field): void {
   const outlineOf = ({ joints, couplings, actuators }: Mechanisms) =>
-    JSON.stringify([joints, couplings, actuators]);
+    JSON.stringify([
+      joints,
+      couplings,
+      actuators?.map(({ name, joints, times }) => [name, joints, times.length]),
+    ]);
   if (outlineOf(changed) !== outlineOf(prepared))
     throw root
       .at('options.changes')
       .error(
-        "which joints are articulated, coupled or driven, and the times of servos' targets, are built into the prepared scene",
+        "which joints are articulated, coupled or driven, and the number of each servo's targets, are built into the prepared scene",
         PREPARE_AGAIN,
       );
 }

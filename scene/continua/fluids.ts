@@ -90,7 +90,7 @@ function soundSpeedOf({ scene, root }: DeclarationContext) {
       const free = world.bodies.filter((_, i) => motions[i]?.motion === 'free');
       const drop = Math.max(top, ...free.map(heightOf)) - Math.min(bottom, ...world.bodies.map(heightOf));
       const bodySpeeds = motions.map(({ keyframeTimes }, i) =>
-        maxSpeedOf(world.bodies[i], keyframeTimes, depth),
+        maxSpeedOf(world.bodies[i], world.bodies[i].keyframeTimes ?? keyframeTimes, depth),
       );
       const initialSpeed = Math.max(maxSpeed, ...bodySpeeds);
       return [

@@ -2,7 +2,7 @@
 
 import { type ActuatorTarget, forceUnitOf, type WorldActuator } from '../../engine/joints.ts';
 import type { Quantity, Values } from '../../engine/model.ts';
-import { readTimes, stated } from '../body.ts';
+import { declareTimes, readTimes, stated } from '../body.ts';
 import { type Owner, subjectOf } from '../distributions.ts';
 import type { ParameterTable, Slot } from '../parameters.ts';
 import { signed } from '../units.ts';
@@ -66,8 +66,10 @@ export function declareServo(table: ParameterTable, spec: ServoSpec, unit: strin
       return slot;
     });
   });
+  const times = readTimes(targets, 'targets', owner.field.at('targets'));
+  const timesAt = spec.targets && declareTimes(table, times, 'targets', subjectOf(owner, 'targets'));
   return {
-    times: readTimes(targets, 'targets', owner.field.at('targets')),
+    times,
     at(values) {
       const limit = stated(values[maxForce]) ?? Infinity;
       return {
@@ -75,6 +77,7 @@ export function declareServo(table: ParameterTable, spec: ServoSpec, unit: strin
         damping: stated(values[damping]) ?? (holdsVelocity ? Infinity : 0),
         minForce: -limit,
         maxForce: limit,
+        times: timesAt?.(values),
         targets: positions.map((position, i) => ({
           position: values[position],
           velocity: values[velocities[i]],

@@ -2,7 +2,7 @@
 
 import { type ActuatorTopology, lengthUnitOf, type WorldActuator } from '../../engine/joints.ts';
 import type { Values } from '../../engine/model.ts';
-import { readTimes, stated } from '../body.ts';
+import { declareTimes, readTimes, stated } from '../body.ts';
 import { type Owner, subjectOf } from '../distributions.ts';
 import { type Field, listNames, show, suggest } from '../field.ts';
 import { type Gains, gainQuantities, targetUnits } from '../machines/servos.ts';
@@ -165,6 +165,7 @@ export function declareActuation(
     ownerIn(scope, 'controls'),
   );
   const controlTimes = readTimes(controls, 'controls', scope.field.at('controls'));
+  const controlTimesAt = declareTimes(table, controlTimes, 'controls', ownerIn(scope, 'controls'));
   const controlsAt = declareWaypoints(table, schedule);
   const overrideOf = overridesOf(
     'actuators',
@@ -182,7 +183,8 @@ export function declareActuation(
       .error('no joint has a position to follow', 'Give a trajectory, or remove this');
   const commonAt = servo && declareGains(table, servo, unitOf(positioners[0]), ownerIn(scope, 'servo'));
   const moved = coordinates.withCoupled(trajectory.followed);
-  const knots = knotsOf(trajectory.times);
+  const targetTimesOf = (times: readonly number[]) =>
+    servo ? knotsOf(times).map(({ time }) => time) : times;
 
   /** Returns the times of its targets, and how to read them. */
   function declareTargets(actuator: AssemblyActuator, index: number) {
@@ -211,12 +213,13 @@ export function declareActuation(
           );
       }
       return {
-        times: servo ? knots.map(({ time }) => time) : trajectory.times,
-        targetsAt({ configurations }: Drawn) {
+        times: targetTimesOf(trajectory.times),
+        timesAt: (values: Values) => targetTimesOf(trajectory.timesAt(values)),
+        targetsAt({ values, configurations }: Drawn) {
           const targets = configurations.map((configuration) =>
             targetOf(actuator, controlFor(configuration)),
           );
-          return servo ? withFeedforward(targets, trajectory.times, knots) : targets;
+          return servo ? withFeedforward(targets, trajectory.timesAt(values)) : targets;
         },
       };
     }
@@ -231,6 +234,7 @@ export function declareActuation(
     for (const { distribution, field } of setpoints) warnOfRange(actuator, distribution.nominal[0], field);
     return {
       times: setpoints.length > 0 ? controlTimes : [0],
+      timesAt: setpoints.length > 0 ? controlTimesAt : undefined,
       targetsAt: ({ values, rows }: Drawn) =>
         (setpoints.length > 0 ? rows : [[]]).map((row) => targetOf(actuator, row[index] ?? values[slot])),
     };
@@ -262,8 +266,9 @@ export function declareActuation(
       const common = commonAt?.(values);
       return {
         start: waypoints.at(0) ?? [],
-        actuators: declared.map(({ actuator, inertia, gainsAt, targetsAt }) => ({
+        actuators: declared.map(({ actuator, inertia, gainsAt, timesAt, targetsAt }) => ({
           ...withGains(actuator, gainsAt(values), isPositioner(actuator) ? common : undefined, inertia),
+          times: timesAt?.(values),
           targets: targetsAt(drawn),
         })),
       };

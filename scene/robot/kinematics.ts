@@ -2,8 +2,8 @@
 
 import { LIMITS } from '../../engine/limits.ts';
 import type { Values } from '../../engine/model.ts';
-import { readTimes } from '../body.ts';
-import { exact } from '../distributions.ts';
+import { declareTimes, readTimes } from '../body.ts';
+import { exact, type Owner } from '../distributions.ts';
 import { type Field, show, suggest } from '../field.ts';
 import type { Joint } from '../models/urdf/description.ts';
 import { jointValue, sumsFromBase, type Tree } from '../models/urdf/tree.ts';
@@ -47,6 +47,8 @@ interface Keyframe {
 export interface Trajectory {
   readonly offsets: Setpoints;
   readonly waypoints: readonly Setpoints[];
+  /** Of the waypoints, in seconds. */
+  readonly times: readonly number[];
   readonly keyframes: readonly Keyframe[];
 }
 
@@ -153,7 +155,7 @@ export function readTrajectory(robot: SceneRobot, tree: Tree, field: Field): Tra
   const waypoints = readWaypoints(specs, channels, { name: `${name}.trajectory`, field: at });
   warnOfLimits(tree, offsets, waypoints, at);
   const times = readTimes(trajectory, 'waypoints', at);
-  return { offsets, waypoints, keyframes: planKeyframes(tree, times, waypoints, at) };
+  return { offsets, waypoints, times, keyframes: planKeyframes(tree, times, waypoints, at) };
 }
 
 /** Declares the joints' parameters, and returns how to read a world's configuration at each keyframe. */
@@ -181,4 +183,21 @@ export function declareTrajectory(
       configurations[from].map((start, joint) => start + fraction * (configurations[to][joint] - start)),
     );
   };
+}
+
+/** Declares the waypoints' times, and returns how to read a world's time at each keyframe. */
+export function declareKeyframeTimes(
+  table: ParameterTable,
+  { times, keyframes }: Trajectory,
+  owner: Owner,
+): (values: Values) => number[] {
+  return table.shareNominal(() => {
+    const timesAt = declareTimes(table, times, 'waypoints', owner);
+    return (values) => {
+      const own = timesAt(values);
+      return keyframes.map(({ from, to, fraction }) =>
+        fraction === 1 ? own[to] : own[from] + fraction * (own[to] - own[from]),
+      );
+    };
+  });
 }

@@ -5,6 +5,7 @@ import { composePoses, type Pose } from '../../engine/math/pose.ts';
 import type { Values } from '../../engine/model.ts';
 import { type BodyTopology, UNDRIVEN, type WorldBody } from '../../engine/world.ts';
 import { declareSurface } from '../body.ts';
+import { subjectOf } from '../distributions.ts';
 import { type Field, show } from '../field.ts';
 import { unitMassPropertiesOf } from '../mass.ts';
 import type { ModelFiles } from '../models/files.ts';
@@ -15,7 +16,7 @@ import { loadCollisions } from '../models/urdf/shapes.ts';
 import { linkPoses, sumsFromBase, type Tree, treeOf } from '../models/urdf/tree.ts';
 import type { ParameterTable } from '../parameters.ts';
 import type { Scene } from '../schema.ts';
-import { declareTrajectory, readTrajectory, type Trajectory } from './kinematics.ts';
+import { declareKeyframeTimes, declareTrajectory, readTrajectory, type Trajectory } from './kinematics.ts';
 import { asksToYield, type SceneRobot } from './schema.ts';
 import { declareMount, declareTool, loadTools, type Tool } from './tools.ts';
 import { type LoadedModel, loadModel } from './yielding.ts';
@@ -168,12 +169,18 @@ export function declareRobot(
   const baseAt = declareMount(table, { ...spec, motion: undefined }, field);
   const surfaceAt = declareSurface(table, spec, field);
   const configurationsAt = declareTrajectory(table, spec.name, tree, trajectory);
+  const timesAt = declareKeyframeTimes(
+    table,
+    trajectory,
+    subjectOf({ name: spec.name, field }, 'trajectory'),
+  );
   const partBuilders = bodies.map((body) => declarePart(table, body));
   const linkIndices = bodies.map(({ link }) => tree.links.indexOf(link));
 
   return (values) => {
     const base = baseAt(values);
     const common = surfaceAt(values);
+    const times = timesAt(values);
     const frames = configurationsAt(values).map((configuration) => linkPoses(tree, base, configuration));
     return bodies.map(({ motion }, i) => {
       const { mount, stretch, centerOfMass, gyration, friction, restitution } = partBuilders[i](values);
@@ -187,6 +194,7 @@ export function declareRobot(
         friction: friction ?? common.friction,
         restitution: restitution ?? common.restitution,
         keyframes: motion === 'keyframed' ? frames.map(poseIn) : [],
+        keyframeTimes: motion === 'keyframed' ? times : [],
       };
     });
   };

@@ -2,7 +2,7 @@
 
 import type { ActuatorTarget } from '../../engine/joints.ts';
 import type { Values } from '../../engine/model.ts';
-import { readTimes } from '../body.ts';
+import { declareTimes, readTimes } from '../body.ts';
 import type { ParameterTable } from '../parameters.ts';
 import { declareWaypoints, readSetpoints, readWaypoints } from './channels.ts';
 import type { Coordinates } from './coordinates.ts';
@@ -28,9 +28,11 @@ export function declareSetpoints(
   if (stray)
     throw stray.field.error('the trajectory does not name this joint', 'Add it there, or remove this');
   const [errorsAt, waypointsAt] = [declareWaypoints(table, [errors]), declareWaypoints(table, waypoints)];
+  const times = readTimes(trajectory, 'waypoints', owner.field);
   return {
     followed,
-    times: readTimes(trajectory, 'waypoints', owner.field),
+    times,
+    timesAt: declareTimes(table, times, 'waypoints', owner),
     /** By waypoint and joint. */
     at(values: Values): (number | undefined)[][] {
       const [offsets] = errorsAt(values);
@@ -44,7 +46,7 @@ export function declareSetpoints(
 /** In seconds: how long a feedforward velocity takes to jump at a waypoint. */
 const BLEND = 0.001;
 
-export interface Knot {
+interface Knot {
   readonly time: number;
   /** It lies between this waypoint and the next, unless it is one of the two ends, which are at rest. */
   readonly segment: number;
@@ -64,9 +66,8 @@ export function knotsOf(times: readonly number[]): Knot[] {
 export function withFeedforward(
   targets: readonly ActuatorTarget[],
   times: readonly number[],
-  knots: readonly Knot[],
 ): ActuatorTarget[] {
-  return knots.map(({ time, segment, isMoving }) => {
+  return knotsOf(times).map(({ time, segment, isMoving }) => {
     const from = targets[segment];
     if (!isMoving) return from;
     const velocity = (targets[segment + 1].position - from.position) / (times[segment + 1] - times[segment]);

@@ -80,7 +80,7 @@ describe('a servo', () => {
     expect(targets.map(({ position }) => position)).toEqual([0, targets[1].position, targets[1].position]);
   });
 
-  it('takes new numbers once it is prepared, but no new times', async () => {
+  it('takes new numbers once it is prepared, but not another number of targets', async () => {
     const { withChanges } = await compileScene(scene);
     const change = (changes) => withChanges({ joints: { j: { servo: { ...servo, ...changes } } } });
     expect(nominalOf(await change({ stiffness: 7 })).actuators[0].stiffness).toBe(7);

@@ -74,11 +74,9 @@ export function planArticulations(topology: Topology): ArticulationPlan {
     ...rangeOf(dofsOf(coupling.joints)),
     row: equalities++,
   }));
-  const times: { time: number }[] = [];
+  const times: number[] = [];
   const scheduleRows = actuators.flatMap(({ times: own }, servo) =>
-    own.length > 1
-      ? [{ servo, first: times.length, last: times.push(...own.map((time) => ({ time }))) - 1 }]
-      : [],
+    own.length > 1 ? [{ servo, first: times.length, last: times.push(...own) - 1 }] : [],
   );
   const count = tree.dofs.length;
   const dofRows = tree.dofs.map(({ kind, parent = -1, base = -1, joint, axis }) => ({
@@ -105,7 +103,6 @@ export function planArticulations(topology: Topology): ArticulationPlan {
       fill(couplings, couplingRows),
       fill(schedules, scheduleRows),
       fill(scheduleCount, [{ count: scheduleRows.length }]),
-      fill(targetTimes, times),
     ],
     outputs: [
       [dofStates, count],
@@ -117,6 +114,7 @@ export function planArticulations(topology: Topology): ArticulationPlan {
       [termGears, terms.length],
       [servoSettings, servoRows.length],
       [servoCommands, servoRows.length],
+      [targetTimes, times.length],
       [targets, times.length],
       [closureFrames, closureRows.length],
       [couplingLengths, couplingRows.length],
@@ -268,6 +266,12 @@ export function encodeArticulations(topology: Topology, world: World, origin: Ve
       servoCommands,
       all.map((servo) => ({ target: servo.targets[0], slope: NO_TARGET })),
     ),
+    [
+      targetTimes,
+      (topology.actuators ?? []).flatMap(({ times }, i) =>
+        times.length > 1 ? (actuators[i].times ?? times) : [],
+      ),
+    ],
     encodeRows(
       targets,
       actuators.flatMap((actuator) => (actuator.targets.length > 1 ? actuator.targets : [])),

@@ -5,16 +5,16 @@ import {
   bool,
   type Float,
   float,
-  groupVariable,
   type Int,
   int,
   repeat,
   struct,
   table,
+  variable,
   when,
   worldArray,
 } from '../../kernel/index.ts';
-import { placeAmongKeyframes } from '../rigid/keyframes.ts';
+import { keyframesAround } from '../rigid/keyframes.ts';
 import { servoClock } from './kinematics.ts';
 
 export const Target = { position: float, velocity: float, force: float };
@@ -25,7 +25,7 @@ export const servoCommands = worldArray('servoCommands', { target: struct(Target
 /** The actuators with more than one target. Each has a range of `targetTimes` and `targets`. */
 export const schedules = table('schedules', { servo: int, first: int, last: int });
 export const scheduleCount = table('scheduleCount', { count: int });
-export const targetTimes = table('targetTimes', { time: float });
+export const targetTimes = worldArray('targetTimes', { time: float });
 export const targets = worldArray('targets', Target);
 
 export type Target = ReturnType<typeof targets.get>;
@@ -37,13 +37,13 @@ const combined = (from: Target, to: Target, combine: (from: Float, to: Float) =>
 });
 
 function targetAt(time: Float, first: Int, last: Int): Target {
-  const { index, next, fraction } = placeAmongKeyframes(targetTimes, time, first, last);
-  return combined(targets.get(index), targets.get(next), (from, to) => from.add(to.sub(from).mul(fraction)));
+  const { from, to, fraction } = keyframesAround([targetTimes, targets], time, first, last);
+  return combined(from, to, (start, end) => start.add(end.sub(start).mul(fraction)));
 }
 
 /** Sets the commands for the step that starts at `time`. Returns whether any targets are still to come. */
 export function followTargets(time: Float, timestep: Float): Bool {
-  const anyToCome = groupVariable(bool, false);
+  const anyToCome = variable(bool, false);
   servoClock.set(0, { age: time, sinceCommand: 0 });
   repeat(scheduleCount.get().count, (schedule) => {
     const { servo, first, last } = schedules.get(schedule);

@@ -54,7 +54,7 @@ import { UNSPECIFIED } from '../contact-law.ts';
 import { encodeJoints } from '../joints/codec.ts';
 import { bodiesWithOdometers, measureJoint, odometers } from '../joints/measurements.ts';
 import { jointStates } from '../joints/state.ts';
-import { keyframes } from './keyframes.ts';
+import { keyframes, keyframeTimes } from './keyframes.ts';
 import { springs } from './sphere-contact.ts';
 import { HALTS, type Halt, poses, progress, properties, twists, UNCONVERGED_FRACTION } from './state.ts';
 
@@ -131,6 +131,7 @@ export function encodeWorld(
       properties,
       bodies.map((body, i) => propertiesOf(topology.bodies[i], body, gravity)),
     ),
+    [keyframeTimes, bodies.flatMap((body, i) => body.keyframeTimes ?? topology.bodies[i].keyframeTimes)],
     encodeRows(keyframes, bodies.flatMap((body) => body.keyframes).map(aboutOrigin)),
     ...encodeJoints(topology, world, origin),
     ...encodeArticulations(topology, world, origin),

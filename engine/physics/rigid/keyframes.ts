@@ -4,36 +4,40 @@ import {
   type Bool,
   bool,
   choose,
+  type Fields,
   type Float,
   float,
+  type GivenRecord,
   groupVariable,
   type Int,
   int,
+  type KernelArray,
   loopWhile,
   quat,
-  table,
+  struct,
   Vec3,
+  variable,
   vec3,
   worldArray,
 } from '../../kernel/index.ts';
 import { twist } from '../contact-law.ts';
 import { bodies, forEachBody, poses, properties, rotatedBy, twists } from './state.ts';
 
-export const keyframeTimes = table('keyframeTimes', { time: float });
+export const keyframeTimes = worldArray('keyframeTimes', { time: float });
 
 /** Poses of the shape's origin, not of the centre of mass. */
 export const keyframes = worldArray('keyframes', { position: vec3, orientation: quat });
 
 type Times = typeof keyframeTimes;
 
-/** Binary search for the last keyframe in a range that is not after `time`, or else the first. */
+/** Binary search for the last keyframe in a range that every world of the group has reached, or else the first. */
 function keyframeBefore(times: Times, time: Float, first: Int, last: Int): Int {
   const [low, high] = [groupVariable(int, first), groupVariable(int, last)];
   loopWhile(
     () => low.get().lt(high.get()),
     () => {
       const middle = low.get().add(high.get()).add(1).toFloat().mul(0.5).toInt();
-      const passed = times.get(middle).time.le(time);
+      const passed = times.get(middle).time.gt(time).any().not();
       low.set(choose(int, passed, middle, low.get()));
       high.set(choose(int, passed, high.get(), middle.sub(1)));
     },
@@ -41,22 +45,44 @@ function keyframeBefore(times: Times, time: Float, first: Int, last: Int): Int {
   return low.get();
 }
 
-/** The two keyframes around a time, and how far it is from one to the other. Outside the range, the nearest holds. */
-export function placeAmongKeyframes(times: Times, time: Float, first: Int, last: Int) {
-  const index = keyframeBefore(times, time, first, last);
-  const next = index.add(1).min(last);
-  const [start, end] = [times.get(index).time, times.get(next).time];
+/**
+ * The two rows around a time, and how far it is from one to the other. Outside the range, the nearest holds. Worlds may
+ * differ in their times, and an index is shared by a group, so the search goes on row by row for those that are ahead.
+ */
+export function keyframesAround<F extends Fields>(
+  [times, rows]: readonly [Times, KernelArray<F>],
+  time: Float,
+  first: Int,
+  last: Int,
+) {
+  const [from, to] = [variable(rows.layout), variable(rows.layout)];
+  const span = variable(struct({ start: float, end: float }));
+  function startAt(index: Int): void {
+    const next = index.add(1).min(last);
+    from.set(rows.get(index) as GivenRecord<F>);
+    to.set(rows.get(next) as GivenRecord<F>);
+    span.set({ start: times.get(index).time, end: times.get(next).time });
+  }
+  const index = groupVariable(int, keyframeBefore(times, time, first, last));
+  startAt(index.get());
+  loopWhile(
+    () => index.get().lt(last).and(span.get().end.le(time)),
+    () => {
+      index.update((before) => before.add(1));
+      startAt(index.get());
+    },
+  );
+  const { start, end } = span.get();
   const fraction = time
     .sub(start)
     .div(end.gt(start).select(end.sub(start), 1))
     .clamp(0, 1);
-  return { index, next, fraction };
+  return { from: from.get(), to: to.get(), fraction };
 }
 
 /** Interpolates position linearly and orientation by slerp. */
 function poseAt(time: Float, first: Int, last: Int) {
-  const { index, next, fraction } = placeAmongKeyframes(keyframeTimes, time, first, last);
-  const [from, to] = [keyframes.get(index), keyframes.get(next)];
+  const { from, to, fraction } = keyframesAround([keyframeTimes, keyframes], time, first, last);
   return {
     position: from.position.add(to.position.sub(from.position).scale(fraction)),
     orientation: rotatedBy(
@@ -71,7 +97,7 @@ function poseAt(time: Float, first: Int, last: Int) {
  * other bodies along. Returns whether any keyframes are still to come.
  */
 export function followKeyframes(time: Float, timestep: Float): Bool {
-  const anyToCome = groupVariable(bool, false);
+  const anyToCome = variable(bool, false);
   forEachBody('keyframed', (body) => {
     const { firstKeyframe, keyframes: count } = bodies.get(body);
     const last = firstKeyframe.add(count).sub(1);

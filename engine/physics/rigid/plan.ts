@@ -132,7 +132,7 @@ export class RigidPlan {
 
     const colliders = [...parts.keys()];
     const [nodes, isJointed] = [nodesOf(topology), jointedBodies(topology)];
-    const times: { time: number }[] = [];
+    const times: number[] = [];
     const bodyRows = topology.bodies.map(
       ({ motion, collider, collides = true, keyframeTimes: own }, body) => ({
         motion: MOTIONS.indexOf(motion),
@@ -141,7 +141,7 @@ export class RigidPlan {
         isJointed: Number(isJointed[body]),
         collides: Number(collides),
         shape: colliders.indexOf(collider),
-        firstKeyframe: times.push(...own.map((time) => ({ time }))) - own.length,
+        firstKeyframe: times.push(...own) - own.length,
         keyframes: own.length,
       }),
     );
@@ -163,7 +163,6 @@ export class RigidPlan {
       ...shapeTables,
       ...faceTables,
       fill(bodies, bodyRows),
-      fill(keyframeTimes, times),
       fill(
         pairs,
         colliding.map((pair) => pairRow(topology.bodies, nodes, pair)),
@@ -212,6 +211,7 @@ export class RigidPlan {
       [
         [springs, 1],
         [properties, bodies.length],
+        [keyframeTimes, keyframeCount],
         [keyframes, keyframeCount],
         [jointSettings, this.jointSizes.joint],
         ...this.articulations.inputs,
