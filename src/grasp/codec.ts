@@ -14,12 +14,14 @@ import {
   type Vector,
   ZERO,
 } from '../../engine/math/vector.ts';
+import { treeOf } from '../../engine/physics/articulation/tree.ts';
 import { UNSPECIFIED } from '../../engine/physics/contact-law.ts';
 import { wrist } from '../../engine/physics/grasp/arm.ts';
 import { timers } from '../../engine/physics/grasp/classifier.ts';
 import { carried } from '../../engine/physics/grasp/contact-graph.ts';
 import { fastForward } from '../../engine/physics/grasp/fast-forward.ts';
 import { fingerDrives } from '../../engine/physics/grasp/fingers.ts';
+import { gripCoordinates, gripFriction, gripImpulses } from '../../engine/physics/grasp/grip.ts';
 import { handLayout, handParts, target } from '../../engine/physics/grasp/hand.ts';
 import { RESTING_PHASES, resting } from '../../engine/physics/grasp/resting.ts';
 import { sensors } from '../../engine/physics/grasp/sensors.ts';
@@ -103,6 +105,8 @@ export function graspExtension(setup: Setup): Extension {
       [resting, bodies.length],
       [carried, bodies.length],
       [touchForces, pairs.length],
+      [gripFriction, 1],
+      [gripCoordinates, treeOf(setup.topology).dofs.length],
     ],
     inputs: [
       [target, 1],
@@ -110,7 +114,9 @@ export function graspExtension(setup: Setup): Extension {
       [cup, 1],
       [fingerDrives, actuators],
     ],
-    arrays: [stage, segment, sensors, timers, fastForward].map((array): SizedArray => [array, 1]),
+    arrays: [stage, segment, sensors, timers, fastForward, gripImpulses].map(
+      (array): SizedArray => [array, 1],
+    ),
   };
 }
 

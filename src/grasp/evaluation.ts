@@ -1,5 +1,6 @@
 /** One evaluation of a task's grasps: it draws and simulates their trials, and keeps track of faults, progress and time. */
 
+import type { Values } from '../../engine/model.ts';
 import { Faults, type Warning } from '../../engine/simulation/faults.ts';
 import { streamResults } from '../../engine/simulation/pipeline.ts';
 import { type Draws, sobolDraws } from '../../sampling/draws.ts';
@@ -124,6 +125,11 @@ export class Evaluation {
         take(trial, index);
       }
     this.reportProgress();
+  }
+
+  /** The parameters of the sample with an index. */
+  valuesOf(sample: number): Values {
+    return this.model.draw(this.draws(sample));
   }
 
   count(trial: GraspTrial): void {

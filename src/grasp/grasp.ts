@@ -115,7 +115,7 @@ async function replaySample(
 ) {
   const { model, grasps } = evaluation;
   const { grasp, sample } = options.replay;
-  const { seed = 0, every = STEPS_PER_FRAME, earlyStop = true, signal } = options;
+  const { every = STEPS_PER_FRAME, earlyStop = true, signal } = options;
   if (grasp >= grasps.length)
     throw optionField('replay').error(
       `there is no grasp ${grasp}`,
@@ -125,7 +125,13 @@ async function replaySample(
   // Lifts any time limit, which would cut the check short.
   evaluation.extend(0);
   if (options.halvings === undefined) await steps.check([grasp], sample + 1);
-  const settings = { seed, sample, every, earlyStop, halvings: steps.halvingsOf(grasp, sample), signal };
+  const settings = {
+    values: evaluation.valuesOf(sample),
+    every,
+    earlyStop,
+    halvings: steps.halvingsOf(grasp, sample),
+    signal,
+  };
   return { grasp, sample, ...(await replay(simulator, setup, model, grasps[grasp], settings)), warnings: [] };
 }
 

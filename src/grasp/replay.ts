@@ -1,19 +1,19 @@
 /** Runs one sample of one grasp again, exactly as it went, and records its trajectory. */
 
+import type { Values } from '../../engine/model.ts';
 import type { BodyState } from '../../engine/outcome.ts';
-import { dofOfJoint } from '../../engine/physics/articulation/codec.ts';
 import { dofStates } from '../../engine/physics/articulation/state.ts';
 import { hand, PHASES } from '../../engine/physics/grasp/stages.ts';
 import type { WorldOutputs } from '../../engine/physics/rigid/codec.ts';
 import type { Simulator } from '../../engine/simulation/simulator.ts';
 import { bodyStateAt } from '../../engine/state.ts';
 import { halved, recordedSteps, STATE_SIZE } from '../../engine/world.ts';
-import { sobolDraws } from '../../sampling/draws.ts';
 import { optionField } from '../../sampling/options.ts';
 import { isScalar } from '../../scene/models/assembly.ts';
 import { contactsAt } from './codec.ts';
+import { dofsOfHand } from './grip.ts';
 import type { GraspModel, Setup } from './model.ts';
-import { FIRST_PART, firstJointOf, MOUNT } from './mounting.ts';
+import { FIRST_PART, MOUNT } from './mounting.ts';
 import { Piles } from './pile.ts';
 import type { Grasp } from './poses.ts';
 import { stepsOf } from './protocol.ts';
@@ -23,8 +23,8 @@ import { graspSchedule, simulateAttempts, trialOf } from './trials.ts';
 const MAX_FRAMES = 100_000;
 
 export interface ReplaySettings {
-  readonly seed: number;
-  readonly sample: number;
+  /** Of the model's parameters. */
+  readonly values: Values;
   /** Steps between frames. */
   readonly every: number;
   readonly earlyStop: boolean;
@@ -39,16 +39,15 @@ function handAt(
   stop: number,
   stateOf: (body: number) => BodyState,
 ): GraspFrame['hand'] {
-  const { gripper, topology, firstOfHand } = setup;
+  const { gripper, firstOfHand } = setup;
   const { joints, bodies } = gripper.assembly;
   const poseOf = (body: number) => ({
     position: stateOf(body).position,
     orientation: stateOf(body).orientation,
   });
-  const coordinates = joints.map((_, joint) => {
-    const dof = dofOfJoint(topology, firstJointOf(setup.hand, gripper) + joint);
-    return dof < 0 ? 0 : outputs.record(dofStates, dof, stop).coordinate;
-  });
+  const coordinates = dofsOfHand(setup).map((dof) =>
+    dof < 0 ? 0 : outputs.record(dofStates, dof, stop).coordinate,
+  );
   return {
     ...poseOf(firstOfHand + MOUNT),
     opening: gripper.openingOf(coordinates),
@@ -64,7 +63,7 @@ export async function replay(
   setup: Setup,
   model: GraspModel,
   grasp: Grasp,
-  { seed, sample, every, earlyStop, halvings, signal }: ReplaySettings,
+  { values, every, earlyStop, halvings, signal }: ReplaySettings,
 ): Promise<
   Pick<
     GraspReplay,
@@ -84,7 +83,6 @@ export async function replay(
   const least = Math.ceil(stepsOf(protocol) / MAX_FRAMES);
   if (every < least)
     throw optionField('every').error('the trajectory is too long to hold', `Give ${least} or more`);
-  const values = model.draw(sobolDraws(model.variates, seed)(sample));
   const [attempt] = await new Piles(simulator, setup, model).settle([model.attempt(values, grasp)], signal);
   const schedule = halved({ ...graspSchedule(setup, earlyStop), every }, halvings);
   const [simulated] = await simulateAttempts(simulator, setup, [attempt], schedule, signal);

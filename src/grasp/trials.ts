@@ -18,6 +18,7 @@ import { halved, type Schedule, STATE_SIZE } from '../../engine/world.ts';
 import { type BackendOptions, openSimulator } from '../run/backend.ts';
 import { attemptContents, graspExtension, handlingOf } from './codec.ts';
 import type { Handling } from './contacts.ts';
+import { type Grip, gripOf } from './grip.ts';
 import type { GraspModel, Setup } from './model.ts';
 import { MOUNT } from './mounting.ts';
 import { type Disturbance, disturbancesOf } from './neighbours.ts';
@@ -31,6 +32,8 @@ export interface GraspTrial extends Condition, Partial<Handling> {
   readonly outcome: GraspOutcome | undefined;
   /** The object's pose in the hand's frame, at the end. */
   readonly inHand: Pose;
+  /** Absent from shards that were written without it. */
+  readonly grip?: Grip;
   /** Whether it collided with something in its path after closing. */
   readonly obstructed: boolean;
   /** How many bodies of the surroundings were held too. */
@@ -41,7 +44,7 @@ export interface GraspTrial extends Condition, Partial<Handling> {
   readonly pile?: SettledAttempt['pile'];
 }
 
-type LoadedAttempt = InitialWorld & Pick<SettledAttempt, 'object' | 'pile'>;
+type LoadedAttempt = InitialWorld & Pick<SettledAttempt, 'object' | 'pile' | 'posture'>;
 
 export interface GraspInput {
   /** In the world. */
@@ -83,6 +86,7 @@ export async function simulateAttempts(
     ...world,
     object: attempts[i].object,
     pile: attempts[i].pile,
+    posture: attempts[i].posture,
     contents: [...world.contents, ...attemptContents(setup, attempts[i], world.origin)],
   }));
   const { bodies, grains } = simulator.topology;
@@ -126,6 +130,7 @@ export function trialOf(
     startedUnsettled,
     outcome,
     inHand: composePoses(invertPose(stateOf(setup.firstOfHand + MOUNT)), stateOf(object)),
+    grip: gripOf(setup, outputs, initial.posture),
     obstructed: physical === 'collided' && end.obstructedIn === OBSTRUCTED_IN.path,
     others: outcome === 'held' ? setup.loose.filter(isCarried).length : 0,
     ...(outcome &&

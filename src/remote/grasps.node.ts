@@ -12,6 +12,7 @@ import { readParticleFile } from '../grasp/candidates/files.node.ts';
 import { type CompiledTask, compileTask } from '../grasp/compile.ts';
 import type { Touch } from '../grasp/contacts.ts';
 import { type Evaluation, GRASP_WARNINGS, type SampleRange } from '../grasp/evaluation.ts';
+import type { Grip } from '../grasp/grip.ts';
 import type { GraspModel } from '../grasp/model.ts';
 import { type Disturbance, EFFECTS } from '../grasp/neighbours.ts';
 import type { LoadedQuery } from '../grasp/options.ts';
@@ -107,14 +108,14 @@ const decodeTouches = (text: string): Touch[] =>
     return { link, body, force: Number(force), isGrip: isGrip === '1' };
   });
 
-const TEXT_COLUMNS = ['touches', 'neighbours', 'pile'];
+const TEXT_COLUMNS = ['touches', 'neighbours', 'pile', 'grip'];
 
 /** Stands for a trial that had neighbours, and moved none. */
 const NONE = '-';
 
-/** Neighbours are EFFECT:DISTANCE:BODY, written as touches are, and a pile is STATE:SHIFT. */
+/** Neighbours are EFFECT:DISTANCE:BODY, written as touches are. A pile is STATE:SHIFT, and a grip WIDTH:CLEARANCE:FRICTION. */
 function encodeText(trial: GraspTrial): string {
-  const { neighbours, pile } = trial;
+  const { neighbours, pile, grip } = trial;
   const moved = neighbours?.map(({ effect, distance, body }) =>
     [effect, distance, encodeURIComponent(body)].join(':'),
   );
@@ -122,6 +123,7 @@ function encodeText(trial: GraspTrial): string {
     encodeTouches(trial),
     moved ? moved.join(' ') || NONE : '',
     pile ? `${pile.state}:${pile.shift}` : '',
+    grip ? [grip.closedWidth, grip.clearance, grip.frictionUsed].join(':') : '',
   ].join();
 }
 
@@ -137,12 +139,18 @@ function decodePile(neighbours = '', pile = ''): Pick<GraspTrial, 'neighbours' |
   };
 }
 
+function decodeGrip(text: string): Grip {
+  const [closedWidth, clearance, frictionUsed] = text.split(':').map(Number);
+  return { closedWidth, clearance, frictionUsed };
+}
+
 /** Shards of version 0.1.0 end before `others`, and so have no slip, turn or touches. */
 const decodeTrial = (
   row: ArrayLike<number>,
-  [touches = '', neighbours, pile]: readonly string[],
+  [touches = '', neighbours, pile, grip]: readonly string[],
 ): GraspTrial => ({
   ...decodePile(neighbours, pile),
+  ...(grip && { grip: decodeGrip(grip) }),
   ...decodeCondition(row[0]),
   outcome: OUTCOMES[row[1]],
   obstructed: row[2] === 1,

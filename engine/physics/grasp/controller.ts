@@ -8,6 +8,7 @@ import { classifyStep } from './classifier.ts';
 import { recordCarried } from './contact-graph.ts';
 import { fastForwardOr, updateClearance } from './fast-forward.ts';
 import { commandFingers } from './fingers.ts';
+import { recordGrip } from './grip.ts';
 import { holdAtRest } from './resting.ts';
 import { GRASP_OBSERVER, isPinched, readGrainContacts, resetSensors, sensors } from './sensors.ts';
 import { haltIfSettled, settling } from './settling.ts';
@@ -43,7 +44,9 @@ export function graspController({ hasSuction, hasGrains }: GraspFeatures): Contr
       holdAtRest(hand.get().totalSteps.mul(timestep), sensors.get().touchesHand.gt(0));
       when(isRunning(), () =>
         when(settling.get().steps.gt(0), haltIfSettled, () => {
-          classifyStep(timestep, earlyStop, hasSuction ? isSealed() : isPinched());
+          const isHolding = hasSuction ? isSealed() : isPinched();
+          recordGrip(timestep, isHolding.and(sensors.get().supportedWeight.lt(1)));
+          classifyStep(timestep, earlyStop, isHolding);
           when(isRunning().not(), recordCarried);
         }),
       );

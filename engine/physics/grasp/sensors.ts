@@ -21,11 +21,14 @@ import {
   forEachContact,
   forEachTouchingPair,
   isSolved,
+  manifoldConstraints,
 } from '../rigid/contact-constraints.ts';
 import type { Observer } from '../rigid/controller.ts';
+import { manifoldOf } from '../rigid/manifolds.ts';
 import type { Pair } from '../rigid/pairs.ts';
 import { derived, poses, properties, separation, twists } from '../rigid/state.ts';
 import { addContactEdge, forEachFingerOf, isCarried, swapContactPaths } from './contact-graph.ts';
+import { addGripImpulse } from './grip.ts';
 import { forEachPart, handLayout, handParts, isObject, withObject } from './hand.ts';
 import { noteProp } from './resting.ts';
 import { hand } from './stages.ts';
@@ -93,9 +96,10 @@ function readPairOfObject(object: Int, other: Int, impulse: Vec3, presses: Bool)
 
 function readPair(pair: Pair): void {
   const { first, second } = pair;
-  const [isTouching, load, impulse, normals, depth] = [
+  const [isTouching, load, friction, impulse, normals, depth] = [
     variable(bool, false),
     variable(float, 0),
+    variable(vec3),
     variable(vec3),
     variable(vec3),
     variable(float, 0),
@@ -105,6 +109,7 @@ function readPair(pair: Pair): void {
     when(isSolved(row), () => {
       isTouching.set(true);
       load.update((sum) => sum.add(row.impulse.normalImpulse));
+      friction.update((sum) => sum.add(row.impulse.frictionImpulse));
       impulse.update((sum) => sum.add(impulseVectorOf(row.impulse, row.effectiveMass.normal)));
       normals.update((sum) => sum.add(row.effectiveMass.normal));
       depth.update((most) => most.max(row.gap.neg()));
@@ -132,6 +137,10 @@ function readPair(pair: Pair): void {
     const now = sensors.get();
     const isObstacle = isOfObject.or(isCarried(first)).or(isCarried(second)).not();
     addTouch(pair, load.get());
+    when(isOfObject.and(presses), () => {
+      const onObject = friction.get().scale(isObject(first).select(1, -1));
+      addGripImpulse(onObject, load.get().mul(manifoldConstraints.get(manifoldOf(pair)).friction));
+    });
     sensors.set(0, {
       depth: now.depth.max(depth.get()),
       handTouchesOther: now.handTouchesOther.max(presses.and(isObstacle).select(1, 0)),
