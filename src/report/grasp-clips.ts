@@ -2,7 +2,7 @@
 
 import type { Pose } from '../../engine/math/pose.ts';
 import { scale } from '../../engine/math/vector.ts';
-import { sobolDraws, sobolDraws } from '../../sampling/draws.ts';
+import { sobolDraws } from '../../sampling/draws.ts';
 import { halvingsAt } from '../../sampling/refinement.ts';
 import { posed } from '../../scene/models/assembly.ts';
 import { candidatesFor } from '../grasp/candidates/candidates.ts';
