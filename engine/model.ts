@@ -32,17 +32,21 @@ export interface Assignment {
   readonly values: ArrayLike<number>;
 }
 
-/** Something that either holds or does not at the end of a rollout. */
+/** A value of a rollout, which must lie strictly between two bounds. Either may be infinite. */
+export interface Condition extends Measure {
+  /** From the last state and measures. */
+  read(state: ArrayLike<number>, measures?: ArrayLike<number>): number;
+  readonly low: number;
+  readonly high: number;
+}
+
+/** Something that either holds or does not of a rollout. */
 export interface ModelEvent {
   readonly name: string;
   /** `state` has `STATE_SIZE` numbers for each body, and `measures` one for each of the model's. */
   holds(state: ArrayLike<number>, measures?: ArrayLike<number>): boolean;
-  /** The quantities that must each lie between two bounds, unless it is a caller's predicate. */
-  readonly conditions?: readonly {
-    read(state: ArrayLike<number>, measures?: ArrayLike<number>): number;
-    readonly low: number;
-    readonly high: number;
-  }[];
+  /** Absent for a caller's predicate. */
+  readonly conditions?: readonly Condition[];
 }
 
 /** A compiled scene: uniforms → `draw` → values → `world` → something to simulate. */
@@ -55,7 +59,7 @@ export interface Model extends Topology {
   readonly variates: readonly string[];
   /** The centre of every distribution: its mean, midpoint or median. */
   readonly nominal: Values;
-  /** Those of particles, then of joints and actuators, then of the worlds' gauge. */
+  /** Those of particles, then of joints and actuators, then of the worlds' gauge, and last the monitors'. */
   readonly measures: readonly Measure[];
   readonly events: readonly ModelEvent[];
   readonly warnings: readonly string[];

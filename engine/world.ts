@@ -12,6 +12,7 @@ import type {
 import type { Pose } from './math/pose.ts';
 import { rotate } from './math/rotation.ts';
 import { add, type Matrix3, type Vector, ZERO } from './math/vector.ts';
+import type { Monitor } from './observables.ts';
 import type { Collider } from './physics/collision/collider.ts';
 
 export type ContactModel = 'implicit' | 'impulse' | 'penalty';
@@ -29,6 +30,7 @@ export interface Topology {
   readonly exclusions?: readonly (readonly [number, number])[] | undefined;
   readonly grains?: GrainTopology | undefined;
   readonly continuum?: Continuum | undefined;
+  readonly monitors?: readonly Monitor[] | undefined;
 }
 
 export interface BodyTopology {

@@ -1,6 +1,6 @@
 import type { Sample } from '../engine/outcome.ts';
+import type { Conditions } from '../scene/condition-schema.ts';
 import { Field } from '../scene/field.ts';
-import type { Conditions } from '../scene/schema.ts';
 
 export const DEFAULT_SAMPLES = 1024;
 export const DEFAULT_PARTICLE_SAMPLES = 32;

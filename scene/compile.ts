@@ -8,7 +8,7 @@ import { applyChanges, PREPARE_AGAIN, type SceneChanges } from './changes.ts';
 import type { LoadedContinuum } from './continua/entries.ts';
 import { declareContinuum, loadContinuum } from './continua/load.ts';
 import { checkScene, openScene } from './document.ts';
-import { compileEvent } from './events.ts';
+import { compileEvent, withMonitorsFor } from './events.ts';
 import { Field } from './field.ts';
 import {
   declareMachines,
@@ -107,7 +107,7 @@ function allBodiesOf(
   ];
 }
 
-/** Everything in a model except its colliders. It validates every number, and is fast enough to run for each change. */
+/** Everything in a model except its colliders and events. It validates every number, and is fast enough to run for each change. */
 function define(scene: Scene, loaded: Loaded, root: Field) {
   const { shapes, robots, models, vehicles, terrain, particles, points } = loaded;
   const fromFile = scene.model && models.at(-1)?.assembly;
@@ -185,11 +185,8 @@ function define(scene: Scene, loaded: Loaded, root: Field) {
     unlisted: machineBodiesOf(loaded).filter(({ isUnlisted }) => isUnlisted).length,
     schedule: { ...schedule, sleep: schedule.sleep && !machines.isDriven },
     measures,
-    events: Object.entries(scene.events ?? {}).map(([name, conditions]) =>
-      compileEvent(name, conditions, { bodies: named, measures }, root.at('events').at(name)),
-    ),
     world: worldAt,
-  } satisfies Omit<Model, 'bodies' | 'warnings'>;
+  } satisfies Omit<Model, 'bodies' | 'events' | 'warnings'>;
 }
 
 export function checkSameMotion(
@@ -276,11 +273,20 @@ export async function compileScene(
       collider: colliders[i],
     })),
   );
-  const assemble = (defined: typeof definition, { warnings }: Field): Model =>
-    Object.freeze({ ...defined, bodies, warnings: [...shapeRoot.warnings, ...warnings] });
+  function assemble(defined: typeof definition, { events = {} }: Scene, field: Field): Model {
+    const stated = Object.entries(events).map(
+      ([name, own]) => [own, field.at('events').at(name), name] as const,
+    );
+    const observed = withMonitorsFor({ ...defined, bodies }, stated);
+    return Object.freeze({
+      ...observed,
+      events: stated.map(([conditions, at, name]) => compileEvent(name, conditions, observed, at)),
+      warnings: [...shapeRoot.warnings, ...field.warnings],
+    });
+  }
 
   return {
-    model: assemble(definition, root),
+    model: assemble(definition, scene, root),
     scene,
     directory,
     shapes: allBodies.map(({ shape }) => shape.shape),
@@ -300,7 +306,7 @@ export async function compileScene(
       if (particles) checkSameParticles(particlesOf(changed, terrain), particles, changedRoot);
       const redefined = define(changed, loaded, changedRoot);
       checkSameMechanisms(redefined, definition, changedRoot);
-      return assemble(redefined, changedRoot);
+      return assemble(redefined, changed, changedRoot);
     },
   };
 }

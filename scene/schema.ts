@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { LIMITS } from '../engine/limits.ts';
+import { conditions } from './condition-schema.ts';
 import { deformables } from './continua/deformable-schema.ts';
 import { joints, tendons, vehicles } from './machines/schema.ts';
 import { particles, regions } from './particles/schema.ts';
@@ -46,12 +47,6 @@ export const body = mapping({
 /** The keys of a body that only `implicit` contact models. */
 export const IMPLICIT_ONLY = ['rollingResistance', 'patchRadius'] as const;
 
-export const conditions = z.record(
-  z.string(),
-  mapping({ above: measure.optional(), below: measure.optional() }),
-  'Give conditions, as in {"mug.position.z": {below: 0}}',
-);
-
 export const sceneSchema = mapping({
   version: z.literal(SCENE_VERSION, `Write "version: ${SCENE_VERSION}"`).optional(),
   duration: measure,
@@ -76,5 +71,3 @@ export const sceneSchema = mapping({
 /** The contents of a scene file. */
 export type Scene = z.infer<typeof sceneSchema>;
 export type SceneBody = z.infer<typeof body>;
-/** Bounds on quantities such as `mug.position.z`, all of which must hold at the end time. */
-export type Conditions = z.infer<typeof conditions>;

@@ -26,6 +26,7 @@ export type {
 } from '../engine/outcome.ts';
 export type { Progress } from '../sampling/options.ts';
 export type { SceneChanges } from '../scene/changes.ts';
+export type { Conditions } from '../scene/condition-schema.ts';
 export type { Scene, SceneBody } from '../scene/schema.ts';
 export { type MeshArrays, readMesh } from '../spherepack/load.ts';
 export type { PackInput, PackOptions, PackResult } from '../spherepack/pack.ts';

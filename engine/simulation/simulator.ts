@@ -16,6 +16,8 @@ import type { Binding, WorldLayout } from '../kernel/binding.ts';
 import type { Program } from '../kernel/ir.ts';
 import type { Model } from '../model.ts';
 import { type Capacity, grownAfter, hasOverflowed, NO_PARTICLES } from '../physics/capacity.ts';
+import { monitorFeaturesOf } from '../physics/monitors/codec.ts';
+import { monitored } from '../physics/monitors/monitors.ts';
 import {
   argumentsOf,
   encodeWorld,
@@ -116,7 +118,8 @@ export class Simulator implements Device {
     backend: Backend,
     options: SimulatorOptions = {},
   ): Promise<Simulator> {
-    const { controller = KEYFRAMES } = options;
+    const { controller: own = KEYFRAMES } = options;
+    const controller = topology.monitors ? monitored(own, monitorFeaturesOf(topology)) : own;
     const particles = options.particles ?? (await particlesOf(topology, controller));
     const program = particles?.routine ?? options.program ?? rigidProgram(featuresOf(topology), controller);
     const opened = particles
@@ -249,9 +252,10 @@ export class Simulator implements Device {
     const measuresAt = (stop: number): number[] => [
       ...(ofParticles?.[stop] ?? []),
       ...outputs.jointMeasures(stop, states.subarray(stop * size)),
+      ...outputs.monitored(stop),
     ];
     const measures =
-      ofParticles || this.topology.joints?.length
+      ofParticles || this.topology.joints?.length || this.topology.monitors
         ? Float64Array.from(outputs.stops.flatMap((_, stop) => measuresAt(stop)))
         : undefined;
     return { ...this.conditionOf(simulated, states, measures), states, ...(measures && { measures }) };

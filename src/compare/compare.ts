@@ -5,7 +5,7 @@ import { compileScene } from '../../scene/compile.ts';
 import { Field } from '../../scene/field.ts';
 import type { Scene } from '../../scene/schema.ts';
 import { choice, integer, mapping, validate } from '../../scene/validate.ts';
-import { checkSurrogateSupports } from '../run/estimators.ts';
+import { checkSurrogateSupports, refuseMonitors } from '../run/estimators.ts';
 import { type PrepareOptions, prepareKeys, type QueryOptions, queryKeys } from '../run/options.ts';
 import type { ByBaseline, CurvePoint } from './convergence.ts';
 import type { ByFit } from './fits.ts';
@@ -97,6 +97,7 @@ export async function compare(scene: Scene | string, options: CompareOptions = {
   signal?.throwIfAborted();
   const compiled = await compileScene(scene, options);
   checkSurrogateSupports(compiled.model, 'a surrogate');
+  refuseMonitors(compiled.model, 'a single Gaussian');
   const harness = await Harness.open(compiled, options);
   try {
     await harness.openReferenceSimulator(samples);

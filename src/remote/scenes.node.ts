@@ -1,4 +1,5 @@
 /** A scene's samples on other machines: as the jobs of a queue, and as shards. */
+
 import { z } from 'zod';
 import { grainCount, particleSizeOf } from '../../engine/grains.ts';
 import type { Device } from '../../engine/kernel/backend.ts';
@@ -13,6 +14,7 @@ import { type StepSummary, stepSummarySchema, withStepErrors } from '../../sampl
 import { type SceneRunner, sceneRunner } from '../../sampling/trials.ts';
 import type { SceneChanges } from '../../scene/changes.ts';
 import { type CompiledScene, compileScene } from '../../scene/compile.ts';
+import type { Conditions } from '../../scene/condition-schema.ts';
 import type { Write } from '../../scene/output.node.ts';
 import { type BackendOptions, openSimulator } from '../run/backend.ts';
 import { toBlobs } from './blobs.node.ts';
@@ -62,14 +64,19 @@ function jobFormatOf(model: Model, schedule: Schedule): JobFormat<Values, Rollou
 export async function queuedSceneRunner(
   compiled: CompiledScene,
   { model, schedule }: Job,
-  options: QueueOptions & { readonly changes?: SceneChanges | undefined },
+  options: QueueOptions & Pick<SamplingOptions, 'events'> & { readonly changes?: SceneChanges | undefined },
 ): Promise<Required<SceneRunner>> {
   // Changes may repeat the scene's list of robots, paths and all, which alters nothing.
-  const { robots, ...others } = Object(options.changes);
-  const changes = robots === undefined || Array.isArray(robots) ? others : options.changes;
+  const { robots, events = compiled.scene.events, ...others } = Object(options.changes);
+  const changes = robots === undefined || Array.isArray(robots) ? others : { ...others, robots };
+  // A worker needs events only for their monitors, which must come in the same order.
+  const monitored = [events, options.events]
+    .flatMap((own) => Object.values<Conditions | CallableFunction>(own ?? {}))
+    .flatMap((event, i) => (model.monitors && typeof event !== 'function' ? [[`event ${i}`, event]] : []));
+  const scene = { ...compiled.scene, events: Object.fromEntries(monitored) };
   return QueueClient.open(options, {
     kind: 'scene',
-    subject: await subjectOf(compiled),
+    subject: await subjectOf({ ...compiled, scene }),
     changes: options.changes && changes,
     settings: { every: schedule.every, keepsParticles: schedule.keepsParticles },
     format: jobFormatOf(model, schedule),

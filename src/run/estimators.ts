@@ -22,7 +22,7 @@ import type { EndState } from '../../sampling/step-differences.ts';
 import { type SceneRunner, sceneRunner } from '../../sampling/trials.ts';
 import type { CompiledScene } from '../../scene/compile.ts';
 import { compileEvent } from '../../scene/events.ts';
-import { Field } from '../../scene/field.ts';
+import { Field, listNames } from '../../scene/field.ts';
 import type { Write } from '../../scene/output.node.ts';
 import { openSurrogate } from '../../surrogate/open.ts';
 import { summarize, tableOf } from '../../surrogate/summary.ts';
@@ -169,6 +169,17 @@ export function checkSurrogateSupports(model: Model, surrogate: string): void {
       .error(`${surrogate} cannot simulate ${key}`, 'Use galton run with the method sample');
 }
 
+/** A Gaussian over the end state says nothing of the way there, or of what else a rollout measures. */
+export function refuseMonitors({ monitors }: Model, surrogate: string): void {
+  if (monitors)
+    throw Field.root()
+      .at('events')
+      .error(
+        `${surrogate} cannot tell ${listNames(monitors.map(({ name }) => name))}`,
+        'Use galton run with the method sample or mixture',
+      );
+}
+
 function surrogateEstimator(method: SurrogateMethod, prepared: PrepareOptions): Estimator {
   const surrogates = lazily(prepared, (model, options) =>
     openSurrogate(method, model, selectBackend(options)),
@@ -176,6 +187,7 @@ function surrogateEstimator(method: SurrogateMethod, prepared: PrepareOptions): 
   return {
     async prepare(model, options) {
       checkSurrogateSupports(model, `the method ${method}`);
+      if (method !== 'mixture') refuseMonitors(model, `the method ${method}`);
       for (const key of ['inputs', 'onSample', 'particles', 'shard', 'queue'] as const)
         if (options[key] !== undefined)
           throw optionField(key).error(

@@ -1,6 +1,10 @@
 import { asJob, type Inputs } from '../../engine/io/job-files.ts';
+import type { Model } from '../../engine/model.ts';
+import { haveSameMonitors } from '../../engine/observables.ts';
 import type { Method, Outcome, SampledOutcome, SurrogateOutcome } from '../../engine/outcome.ts';
+import { optionField } from '../../sampling/options.ts';
 import { type CompiledScene, compileScene } from '../../scene/compile.ts';
+import { withMonitorsFor } from '../../scene/events.ts';
 import type { Scene } from '../../scene/schema.ts';
 import type { Sharded } from '../remote/options.ts';
 import { type Estimator, estimatorFor } from './estimators.ts';
@@ -17,26 +21,39 @@ export interface PreparedScene<DefaultMethod extends Method = 'sample'> extends 
   dispose(): Promise<void>;
 }
 
+/** The model that a query asks about: with its changes, and with the monitors that its events need. */
+async function modelFor(compiled: CompiledScene, { changes, events = {} }: QueryOptions): Promise<Model> {
+  const added = Object.entries(events).flatMap(([name, event]) =>
+    typeof event === 'function' ? [] : [[event, optionField('events').at(name)] as const],
+  );
+  return withMonitorsFor(changes === undefined ? compiled.model : await compiled.withChanges(changes), added);
+}
+
 /** `started` is when the call began, in milliseconds. */
 function runQuery(
   compile: () => Promise<CompiledScene> | CompiledScene,
   estimator: Estimator,
+  prepared: PrepareOptions,
   options: QueryOptions,
   started: number,
 ): Promise<Outcome> {
   return withTableOrResult(options.out, async (write) => {
     const compiled = await compile();
-    const model =
-      options.changes === undefined ? compiled.model : await compiled.withChanges(options.changes);
-    const simulate = await estimator.prepare(
-      model,
-      write ? options : { ...options, out: undefined },
-      compiled,
-    );
-    const prepared = performance.now();
-    const outcome = await simulate(write);
-    const seconds = { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 };
-    return { ...outcome, seconds };
+    const model = await modelFor(compiled, options);
+    // Monitors are built into a simulator, so a query with others than the scene's opens its own.
+    const own = haveSameMonitors(model, compiled.model)
+      ? undefined
+      : estimatorFor(options.method ?? prepared.method ?? 'sample', prepared);
+    try {
+      const query = write ? options : { ...options, out: undefined };
+      const simulate = await (own ?? estimator).prepare(model, query, compiled);
+      const ready = performance.now();
+      const outcome = await simulate(write);
+      const seconds = { prepare: (ready - started) / 1000, simulate: (performance.now() - ready) / 1000 };
+      return { ...outcome, seconds };
+    } finally {
+      await own?.dispose();
+    }
   });
 }
 
@@ -50,7 +67,7 @@ export async function run<M extends Method = 'sample'>(
   const estimator = estimatorFor(options.method ?? 'sample', options);
   try {
     return (await asJob(() =>
-      runQuery(() => compileScene(scene, options), estimator, options, started),
+      runQuery(() => compileScene(scene, options), estimator, options, options, started),
     )) as OutcomeOf<M>;
   } finally {
     await estimator.dispose();
@@ -90,7 +107,8 @@ export async function prepareCompiled<DefaultMethod extends Method = 'sample'>(
     noun: 'scene',
     inputs,
     check: (options) => checkOptions(options, 'query'),
-    runQuery: (options, started) => runQuery(() => compiled, estimatorOf(options.method), options, started),
+    runQuery: (options, started) =>
+      runQuery(() => compiled, estimatorOf(options.method), prepared, options, started),
     release: () => Promise.all([...estimators.values()].map((estimator) => estimator.dispose())),
   }) as PreparedScene<DefaultMethod>;
 }

@@ -134,8 +134,8 @@ export async function estimateEvents(
     const rollouts = await simulate(values, { ...schedule, timestep, every: undefined });
     const found = events.map(
       ({ holds }): Indicators =>
-        rollouts.map(({ status, states }, i) =>
-          status === 'ok' ? holds(states, undefined, values[i]) : undefined,
+        rollouts.map(({ status, states, measures }, i) =>
+          status === 'ok' ? holds(states, measures, values[i]) : undefined,
         ),
     );
     return { rollouts, found };

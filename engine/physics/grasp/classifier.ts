@@ -1,5 +1,6 @@
 /** Decides after each step whether a grasp's outcome is known, and whether its stage is over. */
 import { type Bool, type Float, float, TINY, variable, when, worldArray } from '../../kernel/index.ts';
+import { averaged } from '../monitors/gaps.ts';
 import { halt, properties } from '../rigid/state.ts';
 import { wrist, wristDeflection, wristForce } from './arm.ts';
 import { isAnotherPinched } from './contact-graph.ts';
@@ -7,7 +8,6 @@ import { isAtFullForce } from './fingers.ts';
 import { poseInHand, speedOfDofs, WRIST_DOFS, withObject } from './hand.ts';
 import { sensors } from './sensors.ts';
 import { during, hand, hasReached, stage, stageCount } from './stages.ts';
-import { averaged } from './touches.ts';
 
 export const OUTCOMES = ['held', 'dropped', 'missed', 'collided'] as const;
 export type GraspOutcome = (typeof OUTCOMES)[number];

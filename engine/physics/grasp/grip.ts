@@ -2,8 +2,8 @@
 
 import { type Bool, type Float, float, TINY, Vec3, vec3, when, worldArray } from '../../kernel/index.ts';
 import { dofStates, forEachDof } from '../articulation/state.ts';
+import { averaged } from '../monitors/gaps.ts';
 import { during } from './stages.ts';
-import { averaged } from './touches.ts';
 
 /** An output, by dof: its coordinate when the hand first pressed on the object, and when closing ended. */
 export const gripCoordinates = worldArray('gripCoordinates', { atTouch: float, closed: float });

@@ -1,17 +1,11 @@
 /** The force between each link of the hand and each other body. */
 
 import { type Float, float, when, worldArray } from '../../kernel/index.ts';
+import { averaged } from '../monitors/gaps.ts';
 import type { Pair } from '../rigid/pairs.ts';
 import { workingArray } from '../rigid/state.ts';
 import { forEachPairOfHand, isObject } from './hand.ts';
 import { during } from './stages.ts';
-
-/** Seconds over which forces are averaged. An impact between rigid bodies has no force of its own. */
-const AVERAGING = 0.02;
-
-/** A first-order low-pass filter of a force, after a step with this impulse. */
-export const averaged = (force: Float, impulse: Float, timestep: Float): Float =>
-  force.add(impulse.sub(force.mul(timestep)).div(timestep.max(AVERAGING)));
 
 /**
  * An output, by pair and in newtons: the normal force now, and its peak as part of the grip and otherwise. The grip is any

@@ -221,7 +221,7 @@ function start({ stages, controller }: Step, goal: Int): void {
 }
 
 /** A sleeping world skips to the goal. */
-function pause({ stages: { sleep } }: Step, goal: Int): void {
+function pause({ stages: { sleep }, controller }: Step, goal: Int): void {
   const { steps, timestep, lastTimestep } = stepSettings.get();
   const skipped = goal.sub(stepCounter.get().steps);
   if (sleep)
@@ -230,6 +230,7 @@ function pause({ stages: { sleep } }: Step, goal: Int): void {
       sleep.skip(skipped.toFloat().mul(timestep).add(lastDiffersBy));
       stepCounter.set(0, { steps: goal });
     });
+  controller.beforeRead?.();
   progress.set(0, { reached: goal.toFloat() });
 }
 

@@ -54,6 +54,8 @@ import { UNSPECIFIED } from '../contact-law.ts';
 import { encodeJoints } from '../joints/codec.ts';
 import { bodiesWithOdometers, measureJoint, odometers } from '../joints/measurements.ts';
 import { jointStates } from '../joints/state.ts';
+import { monitorValues } from '../monitors/monitors.ts';
+import { worldFrame } from '../monitors/motion.ts';
 import { keyframes, keyframeTimes } from './keyframes.ts';
 import { springs } from './sphere-contact.ts';
 import { HALTS, type Halt, poses, progress, properties, twists, UNCONVERGED_FRACTION } from './state.ts';
@@ -136,6 +138,7 @@ export function encodeWorld(
     ...encodeJoints(topology, world, origin),
     ...encodeArticulations(topology, world, origin),
     ...encodeGauges(topology, world, origin),
+    ...(topology.monitors ? [encodeRows(worldFrame, [{ origin }])] : []),
   ];
 }
 
@@ -262,6 +265,14 @@ export class WorldOutputs {
       });
     }
     return states;
+  }
+
+  /** The measures of the topology's monitors. */
+  monitored(stop = this.lastStop): number[] {
+    return (this.topology.monitors ?? []).map(({ over }, monitor) => {
+      const { value } = this.record(monitorValues, monitor, stop);
+      return over === 'min' ? 0 - value : value;
+    });
   }
 
   /**

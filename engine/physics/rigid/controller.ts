@@ -78,6 +78,8 @@ export interface Controller {
   /** Sets the velocities of guided bodies, for the substep between two fractions of the step. */
   steer?(timestep: Float, begins: FloatLike, ends: FloatLike): void;
   afterStep?(end: StepEnd): void;
+  /** When a world has come to the step at which the host reads it, or has halted before. */
+  beforeRead?(): void;
   /** Either takes a step in a cheaper way of its own, or calls `simulate`. Worlds with particles always simulate. */
   skipOr?(index: Int, timestep: Float, simulate: () => void): void;
 }

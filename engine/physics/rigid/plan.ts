@@ -23,6 +23,9 @@ import { colliderTables, FIELD_KINDS, fieldKindOf } from '../collision/tables.ts
 import { type JointSizes, planJoints } from '../joints/codec.ts';
 import { bodiesWithOdometers, odometers, odometerTables } from '../joints/measurements.ts';
 import { jointSettings, jointStates } from '../joints/state.ts';
+import { addGapColliders, planMonitors } from '../monitors/codec.ts';
+import { monitorValues } from '../monitors/monitors.ts';
+import { worldFrame } from '../monitors/motion.ts';
 import { MIN_PAIRS_PER_BODY } from './broad-phase.ts';
 import { keyframes, keyframeTimes } from './keyframes.ts';
 import { collidingPairs, pairRow, pairs, possibleScans, requiredParts, smallestPartners } from './pairs.ts';
@@ -106,8 +109,8 @@ async function scansOf(topology: Topology): Promise<Set<Collider>> {
 /** The features of a topology's plan, without building its tables. */
 export const featuresOf = (topology: Topology): Features => analyze(topology).features;
 
-/** Keyed by a topology's bodies, which the variants of a prepared scene share. */
-const plans = new WeakMap<Topology['bodies'], Promise<RigidPlan>>();
+/** Keyed by a topology's monitors if it has any, and else by its bodies, which the variants of a prepared scene share. */
+const plans = new WeakMap<object, Promise<RigidPlan>>();
 
 export class RigidPlan {
   private constructor(
@@ -119,18 +122,23 @@ export class RigidPlan {
     private readonly jointSizes: JointSizes,
     private readonly articulations: ArticulationPlan,
     private readonly reactions: ReactionPlan,
+    private readonly watched: readonly SizedArray[],
   ) {}
 
   static of(topology: Topology): Promise<RigidPlan> {
-    const plan = plans.get(topology.bodies) ?? RigidPlan.build(topology);
-    plans.set(topology.bodies, plan);
+    const key = topology.monitors ?? topology.bodies;
+    const plan = plans.get(key) ?? RigidPlan.build(topology);
+    plans.set(key, plan);
     return plan;
   }
 
   private static async build(topology: Topology): Promise<RigidPlan> {
     const { colliding, parts, features } = analyze(topology, await scansOf(topology));
 
+    const partners = smallestPartners(topology, colliding);
+    const forGaps = addGapColliders(topology, parts, partners);
     const colliders = [...parts.keys()];
+    const monitors = planMonitors(topology, colliding, (own) => colliders.indexOf(forGaps.get(own) ?? own));
     const [nodes, isJointed] = [nodesOf(topology), jointedBodies(topology)];
     const times: number[] = [];
     const bodyRows = topology.bodies.map(
@@ -152,13 +160,14 @@ export class RigidPlan {
     const flatFacesOf = (collider: Collider) =>
       (inPairs.has(collider) && collider.flatFaces?.()) || NO_FLAT_FACES;
     const [shapeTables, faceTables] = await Promise.all([
-      colliderTables(parts, smallestPartners(topology, colliding)),
+      colliderTables(parts, partners),
       features.contact === 'implicit' ? Promise.all(colliders.map(flatFacesOf)).then(flatFaceTables) : [],
     ]);
     const contents = [
       ...jointed.tables,
       ...articulations.tables,
       ...reactions.tables,
+      ...monitors.tables,
       ...odometerTables(topology),
       ...shapeTables,
       ...faceTables,
@@ -176,6 +185,7 @@ export class RigidPlan {
       jointed.sizes,
       articulations,
       reactions,
+      monitors.arrays,
     );
   }
 
@@ -195,7 +205,7 @@ export class RigidPlan {
 
   /** The arrays that the host writes and reads. */
   layout(extensions: readonly Extension[] = []): WorldLayout {
-    const { bodies } = this.topology;
+    const { bodies, monitors = [] } = this.topology;
     const keyframeCount = bodies.reduce((sum, body) => sum + body.keyframeTimes.length, 0);
     return new WorldLayout(
       [
@@ -207,6 +217,7 @@ export class RigidPlan {
         [jointStates, this.jointSizes.joint],
         ...this.articulations.outputs,
         ...this.reactions.outputs,
+        [monitorValues, monitors.length],
       ],
       [
         [springs, 1],
@@ -216,6 +227,7 @@ export class RigidPlan {
         [jointSettings, this.jointSizes.joint],
         ...this.articulations.inputs,
         ...this.reactions.inputs,
+        [worldFrame, Math.min(1, monitors.length)],
         ...extensions.flatMap(({ inputs = [] }) => inputs),
       ],
     );
@@ -238,9 +250,9 @@ export class RigidPlan {
         const extent = extents.get(info);
         return extent ? [[{ info }, sizes[extent]]] : [];
       }),
-      ...extensions
-        .flatMap(({ arrays = [] }) => arrays)
-        .filter(([{ info }]) => program.arrays.includes(info)),
+      ...[...this.watched, ...extensions.flatMap(({ arrays = [] }) => arrays)].filter(([{ info }]) =>
+        program.arrays.includes(info),
+      ),
     ];
     const tables = [
       ...this.contents,

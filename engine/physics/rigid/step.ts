@@ -224,6 +224,7 @@ function trace(features: Features, controller: Controller): Program {
     when(to.gt(from), () =>
       repeat(to.sub(from).add(looksAhead ? 1 : 0), (done) => step(from.add(done)), isRunning),
     );
+    controller.beforeRead?.();
     progress.set(0, { reached: to.toFloat() });
   });
   return traceProgram(advance, ...specializationsOf(features, controller));
