@@ -34,17 +34,21 @@ export interface StepRange {
 
 export type Pair<Result> = readonly [coarse: Result, fine: Result];
 
-/** The first `count` worlds at two steps. `fill` simulates those that `runs` lacks, and puts them there. */
+/**
+ * The first `count` worlds at two steps. `fill` simulates those that `runs` lacks, and puts them there. At the longer
+ * step it goes on to `coarseCount`.
+ */
 export async function runPairs<Result>(
   runs: PilotRuns<Result>,
   steps: Pair<number>,
   count: number,
   fill: (missing: readonly StepRange[]) => Promise<void>,
+  coarseCount = count,
 ): Promise<Pair<Result>[]> {
   for (const halvings of steps) runs[halvings] ??= [];
   const missing = steps
-    .map((halvings) => ({ halvings, from: runs[halvings].length, to: count }))
-    .filter(({ from }) => from < count);
+    .map((halvings, i) => ({ halvings, from: runs[halvings].length, to: i === 0 ? coarseCount : count }))
+    .filter(({ from, to }) => from < to);
   if (missing.length > 0) await fill(missing);
   return Array.from({ length: count }, (_, i) => [runs[steps[0]][i], runs[steps[1]][i]]);
 }
@@ -60,6 +64,11 @@ export interface RefinementRules {
   readonly maxHalvings: number;
   /** The significance level: the chance that noise alone is taken for a bias, in one test of all quantities. */
   readonly significance: number;
+  /**
+   * In standard errors. The pairs are not doubled a last time for a difference below this, which would then hardly ever
+   * become significant (stochastic curtailment; Lan, Simon and Halperin 1982).
+   */
+  readonly futility?: number;
   /** The number of halvings, if the caller fixes it. */
   readonly halvings?: number | undefined;
 }
@@ -220,7 +229,8 @@ export async function testStep<Diff extends Difference>(
     samples,
     pairs: [first, most],
     significance,
-  }: Pick<RefinementRules, 'samples' | 'pairs' | 'significance'>,
+    futility = 0,
+  }: Pick<RefinementRules, 'samples' | 'pairs' | 'significance' | 'futility'>,
   earlier: ReadonlyMap<number, number> = new Map(),
   isLast = false,
 ): Promise<StepTest<Diff>> {
@@ -260,7 +270,13 @@ export async function testStep<Diff extends Difference>(
           !isSignificant && undecided.includes(measured[i]) && Math.abs(bias) > SUSPICIOUS * noise,
       );
     const isRejected = !isLast && differences.some(({ isTooLarge }) => isTooLarge);
-    if (isRejected || undecided.length === 0 || pairs >= (isSuspicious ? 4 * most : most))
+    const isFutile =
+      earlier.size === 0 &&
+      2 * pairs >= most &&
+      undecided.every(
+        ({ bias, noise, needsMorePairs }) => Math.abs(bias) < futility * noise && !needsMorePairs,
+      );
+    if (isRejected || isFutile || undecided.length === 0 || pairs >= (isSuspicious ? 4 * most : most))
       return { halvings, pairs, differences };
   }
 }

@@ -1,7 +1,5 @@
 /** Chooses each grasp's time step, by simulating its first samples at two steps. */
 
-import { rotationBetween } from '../../engine/math/rotation.ts';
-import { distance, norm } from '../../engine/math/vector.ts';
 import {
   checkHalvings,
   type Difference,
@@ -30,11 +28,13 @@ const RULES: RefinementRules = {
   pairs: [16, 128],
   maxHalvings: 4,
   significance: 0.05,
+  futility: 0.75,
 };
-/** A grasp that sometimes fails or slips is tested on at least this many pairs. */
-const PAIRS_NEAR_FAILING = 64;
-/** In metres and radians: an object whose pose in the hand depends this much on the step has slipped. */
-const SLIP = { distance: 0.001, angle: 0.02 };
+/**
+ * A step changes outcomes only near their boundary. So a grasp is tested on at least this many pairs if so many of its
+ * samples, which it needs anyway, have both outcomes.
+ */
+const PAIRS_NEAR_BOUNDARY = 64;
 
 export interface GraspStepSummary {
   readonly step: GraspStep;
@@ -55,23 +55,23 @@ const OUT_OF_TIME = Symbol('out of time');
 
 const holds = ({ outcome }: GraspTrial): boolean => outcome === 'held';
 
-function differencesOf(all: readonly Pair<GraspTrial>[], halvingsApart: number): Difference[] {
+/** `samples` are at the longer step, and begin with those of the pairs. */
+function differencesOf(
+  all: readonly Pair<GraspTrial>[],
+  samples: readonly GraspTrial[],
+  halvingsApart: number,
+): Difference[] {
   const pairs = all.filter((pair) => pair.every(({ outcome }) => outcome));
   const held = differenceOfProportions(
     pairs.map(([coarse, fine]) => [holds(coarse), holds(fine)]),
     halvingsApart,
   );
-  const slips = pairs.some(
-    ([coarse, fine]) =>
-      holds(coarse) &&
-      (distance(coarse.inHand.position, fine.inHand.position) > SLIP.distance ||
-        norm(rotationBetween(coarse.inHand.orientation, fine.inHand.orientation)) > SLIP.angle),
-  );
   const failed = differenceOfFailures(
     all.map(([coarse, fine]) => [!coarse.outcome, !fine.outcome]),
     halvingsApart,
   );
-  return [{ ...held, needsMorePairs: all.length < PAIRS_NEAR_FAILING && (held.spread > 0 || slips) }, failed];
+  const isMixed = held.spread > 0 || new Set(samples.filter(({ outcome }) => outcome).map(holds)).size > 1;
+  return [{ ...held, needsMorePairs: all.length < PAIRS_NEAR_BOUNDARY && isMixed }, failed];
 }
 
 /** A grasp's step depends on the task, the seed and that grasp alone, so any sample can be replayed by itself. */
@@ -157,21 +157,25 @@ export class GraspSteps {
     // One world cannot show a change in a probability, so it is compared with a step that is much shorter.
     const [pairs, halvingsApart] = this.isCertain ? [[1, 1] as const, 2] : [RULES.pairs, 1];
     const rules = { ...RULES, pairs, halvings: this.evaluation.options.halvings };
-    const refinement = new Refinement(rules, async (halvings, count) =>
-      differencesOf(await this.pairsOf(grasp, [halvings, halvings + halvingsApart], count), halvingsApart),
+    const refinement = new Refinement(rules, (halvings, count) =>
+      this.compare(grasp, [halvings, halvings + halvingsApart], count),
     );
     this.refinements.set(grasp, refinement);
     return refinement;
   }
 
-  private pairsOf(grasp: number, steps: Pair<number>, count: number): Promise<Pair<GraspTrial>[]> {
+  private async compare(grasp: number, steps: Pair<number>, count: number): Promise<Difference[]> {
     const runs = this.pilots.get(grasp) ?? [];
     this.pilots.set(grasp, runs);
-    return runPairs(runs, steps, count, async (missing) => {
+    const [coarse, fine] = steps;
+    const samples = this.isCertain ? count : Math.max(count, PAIRS_NEAR_BOUNDARY);
+    const fill = async (missing: readonly StepRange[]): Promise<void> => {
       const ranges = missing.map((range) => ({ ...range, grasp }));
       await new Promise<void>((resolve, reject) => this.requests.push({ ranges, resolve, reject }));
-      if (missing.some(({ halvings }) => runs[halvings].length < count)) throw OUT_OF_TIME;
-    });
+      if (missing.some(({ halvings, to }) => runs[halvings].length < to)) throw OUT_OF_TIME;
+    };
+    const pairs = await runPairs(runs, steps, count, fill, samples);
+    return differencesOf(pairs, runs[coarse].slice(0, samples), fine - coarse);
   }
 
   private async simulateRequests(): Promise<void> {
