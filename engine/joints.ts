@@ -44,7 +44,20 @@ export interface WorldCoupling {
   readonly length: number;
 }
 
+/** A control u, clamped to `range`, sets one part of an actuator's target to scale·u + offset. */
+export interface ActuatorControl {
+  readonly sets: keyof ActuatorTarget;
+  readonly scale: number;
+  readonly offset: number;
+  readonly range: readonly [low: number, high: number];
+}
+
+export const controlled = ({ scale, offset, range: [low, high] }: ActuatorControl, value: number): number =>
+  scale * Math.min(Math.max(value, low), high) + offset;
+
 export interface ActuatorTopology extends Transmission {
+  /** Of an actuator from a model file. */
+  readonly control?: ActuatorControl | undefined;
   /** Of its targets: strictly increasing, in seconds, and at least one. */
   readonly times: readonly number[];
 }

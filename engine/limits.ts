@@ -13,6 +13,10 @@ export const LIMITS = {
   steps: 10_000_000,
   halvings: 16,
   samples: 1_000_000_000,
+  worlds: 1_000_000,
+  /** In the result of one evaluation, and in the memory of one batch that is stepped: a gibibyte each. */
+  arrayNumbers: 2 ** 27,
+  batchWords: 2 ** 28,
   threads: 256,
   resolution: 4096,
   mixtureVariates: 256,

@@ -40,8 +40,8 @@ export interface CompiledScene {
   readonly directory: string;
   /** In the order of the model's bodies. */
   readonly shapes: readonly Shape[];
-  /** A model with the same topology, and other numbers and distributions. */
-  withChanges(changes: SceneChanges): Promise<Model>;
+  /** A model with the same topology, and other numbers and distributions. The changes are made in turn. */
+  withChanges(...changes: readonly SceneChanges[]): Promise<Model>;
 }
 
 function readSchedule({ duration, timestep = DEFAULT_TIMESTEP, sleep = true }: Scene, root: Field): Schedule {
@@ -290,17 +290,14 @@ export async function compileScene(
     scene,
     directory,
     shapes: allBodies.map(({ shape }) => shape.shape),
-    async withChanges(changes) {
-      const changedRoot = Field.root();
-      const changed = await checkScene(
-        applyChanges(
-          scene,
-          changes,
-          robots.map(({ spec }) => spec.name),
-          changedRoot.at('options.changes'),
-        ),
-        changedRoot,
-      );
+    async withChanges(...all) {
+      const [changedRoot, keyframed] = [Field.root(), robots.map(({ spec }) => spec.name)];
+      let changed = scene;
+      for (const changes of all)
+        changed = await checkScene(
+          applyChanges(changed, changes, keyframed, changedRoot.at('options.changes')),
+          changedRoot,
+        );
       const changedBodies = bodiesOf(changed, changedRoot);
       checkSameMotion(changedBodies.bodies, bodies, changedBodies.fieldOf);
       if (particles) checkSameParticles(particlesOf(changed, terrain), particles, changedRoot);

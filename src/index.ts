@@ -24,6 +24,7 @@ export type {
   Trust,
   TrustByQuantity,
 } from '../engine/outcome.ts';
+export { STATUSES } from '../engine/simulation/faults.ts';
 export type { Progress } from '../sampling/options.ts';
 export type { SceneChanges } from '../scene/changes.ts';
 export type { Conditions } from '../scene/condition-schema.ts';
@@ -54,6 +55,11 @@ export type {
 } from './grasp/result.ts';
 export type { GraspTask } from './grasp/schema.ts';
 export { pack } from './pack.ts';
+export type { Numbers, Shaped } from './planning/arrays.ts';
+export type { BatchOptions, Observation, SavedWorlds, SteppedBatch } from './planning/batch-options.ts';
+export type { Candidates } from './planning/candidates.ts';
+export type { CostTerms } from './planning/costs.ts';
+export type { CostFunction, EvaluateOptions, Evaluation } from './planning/evaluate-options.ts';
 export { merge } from './remote/merge.ts';
 export type { ClusterOptions, MergeOptions, Shard, Sharded } from './remote/options.ts';
 export type { ReportOption } from './report/option.ts';

@@ -21,15 +21,9 @@ import {
   type Scene,
   settle,
 } from '../../src/index.ts';
+import { HandleCache } from '../../src/run/handle-cache.ts';
 import { checkOptions } from '../../src/run/options.ts';
-import {
-  HandleCache,
-  sceneChanges,
-  sceneKey,
-  stampOf,
-  taskChanges,
-  taskKey,
-} from '../../src/run/reuse.node.ts';
+import { sceneChanges, sceneKey, stampOf, taskChanges, taskKey } from '../../src/run/reuse.node.ts';
 
 /** `params` is as it came. */
 export type Method = (params: unknown, signal: AbortSignal) => Promise<unknown>;

@@ -19,6 +19,8 @@ interface ProgramExports {
 
 /** Runs a program's jobs, one group of four worlds after another. */
 export class ProgramInstance {
+  /** Spent in WebAssembly so far. */
+  seconds = 0;
   private readonly exports: ProgramExports;
   private bound: Binding | undefined;
 
@@ -53,7 +55,9 @@ export class ProgramInstance {
       for (let stop = 0; stop < stops.length; stop++) {
         do {
           const next = Math.min(step + STEPS_PER_CALL, stops[stop]);
+          const started = performance.now();
           this.exports.advance(step, next, ...settings);
+          this.seconds += (performance.now() - started) / 1000;
           step = next;
           yield;
         } while (step < stops[stop]);

@@ -74,18 +74,19 @@ function onCallingThread(instance: ProgramInstance): RunJob {
 }
 
 export async function openCpuProgramRunner(program: Program, threads: number): Promise<BatchRunner> {
-  const pool =
+  const executor =
     threads > 1
       ? await ThreadPool.start(threads, (assembler) => compileProgram(program, assembler))
-      : undefined;
-  const runJob =
-    pool?.runJob.bind(pool) ?? onCallingThread(new ProgramInstance(await compileProgram(program)));
+      : new ProgramInstance(await compileProgram(program));
+  const isPool = executor instanceof ThreadPool;
+  const runJob = isPool ? executor.runJob.bind(executor) : onCallingThread(executor);
   return {
-    concurrency: pool ? threads * JOBS_PER_WORKER : 1,
-    ready: pool?.ready,
+    concurrency: isPool ? threads * JOBS_PER_WORKER : 1,
+    ready: isPool ? executor.ready : undefined,
+    kernelSeconds: () => (isPool ? undefined : executor.seconds),
     capacity: () => Infinity,
     run: (inputs, use) =>
       use(inputs.stops ? plannedBatch(runJob, inputs, inputs.stops) : steppedBatch(runJob, inputs)),
-    dispose: async () => pool?.dispose(),
+    dispose: async () => (isPool ? executor.dispose() : undefined),
   };
 }

@@ -39,6 +39,8 @@ export interface BatchRunner {
   readonly concurrency?: number;
   /** Present if it goes on starting after it has been opened. */
   readonly ready?: Promise<unknown> | undefined;
+  /** The seconds spent in kernels so far, where they run on the calling thread. */
+  kernelSeconds?(): number | undefined;
   /** The most worlds to load at once. */
   capacity(binding: Binding): number;
   /** Loads up to `capacity` worlds and passes them to `use`, which is called again if the backend loses them. */

@@ -28,6 +28,9 @@ export interface InitialWorld {
   readonly startedUnsettled?: boolean;
 }
 
+export const unfinished = (backend: Device['backend']): BackendError =>
+  new BackendError(`The ${backend} backend returned worlds that it had not finished. Try the other backend.`);
+
 export class Batch<Initial extends InitialWorld = InitialWorld> {
   /** By world. They gain a stop with each `stepTo`. */
   readonly outputs: readonly WorldOutputs[];
@@ -49,10 +52,7 @@ export class Batch<Initial extends InitialWorld = InitialWorld> {
     const size = frames.length / this.worlds.length;
     const reached = this.context.layout.wordOf(progress) + progress.offsetOf('reached');
     this.outputs.forEach((outputs, i) => {
-      if (frames[i * size + reached] !== step)
-        throw new BackendError(
-          `The ${this.context.backend} backend returned worlds that it had not finished. Try the other backend.`,
-        );
+      if (frames[i * size + reached] !== step) throw unfinished(this.context.backend);
       outputs.add(step, frames.subarray(i * size, (i + 1) * size));
     });
   }

@@ -11,7 +11,7 @@ export type Condition = Pick<Rollout, 'status' | 'startedOverlapping' | 'started
 type Cause = Exclude<Status, 'ok'>;
 
 /** Stored shards depend on this order and these bits. The status is in the bits from the eighth up. */
-const STATUSES: readonly Status[] = ['ok', 'diverged', 'too-fast', 'unconverged', 'inconsistent'];
+export const STATUSES: readonly Status[] = ['ok', 'diverged', 'too-fast', 'unconverged', 'inconsistent'];
 export const STATUS_BITS = {
   startedOverlapping: 1,
   unconverged: 2,
@@ -108,13 +108,13 @@ export class Faults<Item extends Condition = Condition> {
   }
 
   /** In a fixed order, since a merge of shards may meet the rollouts in another order than a single run. */
-  warnings(): string[] {
+  warnings(consequence = 'are left out of means and covariances'): string[] {
     const share = (count: number) => `${count} of ${this.total} ${this.noun}`;
     const failures = [...this.failures].sort(([a], [b]) => STATUSES.indexOf(a) - STATUSES.indexOf(b));
     return [
       ...failures.map(([cause, { count, first }]) => {
         const example = first === undefined ? '' : `; the first is sample ${first}`;
-        return `${share(count)} failed (${cause}${example}) and are left out of means and covariances. ${REMEDIES[cause]}.`;
+        return `${share(count)} failed (${cause}${example}) and ${consequence}. ${REMEDIES[cause]}.`;
       }),
       ...this.counts.flatMap(({ warning, count }) => (count > 0 ? [warning.text(share(count))] : [])),
     ];

@@ -134,6 +134,11 @@ export class Simulator implements Device {
     }
   }
 
+  /** As in `BatchRunner`. */
+  get kernelSeconds(): number | undefined {
+    return this.batchRunner.kernelSeconds?.();
+  }
+
   /** How many worlds to put in the next batch. */
   batchSize(schedule: Schedule): number {
     return this.options.particles

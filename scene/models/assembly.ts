@@ -2,6 +2,7 @@
 
 import type { InputError } from '../../engine/errors.ts';
 import type {
+  ActuatorControl,
   ActuatorTarget,
   JointTopology,
   Transmission,
@@ -9,7 +10,7 @@ import type {
   WorldCoupling,
   WorldJoint,
 } from '../../engine/joints.ts';
-import { NO_TARGET } from '../../engine/joints.ts';
+import { controlled, NO_TARGET } from '../../engine/joints.ts';
 import { composePoses, invertPose, ORIGIN, type Pose } from '../../engine/math/pose.ts';
 import {
   fromRotationVector,
@@ -63,13 +64,8 @@ export interface AssemblyLink {
 export type AssemblyJoint = JointTopology & WorldJoint;
 
 export interface AssemblyActuator extends Transmission, Omit<WorldActuator, 'targets'> {
-  /** A control u, clamped to `range`, sets this part of the target to scale·u + offset. Without one it is passive. */
-  readonly control?: {
-    readonly sets: keyof ActuatorTarget;
-    readonly scale: number;
-    readonly offset: number;
-    readonly range: readonly [low: number, high: number];
-  };
+  /** Without one it is passive. */
+  readonly control?: ActuatorControl;
   /** The other parts of its target. */
   readonly target?: Partial<ActuatorTarget>;
   /** The speed that the file allows it, where it states one. Whoever sets its targets keeps to that. */
@@ -110,9 +106,7 @@ export interface Assembly {
 
 export function targetOf({ control, target }: AssemblyActuator, value: number): ActuatorTarget {
   const passive = { ...NO_TARGET, ...target };
-  if (!control) return passive;
-  const clamped = Math.min(Math.max(value, control.range[0]), control.range[1]);
-  return { ...passive, [control.sets]: control.scale * clamped + control.offset };
+  return control ? { ...passive, [control.sets]: controlled(control, value) } : passive;
 }
 
 const turnAbout = (anchor: Vector, orientation: Quaternion): Pose => ({

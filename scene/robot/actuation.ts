@@ -255,6 +255,7 @@ export function declareActuation(
     actuators: declared.map(({ actuator, times }) => ({
       name: scope.prefix + actuator.name,
       joints: actuator.joints,
+      control: actuator.control,
       times,
     })),
     compensated: coordinates.withCoupled(

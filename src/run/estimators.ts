@@ -48,7 +48,7 @@ export interface Estimator {
 }
 
 /** Opens kernels and threads at the first query, which says how much work to expect, and keeps them for the later ones. */
-function lazily<Resource extends { dispose(): Promise<void> }>(
+export function lazily<Resource extends { dispose(): Promise<void> }>(
   { backend = 'auto', threads }: PrepareOptions,
   open: (model: Model, options: BackendOptions) => Promise<Resource>,
 ) {

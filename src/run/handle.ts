@@ -24,47 +24,64 @@ export interface Service<Options, Result> {
   release(): Promise<unknown>;
 }
 
-export function handleOn<Options extends Cancellable, Result>(
-  service: Service<Options, Result>,
-): Handle<Options, Result> {
-  const running = new Map<AbortController, Promise<Result>>();
-  const disposed = () =>
-    new GaltonError(`This prepared ${service.noun} has been disposed of. Prepare it again.`);
-  let disposal: Promise<void> | undefined;
+/** The calls that are under way on a handle. Disposal cancels them, waits for them, and then releases what they used. */
+export class Lifetime {
+  private readonly running = new Map<AbortController, Promise<unknown>>();
+  private disposal: Promise<void> | undefined;
 
-  async function query(options: Options, controller: AbortController): Promise<Result> {
-    const started = performance.now();
-    await service.check(options);
-    const forward = () => controller.abort(options.signal?.reason);
-    options.signal?.throwIfAborted();
-    const forget = onAbort(options.signal, forward);
-    try {
-      return await asJob(
-        () => service.runQuery({ ...options, signal: controller.signal }, started),
-        service.inputs,
-      );
-    } finally {
-      forget();
-    }
-  }
+  /** `farewell` is the message of the error that calls get from then on. */
+  constructor(
+    private readonly farewell: string,
+    private readonly release: () => Promise<unknown>,
+  ) {}
 
-  function run(options = {} as Options): Promise<Result> {
-    if (disposal) return Promise.reject(disposed());
+  /** `work` gets a signal that fires on disposal, and with the `signal` of the options, which have not been checked yet. */
+  run<Result>(
+    options: Cancellable | undefined,
+    work: (signal: AbortSignal) => Promise<Result>,
+  ): Promise<Result> {
+    if (this.disposal) return Promise.reject(new GaltonError(this.farewell));
+    const given = options?.signal instanceof AbortSignal ? options.signal : undefined;
     const controller = new AbortController();
-    const result = query(options, controller).finally(() => running.delete(controller));
-    running.set(controller, result);
+    const forward = () => controller.abort(given?.reason);
+    if (given?.aborted) forward();
+    const result = work(controller.signal)
+      .finally(onAbort(given, forward))
+      .finally(() => this.running.delete(controller));
+    this.running.set(controller, result);
     return result;
   }
 
-  function dispose(): Promise<void> {
-    for (const controller of running.keys()) controller.abort(disposed());
-    disposal ??= Promise.allSettled(running.values()).then(async () => void (await service.release()));
-    return disposal;
-  }
+  readonly dispose = (): Promise<void> => {
+    for (const controller of this.running.keys()) controller.abort(new GaltonError(this.farewell));
+    this.disposal ??= Promise.allSettled(this.running.values()).then(async () => void (await this.release()));
+    return this.disposal;
+  };
 
-  // Not every JavaScript engine has `await using` yet.
-  const using = Symbol.asyncDispose ? { [Symbol.asyncDispose]: dispose } : {};
-  return { run, dispose, ...using } as Handle<Options, Result>;
+  /** Not every JavaScript engine has `await using` yet. */
+  disposable(): Omit<Handle<never, never>, 'run'> {
+    const { dispose } = this;
+    return { dispose, ...(Symbol.asyncDispose && { [Symbol.asyncDispose]: dispose }) };
+  }
+}
+
+/** `further` gives it other methods than `run`. */
+export function handleOn<Options extends Cancellable, Result, Further = unknown>(
+  service: Service<Options, Result>,
+  further?: (lifetime: Lifetime) => Further,
+): Handle<Options, Result> & Further {
+  const lifetime = new Lifetime(
+    `This prepared ${service.noun} has been disposed of. Prepare it again.`,
+    service.release,
+  );
+  const run = (options = {} as Options): Promise<Result> =>
+    lifetime.run(options, async (signal) => {
+      const started = performance.now();
+      await service.check(options);
+      signal.throwIfAborted();
+      return asJob(() => service.runQuery({ ...options, signal }, started), service.inputs);
+    });
+  return { run, ...lifetime.disposable(), ...(further?.(lifetime) as Further) };
 }
 
 export const isJsonFile = (file: string): boolean => /\.json$/i.test(file);

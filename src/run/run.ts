@@ -6,6 +6,7 @@ import { optionField } from '../../sampling/options.ts';
 import { type CompiledScene, compileScene } from '../../scene/compile.ts';
 import { withMonitorsFor } from '../../scene/events.ts';
 import type { Scene } from '../../scene/schema.ts';
+import { type Planner, plannerOf } from '../planning/planner.ts';
 import type { Sharded } from '../remote/options.ts';
 import { type Estimator, estimatorFor } from './estimators.ts';
 import { handleOn, withTableOrResult } from './handle.ts';
@@ -14,7 +15,7 @@ import { checkOptions, type PrepareOptions, type QueryOptions, type RunOptions }
 export type OutcomeOf<M extends Method> = M extends 'sample' ? SampledOutcome & Sharded : SurrogateOutcome;
 
 /** A scene whose meshes are packed and whose kernels are compiled. */
-export interface PreparedScene<DefaultMethod extends Method = 'sample'> extends AsyncDisposable {
+export interface PreparedScene<DefaultMethod extends Method = 'sample'> extends Planner, AsyncDisposable {
   /** May be called any number of times, also while other runs are under way. */
   run<M extends Method = DefaultMethod>(options?: QueryOptions<M>): Promise<OutcomeOf<M>>;
   /** Cancels the runs that are under way, and releases workers and device memory. */
@@ -103,12 +104,17 @@ export async function prepareCompiled<DefaultMethod extends Method = 'sample'>(
   }
   await estimatorOf().prepare(compiled.model, { signal: prepared.signal }, compiled);
 
-  return handleOn<QueryOptions, Outcome>({
-    noun: 'scene',
-    inputs,
-    check: (options) => checkOptions(options, 'query'),
-    runQuery: (options, started) =>
-      runQuery(() => compiled, estimatorOf(options.method), prepared, options, started),
-    release: () => Promise.all([...estimators.values()].map((estimator) => estimator.dispose())),
-  }) as PreparedScene<DefaultMethod>;
+  const planner = plannerOf(compiled, prepared);
+
+  return handleOn<QueryOptions, Outcome, Planner>(
+    {
+      noun: 'scene',
+      inputs,
+      check: (options) => checkOptions(options, 'query'),
+      runQuery: (options, started) =>
+        runQuery(() => compiled, estimatorOf(options.method), prepared, options, started),
+      release: () => Promise.all([...estimators.values(), planner].map((owner) => owner.dispose())),
+    },
+    planner.methods,
+  ) as PreparedScene<DefaultMethod>;
 }

@@ -5,7 +5,7 @@ import { afterAll, describe, expect, test, vi } from 'vitest';
 import { openMethods } from '../../cli/serve/methods.ts';
 import { BOUNDS, serve } from '../../cli/serve/rpc.ts';
 import { grasp, run } from '../../src/index.ts';
-import { HandleCache } from '../../src/run/reuse.node.ts';
+import { HandleCache } from '../../src/run/handle-cache.ts';
 import { ballScene, cubeMesh, range, scratchFolder, toObj } from '../scene/support.ts';
 import { block, fromAbove, taskOf } from '../src/grasp/support.ts';
 import { BOX, bufferOf, gltf } from '../support/mesh-files.ts';

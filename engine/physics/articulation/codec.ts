@@ -40,6 +40,12 @@ export const dofOfJoint = (topology: Topology, joint: number): number =>
     (dof) => dof.joint === joint && (dof.kind === 'hinge' || dof.kind === 'slide'),
   );
 
+/** The servo that is the motor of such a joint. */
+export function servoOfMotor(topology: Topology, joint: number): number {
+  const upToItsOwn = treeOf(topology).dofs.slice(0, dofOfJoint(topology, joint) + 1);
+  return (topology.actuators?.length ?? 0) + SERVOS_PER_DOF * upToItsOwn.filter(isOfJoint).length - 1;
+}
+
 export interface ArticulationPlan {
   readonly tables: readonly TableContents[];
   readonly outputs: readonly SizedArray[];

@@ -115,6 +115,25 @@ const toggleNear = solo('toggleNear', { index: int }, ({ index }) => {
   nearWorlds.set(index, { count: nearWorlds.get(index).count.add(choose(int, wasNear, -1, 1)) });
 });
 
+const countNear = solo('countNear', { index: int }, ({ index }) =>
+  nearWorlds.set(index, { count: nearWorlds.get(index).count.add(1) }),
+);
+
+/** Makes the group's list from its worlds' own flags, for worlds that come from different groups. */
+export function relistNearPairs(): void {
+  if (!hasPairList.get()) return;
+  const listed = groupVariable(int, 0);
+  forEachPair(({ index }) => {
+    nearWorlds.set(index, { count: 0 });
+    when(nearFlags.get(index).isNear.gt(0), () => {
+      countNear({ index });
+      nearPairs.set(listed.get(), { pair: index });
+      listed.update((before) => before.add(1));
+    });
+  });
+  nearCount.set(0, { count: listed.get() });
+}
+
 const listNearPairs = lockstep('listNearPairs', { timestep: float }, ({ timestep }) => {
   const [radii, count] = [variable(float, 0), variable(float, 0)];
   forEachBody('free', (body) => {

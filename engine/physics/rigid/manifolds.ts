@@ -45,8 +45,8 @@ import {
 } from './state.ts';
 
 /** Each pair's manifold, and each manifold's pair. These indices count from 1, so that zeroed memory means none. */
-const manifoldIndices = workingArray('manifoldIndices', 'pair', { manifold: int }, groupArray);
-const manifoldPairs = workingArray('manifoldPairs', 'manifold', { pair: int }, groupArray);
+export const manifoldIndices = workingArray('manifoldIndices', 'pair', { manifold: int }, groupArray);
+export const manifoldPairs = workingArray('manifoldPairs', 'manifold', { pair: int }, groupArray);
 
 export const manifolds = workingArray('manifolds', 'manifold', { count: int });
 

@@ -85,7 +85,7 @@ export interface Features {
 }
 
 /** What is the same in every step of a rollout. */
-interface StepContext {
+export interface StepContext {
   readonly features: Features;
   readonly controller: Controller;
   readonly settings: SymbolicRecord<typeof Settings>;
@@ -96,7 +96,7 @@ interface StepContext {
  * Step number `index`. One that `pauses` stops after its first kick; see leapfrog.ts. Like all kernel code, this
  * function runs once, while the program is traced: it records the step, and a backend then executes that record.
  */
-function takeStep(
+export function takeStep(
   { features, controller, settings, integrate }: StepContext,
   index: Int,
   pauses: Bool,
@@ -128,7 +128,7 @@ function takeStep(
 }
 
 /** Leapfrog, or for `impulse` and `penalty` contact the symplectic Euler of their paper. */
-function integratorOf(
+export function integratorOf(
   { contact, isSecondOrder }: Features,
   controller: Controller,
 ): StepContext['integrate'] {
@@ -174,14 +174,17 @@ function sleepIfStill(duration: Float): void {
   when(steps.ge(STEPS_BEFORE_SLEEP), () => halt('asleep'));
 }
 
-function startRollout({ controller, settings: { steps, isRerun, refinement } }: StepContext): void {
+/** For a rollout of so many steps. */
+export function setSolverEffort(steps: Float, isRerun: Bool): void {
+  const tolerated = steps.mul(hasJoints.get() || hasArticulations.get() ? UNCONVERGED_FRACTION : 0);
+  solverEffort.set(0, { giveUpAt: tolerated.floor().add(1) });
+  when(isRerun, () => solverEffort.set(0, { extraSweeps: MAX_EXTRA_SWEEPS - MAX_SWEEPS, extraSubsteps: 1 }));
+}
+
+export function startRollout({ controller, settings: { steps, isRerun, refinement } }: StepContext): void {
   substepRate.set(0, { refinement });
   forEachBody('free', (body) => updateWorldInertia(body, poses.get(body).orientation));
-  const tolerated = steps.toFloat().mul(hasJoints.get() || hasArticulations.get() ? UNCONVERGED_FRACTION : 0);
-  solverEffort.set(0, { giveUpAt: tolerated.floor().add(1) });
-  when(isRerun.gt(0), () =>
-    solverEffort.set(0, { extraSweeps: MAX_EXTRA_SWEEPS - MAX_SWEEPS, extraSubsteps: 1 }),
-  );
+  setSolverEffort(steps.toFloat(), isRerun.gt(0));
   if (hasArticulations.get()) startArticulations();
   controller.start?.();
 }

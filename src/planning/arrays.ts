@@ -1,0 +1,119 @@
+/** Arrays of numbers as planners pass them in and get them back: flat, in row-major order, with a shape. */
+
+import { z } from 'zod';
+import type { Quantity } from '../../engine/model.ts';
+import { type Field, show } from '../../scene/field.ts';
+import { describeRange, inRange } from '../../scene/units.ts';
+
+/** A flat array that knows its dimensions, the slowest first. */
+export type Shaped<Flat = Float64Array> = Flat & { readonly shape: readonly number[] };
+
+/** A number, a typed array, or a list of either, nested to any depth. */
+export type Numbers = number | ArrayLike<number> | readonly Numbers[];
+
+/** The shape is not enumerable, so that the array still equals a plain one. */
+export const withShape = <Flat extends object>(flat: Flat, shape: readonly number[]): Shaped<Flat> =>
+  Object.defineProperty(flat, 'shape', { value: shape }) as Shaped<Flat>;
+
+export const sizeOf = (shape: readonly number[]): number => shape.reduce((size, length) => size * length, 1);
+
+export const zeros = (...shape: number[]): Shaped => withShape(new Float64Array(sizeOf(shape)), shape);
+
+export const isTypedArray = (value: unknown): value is ArrayBufferView & ArrayLike<number> =>
+  ArrayBuffer.isView(value) && 'length' in value;
+
+export const namedNumbers = (example: string) =>
+  z.record(z.string(), z.unknown(), `Give a mapping from names to arrays of numbers, as in ${example}`);
+
+/** Appends the numbers of a nested list, and returns its shape. */
+function flatten(value: unknown, flat: number[], field: Field): readonly number[] {
+  if (typeof value === 'number') {
+    flat.push(value);
+    return [];
+  }
+  if (isTypedArray(value)) {
+    for (let i = 0; i < value.length; i++) flat.push(Number(value[i]));
+    return (value as Partial<Shaped>).shape ?? [value.length];
+  }
+  if (!Array.isArray(value))
+    throw field.error(`${show(value)} is not a number`, 'Give plain numbers in SI units');
+  const shapes = Array.from(value, (item, i) =>
+    flatten(item, flat, typeof item === 'number' ? field : field.at(i)),
+  );
+  const odd = shapes.findIndex((shape) => String(shape) !== String(shapes[0]));
+  if (odd >= 0) throw field.at(odd).error('this row is not as long as the first', 'Give rows of one length');
+  return [value.length, ...(shapes[0] ?? [])];
+}
+
+/** A copy, so that the caller may go on using the original while a call is under way. */
+export function readArray(value: unknown, field: Field): Shaped {
+  const flat: number[] = [];
+  const shape = flatten(value, flat, field);
+  return withShape(Float64Array.from(flat), shape);
+}
+
+/** Rows of `width` numbers. */
+export interface Table {
+  readonly numbers: Float64Array;
+  readonly rows: number;
+  readonly width: number;
+}
+
+/** `noun` says what a row stands for. The array may be flat, or have a row for each entry of its first dimension. */
+export function readTable(value: unknown, width: number, noun: string, field: Field): Table {
+  const numbers = readArray(value, field);
+  const { shape, length } = numbers;
+  const rows = length / width;
+  if (length === 0 || !Number.isInteger(rows) || (shape.length > 1 && shape[0] !== rows))
+    throw field.error(
+      shape.length > 1 ? `this has the shape ${shape.join(' × ')}` : `this has ${length} numbers`,
+      `Give a row of ${width} for each ${noun}`,
+    );
+  return { numbers, rows, width };
+}
+
+/** The same for so many worlds. A single row serves them all. */
+export function readWorldTable(value: unknown, width: number, worlds: number, field: Field): Table {
+  const table = readTable(value, width, 'world', field);
+  if (table.rows === 1 || table.rows === worlds) return table;
+  throw field.error(
+    `this has ${table.rows} rows of ${width} for ${worlds} worlds`,
+    'Give a row for each world, or one for all',
+  );
+}
+
+export const rowOf = ({ numbers, rows, width }: Table, row: number): Float64Array =>
+  rows === 1 ? numbers : numbers.subarray(row * width, (row + 1) * width);
+
+/** `quantityAt` gives the range of a column. */
+export function checkTable(
+  { numbers, width }: Table,
+  quantityAt: (column: number) => Quantity,
+  field: Field,
+) {
+  for (let i = 0; i < numbers.length; i++) {
+    const quantity = quantityAt(i % width);
+    if (inRange(numbers[i], quantity)) continue;
+    const row = field.at(Math.floor(i / width));
+    throw Number.isFinite(numbers[i])
+      ? row.error(`${numbers[i]} is out of range`, `Give a value that is ${describeRange(quantity)}`)
+      : row.error(`${numbers[i]} is not a finite number`, 'Give a plain number in SI units');
+  }
+}
+
+/** The four numbers from `start` on are w, x, y and z. */
+export function checkQuaternion(row: ArrayLike<number>, start: number, field: Field): void {
+  if (Math.hypot(row[start], row[start + 1], row[start + 2], row[start + 3]) < 1e-6)
+    throw field.error('the quaternion is zero', 'Give one of length 1, as w, x, y, z');
+}
+
+/** A list of indices below `count`, or a single one. `noun` is their plural. */
+export function readIndices(value: unknown, count: number, noun: string, field: Field): number[] {
+  const indices = readArray(value, field);
+  const odd = indices.findIndex((index) => !(Number.isInteger(index) && index >= 0 && index < count));
+  if (odd < 0) return Array.from(indices);
+  throw field.error(
+    `${indices[odd]} is not among the ${count} ${noun}`,
+    `Give whole numbers from 0 to ${count - 1}`,
+  );
+}
