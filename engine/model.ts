@@ -16,6 +16,8 @@ export interface Parameter {
   readonly quantity: Quantity;
   /** The same in every world, drawn from a distribution, or computed from parameters that are drawn. */
   readonly source: 'exact' | 'drawn' | 'derived';
+  /** If it is drawn from a Gaussian, or its logarithm is. The x, y and z of an orientation have those of its rotation vector. */
+  readonly sd?: number | undefined;
   /** The index of a parameter that is left unstated when this one is given, as density is by mass. */
   readonly displaces?: number | undefined;
   /** The keys that lead to it in the scene, if it is written there as a scalar or as an axis of a vector. */
@@ -63,7 +65,7 @@ export interface Model extends Topology {
   readonly measures: readonly Measure[];
   readonly events: readonly ModelEvent[];
   readonly warnings: readonly string[];
-  /** `uniforms` has a number in (0, 1) for each variate. Map standard normals through Φ first. */
-  draw(uniforms: ArrayLike<number>, given?: Assignment): Values;
+  /** `uniforms` has a number in (0, 1) for each variate. Map standard normals through Φ first. `factors` has one for each parameter, which multiplies its `sd`. */
+  draw(uniforms: ArrayLike<number>, given?: Assignment, factors?: readonly number[]): Values;
   world(values: Values): World;
 }

@@ -17,7 +17,10 @@ export interface Distribution {
   readonly varies: readonly boolean[];
   /** The names of its uniforms. Distributions that use the same name get the same uniform, which correlates them. */
   readonly variates: readonly string[];
-  draw(uniforms: readonly number[]): readonly number[];
+  /** By component: its standard deviation if it has one as a parameter, and otherwise 0. */
+  readonly sd?: readonly number[];
+  /** `factors` multiply those. */
+  draw(uniforms: readonly number[], factors?: readonly number[]): readonly number[];
 }
 
 /** What a distribution is read for. */
@@ -54,11 +57,12 @@ export function gaussian(mean: readonly number[], factor: Rows, names: readonly 
     nominal: mean,
     varies: rows.map((row) => row.some((entry) => entry !== 0)),
     variates: names.filter(isUsed),
-    draw(uniforms) {
+    sd: rows.map((row) => Math.hypot(...row)),
+    draw(uniforms, factors) {
       const values = mean.slice();
       for (let k = 0; k < uniforms.length; k++) {
         const z = normalQuantile(uniforms[k]);
-        for (let i = 0; i < values.length; i++) values[i] += rows[i][k] * z;
+        for (let i = 0; i < values.length; i++) values[i] += rows[i][k] * z * (factors?.[i] ?? 1);
       }
       return values;
     },
@@ -71,6 +75,8 @@ interface Univariate {
   readonly spread: number;
   cdf(x: number): number;
   quantile(p: number): number;
+  /** With its spread multiplied, if that is a standard deviation. */
+  scaled?(factor: number): Univariate;
 }
 
 const normal = (mean: number, sd: number): Univariate => ({
@@ -78,6 +84,7 @@ const normal = (mean: number, sd: number): Univariate => ({
   spread: sd,
   cdf: (x) => normalCdf((x - mean) / sd),
   quantile: (p) => mean + sd * normalQuantile(p),
+  scaled: (factor) => normal(mean, factor * sd),
 });
 
 const logNormal = (median: number, logSd: number): Univariate => ({
@@ -85,6 +92,7 @@ const logNormal = (median: number, logSd: number): Univariate => ({
   spread: logSd,
   cdf: (x) => (x > 0 ? normalCdf(Math.log(x / median) / logSd) : 0),
   quantile: (p) => median * Math.exp(logSd * normalQuantile(p)),
+  scaled: (factor) => logNormal(median, factor * logSd),
 });
 
 function uniform(min: number, max: number, { quantity, field }: Subject): Univariate {
@@ -112,16 +120,24 @@ function warnOfTruncation(probability: number, { quantity, field }: Subject): vo
 }
 
 /** Truncates by inverse transform sampling, from the part of the unit interval that maps into the range. */
+function quantileWithin(base: Univariate, { min, max }: Quantity): (p: number) => number {
+  if (base.spread === 0) return () => base.centre;
+  const [low, high] = [base.cdf(min), base.cdf(max)];
+  return (p) => Math.min(max, Math.max(min, base.quantile(low + p * (high - low))));
+}
+
 function truncated(base: Univariate, subject: Subject): Distribution {
   if (base.spread === 0) return exact([base.centre]);
-  const { min, max } = subject.quantity;
-  const [low, high] = [base.cdf(min), base.cdf(max)];
+  const stated = quantileWithin(base, subject.quantity);
+  const quantileAt = (factor = 1) =>
+    factor === 1 || !base.scaled ? stated : quantileWithin(base.scaled(factor), subject.quantity);
   warnOfTruncation(probabilityOutside(base, subject.quantity), subject);
   return {
     nominal: [base.centre],
     varies: [true],
     variates: [subject.name],
-    draw: (uniforms) => [Math.min(max, Math.max(min, base.quantile(low + uniforms[0] * (high - low))))],
+    sd: [base.scaled ? base.spread : 0],
+    draw: (uniforms, factors) => [quantileAt(factors?.[0])(uniforms[0])],
   };
 }
 
@@ -132,12 +148,15 @@ function truncated(base: Univariate, subject: Subject): Distribution {
 function truncatedByRejection(whole: Distribution, quantity: Quantity): Distribution {
   return {
     ...whole,
-    draw(uniforms) {
-      let values = whole.draw(uniforms);
+    draw(uniforms, factors) {
+      let values = whole.draw(uniforms, factors);
       for (let attempt = 0; !values.every((value) => inRange(value, quantity)); attempt++) {
         // Only a Gaussian squeezed into a sliver of the range gets this far.
         if (attempt === 10_000) return whole.nominal;
-        values = whole.draw(uniforms.map((u, k) => randomUniform([u * 2 ** 32, k], attempt)));
+        values = whole.draw(
+          uniforms.map((u, k) => randomUniform([u * 2 ** 32, k], attempt)),
+          factors,
+        );
       }
       return values;
     },
@@ -171,9 +190,13 @@ function product(parts: readonly Distribution[]): Distribution {
     nominal: parts.flatMap((part) => part.nominal),
     varies: parts.flatMap((part) => part.varies),
     variates: parts.flatMap((part) => part.variates),
-    draw(uniforms) {
+    sd: parts.map((part) => part.sd?.[0] ?? 0),
+    draw(uniforms, factors) {
       let next = 0;
-      return parts.map((part) => (part.varies[0] ? part.draw([uniforms[next++]]) : part.nominal)[0]);
+      return parts.map(
+        (part, i) =>
+          (part.varies[0] ? part.draw([uniforms[next++]], factors && [factors[i]]) : part.nominal)[0],
+      );
     },
   };
 }

@@ -28,7 +28,8 @@ export class ParameterTable {
     const slot = this.parameters.length;
     this.nominal.push(...distribution.nominal);
     names.forEach((name, i) => {
-      this.parameters.push({ name, quantity, source: distribution.varies[i] ? 'drawn' : 'exact', place });
+      const source = distribution.varies[i] ? 'drawn' : 'exact';
+      this.parameters.push({ name, quantity, source, sd: distribution.sd?.[i] || undefined, place });
     });
     if (distribution.variates.length > 0) this.uncertain.push({ slot, distribution });
     return slot;
@@ -89,7 +90,7 @@ export class ParameterTable {
       indices: distribution.variates.map((name) => indexOf.get(name) ?? 0),
     }));
 
-    const draw: Model['draw'] = (uniforms, given) => {
+    const draw: Model['draw'] = (uniforms, given, factors) => {
       const values = nominal.slice();
       const write = (slot: Slot, group: readonly number[]) => {
         for (let i = 0; i < group.length; i++) values[slot + i] = group[i];
@@ -100,8 +101,10 @@ export class ParameterTable {
           values[slot] = given.values[i];
           if (displaces !== undefined) values[displaces] = Number.NaN;
         });
-      for (const { slot, distribution, indices } of draws)
-        write(slot, distribution.draw(indices.map((index) => uniforms[index])));
+      for (const { slot, distribution, indices } of draws) {
+        const own = indices.map((index) => uniforms[index]);
+        write(slot, distribution.draw(own, factors?.slice(slot, slot + distribution.nominal.length)));
+      }
       // Given values feed the derivations, and also override their results.
       assign();
       for (const { slot, compute } of derivations) write(slot, compute(values));

@@ -49,20 +49,23 @@ export function readQuaternion(quaternion: Quaternion | undefined, field: Field)
 function perturbed(
   mean: Quaternion,
   variates: readonly string[],
-  rotation: (uniforms: readonly number[]) => Quaternion,
+  rotation: (uniforms: readonly number[], factors?: readonly number[]) => Quaternion,
 ) {
   const nominal = partsOf(mean);
   return {
     nominal,
     varies: nominal.map(() => variates.length > 0),
     variates,
-    draw: (uniforms) => partsOf(compose(rotation(uniforms), mean)),
+    draw: (uniforms, factors) => partsOf(compose(rotation(uniforms, factors), mean)),
   } satisfies Distribution;
 }
 
 function gaussianRotation(mean: Quaternion, factor: Rows, names: readonly string[]): Distribution {
-  const { variates, draw } = gaussian(ZERO, factor, names);
-  return perturbed(mean, variates, (uniforms) => fromRotationVector(vectorAt(draw(uniforms), 0)));
+  const { variates, sd = [], draw } = gaussian(ZERO, factor, names);
+  const rotation = perturbed(mean, variates, (uniforms, factors) =>
+    fromRotationVector(vectorAt(draw(uniforms, factors?.slice(1)), 0)),
+  );
+  return { ...rotation, sd: [0, ...sd] };
 }
 
 const uniformYaw = ([u]: readonly number[]): Quaternion => fromRotationVector([0, 0, (2 * u - 1) * Math.PI]);

@@ -74,7 +74,8 @@ export interface GraspModel extends Pick<Model, 'parameters' | 'variates'> {
   readonly settles: boolean;
   /** The objects and their surroundings, with every parameter at its nominal value. */
   readonly nominal: readonly WorldBody[];
-  draw(uniforms: readonly number[]): Values;
+  /** `factors` multiply the parameters' standard deviations. */
+  draw(uniforms: readonly number[], factors?: readonly number[]): Values;
   /** `grasp` is the intended pose of the hand's base, in the world. */
   attempt(values: Values, grasp: Grasp): Attempt;
   /** With the nominal bodies, and the hand far above them. */
@@ -189,7 +190,8 @@ function withParticles(
 ): Pick<GraspModel, 'parameters' | 'variates' | 'draw'> {
   const { parameters, variates, draw } = model;
   const filtered = particles.flatMap((poses, i) => (poses ? { name: bodies[i].name, poses } : []));
-  if (filtered.length === 0) return { parameters, variates, draw };
+  if (filtered.length === 0)
+    return { parameters, variates, draw: (uniforms, factors) => draw(uniforms, undefined, factors) };
   const slots = filtered
     .flatMap(({ name }) => [
       ...axisNames(`${name}.position`),
@@ -201,12 +203,12 @@ function withParticles(
       slots.includes(slot) ? { ...parameter, source: 'drawn' } : parameter,
     ),
     variates: [...filtered.map(({ name }) => `${name}.particles`), ...variates],
-    draw(uniforms) {
+    draw(uniforms, factors) {
       const values = filtered.flatMap(({ poses }, i) => {
         const { position, orientation } = poses.at(uniforms[i]);
         return [...position, ...QUATERNION_PARTS.map((part) => orientation[part])];
       });
-      return draw(uniforms.slice(filtered.length), { parameters: slots, values });
+      return draw(uniforms.slice(filtered.length), { parameters: slots, values }, factors);
     },
   };
 }

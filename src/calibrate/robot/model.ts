@@ -82,10 +82,10 @@ export function onRobot(model: GraspModel, robots: RobotDistribution): GraspMode
     parameters: [...model.parameters, ...PARAMETERS],
     variates: [...model.variates, ...VARIATES],
 
-    draw(uniforms) {
+    draw(uniforms, factors) {
       const robot = robots.at(robotNormalsIn(uniforms));
       const errors = uniforms.slice(PHYSICAL.length - VARIATES.length).map(normalQuantile);
-      const own = model.draw(uniforms.slice(0, model.variates.length)).map((value, slot) => {
+      const own = model.draw(uniforms.slice(0, model.variates.length), factors).map((value, slot) => {
         const factor = SCALED[model.parameters[slot].name];
         return factor ? value * robot[factor] : value;
       });
