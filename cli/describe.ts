@@ -1,5 +1,6 @@
 /** A scene's result as tables for people. */
 
+import { hasSamples } from '../engine/outcome.ts';
 import type {
   BodyMoments,
   Estimate,
@@ -11,6 +12,7 @@ import type {
   Snapshot,
   StepReport,
 } from '../src/index.ts';
+import { describeAnswers, describeRareEvents } from './describe-rare.ts';
 import { counted, fixed, formatTable, milliseconds, significant } from './print.ts';
 
 const DEGREES = 180 / Math.PI;
@@ -95,7 +97,11 @@ function describePositions(
 
 function describeEffort(outcome: Outcome): string {
   const failed = outcome.failed > 0 ? ` (${outcome.failed} failed)` : '';
-  if (outcome.method === 'sample') return counted(outcome.samples, 'sample') + failed;
+  if (hasSamples(outcome)) {
+    const { method, samples, rollouts } = outcome;
+    const inAll = rollouts === undefined ? '' : `, and ${counted(rollouts, 'rollout')} in all`;
+    return `${counted(samples, 'sample')}${method === 'subset' ? ' in each level' : ''}${inAll}${failed}`;
+  }
   const trust = outcome.trust === undefined ? '' : `, trust ${fixed(outcome.trust, 2)},`;
   return `${outcome.method}${trust} from ${counted(outcome.rollouts, 'rollout')}${failed}`;
 }
@@ -170,7 +176,7 @@ function lengthOf({ timestep, halvedFrom }: StepReport): string {
     : milliseconds(timestep) + stated;
 }
 
-function describeStep({ step }: SampledOutcome): string[] {
+function describeStep({ step }: Pick<SampledOutcome, 'step'>): string[] {
   if (!step) return [];
   const { pairs = 0, errors } = step;
   if (!errors)
@@ -191,7 +197,7 @@ function describeStep({ step }: SampledOutcome): string[] {
 export function describeOutcome(outcome: Outcome): string {
   const { backend, adapter, seconds, trajectory = [] } = outcome;
   const device = backend.toUpperCase() + (adapter ? ` (${adapter})` : '');
-  const components = (outcome.method !== 'sample' && outcome.components) || [];
+  const components = (!hasSamples(outcome) && outcome.components) || [];
   const modes = components.map((part) => [`${fixed(100 * part.weight, 1)}%`, part] as const);
   const times = trajectory.map((snapshot) => {
     const trust = snapshot.trust === undefined ? '' : `, trust ${fixed(snapshot.trust, 2)}`;
@@ -204,8 +210,8 @@ export function describeOutcome(outcome: Outcome): string {
     ...describeMachinesOverTime(trajectory),
     ...Object.entries(outcome.bodies).map(([name, body]) => describeBody(name, body)),
     ...(modes.length > 1 ? [describePositions('components', outcome, modes)] : []),
-    ...(outcome.method === 'sample' && outcome.measures ? [describeMeasures(outcome.measures)] : []),
-    ...describeEvents(outcome.events),
-    ...(outcome.method === 'sample' ? describeStep(outcome) : []),
+    ...(hasSamples(outcome) && outcome.measures ? [describeMeasures(outcome.measures)] : []),
+    ...(outcome.method === 'subset' ? describeRareEvents(outcome) : describeEvents(outcome.events)),
+    ...(hasSamples(outcome) ? [...describeAnswers(outcome), ...describeStep(outcome)] : []),
   ].join('\n\n');
 }

@@ -6,7 +6,14 @@ import { METHODS } from '../engine/outcome.ts';
 import type { RunOptions, SettledBed, SettleOptions } from '../src/index.ts';
 import { addClusterFlags, describeShard } from './cluster.ts';
 import { describeOutcome } from './describe.ts';
-import { addCommonFlags, addSceneArgument, addStepFlags, type CommonFlags, parseNumber } from './flags.ts';
+import {
+  addCommonFlags,
+  addSceneArgument,
+  addStepFlags,
+  type CommonFlags,
+  parseList,
+  parseNumber,
+} from './flags.ts';
 import { interruption } from './interrupt.ts';
 import { counted, formatTable, printResult, significant, withProgressBar } from './print.ts';
 
@@ -16,7 +23,10 @@ export function runCommand(): Command {
   );
   return addStepFlags(addClusterFlags(addCommonFlags(addSceneArgument(command))))
     .addOption(
-      new Option('--method <name>', 'how to find the distribution (default: sample)').choices(METHODS),
+      new Option(
+        '--method <name>',
+        'how to find the distribution; subset is for rare events (default: sample)',
+      ).choices(METHODS),
     )
     .option('--resolution <n>', 'for mixture: how many Gaussians to split the inputs into', parseNumber)
     .addOption(
@@ -36,6 +46,23 @@ export function runCommand(): Command {
       '--particles <file>',
       "write every sample's final particles to this CSV or VTK file, or its deformables to OBJ",
     )
+    .option(
+      '--likeliest <file>',
+      "for subset: write each event's likeliest worlds as CSV, to replay with --inputs",
+    )
+    .option(
+      '--max-sd <inputs>',
+      'find how large the deviations of these inputs may be, for --probability',
+      parseList,
+    )
+    .option(
+      '--probability <p>',
+      'the least that is wanted of an event, or the most that is allowed',
+      parseNumber,
+    )
+    .option('--refine <inputs>', 'find nearby means of these inputs that do better', parseList)
+    .option('--seek <event>', 'the event that those two are to make likely')
+    .option('--avoid <event>', 'or unlikely')
     .option('--every <steps>', 'also report time 0 and every so many steps', parseNumber)
     .action(async (scene: string, { json, ...options }: CommonFlags & RunOptions) => {
       const { run } = await import('../src/index.ts');

@@ -85,6 +85,64 @@ export interface EventOutcome {
   readonly standardError: number;
 }
 
+/** One world, to replay. */
+export interface RareWorld {
+  /** The drawn parameters, by name. */
+  readonly inputs: Readonly<Record<string, number>>;
+  /** By variate, the largest first: how many standard deviations it is from its median. Zeros are left out. */
+  readonly sigmas: Readonly<Record<string, number>>;
+  /** The length of those as a vector: the reliability index. */
+  readonly distance: number;
+  /** The outcome of a grasp, or the first condition that was not met. */
+  readonly cause?: string;
+}
+
+/** From subset simulation. The probability of an event that was never seen is 0, and its interval an upper bound. */
+export interface RareOutcome extends EventOutcome {
+  /** How many nested regions were sampled, the whole space included. */
+  readonly levels: number;
+  /** Of the timestep. A replay needs the same. */
+  readonly halvings: number;
+  /** The likeliest world found in which it occurs. */
+  readonly likeliest: RareWorld | null;
+  /** The same for each direction in which it does, with that one's share of the probability. */
+  readonly modes: readonly (RareWorld & { readonly share: number })[];
+}
+
+export interface RareEventOutcome extends RareOutcome {
+  /** Of its absence, if that is the rarer. The levels and worlds are then those of its absence too. */
+  readonly complement?: EventOutcome;
+}
+
+/** How large some standard deviations may be. */
+export interface MaxSd {
+  /** Times the stated ones. It is 0 if none is small enough, and null if none was too large. */
+  readonly factor: number | null;
+  /** 95%, of the factor. It may lack an upper end. */
+  readonly interval: readonly [low: number, high: number | null];
+  /** By parameter, at that factor. */
+  readonly sd: Readonly<Record<string, number | null>>;
+}
+
+type Score = Pick<EventOutcome, 'probability' | 'interval'>;
+
+/** A refined action's score, and that of the action `before`, in the same samples. The search saw none of them. */
+export interface Gain extends Score {
+  readonly before: Score;
+  /** By how much the probability has got better, and the 95% interval of that. */
+  readonly gain: number;
+  readonly gainInterval: readonly [low: number, high: number];
+  readonly samples: number;
+}
+
+export interface RefinedInputs extends Gain {
+  readonly event: string;
+  /** By parameter: its new mean. */
+  readonly inputs: Readonly<Record<string, number>>;
+  /** Of the search and the scores. */
+  readonly rollouts: number;
+}
+
 /** What the time step and rounding are estimated to leave in each mean and probability. */
 export interface StepErrors {
   readonly bodies: Readonly<Record<string, Readonly<Record<keyof BodyMoments, Vector>>>>;
@@ -103,7 +161,7 @@ export interface StepReport {
 }
 
 export const SURROGATES = ['isotropic', 'linearized', 'mixture'] as const;
-export const METHODS = ['sample', ...SURROGATES] as const;
+export const METHODS = ['sample', 'subset', ...SURROGATES] as const;
 export type SurrogateMethod = (typeof SURROGATES)[number];
 export type Method = (typeof METHODS)[number];
 
@@ -136,6 +194,18 @@ export interface SampledOutcome extends CommonOutcome<BodyOutcome> {
   readonly events: Readonly<Record<string, EventOutcome>>;
   /** Standard errors and intervals include its `errors`. Absent from a merge of shards that do not state it. */
   readonly step?: StepReport & { readonly errors?: StepErrors };
+  /** With the options `maxSd` and `refine`. */
+  readonly maxSd?: MaxSd & { readonly event: string };
+  readonly refined?: RefinedInputs;
+  /** With either: how many worlds were simulated in all, the checks of the step included. */
+  readonly rollouts?: number;
+}
+
+/** All but `events`, `rollouts` and the failures describe its first level, which is an ordinary run. */
+export interface SubsetOutcome extends Omit<SampledOutcome, 'method' | 'events'> {
+  readonly method: 'subset';
+  readonly events: Readonly<Record<string, RareEventOutcome>>;
+  readonly rollouts: number;
 }
 
 export interface SurrogateOutcome extends CommonOutcome<BodyMoments>, Partial<Trust> {
@@ -150,7 +220,10 @@ export interface SurrogateOutcome extends CommonOutcome<BodyMoments>, Partial<Tr
   readonly components?: readonly Component[];
 }
 
-export type Outcome = SampledOutcome | SurrogateOutcome;
+export type Outcome = SampledOutcome | SubsetOutcome | SurrogateOutcome;
+
+export const hasSamples = (outcome: Outcome): outcome is SampledOutcome | SubsetOutcome =>
+  outcome.method === 'sample' || outcome.method === 'subset';
 
 /** One body at one time, with the frames of `BodyOutcome`. */
 export interface BodyState {

@@ -21,8 +21,21 @@ export interface StepOptions {
   readonly stepCheck?: boolean | undefined;
 }
 
+/** The inverse questions. An input is a parameter, such as `mug.position.x`, or a group of them, such as `mug.position`. */
+export interface QuestionOptions {
+  /** Find by what common factor the standard deviations of these inputs may grow, or must shrink, for `probability`. */
+  readonly maxSd?: string | readonly string[] | undefined;
+  /** The least that is wanted of the event to `seek`, or the most that is allowed of the one to `avoid`. */
+  readonly probability?: number | undefined;
+  /** Find nearby means of these inputs that do better, and score them on fresh samples. */
+  readonly refine?: string | readonly string[] | undefined;
+  /** The event that both are about. With `probability`, a scene's only event is sought from 0.5 up, and avoided below. */
+  readonly seek?: string | undefined;
+  readonly avoid?: string | undefined;
+}
+
 export interface SamplingOptions extends StepOptions {
-  /** With `tolerance` or `inputs`, the most to use. */
+  /** With `tolerance` or `inputs`, the most to use. For `subset` and `maxSd`, those of each level. */
   readonly samples?: number;
   /** The index of the first sample, or row of `inputs`: `{first: 7, samples: 1}` replays sample 7. */
   readonly first?: number;

@@ -15,6 +15,8 @@ export type Listeners = Pick<SamplingOptions, 'onSample' | 'onProgress' | 'signa
   /** Chooses the steps of the job's first so many samples, before they are run. */
   readonly prepareSteps?: (count: number) => Promise<StepSummary>;
   readonly writeParticles?: WriteParticles | undefined;
+  /** Sees each trial as the statistics do. */
+  readonly observe?: ((trial: Trial) => void) | undefined;
   /** Gets each batch after the statistics. With it, as with `write`, no trajectory is kept. */
   readonly record?: ((trials: readonly Trial[]) => Promise<void>) | undefined;
 };
@@ -89,6 +91,7 @@ export async function sample(
     for await (const trials of streamTrials(job, simulator, range, signal)) {
       for (const trial of trials) {
         statistics.add(trial);
+        listeners.observe?.(trial);
         if (trial.rollout.particles)
           await writeParticles?.(trial.index, trial.rollout.particles, trial.rollout.surfaces);
       }

@@ -43,7 +43,12 @@ export function digits(value: number): string {
   return Math.abs(rounded) < 1e-4 ? rounded.toExponential(2) : String(rounded);
 }
 
-export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+/** With as many decimals as it takes to tell a share from 0 and 1, to two digits. */
+export function percent(share: number): string {
+  const nearest = 100 * Math.min(share, 1 - share);
+  const decimals = nearest > 0 && nearest < 0.05 ? Math.min(12, 1 - Math.floor(Math.log10(nearest))) : 1;
+  return `${(100 * share).toFixed(decimals)}%`;
+}
 
 function tableHtml([headings, ...rows]: readonly (readonly Cell[])[]): string {
   if (rows.length === 0) return '';

@@ -1,7 +1,7 @@
 import { checkOutputs } from '../../engine/io/job-files.node.ts';
 import { standardDeviations } from '../../engine/math/gaussians.ts';
 import type { Model } from '../../engine/model.ts';
-import type { Outcome, Sample } from '../../engine/outcome.ts';
+import { hasSamples, type Outcome, type Sample } from '../../engine/outcome.ts';
 import type { Scene } from '../../scene/schema.ts';
 import { isJsonFile } from '../run/handle.ts';
 import { checkOptions, type RunOptions } from '../run/options.ts';
@@ -26,7 +26,7 @@ async function runCollecting(
   collector: SampleCollector,
 ): Promise<Outcome> {
   const { method = 'sample', every, out, onSample, tolerance } = options;
-  if (method !== 'sample') return run(scene, options);
+  if (method !== 'sample' && method !== 'subset') return run(scene, options);
   function listen(sample: Sample): unknown {
     collector.add(sample);
     return onSample?.(sample);
@@ -35,7 +35,7 @@ async function runCollecting(
     return run(scene, { ...options, onSample: listen });
 
   // `onSample` would take the place of the trajectory. An event sees each sample too.
-  if (tolerance === undefined) {
+  if (tolerance === undefined && method === 'sample' && (options.maxSd ?? options.refine) === undefined) {
     const events = { ...options.events, [LISTENER_EVENT]: (sample: Sample) => Boolean(listen(sample)) };
     const outcome = await run(scene, { ...options, method, events });
     const { step } = outcome;
@@ -46,7 +46,7 @@ async function runCollecting(
       ...(step && errors && { step: { ...step, errors } }),
     };
   }
-  // But a tolerance would then apply to that event, so the samples are run again.
+  // But a tolerance or a further question would then apply to that event, so the samples are run again.
   const outcome = await run(scene, options);
   const again = {
     every: undefined,
@@ -54,6 +54,9 @@ async function runCollecting(
     particles: undefined,
     events: undefined,
     onProgress: undefined,
+    method: 'sample' as const,
+    ...{ likeliest: undefined, maxSd: undefined, probability: undefined },
+    ...{ refine: undefined, seek: undefined, avoid: undefined },
   };
   await run(scene, {
     ...options,
@@ -123,7 +126,7 @@ function summaryOf({ bodies }: Model, outcome: Outcome): Section {
         return [withUnit(`${name}.${quantity}`, unit), ...mean, ...standardDeviations(covariance)];
       }),
     );
-  const measures = Object.entries((outcome.method === 'sample' && outcome.measures) || {})
+  const measures = Object.entries((hasSamples(outcome) && outcome.measures) || {})
     .filter(([, { mean, sd }]) => mean !== 0 || sd !== 0)
     .map(([name, { unit, mean, sd, quantiles }]) => [
       withUnit(name, unit),
@@ -147,10 +150,10 @@ const headlinesOf = (outcome: Outcome): Page['headlines'] => [
     .slice(0, 4)
     .map(([name, { probability }]) => [name, percent(probability)] as const),
   ['method', outcome.method],
-  outcome.method === 'sample' ? ['samples', digits(outcome.samples)] : ['rollouts', digits(outcome.rollouts)],
+  hasSamples(outcome) ? ['samples', digits(outcome.samples)] : ['rollouts', digits(outcome.rollouts)],
   ['failed', digits(outcome.failed)],
-  ...(outcome.method === 'sample' ? [['seed', `${outcome.seed}`] as const] : []),
-  ...(outcome.method !== 'sample' && outcome.trust !== undefined
+  ...(hasSamples(outcome) ? [['seed', `${outcome.seed}`] as const] : []),
+  ...(!hasSamples(outcome) && outcome.trust !== undefined
     ? [['trust', outcome.trust.toFixed(2)] as const]
     : []),
 ];
@@ -166,12 +169,11 @@ async function pageOf(
   const options = {
     ...given,
     backend: outcome.backend,
-    ...(outcome.method === 'sample' && { seed: outcome.seed }),
+    ...(hasSamples(outcome) && { seed: outcome.seed }),
   };
-  const animation =
-    outcome.method === 'sample'
-      ? await animateSamples(model, options, outcome.samples, outcome.step)
-      : animateSurrogate(model, await predict(loaded, outcome.method, options));
+  const animation = hasSamples(outcome)
+    ? await animateSamples(model, options, outcome.samples, outcome.step)
+    : animateSurrogate(model, await predict(loaded, outcome.method, options));
   const { outcomes, pairs, inputs } = sampleSections(collector);
   return {
     title: `Outcomes of ${nameOf(scene, 'a scene')}`,
@@ -180,9 +182,7 @@ async function pageOf(
     caption: animation.caption,
     sections: [
       timeSeriesSection(model, outcome, animation),
-      outcome.method === 'sample'
-        ? outcomes
-        : { heading: outcomes.heading, charts: densityCharts(model, outcome) },
+      hasSamples(outcome) ? outcomes : { heading: outcomes.heading, charts: densityCharts(model, outcome) },
       pairs,
       summaryOf(model, outcome),
       inputs,

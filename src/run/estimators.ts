@@ -12,12 +12,11 @@ import type {
 } from '../../engine/outcome.ts';
 import { bodyStateAt } from '../../engine/state.ts';
 import { hasVehicles, particleSetOf, STATE_SIZE } from '../../engine/world.ts';
-import { indicesOf, type Job, planJob, scheduleOf } from '../../sampling/job.ts';
+import { indicesOf, type Job, scheduleOf } from '../../sampling/job.ts';
 import { optionField } from '../../sampling/options.ts';
 import { withParticleFile } from '../../sampling/particle-files.ts';
 import type { PilotRuns } from '../../sampling/refinement.ts';
 import { sample } from '../../sampling/sample.ts';
-import { StepControl } from '../../sampling/step-control.ts';
 import type { EndState } from '../../sampling/step-differences.ts';
 import { type SceneRunner, sceneRunner } from '../../sampling/trials.ts';
 import type { CompiledScene } from '../../scene/compile.ts';
@@ -31,6 +30,7 @@ import { type Sharded, shardFractionOf } from '../remote/options.ts';
 import type { SceneShard } from '../remote/scenes.node.ts';
 import { type BackendOptions, openSimulator, selectBackend } from './backend.ts';
 import type { PrepareOptions, QueryOptions } from './options.ts';
+import { type SamplingPlan, SceneQuestions } from './questions.ts';
 
 type Untimed<Result> = Result extends Outcome ? Omit<Result, 'seconds'> : never;
 
@@ -80,9 +80,8 @@ async function sampleScene(
   runner: SceneRunner,
   options: QueryOptions,
   write: Write | undefined,
-  pilot: PilotRuns<EndState> | undefined,
+  { control, observe, stepSamples = Infinity }: SamplingPlan,
 ): Promise<Untimed<SampledOutcome> & Sharded> {
-  const control = new StepControl(whole, runner, options, pilot);
   let shard: SceneShard | undefined;
   if (options.shard !== undefined) {
     const step = await control.prepare(whole.samples);
@@ -91,8 +90,9 @@ async function sampleScene(
   const job = { ...(shard?.job ?? whole), halvingsAt: control.halvingsAt };
   const listeners = {
     ...options,
+    observe,
     ...(shard ? { record: shard.record } : { write }),
-    prepareSteps: async (count: number) => shard?.step ?? control.prepare(count),
+    prepareSteps: async (count: number) => shard?.step ?? control.prepare(Math.min(count, stepSamples)),
   };
   const particleSet = particleSetOf(job.model) ?? { species: [] };
   const summary = await withParticleFile(
@@ -116,25 +116,30 @@ async function sampleScene(
   };
 }
 
-function samplingEstimator(prepared: PrepareOptions): Estimator {
+function samplingEstimator(method: 'sample' | 'subset', prepared: PrepareOptions): Estimator {
   const simulators = lazily(prepared, openSimulator);
   /** The runs that chose a model's step serve its later queries too. */
   const pilots = new WeakMap<Model, PilotRuns<EndState>>();
   return {
     async prepare(model, options, compiled) {
-      const job = await planJob(model, options, prepared.samples);
+      const questions = await SceneQuestions.plan(model, { ...options, method }, prepared.samples);
+      const { job } = questions;
+      const answer = (runner: SceneRunner, write: Write | undefined, pilot?: PilotRuns<EndState>) =>
+        questions.answer(runner, pilot, (counted, plan) =>
+          sampleScene(compiled, job, counted, options, write, plan),
+        );
       if (options.queue !== undefined) {
         const { queuedSceneRunner } = await loadRemote();
         return async (write) => {
           const runner = await queuedSceneRunner(compiled, job, options);
-          return sampleScene(compiled, job, runner, options, write, undefined).finally(() => runner.close());
+          return answer(runner, write).finally(() => runner.close());
         };
       }
       const simulator = await simulators.get(model, Math.ceil(job.samples * shardFractionOf(options)));
       await simulator.prepare(model, options.signal);
       if (!pilots.has(model)) pilots.set(model, []);
       const runner = sceneRunner(simulator, model, job.schedule);
-      return (write) => sampleScene(compiled, job, runner, options, write, pilots.get(model));
+      return (write) => answer(runner, write, pilots.get(model));
     },
     dispose: simulators.dispose,
   };
@@ -188,7 +193,16 @@ function surrogateEstimator(method: SurrogateMethod, prepared: PrepareOptions): 
     async prepare(model, options) {
       checkSurrogateSupports(model, `the method ${method}`);
       if (method !== 'mixture') refuseMonitors(model, `the method ${method}`);
-      for (const key of ['inputs', 'onSample', 'particles', 'shard', 'queue'] as const)
+      for (const key of [
+        'inputs',
+        'onSample',
+        'particles',
+        'shard',
+        'queue',
+        'likeliest',
+        'maxSd',
+        'refine',
+      ] as const)
         if (options[key] !== undefined)
           throw optionField(key).error(
             `the method ${method} has no samples`,
@@ -224,4 +238,6 @@ function surrogateEstimator(method: SurrogateMethod, prepared: PrepareOptions): 
 }
 
 export const estimatorFor = (method: Method, options: PrepareOptions): Estimator =>
-  method === 'sample' ? samplingEstimator(options) : surrogateEstimator(method, options);
+  method === 'sample' || method === 'subset'
+    ? samplingEstimator(method, options)
+    : surrogateEstimator(method, options);

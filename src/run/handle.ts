@@ -91,10 +91,11 @@ export async function withOutput<Result>(
   out: string | undefined,
   produce: (write?: (text: string) => Promise<void>) => Promise<Result>,
   updates?: string,
+  option = 'out',
 ): Promise<Result> {
   if (out === undefined) return produce();
   const { writeAtomically } = await import('../../scene/output.node.ts');
-  return writeAtomically(out, produce, 'out', updates);
+  return writeAtomically(out, produce, option, updates);
 }
 
 /** A `.json` file gets the result, as `--json` prints it. Any other gets the table that `produce` writes. */

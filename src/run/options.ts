@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { LIMITS } from '../../engine/limits.ts';
 import { METHODS, type Method } from '../../engine/outcome.ts';
-import { optionField, type SamplingOptions } from '../../sampling/options.ts';
+import { optionField, type QuestionOptions, type SamplingOptions } from '../../sampling/options.ts';
 import type { SceneChanges } from '../../scene/changes.ts';
 import { conditions } from '../../scene/condition-schema.ts';
 import { Field } from '../../scene/field.ts';
@@ -30,8 +30,13 @@ export interface PrepareOptions<M extends Method = Method> {
 }
 
 /** What may differ between the runs of a prepared scene. */
-export interface QueryOptions<M extends Method = Method> extends SamplingOptions, ClusterOptions {
+export interface QueryOptions<M extends Method = Method>
+  extends SamplingOptions,
+    QuestionOptions,
+    ClusterOptions {
   readonly method?: M;
+  /** For `subset`: a CSV file for the likeliest worlds of each event, which replays as `inputs`. */
+  readonly likeliest?: string;
   /** For `mixture`: how many Gaussians to split the inputs into. More take longer and come closer. */
   readonly resolution?: number;
   /** Other numbers and distributions than the scene's. */
@@ -47,6 +52,12 @@ const callback = z.custom((value) => typeof value === 'function', 'Give a functi
 const method = choice(...METHODS);
 const samples = integer(1, LIMITS.samples);
 const signal = z.instanceof(AbortSignal, { error: 'Give an AbortSignal' });
+
+const INPUTS = 'Give the name of an input, such as mug.position, or a list of them';
+const inputName = z.string(INPUTS).min(1, INPUTS);
+const inputNames = z.union([inputName, z.array(inputName).min(1, INPUTS)], INPUTS);
+const PROBABILITY = 'Give a probability from 1e-9 to 0.999999999, such as 0.9999';
+const eventName = z.string('Give the name of an event');
 
 export const prepareKeys = {
   method,
@@ -77,6 +88,15 @@ export const queryKeys = {
   out: path('Give the path of a CSV or JSON file'),
   particles: path('Give the path of a CSV or VTK file'),
   every: integer(1, LIMITS.steps),
+  likeliest: path('Give the path of a CSV file'),
+  maxSd: inputNames,
+  probability: z
+    .number(PROBABILITY)
+    .min(1e-9, PROBABILITY)
+    .max(1 - 1e-9, PROBABILITY),
+  refine: inputNames,
+  seek: eventName,
+  avoid: eventName,
   onSample: callback,
   onProgress: callback,
   signal,
@@ -89,6 +109,30 @@ const SCHEMAS = {
   run: mapping({ ...prepareKeys, ...queryKeys }).partial(),
 };
 
+/** Refuses the first of some options that is given. */
+export function refuseAny<Options>(
+  options: Options,
+  keys: readonly (keyof Options & string)[],
+  problem: string,
+): void {
+  const key = keys.find((name) => options[name] !== undefined && options[name] !== false);
+  if (key !== undefined) throw optionField(key).error(problem, 'Remove it');
+}
+
+export function checkMaxSd(options: Pick<QuestionOptions, 'maxSd' | 'probability'>): void {
+  if (options.maxSd === undefined) refuseAny(options, ['probability'], 'this goes with maxSd');
+  else if (options.probability === undefined)
+    throw optionField('probability').error('this is missing', 'Give the one that is wanted, such as 0.9999');
+}
+
+function checkQuestions(options: RunOptions): void {
+  checkMaxSd(options);
+  if (options.seek !== undefined) refuseAny(options, ['avoid'], 'seek is given too');
+  if ((options.maxSd ?? options.refine) === undefined)
+    refuseAny(options, ['seek', 'avoid'], 'this goes with maxSd or refine');
+  else refuseAny(options, ['inputs', 'first', 'shard'], 'maxSd and refine draw their own samples');
+}
+
 export async function checkOptions(options: RunOptions, kind: keyof typeof SCHEMAS): Promise<void> {
   validate<unknown>(SCHEMAS[kind], options, Field.root().at('options'));
   const { signal, events = {}, tolerance, inputs } = options;
@@ -99,6 +143,7 @@ export async function checkOptions(options: RunOptions, kind: keyof typeof SCHEM
       'the rows of inputs fix the number of samples',
       'Give one or the other',
     );
+  checkQuestions(options);
   checkClusterOptions(options);
   refuseAdaptive(options, { tolerance: tolerance !== undefined });
   await loadUnitsFor([tolerance, Object.values(events)]);

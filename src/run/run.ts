@@ -1,7 +1,13 @@
 import { asJob, type Inputs } from '../../engine/io/job-files.ts';
 import type { Model } from '../../engine/model.ts';
 import { haveSameMonitors } from '../../engine/observables.ts';
-import type { Method, Outcome, SampledOutcome, SurrogateOutcome } from '../../engine/outcome.ts';
+import type {
+  Method,
+  Outcome,
+  SampledOutcome,
+  SubsetOutcome,
+  SurrogateOutcome,
+} from '../../engine/outcome.ts';
 import { optionField } from '../../sampling/options.ts';
 import { type CompiledScene, compileScene } from '../../scene/compile.ts';
 import { withMonitorsFor } from '../../scene/events.ts';
@@ -12,7 +18,11 @@ import { type Estimator, estimatorFor } from './estimators.ts';
 import { handleOn, withTableOrResult } from './handle.ts';
 import { checkOptions, type PrepareOptions, type QueryOptions, type RunOptions } from './options.ts';
 
-export type OutcomeOf<M extends Method> = M extends 'sample' ? SampledOutcome & Sharded : SurrogateOutcome;
+export type OutcomeOf<M extends Method> = M extends 'sample'
+  ? SampledOutcome & Sharded
+  : M extends 'subset'
+    ? SubsetOutcome
+    : SurrogateOutcome;
 
 /** A scene whose meshes are packed and whose kernels are compiled. */
 export interface PreparedScene<DefaultMethod extends Method = 'sample'> extends Planner, AsyncDisposable {
