@@ -3,6 +3,7 @@
 import { rotate, rotationBetween, toRotationVector } from '../engine/math/rotation.ts';
 import { distance, norm, type Vector } from '../engine/math/vector.ts';
 import { totalForce } from '../src/grasp/contacts.ts';
+import { describeEnd, isCompleted } from '../src/grasp/rules.ts';
 import type {
   GraspContact,
   GraspReplay,
@@ -114,6 +115,24 @@ function contactTable({ grasps }: GraspResult, shown: readonly (number | undefin
   return [`Contacts besides the grip:\n${formatTable([header, ...rows], 3)}`];
 }
 
+/** What the probabilities are of. */
+const verbOf = ({ grasps }: Pick<GraspResult, 'grasps'>): string =>
+  grasps.some(({ unmet }) => unmet) ? 'succeeds' : 'holds';
+
+function unmetTable({ grasps }: GraspResult, shown: readonly (number | undefined)[]): string[] {
+  const rows = shown.flatMap((index) =>
+    index === undefined
+      ? []
+      : headOf(
+          index,
+          Object.entries(grasps[index].unmet ?? {}).map(([name, share]) => [name, howOften(share)]),
+        ),
+  );
+  return rows.length > 0
+    ? [`Conditions that were not met:\n${formatTable([['grasp', 'condition', 'how often'], ...rows], 2)}`]
+    : [];
+}
+
 function objectTable({ grasps, objects = [] }: GraspResult): string[] {
   const rankOf = ({ best }: GraspTarget): number => (best === null ? grasps.length + 1 : grasps[best].rank);
   const rows = objects
@@ -124,7 +143,7 @@ function objectTable({ grasps, objects = [] }: GraspResult): string[] {
       const holds = samples > failed ? howOften(probability) : '?';
       return [name, `${candidates}`, `${best}`, `${rank}`, holds, `${samples}`, openingOf(grasps[best])];
     });
-  const header = ['object', 'candidates', 'best grasp', 'rank', 'holds', 'tries', 'opening'];
+  const header = ['object', 'candidates', 'best grasp', 'rank', verbOf({ grasps }), 'tries', 'opening'];
   return rows.length > 1 ? [formatTable([header, ...rows], 1)] : [];
 }
 
@@ -165,13 +184,17 @@ function sensitivityTable({ grasps, best }: GraspResult): string[] {
 
 function replayHint({ grasps }: GraspResult, shown: readonly (number | undefined)[]): string[] {
   for (const index of shown)
-    for (const outcome of Object.keys(FAILURES) as (keyof typeof FAILURES)[]) {
+    for (const outcome of ['failure', ...Object.keys(FAILURES)] as (keyof GraspVerdict['examples'])[]) {
+      // Where conditions decide, a sample with any outcome may have succeeded.
+      if (verbOf({ grasps }) === 'succeeds' && outcome !== 'failure') continue;
       const sample = index === undefined ? undefined : grasps[index].examples[outcome];
       if (index === undefined || sample === undefined) continue;
       // A replay would check a step that a race or a time limit left unchecked, and might then take another.
       const { pairs, halvedFrom = [] } = grasps[index].step ?? {};
       const fixedStep = pairs === undefined ? ` --halvings ${halvedFrom.length}` : '';
-      return [`To follow a failure (${outcome}), add --replay ${index}:${sample}${fixedStep}`];
+      return [
+        `To follow a failure${outcome === 'failure' ? '' : ` (${outcome})`}, add --replay ${index}:${sample}${fixedStep}`,
+      ];
     }
   return [];
 }
@@ -206,7 +229,7 @@ export function describeGrasps(result: GraspResult): string {
     'rank',
     'grasp',
     ...(result.objects ? ['object'] : []),
-    'holds',
+    verbOf(result),
     '95% sure',
     ...Object.keys(FAILURES),
     'tries',
@@ -238,6 +261,7 @@ export function describeGrasps(result: GraspResult): string {
       result.caveat,
       ...replayHint(result, shown),
     ].join('\n'),
+    ...unmetTable(result, shown),
     ...objectTable(result),
     ...neighbourTable(result, shown),
     ...contactTable(result, shown),
@@ -246,7 +270,19 @@ export function describeGrasps(result: GraspResult): string {
   ].join('\n\n');
 }
 
-function describeHandling({ outcome, contacts = [], slip, turn, neighbours = [] }: GraspReplay): string[] {
+function describeHandling({
+  outcome,
+  contacts = [],
+  slip,
+  turn,
+  neighbours = [],
+  conditions = [],
+}: GraspReplay): string[] {
+  const values = conditions.map(({ name, unit, value, isMet }) => [
+    name,
+    `${significant(value)} ${unit}`.trim(),
+    isMet ? 'met' : 'not met',
+  ]);
   const rows = contacts.map(({ link, body, isGrip, force }) => [
     link,
     body,
@@ -254,7 +290,8 @@ function describeHandling({ outcome, contacts = [], slip, turn, neighbours = [] 
     newtons(force),
   ]);
   return [
-    ...(outcome === 'held' && slip !== undefined && turn !== undefined
+    ...(values.length > 0 ? [formatTable([['condition', 'value', ''], ...values])] : []),
+    ...(isCompleted(outcome) && slip !== undefined && turn !== undefined
       ? [`In the closed hand it slipped ${fixed(1000 * slip, 1)} mm and turned ${degrees(turn)}`]
       : []),
     ...neighbours.map(
@@ -265,7 +302,7 @@ function describeHandling({ outcome, contacts = [], slip, turn, neighbours = [] 
 }
 
 export function describeReplay(replay: GraspReplay): string {
-  const { grasp, sample, outcome, inputs, trajectory, inHand, object: name = 'object' } = replay;
+  const { grasp, sample, inputs, trajectory, inHand, object: name = 'object' } = replay;
   const start = trajectory[0].bodies[name];
   const hasOpening = trajectory.some(({ hand }) => hand.opening !== 0);
   const stride = Math.ceil(trajectory.length / MAX_ROWS);
@@ -281,7 +318,7 @@ export function describeReplay(replay: GraspReplay): string {
       degrees(norm(rotationBetween(start.orientation, object.orientation))),
     ]);
   return [
-    `Sample ${sample} of grasp ${grasp}${replay.object === undefined ? '' : `, on ${name}`}: ${outcome}`,
+    `Sample ${sample} of grasp ${grasp}${replay.object === undefined ? '' : `, on ${name}`}: ${describeEnd(replay)}`,
     formatTable([
       [
         'phase',

@@ -25,6 +25,7 @@ import {
   type LoadedParticles,
   loadParticles,
 } from './particles/grains.ts';
+import { withListedTrajectories } from './robot/messages.ts';
 import { declareRobot, type LoadedRobots, loadRobots } from './robot/robot.ts';
 import { DEFAULT_TIMESTEP, IMPLICIT_ONLY, type Scene, type SceneBody } from './schema.ts';
 import { type BodyFields, buildColliders, type LoadedShape, loadShapes } from './shapes.ts';
@@ -236,7 +237,7 @@ export async function compileScene(
   { baseDirectory, duration, signal, amend = (scene) => scene }: CompileOptions = {},
 ): Promise<CompiledScene> {
   const { root, directory, ...opened } = await openScene(source, baseDirectory, duration);
-  const scene = amend(opened.scene);
+  const scene = amend(await withListedTrajectories(opened.scene, directory, root));
 
   // Warnings about shapes and robots are kept across changes. Those about numbers are found again each time.
   const shapeRoot = root.sibling();
@@ -298,6 +299,7 @@ export async function compileScene(
           applyChanges(changed, changes, keyframed, changedRoot.at('options.changes')),
           changedRoot,
         );
+      changed = await withListedTrajectories(changed, directory, changedRoot);
       const changedBodies = bodiesOf(changed, changedRoot);
       checkSameMotion(changedBodies.bodies, bodies, changedBodies.fieldOf);
       if (particles) checkSameParticles(particlesOf(changed, terrain), particles, changedRoot);

@@ -5,7 +5,7 @@ import { type Field, show, suggest } from '../field.ts';
 import { type Assembly, isScalar } from '../models/assembly.ts';
 import { kinematicTreeOf } from '../models/tree.ts';
 import { type Channels, isList, readOrder } from './channels.ts';
-import type { ModelSpec } from './schema.ts';
+import { type ModelSpec, waypointsOf } from './schema.ts';
 
 export interface Coordinates extends Channels {
   /** The joints that cannot start elsewhere, since that would open a loop. */
@@ -27,7 +27,8 @@ function loopJoints(assembly: Assembly): number[] {
 }
 
 /** Of the joints that the scene gives a value by name. */
-function namesIn({ joints = [], offsets = {}, trajectory = [], overrides }: ModelSpec): string[] {
+function namesIn(model: ModelSpec): string[] {
+  const [{ joints = [], offsets = {}, overrides }, trajectory = []] = [model, waypointsOf(model)];
   const started = Object.entries(overrides?.joints ?? {}).filter(([, { initial }]) => initial !== undefined);
   return [
     ...joints,

@@ -18,7 +18,7 @@ import {
   type Setpoint,
   type Setpoints,
 } from './channels.ts';
-import type { SceneRobot } from './schema.ts';
+import { type SceneRobot, waypointsOf } from './schema.ts';
 
 /**
  * The most that the joints between a link and the base move in total between keyframes, in radians and metres. A chord
@@ -144,7 +144,7 @@ function planKeyframes(
 }
 
 export function readTrajectory(robot: SceneRobot, tree: Tree, field: Field): Trajectory {
-  const { name, trajectory = [{ time: 0, joints: {} }] } = robot;
+  const [{ name }, trajectory = [{ time: 0, joints: {} }]] = [robot, waypointsOf(robot)];
   const at = field.at('trajectory');
   const channels = channelsOf(robot, tree, field);
   const offsets = readSetpoints(robot.offsets ?? {}, channels, {

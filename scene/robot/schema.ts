@@ -71,16 +71,23 @@ const dynamics = mapping({
   }).partial(),
 }).partial();
 
+/** A ROS message, or `{file}`. It is checked as it is read. */
+export const message = z.record(z.string(), z.unknown());
+export type MessageSpec = z.infer<typeof message>;
+
+export const isListed = <Entry>(spec: readonly Entry[] | MessageSpec): spec is readonly Entry[] =>
+  Array.isArray(spec);
+
+const waypoints = boundedList(mapping({ time: measure, joints: jointValues }), LIMITS.keyframes, 'waypoints');
+
 export const model = mapping({
   ...modelSourceKeys,
   ...placementAndSurface,
   joints: boundedList(text('Give the name of a joint'), LIMITS.links, 'names of joints').optional(),
   offsets: jointValues.optional(),
-  trajectory: boundedList(
-    mapping({ time: measure, joints: jointValues }),
-    LIMITS.keyframes,
-    'waypoints',
-  ).optional(),
+  trajectory: z
+    .union([waypoints, message], 'Give a list of {time, joints}, a JointTrajectory, or {file}')
+    .optional(),
   tools: z.array(tool, 'Give a list of tools').readonly().optional(),
   ...dynamics.shape,
 });
@@ -89,6 +96,10 @@ export const robot = mapping({ name: text('Give the robot a name'), ...model.sha
 
 export const asksToYield = (spec: ModelSpec): boolean =>
   dynamics.keyof().options.some((key) => spec[key] !== undefined);
+
+/** messages.ts has by then made a list of any other form. */
+export const waypointsOf = ({ trajectory }: ModelSpec): z.infer<typeof waypoints> | undefined =>
+  trajectory && isListed(trajectory) ? trajectory : undefined;
 
 /** The keys that a prepared scene cannot change. */
 export const MODEL_BUILT_IN = [

@@ -6,7 +6,7 @@ import { declareTimes, readTimes } from '../body.ts';
 import type { ParameterTable } from '../parameters.ts';
 import { declareWaypoints, readSetpoints, readWaypoints } from './channels.ts';
 import type { Coordinates } from './coordinates.ts';
-import type { ModelSpec } from './schema.ts';
+import { type ModelSpec, waypointsOf } from './schema.ts';
 import { ownerIn, type Scope } from './scope.ts';
 
 export function declareSetpoints(
@@ -15,7 +15,7 @@ export function declareSetpoints(
   coordinates: Coordinates,
   scope: Scope,
 ) {
-  const { trajectory = [], offsets = {} } = spec;
+  const [{ offsets = {} }, trajectory = []] = [spec, waypointsOf(spec)];
   const owner = ownerIn(scope, 'trajectory');
   const waypoints = readWaypoints(
     trajectory.map(({ joints }) => joints),

@@ -20,13 +20,13 @@ import { wrist } from '../../engine/physics/grasp/arm.ts';
 import { timers } from '../../engine/physics/grasp/classifier.ts';
 import { carried } from '../../engine/physics/grasp/contact-graph.ts';
 import { fastForward } from '../../engine/physics/grasp/fast-forward.ts';
-import { fingerDrives } from '../../engine/physics/grasp/fingers.ts';
+import { fingerDrives, fingerGoals, gripper as gripperState } from '../../engine/physics/grasp/fingers.ts';
 import { gripCoordinates, gripFriction, gripImpulses } from '../../engine/physics/grasp/grip.ts';
 import { handLayout, handParts, target } from '../../engine/physics/grasp/hand.ts';
 import { RESTING_PHASES, resting } from '../../engine/physics/grasp/resting.ts';
 import { sensors } from '../../engine/physics/grasp/sensors.ts';
 import { settling } from '../../engine/physics/grasp/settling.ts';
-import { hand, segment, segments, stage, stageCount, stages } from '../../engine/physics/grasp/stages.ts';
+import { hand, segment, stage } from '../../engine/physics/grasp/stages.ts';
 import { cup, cupLayout, cupPairs, lipDirections } from '../../engine/physics/grasp/suction.ts';
 import { touchForces } from '../../engine/physics/grasp/touches.ts';
 import type { WorldOutputs } from '../../engine/physics/rigid/codec.ts';
@@ -37,6 +37,7 @@ import type { Handling, Touch } from './contacts.ts';
 import { type Gripper, LIP_DIRECTIONS } from './gripper.ts';
 import type { Attempt, Setup } from './model.ts';
 import { FIRST_PART, FLANGE, MOUNT } from './mounting.ts';
+import { planContents, planInputs, planTables } from './plan/codec.ts';
 
 /** By body of the hand: the direction in which its finger opens, which is away from the z axis. */
 function outwardDirections(gripper: Gripper): Vector[] {
@@ -94,9 +95,7 @@ export function graspExtension(setup: Setup): Extension {
         },
       ]),
       fill(handParts, parts),
-      fill(stages, protocol.stages),
-      fill(segments, protocol.segments),
-      fill(stageCount, [{ count: protocol.stages.length }]),
+      ...planTables(setup),
       ...cupTables(setup),
     ],
     records: [
@@ -113,6 +112,9 @@ export function graspExtension(setup: Setup): Extension {
       [wrist, 1],
       [cup, 1],
       [fingerDrives, actuators],
+      [fingerGoals, actuators * protocol.commands.length],
+      [gripperState, 1],
+      ...planInputs(protocol),
     ],
     arrays: [stage, segment, sensors, timers, fastForward, gripImpulses].map(
       (array): SizedArray => [array, 1],
@@ -128,13 +130,21 @@ const FIRST_TOUCH = { factor: 4, seconds: 0.004, mass: 0.03 };
 
 function drivesOf({ drive, assembly }: Gripper, { world, object, posture, force }: Attempt) {
   const { factor, seconds, mass } = FIRST_TOUCH;
-  return posture.closed.map((closed, actuator) => {
+  return posture.open.map((goal, actuator) => {
     const targetSpeed = assembly.actuators[actuator].maxSpeed ?? HUGE;
     if (actuator !== drive?.actuator)
-      return { closed, targetSpeed, speed: 0, force: 0, effort: 0, ratio: ZERO };
+      return { goal, targetSpeed, speed: 0, force: 0, firstEffort: 0, effort: 0, ratio: ZERO };
     const acceleration = drive.speed / seconds + norm(world.gravity);
     const effort = Math.min(force, (factor * acceleration * (world.bodies[object].mass + mass)) / 2);
-    return { closed, targetSpeed: HUGE, speed: drive.speed, force, effort, ratio: drive.ratio };
+    return {
+      goal,
+      targetSpeed: HUGE,
+      speed: drive.speed,
+      force,
+      firstEffort: effort,
+      effort,
+      ratio: drive.ratio,
+    };
   });
 }
 
@@ -142,12 +152,12 @@ const AT_REST = { velocity: ZERO, spin: ZERO };
 
 /** With `stillSteps` the hand waits, and the world halts once its bodies have been at rest for so many steps. */
 export function attemptContents(
-  { gripper }: Setup,
+  { gripper, protocol }: Setup,
   attempt: Attempt,
   origin: Vector,
   stillSteps = 0,
 ): Contents[] {
-  const { world, hand: start, force, isPathClear, seenAtRest } = attempt;
+  const { world, hand: start, force, isPathClear, seenAtRest, plan, endsAtGrasp } = attempt;
   const { force: maxForce, torque, stop } = attempt.wrist;
   return [
     encodeRows(hand, [
@@ -155,9 +165,13 @@ export function attemptContents(
         position: subtract(start.position, origin),
         orientation: start.orientation,
         force,
+        isGripping: 0,
         grip: ORIGIN,
+        slip: 0,
+        turn: 0,
         isPathClear: Number(isPathClear),
         stage: 0,
+        stageCount: endsAtGrasp ? 1 + Number(protocol.grips) : plan.stages.length,
         stageSteps: 0,
         totalSteps: 0,
         outcome: -1,
@@ -178,6 +192,8 @@ export function attemptContents(
     ]),
     encodeRows(cup, [{ force, isSealed: 0 }]),
     encodeRows(fingerDrives, drivesOf(gripper, attempt)),
+    encodeRows(fingerGoals, attempt.goals),
+    ...planContents(protocol, plan),
     encodeRows(
       resting,
       world.bodies.map(({ rollingResistance }, body) => ({
@@ -228,7 +244,7 @@ export const contactsAt = (
     (body) => body === gripped,
   ).filter(({ force }) => force > NO_FORCE);
 
-/** `isGripped` is whether closing ended with the object in the hand. */
+/** `isGripped` is whether the attempt had a grip whose slip counts. That is the most in any one grip. */
 export function handlingOf(
   setup: Setup,
   outputs: WorldOutputs,
@@ -239,7 +255,8 @@ export function handlingOf(
   const [object, mount]: Pose[] = [grasped, setup.firstOfHand + MOUNT].map((body) =>
     outputs.record(poses, body),
   );
-  const [start, end] = [outputs.record(hand).grip, composePoses(invertPose(mount), object)];
+  const { isGripping, grip, slip, turn } = outputs.record(hand);
+  const end = isGripping > 0 ? composePoses(invertPose(mount), object) : grip;
   return {
     touches: [
       ...touchesOf(
@@ -253,7 +270,7 @@ export function handlingOf(
         () => true,
       ),
     ],
-    slip: isGripped ? distance(start.position, end.position) : 0,
-    turn: isGripped ? norm(rotationBetween(start.orientation, end.orientation)) : 0,
+    slip: isGripped ? Math.max(slip, distance(grip.position, end.position)) : 0,
+    turn: isGripped ? Math.max(turn, norm(rotationBetween(grip.orientation, end.orientation))) : 0,
   };
 }

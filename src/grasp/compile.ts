@@ -23,9 +23,10 @@ import { gripperSpecOf } from './gripper.ts';
 import { loadGripper } from './hands/load.ts';
 import { defineModel, type GraspModel, type Setup } from './model.ts';
 import { FLANGE, mechanismOf, mounted } from './mounting.ts';
+import { withListedPoses } from './plan/trajectories.ts';
 import { type PoseParticles, readPoseParticles } from './pose-particles.ts';
 import { readProtocol } from './protocol.ts';
-import { readRules } from './rules.ts';
+import { readRules, readSuccess } from './rules.ts';
 import { checkTask, type GraspTask, type ObjectSpec, type ToteSpec } from './schema.ts';
 import { DEFAULT_WALL } from './tote.ts';
 import { WRISTS } from './wrist.ts';
@@ -142,11 +143,13 @@ async function setUp(task: GraspTask, directory: string, root: Field, signal?: A
     link: gripper.assembly.bodies.map(({ link }) => link),
     body: sceneBodies.map(({ name }) => name),
   };
+  const { success, monitors } = readSuccess(task, { topology, hand, protocol }, root);
   return {
-    ...{ gripper, hand, firstOfHand, protocol, shapes, bodies, grains, topology },
+    ...{ gripper, hand, firstOfHand, protocol, shapes, bodies, grains },
+    topology: { ...topology, monitors },
     loose: bodies.slice(0, firstOfHand).flatMap(({ motion }, i) => (motion === 'free' ? i : [])),
     pairs: collidingPairs(topology),
-    rules: readRules(task, names, root),
+    rules: { ...readRules(task, names, root), success },
   };
 }
 
@@ -155,7 +158,11 @@ export async function compileTask(
   { baseDirectory, signal }: { baseDirectory?: string | undefined; signal?: AbortSignal | undefined } = {},
 ): Promise<CompiledTask> {
   const { data, root, directory } = await openDocument(source, 'task', baseDirectory);
-  const task = await checkTask(data, root);
+  const task = await withListedPoses(await checkTask(data, root), {
+    directory,
+    field: root.at('protocol'),
+    signal,
+  });
   // Warnings about shapes outlive changes; those about numbers are found anew.
   const setupRoot = root.sibling();
   const setup = await setUp(task, directory, setupRoot, signal);

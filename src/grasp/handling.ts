@@ -3,6 +3,7 @@
 import type { Touch } from './contacts.ts';
 import type { Disturbance } from './neighbours.ts';
 import type { GraspContact, GraspHandling, GraspNeighbour, Magnitude } from './result.ts';
+import { isCompleted } from './rules.ts';
 import type { GraspTrial } from './trials.ts';
 
 /** The weighted mean and the maximum of some non-negative values. */
@@ -50,12 +51,15 @@ export class HandlingStatistics {
   private readonly unintendedForce = new RunningMagnitude();
   private readonly slip = new RunningMagnitude();
   private readonly turn = new RunningMagnitude();
+  /** By condition, the weight of the trials that did not meet it. Absent for a plain grasp. */
+  private unmet: Map<string, number> | undefined;
 
   /** A trial that failed, or one from a shard of version 0.1.0, has nothing to add. */
-  add({ outcome, touches, slip = 0, turn = 0, neighbours, pile }: GraspTrial, weight = 1): void {
+  add({ outcome, touches, slip = 0, turn = 0, neighbours, pile, success }: GraspTrial, weight = 1): void {
     if (!outcome || !touches || weight <= 0) return;
     if (neighbours) this.addNeighbours(neighbours, weight);
     if (pile) this.settling.add(pile.shift, weight);
+    if (success) this.addUnmet(success.unmet, weight);
     let hardest = 0;
     for (const touch of touches) {
       const { link, body, isGrip, force } = touch;
@@ -66,7 +70,7 @@ export class HandlingStatistics {
       if (!isGrip) hardest = Math.max(hardest, force);
     }
     this.unintendedForce.add(hardest, weight);
-    if (outcome !== 'held') return;
+    if (!isCompleted(outcome)) return;
     this.slip.add(slip, weight);
     this.turn.add(turn, weight);
   }
@@ -99,12 +103,21 @@ export class HandlingStatistics {
         : [];
     });
     const settling = this.settling.summarize();
+    const unmet = this.unmet && [...this.unmet].sort(([, a], [, b]) => b - a);
     return {
       contacts: contacts.sort(byConcern),
       ...this.gentleness(),
       ...(this.disturbed.weight > 0 && { neighbours: neighbours.sort(byHarm) }),
       ...(settling && { settling }),
+      ...(unmet && {
+        unmet: Object.fromEntries(unmet.map(([name, weight]) => [name, Math.min(1, weight / total)])),
+      }),
     };
+  }
+
+  private addUnmet(names: readonly string[], weight: number): void {
+    this.unmet ??= new Map();
+    for (const name of names) this.unmet.set(name, (this.unmet.get(name) ?? 0) + weight);
   }
 
   private addNeighbours(disturbances: readonly Disturbance[], weight: number): void {

@@ -1,5 +1,6 @@
 /** A task's uncertain parameters, and how a world is built from a draw of them and a grasp. */
 
+import type { ActuatorTarget } from '../../engine/joints.ts';
 import { composePoses, type Pose } from '../../engine/math/pose.ts';
 import { compose, IDENTITY, rotate } from '../../engine/math/rotation.ts';
 import { add, dot, norm, scale, ZERO } from '../../engine/math/vector.ts';
@@ -23,9 +24,10 @@ import { declareBodies } from './bodies.ts';
 import { extentAlong } from './extent.ts';
 import { type Gripper, gripperSpecOf, type Posture } from './gripper.ts';
 import { FIRST_PART, handBuilder } from './mounting.ts';
+import { goalsOf } from './plan/commands.ts';
 import type { PoseParticles } from './pose-particles.ts';
 import type { Grasp } from './poses.ts';
-import type { Protocol } from './protocol.ts';
+import type { Plan, Protocol } from './protocol.ts';
 import type { Rules } from './rules.ts';
 import { SCATTER_DRAWS, type Scatter, scatterOf } from './scatter.ts';
 import type { GraspTask } from './schema.ts';
@@ -58,6 +60,11 @@ export interface Attempt {
   /** Where the hand's base starts. */
   readonly hand: Pose;
   readonly posture: Posture;
+  readonly plan: Plan;
+  /** By command of the protocol, and then actuator. */
+  readonly goals: readonly ActuatorTarget[];
+  /** Set to leave out all that follows the grasp. */
+  readonly endsAtGrasp?: boolean | undefined;
   readonly wrist: Wrist;
   /** Newtons with which each finger presses or the cup pulls. Where the hand's own actuators decide that, the object's weight. */
   readonly force: number;
@@ -68,6 +75,9 @@ export interface Attempt {
   /** Whether the path after closing is sure to be free of the surroundings. Only then may it stop early. */
   readonly isPathClear: boolean;
 }
+
+/** What a grasp has the hand do, in every sample. */
+type Action = Pick<Attempt, 'posture' | 'plan' | 'goals'>;
 
 export interface GraspModel extends Pick<Model, 'parameters' | 'variates'> {
   /** Whether the bodies of each sample settle into a pile before the hand comes. */
@@ -158,14 +168,15 @@ const SUPPORT_TOLERANCE = 0.001;
 
 /**
  * Whether the path after closing is sure to be free. That holds only for a lift away from fixed planes and fixed bodies
- * below.
+ * below. A plan with more to it, or with conditions, counts as not clear, since it has to run to its end.
  */
 function isPathClear(
-  { protocol, shapes, bodies, gripper, firstOfHand }: Setup,
+  { protocol, shapes, bodies, gripper, firstOfHand, rules }: Setup,
   world: World,
   hand: Pose,
 ): boolean {
   const { up, name, approach } = protocol;
+  if (!protocol.isPlain || rules.success) return false;
   let top = -Infinity;
   for (let i = 1; i < firstOfHand; i++) {
     const [{ shape }, body] = [shapes[i], world.bodies[i]];
@@ -227,9 +238,21 @@ export function defineModel(
   const slots = declareHand(table, task, gripper, root);
   const wristAt = declareWrist(table, task.wrist, root.at('wrist'));
   const buildHand = handBuilder(gripper, setup.hand);
-  const postures = new WeakMap<Grasp, Posture>();
+  const actions = new WeakMap<object, Action>();
+  function actionOf(grasp: Omit<Grasp, keyof Pose>): Action {
+    const known = actions.get(grasp);
+    if (known) return known;
+    const posture = gripper.postureOf(grasp);
+    const action = {
+      posture,
+      plan: protocol.planOf(grasp),
+      goals: goalsOf(gripper, protocol.commands, grasp, posture),
+    };
+    actions.set(grasp, action);
+    return action;
+  }
 
-  function rigidAttempt(values: Values, hand: Pose, posture: Posture, object: number): Attempt {
+  function rigidAttempt(values: Values, hand: Pose, action: Action, object: number): Attempt {
     const { gravity } = protocol;
     const drawn = bodiesAt(values);
     const seenAtRest = seenAtRestIn(setup, drawn);
@@ -237,7 +260,7 @@ export function defineModel(
     const force = stated(values[slots.force]) ?? objectMass * -DEFAULT_GRAVITY[2];
     const ofHand = buildHand({
       pose: hand,
-      posture,
+      posture: action.posture,
       wrist,
       force,
       objectMass,
@@ -249,11 +272,21 @@ export function defineModel(
       seenAtRest[i] ? { ...body, rollingResistance: RESTING_RESISTANCE.greatest } : body,
     );
     const world = { ...ofHand, gravity, stiffness: undefined, bodies: [...held, ...ofHand.bodies] };
-    return { world, object, hand, posture, wrist, force, seenAtRest, pileKey: undefined, isPathClear: false };
+    return {
+      world,
+      object,
+      hand,
+      ...action,
+      wrist,
+      force,
+      seenAtRest,
+      pileKey: undefined,
+      isPathClear: false,
+    };
   }
 
   const waitingAt = (values: Values, position: Pose['position']): Attempt =>
-    rigidAttempt(values, { position, orientation: IDENTITY }, gripper.postureOf({}), 0);
+    rigidAttempt(values, { position, orientation: IDENTITY }, actionOf({}), 0);
 
   const grainModel =
     setup.grains &&
@@ -289,9 +322,7 @@ export function defineModel(
       orientation: compose(error.orientation, grasp.orientation),
     };
     const hand = composePoses(aimed, { position: [0, 0, -protocol.approach], orientation: IDENTITY });
-    const posture = postures.get(grasp) ?? gripper.postureOf(grasp);
-    postures.set(grasp, posture);
-    const rigid = rigidAttempt(values, hand, posture, objectOf(setup, grasp));
+    const rigid = rigidAttempt(values, hand, actionOf(grasp), objectOf(setup, grasp));
     if (grainModel) return { ...rigid, world: { ...rigid.world, grains: grainModel.worldAt(values).grains } };
     const pileKey = settles ? pileSlots.map((slot) => values[slot]).join() : undefined;
     return { ...rigid, pileKey, isPathClear: isPathClear(setup, rigid.world, hand) };

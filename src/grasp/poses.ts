@@ -1,9 +1,16 @@
+import { attempt } from '../../engine/io/attempt.ts';
 import type { Pose } from '../../engine/math/pose.ts';
 import { vectorAt, ZERO } from '../../engine/math/vector.ts';
 import type { Field } from '../../scene/field.ts';
 import { readQuaternion } from '../../scene/placement.ts';
 import { nonNegative, readNumber, readNumbers, signed } from '../../scene/units.ts';
-import type { ListedGrasp, PlainPose } from './schema.ts';
+import { validate } from '../../scene/validate.ts';
+import { type ListedGrasp, listedGrasp, type PlainPose } from './schema.ts';
+
+export interface WaypointChanges extends Partial<Pose> {
+  readonly time?: number;
+  readonly duration?: number;
+}
 
 /** A pose of the hand's base, with +z approaching. The built-in hands close along x. */
 export interface Grasp extends Pose {
@@ -14,6 +21,8 @@ export interface Grasp extends Pose {
   /** For a hand from a file: the controls of its actuators on the way in, and from when it closes. */
   readonly open?: readonly number[];
   readonly close?: readonly number[];
+  /** By index, in place of the same keys of the protocol's waypoints. */
+  readonly waypoints?: readonly WaypointChanges[];
 }
 
 export const readPlainPose = ({ position = ZERO, orientation }: PlainPose, field: Field): Pose => ({
@@ -36,6 +45,28 @@ export const refuseTargets: TargetReader = (given, field) => {
   return {};
 };
 
+function readWaypointChanges(
+  given: NonNullable<ListedGrasp['waypoints']>[number],
+  field: Field,
+): WaypointChanges {
+  const { time, duration } = given;
+  const { position, orientation } = readPlainPose(given, field);
+  return {
+    ...(time !== undefined && { time: readNumber(time, nonNegative('s'), field.at('time')) }),
+    ...(duration !== undefined && { duration: readNumber(duration, nonNegative('s'), field.at('duration')) }),
+    ...(given.position && { position }),
+    ...(given.orientation && { orientation }),
+  };
+}
+
+/** From a file of grasps, in which a cell of CSV holds them as JSON. */
+export function readStoredWaypoints(stored: unknown, field: Field): Pick<Grasp, 'waypoints'> {
+  const at = field.at('waypoints');
+  const data = typeof stored === 'string' ? (attempt(() => JSON.parse(stored)) ?? stored) : stored;
+  const waypoints = validate(listedGrasp.shape.waypoints.unwrap(), data, at);
+  return { waypoints: waypoints.map((own, i) => readWaypointChanges(own, at.at(i))) };
+}
+
 export const readGrasp = (grasp: ListedGrasp, field: Field, readTargets = refuseTargets): Grasp => ({
   ...(grasp.object !== undefined && { object: grasp.object }),
   ...readPlainPose(grasp, field),
@@ -43,4 +74,7 @@ export const readGrasp = (grasp: ListedGrasp, field: Field, readTargets = refuse
     opening: readNumber(grasp.opening, nonNegative('m'), field.at('opening')),
   }),
   ...readTargets(grasp, field),
+  ...(grasp.waypoints && {
+    waypoints: grasp.waypoints.map((own, i) => readWaypointChanges(own, field.at('waypoints').at(i))),
+  }),
 });

@@ -4,19 +4,35 @@ import { type HostRecord, HUGE } from '../../engine/kernel/index.ts';
 import { LIMITS } from '../../engine/limits.ts';
 import { IDENTITY } from '../../engine/math/rotation.ts';
 import { norm, normalize, scale, subtract, type Vector, vectorAt, ZERO } from '../../engine/math/vector.ts';
-import { PHASES, type ProtocolStage } from '../../engine/physics/grasp/stages.ts';
+import {
+  AWAITED,
+  type GripperCommand,
+  PHASES,
+  type ProtocolStage,
+} from '../../engine/physics/grasp/stages.ts';
 import { DEFAULT_GRAVITY } from '../../scene/compile.ts';
 import type { Field } from '../../scene/field.ts';
 import { DEFAULT_TIMESTEP } from '../../scene/schema.ts';
 import { nonNegative, positive, readNumber, readNumbers, signed } from '../../scene/units.ts';
 import type { Gripper } from './gripper.ts';
-import { isSamePose, pathThrough, type SegmentRow, START, sweep, type Waypoint } from './path.ts';
-import { readPlainPose } from './poses.ts';
-import type { GraspTask, PROTOCOLS, WaypointsSpec } from './schema.ts';
+import { pathThrough, type SegmentRow, sweep } from './path.ts';
+import type { Command } from './plan/commands.ts';
+import { type Context, closing, type Move, movesThrough, STEADY } from './plan/moves.ts';
+import { type Itinerary, readItinerary } from './plan/waypoints.ts';
+import type { Grasp } from './poses.ts';
+import type { GraspTask, PlanSpec, PROTOCOLS, WaypointSpec } from './schema.ts';
 
 export type StageRow = HostRecord<typeof ProtocolStage>;
 
-export interface Protocol {
+/** The tables that the kernel follows. */
+export interface Plan {
+  readonly stages: readonly StageRow[];
+  readonly segments: readonly SegmentRow[];
+  /** For each of the protocol's `commands`: when it is given. */
+  readonly commandRows: readonly HostRecord<typeof GripperCommand>[];
+}
+
+export interface Protocol extends Plan, Itinerary {
   readonly name: (typeof PROTOCOLS)[number] | 'waypoints';
   readonly gravity: Vector;
   /** Against gravity; +z if there is none. */
@@ -26,8 +42,16 @@ export interface Protocol {
   readonly approach: number;
   /** Whether the object lies on a table, unless the task has surroundings. */
   readonly hasTable: boolean;
-  readonly stages: readonly StageRow[];
-  readonly segments: readonly SegmentRow[];
+  /** Whether the hand closes at the grasp. */
+  readonly grips: boolean;
+  /** To the gripper, in order. */
+  readonly commands: readonly Command[];
+  /** Whether the hand only closes once and follows its path, so that holding on is all there is to it. */
+  readonly isPlain: boolean;
+  /** The most stages and segments that a grasp's own plan can have. Absent if grasps cannot change the waypoints. */
+  readonly capacity: Record<'stages' | 'segments', number> | undefined;
+  /** With the grasp's changes to the waypoints. `field` is the grasp's. */
+  planOf(grasp: Pick<Grasp, 'waypoints'>, field?: Field): Plan;
 }
 
 /** In metres, seconds and radians. */
@@ -51,21 +75,8 @@ const PEAK = (3 - Math.sqrt(3)) / 6;
 /** Under a load that does not grow, an object that has not slipped for so many seconds will not slip later. */
 const STICK_SECONDS = 0.016;
 
-/** Its times are in seconds. */
-interface Move extends Partial<Pick<StageRow, 'cycles' | 'pivot' | 'pull' | 'inHand'>> {
-  readonly phase?: (typeof PHASES)[number];
-  readonly seconds: number;
-  /** Without one, the hand stays where it is. */
-  readonly path?: readonly SegmentRow[];
-  /** The times at which no later load is greater than the present one, so that a trial may stop early. */
-  readonly earlyStop?: {
-    readonly from: number;
-    readonly until: number;
-    readonly lasting?: number;
-  };
-}
-
-const STEADY = { from: 0, until: HUGE };
+/** Every world has a copy of a plan with at most so many waypoints. */
+const MAX_CHANGEABLE_WAYPOINTS = 32;
 
 /** From rest to rest, in a straight line. */
 const straight = (seconds: number, position: Vector): Move => ({
@@ -107,47 +118,22 @@ function shakeMoves({ padDistance, closingAxis }: Gripper): Move[] {
   ];
 }
 
-function readWaypoints({ waypoints }: WaypointsSpec, field: Field): Waypoint[] {
-  let last = START;
-  return waypoints.flatMap((given, i) => {
-    const at = field.at('waypoints').at(i);
-    const from = last;
-    const time = readNumber(given.time, nonNegative('s'), at.at('time'));
-    last = { time, ...readPlainPose(given, at), stop: given.stop };
-    if (i === 0 && time === 0 && isSamePose(last, START)) return [];
-    if (time <= from.time)
-      throw at
-        .at('time')
-        .error(
-          `${time} s is not after ${from.time} s`,
-          'Give times that rise from 0, when the fingers have closed',
-        );
-    return [last];
-  });
-}
-
-/** The path, and then whatever rest it ends with. */
-function waypointMoves(spec: WaypointsSpec, field: Field): Move[] {
-  const waypoints = readWaypoints(spec, field);
-  const last = waypoints.at(-1) ?? START;
-  const moving = waypoints.slice(
-    0,
-    [START, ...waypoints].findLastIndex((pose) => !isSamePose(pose, last)) + 1,
-  );
-  const { time: arrival } = moving.at(-1) ?? START;
-  return [
-    { seconds: arrival, path: pathThrough(moving), inHand: Number(spec.axes === 'hand') },
-    { seconds: last.time - arrival, earlyStop: STEADY },
-  ].filter(({ seconds }) => seconds > 0);
-}
-
-function tablesOf(moves: readonly Move[]): Pick<Protocol, 'stages' | 'segments'> {
+function tablesOf(moves: readonly Move[]): Plan {
   const segments: SegmentRow[] = [];
   const stages = moves.map(
-    ({ phase = 'test', seconds, earlyStop, path = [sweep(1, ZERO, ZERO)], ...more }) => ({
-      ...{ cycles: 0, pivot: 0, pull: ZERO, inHand: 1 },
+    ({
+      phase = 'test',
+      awaits = 'nothing',
+      seconds,
+      earlyStop,
+      path = [sweep(1, ZERO, ZERO)],
+      commands: _,
+      ...more
+    }) => ({
+      ...{ minDuration: 0, guard: { force: ZERO, torque: ZERO }, cycles: 0, pivot: 0, pull: ZERO, inHand: 1 },
       ...more,
       phase: PHASES.indexOf(phase),
+      awaits: AWAITED.indexOf(awaits),
       duration: seconds,
       firstSegment: segments.length,
       lastSegment: segments.push(...path) - 1,
@@ -156,12 +142,41 @@ function tablesOf(moves: readonly Move[]): Pick<Protocol, 'stages' | 'segments'>
       stopAfter: earlyStop?.lasting ?? STICK_SECONDS,
     }),
   );
-  return { stages, segments };
+  const commandRows = moves.flatMap(({ commands = [] }, stage) =>
+    commands.map(({ time, command }) => ({ stage, time, closes: Number(command === 'close') })),
+  );
+  return { stages, segments, commandRows };
 }
 
 /** No attempt takes more steps. A millionth is added for the kernel's rounding. */
 export const stepsOf = ({ stages, timestep }: Pick<Protocol, 'stages' | 'timestep'>): number =>
   stages.reduce((sum, { duration }) => sum + Math.floor((duration / timestep) * (1 + 1e-6)) + 1, 0);
+
+function checkedTablesOf(moves: readonly Move[], timestep: number, field: Field): Plan {
+  const tables = tablesOf(moves);
+  if (stepsOf({ ...tables, timestep }) <= LIMITS.steps) return tables;
+  throw field.error(
+    `this takes over ${LIMITS.steps} steps`,
+    'Shorten it, lengthen the timestep, or give the gripper more speed',
+  );
+}
+
+/** The protocol's waypoints, with the keys that a grasp gives in place of theirs. */
+function changedWaypoints(
+  { waypoints = [] }: PlanSpec,
+  changes: NonNullable<Grasp['waypoints']>,
+  field: Field,
+): WaypointSpec[] {
+  if (changes.length > waypoints.length)
+    throw field.error(
+      `this has ${changes.length} waypoints, and the protocol ${waypoints.length}`,
+      'Give no more than it has',
+    );
+  return waypoints.map((own, i) => {
+    const isRetimed = (changes[i]?.time ?? changes[i]?.duration) !== undefined;
+    return { ...own, ...(isRetimed && { time: undefined, duration: undefined }), ...changes[i] };
+  });
+}
 
 export function readProtocol(task: GraspTask, gripper: Gripper, root: Field): Protocol {
   const { protocol = 'lift' } = task;
@@ -173,38 +188,62 @@ export function readProtocol(task: GraspTask, gripper: Gripper, root: Field): Pr
   );
   const up: Vector = norm(gravity) > 0 ? normalize(subtract(ZERO, gravity)) : [0, 0, 1];
   const timestep = readNumber(task.timestep ?? DEFAULT_TIMESTEP, positive('s'), root.at('timestep'));
-  const stated = typeof protocol === 'object' ? protocol.approach : undefined;
+  if (protocol === 'tug' && gripper.closingTime > TUG.close)
+    field.warn(
+      `tug closes for ${TUG.close} s, and these fingers take ${gripper.closingTime.toPrecision(2)} s to meet`,
+      'Give the gripper more speed, or thin objects will be missed',
+    );
+
+  const spec: PlanSpec = typeof protocol === 'object' ? protocol : {};
+  const { waypoints, start } =
+    typeof protocol === 'object' ? readItinerary(spec, gripper, field) : { waypoints: [], start: undefined };
+  // A plan whose first command is to close has not closed before.
+  const grips = spec.grip ?? waypoints.find((waypoint) => waypoint.gripper)?.gripper !== 'close';
+  const comesIn = hasTable && (grips || !start);
   const approach = readNumber(
-    stated ?? (hasTable ? APPROACH.distance : 0),
+    spec.approach ?? (comesIn ? APPROACH.distance : 0),
     nonNegative('m'),
     field.at('approach'),
   );
-
-  const closing = gripper.closingTime;
-  if (protocol === 'tug' && closing > TUG.close)
-    field.warn(
-      `tug closes for ${TUG.close} s, and these fingers take ${closing.toPrecision(2)} s to meet`,
-      'Give the gripper more speed, or thin objects will be missed',
-    );
-  const tests = { lift: () => liftMoves(up), tug: tugMoves, shake: () => shakeMoves(gripper) };
-  const moves: Move[] = [
+  const isInHand = spec.axes === 'hand';
+  const fingerTime = protocol === 'tug' ? TUG.close : gripper.closingTime + SETTLING;
+  const context: Context = { isInHand, down: isInHand ? [0, 0, 1] : scale(up, -1), grips, fingerTime };
+  const first: Move[] = [
     { phase: 'approach', ...straight(approach / APPROACH.speed, [0, 0, approach]) },
-    { phase: 'close', seconds: protocol === 'tug' ? TUG.close : closing + SETTLING },
-    ...(typeof protocol === 'object' ? waypointMoves(protocol, field) : tests[protocol]()),
+    ...(grips ? [closing(fingerTime)] : []),
   ];
-  const tables = tablesOf(moves);
-  if (stepsOf({ ...tables, timestep }) > LIMITS.steps)
-    throw field.error(
-      `this takes over ${LIMITS.steps} steps`,
-      'Shorten it, lengthen the timestep, or give the gripper more speed',
+  const tests = { lift: () => liftMoves(up), tug: tugMoves, shake: () => shakeMoves(gripper) };
+  const moves = [
+    ...first,
+    ...(typeof protocol === 'object' ? movesThrough(waypoints, context) : tests[protocol]()),
+  ];
+  const tables = checkedTablesOf(moves, timestep, field);
+
+  // A waypoint makes at most a move up to it, a guarded one, and a wait. The plan ends with at most three more.
+  const stages = first.length + 3 * waypoints.length + 3;
+  const isChangeable = spec.waypoints && !start && waypoints.length <= MAX_CHANGEABLE_WAYPOINTS;
+  function planOf({ waypoints: changes }: Pick<Grasp, 'waypoints'>, at = field): Plan {
+    if (!changes) return tables;
+    if (!isChangeable)
+      throw at
+        .at('waypoints')
+        .error(
+          `a grasp can change only a protocol of up to ${MAX_CHANGEABLE_WAYPOINTS} waypoints, without a trajectory`,
+          'Remove them',
+        );
+    const changed = readItinerary(
+      { ...spec, waypoints: changedWaypoints(spec, changes, at.at('waypoints')) },
+      gripper,
+      at,
     );
+    return checkedTablesOf([...first, ...movesThrough(changed.waypoints, context)], timestep, at);
+  }
+
   return {
     name: typeof protocol === 'object' ? 'waypoints' : protocol,
-    gravity,
-    up,
-    timestep,
-    approach,
-    hasTable,
-    ...tables,
+    ...{ gravity, up, timestep, approach, hasTable, grips, waypoints, start, ...tables, planOf },
+    commands: moves.flatMap(({ commands = [] }) => commands.map(({ command }) => command)),
+    isPlain: grips && waypoints.every(({ gripper, until }) => !gripper && !until),
+    capacity: isChangeable ? { stages, segments: stages + waypoints.length } : undefined,
   };
 }

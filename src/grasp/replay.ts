@@ -9,6 +9,7 @@ import type { Simulator } from '../../engine/simulation/simulator.ts';
 import { bodyStateAt } from '../../engine/state.ts';
 import { halved, recordedSteps, STATE_SIZE } from '../../engine/world.ts';
 import { optionField } from '../../sampling/options.ts';
+import { isWithin } from '../../scene/events.ts';
 import { isScalar } from '../../scene/models/assembly.ts';
 import { contactsAt } from './codec.ts';
 import { dofsOfHand } from './grip.ts';
@@ -68,6 +69,8 @@ export async function replay(
   Pick<
     GraspReplay,
     | 'outcome'
+    | 'succeeded'
+    | 'conditions'
     | 'timestep'
     | 'inputs'
     | 'inHand'
@@ -84,7 +87,7 @@ export async function replay(
   if (every < least)
     throw optionField('every').error('the trajectory is too long to hold', `Give ${least} or more`);
   const [attempt] = await new Piles(simulator, setup, model).settle([model.attempt(values, grasp)], signal);
-  const schedule = halved({ ...graspSchedule(setup, earlyStop), every }, halvings);
+  const schedule = halved({ ...graspSchedule(setup, earlyStop, 0, attempt.plan), every }, halvings);
   const [simulated] = await simulateAttempts(simulator, setup, [attempt], schedule, signal);
   const states = simulated.outputs.states();
 
@@ -95,7 +98,7 @@ export async function replay(
     const time = Number((totalSteps * schedule.timestep).toPrecision(12));
     if (trajectory.at(-1)?.time === time) break;
     // A frame at the end of a stage belongs to that stage, though the kernel has moved on to the next.
-    const phase = PHASES[protocol.stages[stageSteps === 0 && step > 0 ? stage - 1 : stage].phase];
+    const phase = PHASES[attempt.plan.stages[stageSteps === 0 && step > 0 ? stage - 1 : stage].phase];
     trajectory.push({
       time,
       phase,
@@ -107,6 +110,7 @@ export async function replay(
   const {
     outcome,
     status,
+    success,
     inHand,
     touches,
     slip = 0,
@@ -119,6 +123,13 @@ export async function replay(
   return {
     ...(grasp.object !== undefined && { object: grasp.object }),
     outcome: outcome ?? (status === 'ok' ? 'diverged' : status),
+    ...(success && {
+      succeeded: success.isMet,
+      conditions: (setup.rules.success?.conditions ?? []).map((condition, i) => ({
+        ...{ name: condition.name, unit: condition.unit, value: success.values[i] },
+        isMet: isWithin(success.values[i], condition),
+      })),
+    }),
     timestep: schedule.timestep,
     inputs: Object.fromEntries(inputs),
     inHand,

@@ -58,18 +58,20 @@ export interface GraspHandling {
   readonly neighbours?: readonly GraspNeighbour[];
   /** If the bodies settled: how far that moved the object's centre of mass from where it was drawn, in metres. */
   readonly settling?: Magnitude;
+  /** If the task has `success` or a whole plan: the share of samples that missed each condition which any did, the worst first. */
+  readonly unmet?: Readonly<Record<string, number>>;
 }
 
 /** Its handling is absent if it has no valid sample, or was merged from shards of version 0.1.0. */
 export interface GraspEstimate extends Partial<GraspHandling> {
-  /** The fraction of `held` among the samples that did not fail. A calibration maps that to between its floor and ceiling. */
+  /** The fraction of the valid samples that succeeded, which for a plain grasp is to be `held`. A calibration maps that to between its floor and ceiling. */
   readonly probability: number;
   /** 95%, and wide enough to cover the failed samples going either way. */
   readonly interval: readonly [low: number, high: number];
   /** Including those that failed. */
   readonly samples: number;
   readonly failed: number;
-  readonly outcomes: Readonly<Record<GraspOutcome, number>>;
+  readonly outcomes: Readonly<Record<Exclude<GraspOutcome, 'released'>, number> & { released?: number }>;
   /**
    * The fraction of samples, out of the same as `probability`, in which it was held and another body came too. Absent
    * if none.
@@ -77,8 +79,8 @@ export interface GraspEstimate extends Partial<GraspHandling> {
   readonly withOthers?: number;
   /** The object's pose in the hand's frame, given `held`; null if it never was. */
   readonly inHand: { readonly position: Moments; readonly orientation: Moments<Quaternion> } | null;
-  /** The first sample with each outcome that there was, to replay. */
-  readonly examples: Readonly<Partial<Record<GraspOutcome | 'failed', number>>>;
+  /** The first sample with each outcome that there was, to replay; and with `unmet`, the first `success` and `failure`. */
+  readonly examples: Readonly<Partial<Record<GraspOutcome | 'failed' | 'success' | 'failure', number>>>;
   /** From sampling. The interval includes its error. */
   readonly step?: GraspStep;
 }
@@ -155,6 +157,14 @@ export interface GraspReplay extends Common, Partial<Omit<Handling, 'touches'>> 
   readonly neighbours?: readonly Disturbance[];
   /** Or why it failed. */
   readonly outcome: GraspOutcome | Exclude<Status, 'ok'>;
+  /** If the task has `success` or a whole plan: whether it counts towards the probability, and the value behind each condition. */
+  readonly succeeded?: boolean;
+  readonly conditions?: readonly {
+    readonly name: string;
+    readonly unit: string;
+    readonly value: number;
+    readonly isMet: boolean;
+  }[];
   /** That it was run at, in seconds. */
   readonly timestep: number;
   /** The drawn parameters, by name. */
@@ -245,6 +255,11 @@ function optionalColumns(grasps: readonly GraspVerdict[]): Column[] {
     ...ifAnyHas('object', ['object', ({ object }) => object]),
     ...ifAnyHas('opening', ['opening', ({ opening }) => opening]),
     ...ifAnyHas('withOthers', ['withOthers', ({ withOthers = 0 }) => withOthers]),
+    ...ifAnyHas('unmet', ['released', ({ outcomes }) => outcomes.released]),
+    ...[...new Set(grasps.flatMap(({ unmet = {} }) => Object.keys(unmet)))].map(
+      (name): Column => [`unmet.${name}`, ({ unmet }) => unmet && (unmet[name] ?? 0)],
+    ),
+    ...ifAnyHas('waypoints', ['waypoints', ({ waypoints }) => waypoints && JSON.stringify(waypoints)]),
     ...ifAnyHas('disturbed', ['disturbed', ({ disturbed }) => disturbed]),
     ...(['unintendedForce', 'slip', 'turn', 'settling'] as const).flatMap((key) =>
       ifAnyHas(key, ...magnitudeColumns(key, (grasp) => grasp[key])),
@@ -255,6 +270,8 @@ function optionalColumns(grasps: readonly GraspVerdict[]): Column[] {
     ...neighbourColumns(grasps),
   ];
 }
+
+const PLAIN_OUTCOMES = OUTCOMES.filter((outcome) => outcome !== 'released');
 
 /** A row for each grasp. It can be read back as a file of grasps. */
 function* graspLines({ grasps }: GraspResult): Generator<string> {
@@ -271,7 +288,7 @@ function* graspLines({ grasps }: GraspResult): Generator<string> {
     'high',
     'samples',
     'failed',
-    ...OUTCOMES,
+    ...PLAIN_OUTCOMES,
     ...poseColumns(''),
     ...inHandColumns,
     ...optional.map(([heading]) => heading),
@@ -292,7 +309,7 @@ function* graspLines({ grasps }: GraspResult): Generator<string> {
       ...interval,
       samples,
       failed,
-      ...OUTCOMES.map((outcome) => outcomes[outcome]),
+      ...PLAIN_OUTCOMES.map((outcome) => outcomes[outcome]),
       ...poseCells(grasp),
       ...held,
       ...optional.map(([, cellOf]) => cellOf(grasp) ?? ''),

@@ -1,9 +1,16 @@
-/** What a task asks of a grasp besides holding: contacts to avoid, and how far the object may slip. */
+/** What a task asks of an attempt: contacts to avoid, how far the object may slip, and the conditions of its success. */
 
+import type { ModelEvent } from '../../engine/model.ts';
 import type { GraspOutcome } from '../../engine/physics/grasp/classifier.ts';
+import type { Topology } from '../../engine/world.ts';
+import { compileEvent, isWithin, withMonitorsFor } from '../../scene/events.ts';
 import { type Field, show, suggest } from '../../scene/field.ts';
+import type { Assembly } from '../../scene/models/assembly.ts';
+import type { Observed } from '../../scene/observables.ts';
 import { nonNegative, readNumber } from '../../scene/units.ts';
 import type { Handling, Touch } from './contacts.ts';
+import { MOUNT } from './mounting.ts';
+import type { Protocol } from './protocol.ts';
 import type { GraspTask } from './schema.ts';
 import { TOTE, TOTE_PARTS } from './tote.ts';
 
@@ -20,6 +27,64 @@ export interface Rules {
   /** In metres and radians. */
   readonly maxSlip: number;
   readonly maxTurn: number;
+  /** The task's, on the state of all its bodies and the measures of its monitors. */
+  readonly success: Required<ModelEvent> | undefined;
+}
+
+/** How an attempt stands to a task that has `success`, or whose plan is more than a grasp and a path. */
+export interface Success {
+  readonly isMet: boolean;
+  /** For each of the conditions of `Rules.success`. */
+  readonly values: readonly number[];
+  /** The names of those that it did not meet. */
+  readonly unmet: readonly string[];
+}
+
+/** Whether a trial counts towards its grasp's probability. */
+export const succeeded = ({
+  outcome,
+  success,
+}: {
+  readonly outcome: string | undefined;
+  readonly success?: Success | undefined;
+}): boolean => success?.isMet ?? outcome === 'held';
+
+/**
+ * The bodies of a task as conditions name them. A name stands for all shapes `NAME[i]`, so `tote` is the whole tote, and the
+ * hand's links are `hand.LINK`.
+ */
+function observedIn(topology: Topology, hand: Assembly): Observed {
+  const firstOfHand = topology.bodies.length - hand.bodies.length;
+  const names = topology.bodies.map(({ name }, body) => {
+    if (body < firstOfHand) return TOTE_PARTS.includes(name) ? TOTE : name;
+    return body === firstOfHand + MOUNT ? 'hand' : `hand.${hand.bodies[body - firstOfHand].link}`;
+  });
+  const bodies = topology.bodies.map((body, i) => ({
+    ...body,
+    name: names.indexOf(names[i]) < i ? `${names[i]}[${i}]` : names[i],
+  }));
+  return { ...topology, bodies, measures: [] };
+}
+
+/** The task's `success`, and the monitors that its topology needs for that. */
+export function readSuccess(
+  { success }: GraspTask,
+  {
+    topology,
+    hand,
+    protocol,
+  }: { readonly topology: Topology; readonly hand: Assembly; readonly protocol: Protocol },
+  root: Field,
+): Pick<Rules, 'success'> & Pick<Topology, 'monitors'> {
+  const field = root.at('success');
+  if (!success && protocol.commands.length === 0)
+    throw field.error(
+      'the hand never closes, so nothing says what the plan is for',
+      'Give conditions, as in {object.position.x: {above: 0.1}}',
+    );
+  if (!success) return { success };
+  const observed = withMonitorsFor(observedIn(topology, hand), [[success, field]]);
+  return { success: compileEvent('success', success, observed, field), monitors: observed.monitors };
 }
 
 /** `names` are those of the hand's links and of the other bodies. */
@@ -27,7 +92,7 @@ export function readRules(
   task: GraspTask,
   names: Record<'link' | 'body', readonly string[]>,
   root: Field,
-): Rules {
+): Omit<Rules, 'success'> {
   const forbidden = (task.forbid ?? []).flatMap((entry, i) => {
     const field = root.at('forbid').at(i);
     const { link, body, above = 0 } = typeof entry === 'string' ? { body: entry } : entry;
@@ -54,8 +119,53 @@ const breaks = (touch: Touch, { link, body, above }: ForbiddenContact): boolean 
   (body ?? touch.body) === touch.body &&
   touch.force > above;
 
-/** A forbidden contact makes any attempt `collided`, and too much slip makes one that held `dropped`. */
+/** Whether the hand neither lost the object nor ran into anything. */
+export const isCompleted = (outcome: string | undefined): boolean =>
+  outcome === 'held' || outcome === 'released';
+
+/** In a few words. */
+export const describeEnd = ({
+  outcome,
+  succeeded,
+}: {
+  readonly outcome: string;
+  readonly succeeded?: boolean;
+}): string => (succeeded === undefined ? outcome : `${outcome}, ${succeeded ? 'a success' : 'a failure'}`);
+
+const hasSlipped = ({ slip, turn }: Pick<Handling, 'slip' | 'turn'>, { maxSlip, maxTurn }: Rules): boolean =>
+  slip > maxSlip || turn > maxTurn;
+
+/** A forbidden contact makes any attempt `collided`, and too much slip makes one that was completed `dropped`. */
 export function judged(outcome: GraspOutcome, { touches, slip, turn }: Handling, rules: Rules): GraspOutcome {
   if (touches.some((touch) => rules.forbidden.some((entry) => breaks(touch, entry)))) return 'collided';
-  return outcome === 'held' && (slip > rules.maxSlip || turn > rules.maxTurn) ? 'dropped' : outcome;
+  return isCompleted(outcome) && hasSlipped({ slip, turn }, rules) ? 'dropped' : outcome;
+}
+
+/**
+ * Conditions decide whatever the outcome, unless the attempt collided or slipped too far. Without them, the object must end
+ * where the last command meant it to: in a closed hand, or out of an open one. A plain grasp gives nothing, and has only to hold.
+ */
+export function successOf(
+  outcome: GraspOutcome,
+  handling: Handling,
+  end: { readonly state: ArrayLike<number>; readonly measures: ArrayLike<number> },
+  { rules, protocol }: { readonly rules: Rules; readonly protocol: Protocol },
+): Success | undefined {
+  if (!rules.success) {
+    if (protocol.isPlain) return undefined;
+    const last = protocol.commands.at(-1);
+    const meant = last === 'open' ? 'released' : last === 'close' ? 'held' : outcome;
+    const isWrong = isCompleted(outcome) && outcome !== meant;
+    return { isMet: isCompleted(outcome) && !isWrong, values: [], unmet: isWrong ? [meant] : [] };
+  }
+  const { conditions } = rules.success;
+  const values = conditions.map(({ read }) => read(end.state, end.measures));
+  const unmet = [
+    ...new Set(conditions.filter((condition, i) => !isWithin(values[i], condition)).map(({ name }) => name)),
+  ];
+  return {
+    isMet: unmet.length === 0 && outcome !== 'collided' && !hasSlipped(handling, rules),
+    values,
+    unmet,
+  };
 }

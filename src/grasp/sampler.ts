@@ -4,6 +4,7 @@ import type { Evaluation, SampleRange, TrialIndex } from './evaluation.ts';
 import { byGentleness } from './handling.ts';
 import type { Setup } from './model.ts';
 import { type Report, race } from './race.ts';
+import { succeeded } from './rules.ts';
 import { GraspStatistics, type Ranking, rankingOf } from './statistics.ts';
 import { GraspSteps } from './step-control.ts';
 import type { GraspTrial } from './trials.ts';
@@ -50,8 +51,8 @@ export class GraspSampler {
     const candidates = evaluation.grasps.length;
     const tell =
       (report: Report): Listener =>
-      ({ outcome }, { grasp, sample }) =>
-        report(grasp, outcome === 'held', sample);
+      (trial, { grasp, sample }) =>
+        report(grasp, succeeded(trial), sample);
     const gentlenessOf = (grasp: number) => this.statistics[grasp].handling.gentleness();
     evaluation.expected += budget;
     const { order, isSettled } = await race(

@@ -2,10 +2,12 @@
 
 import { z } from 'zod';
 import { LIMITS } from '../../engine/limits.ts';
+import { conditions } from '../../scene/condition-schema.ts';
 import { checkDocument } from '../../scene/document.ts';
 import type { Field } from '../../scene/field.ts';
 import { modelSourceKeys } from '../../scene/models/schema.ts';
 import { grainsOnly } from '../../scene/particles/schema.ts';
+import { message } from '../../scene/robot/schema.ts';
 import { body } from '../../scene/schema.ts';
 import { choice, integer, mapping } from '../../scene/validate.ts';
 import {
@@ -105,15 +107,37 @@ const forbidden = z.union(
   'Give the name of a body, or {link, body, above}',
 );
 
-const waypoints = mapping({
-  waypoints: boundedList(
-    mapping({ time: measure, ...poseKeys, stop: z.boolean('Use true or false').optional() }),
-    LIMITS.keyframes,
-    'waypoints',
-  ),
-  axes: choice('world', 'hand').optional(),
-  approach: measure.optional(),
+const trajectory = z.union(
+  [boundedList(mapping({ time: measure, ...poseKeys }), LIMITS.keyframes, 'poses'), message],
+  'Give a list of {time, position, orientation}, a JointTrajectory, or {file}',
+);
+
+/** What a grasp may change of a waypoint. */
+const waypointChanges = mapping({ time: measure.optional(), duration: measure.optional(), ...poseKeys });
+
+const waypoint = mapping({
+  ...waypointChanges.shape,
+  stop: z.boolean('Use true or false').optional(),
+  gripper: z.union(jointTargets.options, 'Use open, close, a width, or joint targets').optional(),
+  until: mapping({ force: measure, torque: measure }).partial().optional(),
+  trajectory: trajectory.optional(),
 });
+
+const arm = mapping({
+  ...modelSourceKeys,
+  link: z.string('Give the name of the link that carries the hand'),
+  ...poseKeys,
+  mount: pose.optional(),
+});
+
+const plan = mapping({
+  waypoints: boundedList(waypoint, LIMITS.keyframes, 'waypoints'),
+  trajectory,
+  arm,
+  axes: choice('world', 'hand'),
+  approach: measure,
+  grip: z.boolean('Use true or false'),
+}).partial();
 
 export const listedGrasp = mapping({
   object: name.optional(),
@@ -121,6 +145,7 @@ export const listedGrasp = mapping({
   opening: measure.optional(),
   open: jointTargets.optional(),
   close: jointTargets.optional(),
+  waypoints: boundedList(waypointChanges, LIMITS.keyframes, 'waypoints').optional(),
 });
 
 const planned = mapping({
@@ -179,11 +204,15 @@ export const taskSchema = mapping({
     )
     .optional(),
   forbid: z.array(forbidden, 'Give a list of contacts').readonly().optional(),
+  success: conditions.optional(),
   maxSlip: measure.optional(),
   maxTurn: measure.optional(),
   handError: mapping({ position: vector, orientation }).partial().optional(),
   protocol: z
-    .union([choice(...PROTOCOLS), waypoints], `Use one of ${PROTOCOLS.join(', ')}, or give {waypoints}`)
+    .union(
+      [choice(...PROTOCOLS), plan],
+      `Use one of ${PROTOCOLS.join(', ')}, or give {waypoints} or {trajectory}`,
+    )
     .optional(),
   grasps: graspsSchema.optional(),
   frame: frameSchema.optional(),
@@ -206,7 +235,10 @@ export type WristSpec = z.infer<typeof wristSpec>;
 export type PartSpec = z.infer<typeof part>;
 export type ListedGrasp = z.infer<typeof listedGrasp>;
 export type PlainPose = z.infer<typeof pose>;
-export type WaypointsSpec = z.infer<typeof waypoints>;
+export type PlanSpec = z.infer<typeof plan>;
+export type WaypointSpec = z.infer<typeof waypoint>;
+export type TrajectorySpec = z.infer<typeof trajectory>;
+export type ArmSpec = z.infer<typeof arm>;
 export type PlannedGripperName = (typeof PLANNED_GRIPPERS)[number];
 export type Convention = (typeof CONVENTIONS)[number];
 

@@ -1,5 +1,6 @@
 /** Estimates grasps with the mixture's cubature, in which a grasp's outcomes are the modes. */
 
+import { sum } from 'simple-statistics';
 import { CHART_SIZE } from '../../engine/chart.ts';
 import { LANES } from '../../engine/kernel/ir.ts';
 import { Dense } from '../../engine/math/dense.ts';
@@ -19,6 +20,7 @@ import type { Evaluation } from './evaluation.ts';
 import { HandlingStatistics } from './handling.ts';
 import { objectOf, type Setup } from './model.ts';
 import type { GraspEstimate } from './result.ts';
+import { succeeded } from './rules.ts';
 import { byOutcome, inHandOf, orderOf, type Ranking } from './statistics.ts';
 import type { GraspTrial } from './trials.ts';
 
@@ -83,7 +85,7 @@ async function screenGrasp(
       (trial, i) => {
         const { outcome, inHand } = trial;
         const states = Float64Array.from(stateAtRest(outcome === 'held' ? inHand : ORIGIN));
-        const [point, histories] = [points.row(i), [outcome ?? FAILED]];
+        const [point, histories] = [points.row(i), [outcome ? `${outcome} ${succeeded(trial)}` : FAILED]];
         const rollout = { ...trial, states };
         trials.set(rollout, trial);
         nodes.push({
@@ -109,32 +111,35 @@ async function screenGrasp(
     size,
     rollOut,
   );
-  const having = (history: string): Node[] => nodes.filter(({ histories }) => histories[0] === history);
-  const weightOf = (history: string): number =>
-    Math.min(
-      1,
-      having(history).reduce((sum, { weight }) => sum + weight, 0),
-    );
-  const [held, lost] = [weightOf('held'), weightOf(FAILED)];
-  const outcomes = byOutcome((outcome) =>
-    failed === samples ? 0 : Math.min(1, weightOf(outcome) / (1 - lost)),
-  );
+  const having = (test: (trial: GraspTrial) => boolean): Node[] =>
+    nodes.filter(({ rollout }) => {
+      const trial = trials.get(rollout);
+      return trial && test(trial);
+    });
+  const weightOf = (some: readonly Node[]): number => Math.min(1, sum(some.map(({ weight }) => weight)));
+  const [won, lost] = [having(succeeded), having(({ outcome }) => !outcome)].map(weightOf);
+  const amongValid = (weight: number): number => (failed === samples ? 0 : Math.min(1, weight / (1 - lost)));
+  const held = having(({ outcome }) => outcome === 'held');
   const distribution =
-    held > 0 ? fitMixture(NodeSet.of(having('held')), topology, NO_TRANSLATIONS) : undefined;
+    weightOf(held) > 0 ? fitMixture(NodeSet.of(held), topology, NO_TRANSLATIONS) : undefined;
   const handling = new HandlingStatistics();
   for (const { rollout, weight } of nodes) {
     const trial = trials.get(rollout);
     if (trial) handling.add(trial, weight);
   }
+  const handled = handling.summarize();
   return {
-    probability: outcomes.held,
+    probability: amongValid(won),
     // Probes of the boundary are placed adaptively, so they do not count as independent trials.
-    interval: [wilson(held, nodes.length)[0], wilson(Math.min(1, held + lost), nodes.length)[1]],
+    interval: [wilson(won, nodes.length)[0], wilson(Math.min(1, won + lost), nodes.length)[1]],
     samples,
     failed,
-    outcomes,
+    outcomes: byOutcome(
+      (wanted) => amongValid(weightOf(having(({ outcome }) => outcome === wanted))),
+      !handled.unmet,
+    ),
     inHand: inHandOf(sceneMoments(['object'], distribution).bodies.object),
-    ...handling.summarize(),
+    ...handled,
     examples: {},
   };
 }

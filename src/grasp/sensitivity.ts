@@ -2,10 +2,12 @@
  * Which input a grasp's success depends on most: Sobol's indices, by Saltelli's and Jansen's estimators (Saltelli et
  * al. 2010).
  */
+
 import { sobolDraws } from '../../sampling/draws.ts';
 import { fieldsOf } from '../../surrogate/variates.ts';
 import type { Evaluation } from './evaluation.ts';
 import type { Influence } from './result.ts';
+import { succeeded } from './rules.ts';
 
 /** Each sample takes a world A, a world B, and for each input the world A with that input from B. */
 export const trialsPerSample = ({ model }: Evaluation): number => fieldsOf(model.variates).length + 2;
@@ -34,9 +36,9 @@ export async function sensitivityOf(
       const isFromB = (k: number): boolean => column === 1 || column - 2 === inputOf[k];
       return { grasp, uniforms: variates.map((_, k) => both[isFromB(k) ? variates.length + k : k]) };
     },
-    ({ outcome }, index) => {
+    (trial, index) => {
       if (index % width === 0) rows.push([]);
-      rows[rows.length - 1].push(outcome ? Number(outcome === 'held') : Number.NaN);
+      rows[rows.length - 1].push(trial.outcome ? Number(succeeded(trial)) : Number.NaN);
     },
     halvings,
   );

@@ -12,6 +12,7 @@ import { caveatOf } from './caveat.ts';
 import { byGentleness, HandlingStatistics } from './handling.ts';
 import type { Grasp } from './poses.ts';
 import type { GraspEstimate, GraspTarget, Influence } from './result.ts';
+import { succeeded } from './rules.ts';
 import type { GraspStepSummary } from './step-control.ts';
 import type { GraspTrial } from './trials.ts';
 
@@ -21,7 +22,7 @@ const PILOT = 64;
 /** So many of a grasp's outcomes are kept one by one, to find how they depend on a calibration. */
 const KEPT_OUTCOMES = 4096;
 
-/** Whether each sample held. One that failed, or was not simulated, has no entry. */
+/** Whether each sample succeeded. One that failed, or was not simulated, has no entry. */
 export type Outcomes = readonly (boolean | undefined)[];
 
 export const inHandOf = (body: BodyMoments | undefined): GraspEstimate['inHand'] =>
@@ -32,8 +33,16 @@ export const inHandOf = (body: BodyMoments | undefined): GraspEstimate['inHand']
       }
     : null;
 
-export const byOutcome = (valueFor: (outcome: GraspOutcome) => number): GraspEstimate['outcomes'] =>
-  Object.fromEntries(OUTCOMES.map((outcome) => [outcome, valueFor(outcome)])) as GraspEstimate['outcomes'];
+/** A plain grasp cannot be `released`, and has no such entry. */
+export function byOutcome(
+  valueFor: (outcome: GraspOutcome) => number,
+  isPlain: boolean,
+): GraspEstimate['outcomes'] {
+  const outcomes = OUTCOMES.filter((outcome) => outcome !== 'released' || !isPlain);
+  return Object.fromEntries(
+    outcomes.map((outcome) => [outcome, valueFor(outcome)]),
+  ) as GraspEstimate['outcomes'];
+}
 
 /** The running statistics of one grasp's trials, which must come in order. */
 export class GraspStatistics {
@@ -41,35 +50,40 @@ export class GraspStatistics {
   readonly firstOutcomes: (boolean | undefined)[] = [];
   readonly handling = new HandlingStatistics();
   private withOthers = 0;
-  private readonly counts = { ...byOutcome(() => 0), failed: 0 };
-  private readonly examples: Partial<Record<GraspOutcome | 'failed', number>> = {};
+  private readonly counts = { ...byOutcome(() => 0, true), released: 0, failed: 0 };
+  private readonly examples: Partial<Record<keyof GraspEstimate['examples'], number>> = {};
   private readonly probability = new RunningProbability(REPLICATES);
   private readonly inHand = new RunningMoments(['object'], undefined, PILOT);
 
   add(trial: GraspTrial, index: number): void {
     const { outcome, inHand, others } = trial;
     this.samples++;
-    if (index < KEPT_OUTCOMES) this.firstOutcomes[index] = outcome && outcome === 'held';
+    if (index < KEPT_OUTCOMES) this.firstOutcomes[index] = outcome && succeeded(trial);
     this.handling.add(trial);
     this.withOthers += Number(outcome === 'held' && others > 0);
     this.counts[outcome ?? 'failed']++;
     this.examples[outcome ?? 'failed'] ??= index;
-    this.probability.add(outcome && outcome === 'held', 1, index);
+    if (trial.success) this.examples[trial.success.isMet ? 'success' : 'failure'] ??= index;
+    this.probability.add(outcome && succeeded(trial), 1, index);
     if (outcome === 'held') this.inHand.add({ state: stateAtRest(inHand), weight: 1, index });
   }
 
   estimate(): GraspEstimate {
     const { samples, counts, examples } = this;
     const { probability, interval } = this.probability.estimate();
+    const handling = this.handling.summarize();
     return {
       probability,
       interval,
       samples,
       failed: counts.failed,
-      outcomes: byOutcome((outcome) => counts[outcome] / Math.max(1, samples - counts.failed)),
+      outcomes: byOutcome(
+        (outcome) => counts[outcome] / Math.max(1, samples - counts.failed),
+        !handling.unmet,
+      ),
       ...(this.withOthers > 0 && { withOthers: this.withOthers / (samples - counts.failed) }),
       inHand: inHandOf(this.inHand.summarize().bodies.object),
-      ...this.handling.summarize(),
+      ...handling,
       examples,
     };
   }

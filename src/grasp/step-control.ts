@@ -18,6 +18,7 @@ import type { Evaluation, SampleRange } from './evaluation.ts';
 import type { Setup } from './model.ts';
 import { stepsOf } from './protocol.ts';
 import type { GraspStep } from './result.ts';
+import { succeeded } from './rules.ts';
 import type { GraspTrial } from './trials.ts';
 
 export const DEFAULT_GRASP_SAMPLES = 256;
@@ -53,8 +54,6 @@ interface PilotRequest {
 /** Ends a check that the time limit has cut short. */
 const OUT_OF_TIME = Symbol('out of time');
 
-const holds = ({ outcome }: GraspTrial): boolean => outcome === 'held';
-
 /** `samples` are at the longer step, and begin with those of the pairs. */
 function differencesOf(
   all: readonly Pair<GraspTrial>[],
@@ -63,14 +62,15 @@ function differencesOf(
 ): Difference[] {
   const pairs = all.filter((pair) => pair.every(({ outcome }) => outcome));
   const held = differenceOfProportions(
-    pairs.map(([coarse, fine]) => [holds(coarse), holds(fine)]),
+    pairs.map(([coarse, fine]) => [succeeded(coarse), succeeded(fine)]),
     halvingsApart,
   );
   const failed = differenceOfFailures(
     all.map(([coarse, fine]) => [!coarse.outcome, !fine.outcome]),
     halvingsApart,
   );
-  const isMixed = held.spread > 0 || new Set(samples.filter(({ outcome }) => outcome).map(holds)).size > 1;
+  const isMixed =
+    held.spread > 0 || new Set(samples.filter(({ outcome }) => outcome).map(succeeded)).size > 1;
   return [{ ...held, needsMorePairs: all.length < PAIRS_NEAR_BOUNDARY && isMixed }, failed];
 }
 

@@ -43,6 +43,7 @@ function idleInput(setup: Setup, variant: TaskVariant, grasps: readonly Grasp[])
   const above = scale(setup.protocol.up, OUT_OF_THE_WAY.pile);
   return {
     values: model.draw(model.variates.map(() => 0.5)),
+    endsAtGrasp: true,
     grasp: {
       object: grasps[0].object,
       position: add(model.nominal[objectOf(setup, grasps[0])].position, above),
@@ -61,7 +62,8 @@ function fallOf(
 ): { object: number; fall: number; isInReach: boolean } {
   const start = world.bodies[object];
   const arrived = composePoses(hand, { position: [0, 0, protocol.approach], orientation: IDENTITY });
-  const end = outcome === 'missed' ? { ...start, ...composePoses(arrived, inHand) } : start;
+  const end =
+    outcome === 'missed' || outcome === 'released' ? { ...start, ...composePoses(arrived, inHand) } : start;
   const depthOf = (body: typeof start): number =>
     extentAlong(scale(protocol.up, -1), shapes[object].shape, body);
   const fall = depthOf(end) - depthOf(start);

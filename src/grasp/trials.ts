@@ -3,6 +3,7 @@
  * comes out: the outcome, and the object's pose in the hand.
  */
 
+import { groupsOf } from '../../engine/groups.ts';
 import { composePoses, invertPose, ORIGIN, type Pose } from '../../engine/math/pose.ts';
 import type { Values } from '../../engine/model.ts';
 import { type GraspOutcome, OBSTRUCTED_IN, OUTCOMES } from '../../engine/physics/grasp/classifier.ts';
@@ -24,12 +25,14 @@ import { MOUNT } from './mounting.ts';
 import { type Disturbance, disturbancesOf } from './neighbours.ts';
 import { Piles, type SettledAttempt } from './pile.ts';
 import type { Grasp } from './poses.ts';
-import { stepsOf } from './protocol.ts';
-import { judged } from './rules.ts';
+import { type Plan, stepsOf } from './protocol.ts';
+import { isCompleted, judged, type Success, successOf } from './rules.ts';
 
 export interface GraspTrial extends Condition, Partial<Handling> {
   /** Absent if it failed. */
   readonly outcome: GraspOutcome | undefined;
+  /** Absent if it failed, or has only to hold. */
+  readonly success?: Success;
   /** The object's pose in the hand's frame, at the end. */
   readonly inHand: Pose;
   /** Absent from shards that were written without it. */
@@ -51,6 +54,8 @@ export interface GraspInput {
   readonly grasp: Grasp;
   /** Of the model's parameters. */
   readonly values: Values;
+  /** As in an attempt. */
+  readonly endsAtGrasp?: boolean;
 }
 
 export type GraspRunner = Runner<GraspInput, GraspTrial>;
@@ -68,9 +73,19 @@ export const openGraspSimulator = (setup: Setup, options: BackendOptions): Promi
   });
 
 /** With `earlyStop`, an attempt ends as soon as its outcome is certain. A schedule calls that `sleep`. */
-export function graspSchedule({ protocol }: Setup, earlyStop: boolean, halvings = 0): Schedule {
+export function graspSchedule(
+  { protocol }: Setup,
+  earlyStop: boolean,
+  halvings = 0,
+  { stages }: Plan = protocol,
+): Schedule {
   const { timestep } = protocol;
-  return halved({ duration: stepsOf(protocol) * timestep, timestep, sleep: earlyStop }, halvings);
+  // Doublings leave room for a grasp's own longer plan, and still let most plans share a batch.
+  const doublings = Math.max(0, Math.ceil(Math.log2(stepsOf({ stages, timestep }) / stepsOf(protocol))));
+  return halved(
+    { duration: 2 ** doublings * stepsOf(protocol) * timestep, timestep, sleep: earlyStop },
+    halvings,
+  );
 }
 
 /** Among grains, the last of each result's `observed` tells whether the object still rests on them at the end. */
@@ -120,8 +135,10 @@ export function trialOf(
     bodyStateAt(states, (outputs.lastStop * setup.bodies.length + body) * STATE_SIZE);
   const classified = status === 'ok' ? OUTCOMES[end.outcome] : undefined;
   const physical = classified === 'held' && observed.at(-1) ? 'dropped' : classified;
-  const handling = handlingOf(setup, outputs, object, physical === 'held' || physical === 'dropped');
+  const handling = handlingOf(setup, outputs, object, isCompleted(physical) || physical === 'dropped');
   const outcome = physical && judged(physical, handling, setup.rules);
+  const state = states.subarray(-setup.bodies.length * STATE_SIZE);
+  const success = outcome && successOf(outcome, handling, { state, measures: outputs.monitored() }, setup);
   const isCarried = (body: number): boolean => outputs.record(carried, body).isCarried > 0;
   const endOf = (body: number) => ({ ...stateOf(body), isCarried: isCarried(body) });
   return {
@@ -129,6 +146,7 @@ export function trialOf(
     startedOverlapping: startedOverlapping && !pile && physical !== 'collided',
     startedUnsettled,
     outcome,
+    ...(success && { success }),
     inHand: composePoses(invertPose(stateOf(setup.firstOfHand + MOUNT)), stateOf(object)),
     grip: gripOf(setup, outputs, initial.posture),
     obstructed: physical === 'collided' && end.obstructedIn === OBSTRUCTED_IN.path,
@@ -154,20 +172,23 @@ export function graspRunner(
     batchSize: () =>
       Math.min(MAX_BATCH[simulator.backend], simulator.batchSize(graspSchedule(setup, earlyStop))),
     async simulate(inputs, signal, halvings) {
-      const drawn = inputs.map(({ values, grasp }) => model.attempt(values, grasp));
+      const drawn = inputs.map(({ values, grasp, endsAtGrasp }) => ({
+        ...model.attempt(values, grasp),
+        endsAtGrasp,
+      }));
       const attempts = await piles.settle(drawn, signal);
-      const schedule = graspSchedule(setup, earlyStop, halvings);
-      const simulated = await simulateAttempts(
-        simulator,
-        setup,
+      const scheduleOf = ({ plan }: SettledAttempt): Schedule =>
+        graspSchedule(setup, earlyStop, halvings, plan);
+      const trials = new Map<SettledAttempt, GraspTrial>();
+      for (const alike of groupsOf(
         attempts.filter(isConsistent),
-        schedule,
-        signal,
-      );
-      let next = 0;
-      return attempts.map((attempt) =>
-        isConsistent(attempt) ? trialOf(simulator, setup, simulated[next++]) : INCONSISTENT,
-      );
+        (attempt) => scheduleOf(attempt).duration,
+      )) {
+        const simulated = await simulateAttempts(simulator, setup, alike, scheduleOf(alike[0]), signal);
+        for (const [i, attempt] of alike.entries())
+          trials.set(attempt, trialOf(simulator, setup, simulated[i]));
+      }
+      return attempts.map((attempt) => trials.get(attempt) ?? INCONSISTENT);
     },
   };
 }

@@ -1,4 +1,5 @@
 /** A task's trials on other machines: as the jobs of a queue, and as shards. */
+
 import { z } from 'zod';
 import { numberCell } from '../../engine/io/csv.ts';
 import type { Pose } from '../../engine/math/pose.ts';
@@ -18,6 +19,7 @@ import { type Disturbance, EFFECTS } from '../grasp/neighbours.ts';
 import type { LoadedQuery } from '../grasp/options.ts';
 import type { Grasp } from '../grasp/poses.ts';
 import { poseCells, poseColumns } from '../grasp/result.ts';
+import type { Success } from '../grasp/rules.ts';
 import { GraspSampler } from '../grasp/sampler.ts';
 import { GraspStatistics, rankingOf, resultFieldsOf, type StatedGrasps } from '../grasp/statistics.ts';
 import type { GraspStepSummary } from '../grasp/step-control.ts';
@@ -64,11 +66,12 @@ const poseAt = (row: ArrayLike<number>, at: number): Pose => ({
 /** An opening of −1 stands for none. */
 const encodeGrasp = (grasp: Grasp): number[] => [...poseCells(grasp), grasp.opening ?? -1];
 
-/** Three cells of CSV: two with spaces between their controls, and the object's name, percent-encoded. */
-const encodeTargets = ({ open = [], close = [], object = '' }: Grasp): string =>
-  [...[open, close].map((controls) => controls.map(numberCell).join(' ')), encodeURIComponent(object)].join(
-    ',',
-  );
+/** Cells of CSV: two with spaces between their controls, the object's name, and any waypoints as JSON, both percent-encoded. */
+const encodeTargets = ({ open = [], close = [], object = '', waypoints }: Grasp): string =>
+  [
+    ...[open, close].map((controls) => controls.map(numberCell).join(' ')),
+    ...[object, ...(waypoints ? [JSON.stringify(waypoints)] : [])].map(encodeURIComponent),
+  ].join(',');
 
 /** Shards of version 0.1.0 have no cells for the opening or the targets. */
 function decodeGrasp(row: ArrayLike<number>, targets = ''): Grasp {
@@ -80,6 +83,7 @@ function decodeGrasp(row: ArrayLike<number>, targets = ''): Grasp {
     ...(row[7] >= 0 && { opening: row[7] }),
     ...(open && { open }),
     ...(close && { close }),
+    ...(cells[3] && { waypoints: JSON.parse(decodeURIComponent(cells[3])) }),
   };
 }
 
@@ -108,14 +112,14 @@ const decodeTouches = (text: string): Touch[] =>
     return { link, body, force: Number(force), isGrip: isGrip === '1' };
   });
 
-const TEXT_COLUMNS = ['touches', 'neighbours', 'pile', 'grip'];
+const TEXT_COLUMNS = ['touches', 'neighbours', 'pile', 'grip', 'success'];
 
 /** Stands for a trial that had neighbours, and moved none. */
 const NONE = '-';
 
 /** Neighbours are EFFECT:DISTANCE:BODY, written as touches are. A pile is STATE:SHIFT, and a grip WIDTH:CLEARANCE:FRICTION. */
 function encodeText(trial: GraspTrial): string {
-  const { neighbours, pile, grip } = trial;
+  const { neighbours, pile, grip, success } = trial;
   const moved = neighbours?.map(({ effect, distance, body }) =>
     [effect, distance, encodeURIComponent(body)].join(':'),
   );
@@ -124,6 +128,7 @@ function encodeText(trial: GraspTrial): string {
     moved ? moved.join(' ') || NONE : '',
     pile ? `${pile.state}:${pile.shift}` : '',
     grip ? [grip.closedWidth, grip.clearance, grip.frictionUsed].join(':') : '',
+    success ? encodeSuccess(success) : '',
   ].join();
 }
 
@@ -139,6 +144,15 @@ function decodePile(neighbours = '', pile = ''): Pick<GraspTrial, 'neighbours' |
   };
 }
 
+/** As MET:VALUES:UNMET, with spaces between the values and between the percent-encoded names. */
+const encodeSuccess = ({ isMet, values, unmet }: Success): string =>
+  [Number(isMet), values.map(numberCell).join(' '), unmet.map(encodeURIComponent).join(' ')].join(':');
+
+function decodeSuccess(text: string): Success {
+  const [[isMet], values, unmet] = text.split(':').map((part): string[] => part.match(/\S+/g) ?? []);
+  return { isMet: isMet === '1', values: values.map(Number), unmet: unmet.map(decodeURIComponent) };
+}
+
 function decodeGrip(text: string): Grip {
   const [closedWidth, clearance, frictionUsed] = text.split(':').map(Number);
   return { closedWidth, clearance, frictionUsed };
@@ -147,10 +161,11 @@ function decodeGrip(text: string): Grip {
 /** Shards of version 0.1.0 end before `others`, and so have no slip, turn or touches. */
 const decodeTrial = (
   row: ArrayLike<number>,
-  [touches = '', neighbours, pile, grip]: readonly string[],
+  [touches = '', neighbours, pile, grip, success]: readonly string[],
 ): GraspTrial => ({
   ...decodePile(neighbours, pile),
   ...(grip && { grip: decodeGrip(grip) }),
+  ...(success && { success: decodeSuccess(success) }),
   ...decodeCondition(row[0]),
   outcome: OUTCOMES[row[1]],
   obstructed: row[2] === 1,
@@ -168,10 +183,18 @@ export const TRIAL_FORMAT: RowFormat<GraspTrial> = {
 
 const jobFormatOf = ({ parameters }: GraspModel): JobFormat<GraspInput, GraspTrial> => ({
   input: {
-    width: GRASP_SIZE + parameters.length,
-    encode: ({ grasp, values }) => [...encodeGrasp(grasp), ...values],
+    width: GRASP_SIZE + 1 + parameters.length,
+    encode: ({ grasp, values, endsAtGrasp = false }) => [
+      ...encodeGrasp(grasp),
+      Number(endsAtGrasp),
+      ...values,
+    ],
     textOf: ({ grasp }) => encodeTargets(grasp),
-    decode: (row, text) => ({ grasp: decodeGrasp(row, text), values: Array.from(row.subarray(GRASP_SIZE)) }),
+    decode: (row, text) => ({
+      grasp: decodeGrasp(row, text),
+      endsAtGrasp: row[GRASP_SIZE] === 1,
+      values: Array.from(row.subarray(GRASP_SIZE + 1)),
+    }),
   },
   result: TRIAL_FORMAT,
 });

@@ -37,7 +37,7 @@ const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
 
 const isModel = (value: Record<string, unknown>, key: string): boolean =>
-  ['model', 'robots[]', 'gripper'].includes(key) || (key === 'shape' && value.type === 'model');
+  ['model', 'robots[]', 'gripper', 'arm'].includes(key) || (key === 'shape' && value.type === 'model');
 
 /**
  * A client inlines files with this and a worker refuses paths with it, so they agree on where paths are. `key` holds
@@ -61,6 +61,8 @@ async function replacePaths(value: unknown, readers: Readers, key = ''): Promise
   if (typeof file === 'string' && (key === 'shape' || key === 'display'))
     return { ...rest, ...(await readers.mesh(file)) };
   if (typeof file === 'string' && key === 'particles') return readers.poses(file);
+  // Compiling has put the contents of a trajectory's file in its place.
+  if (file !== undefined && key === 'trajectory') return refuse();
   const entries: [string, unknown][] = [];
   for (const [name, held] of Object.entries(value)) {
     const kind = PATHS.get(`${key}.${name}`);

@@ -2,6 +2,7 @@
 
 import type { Pose } from '../../engine/math/pose.ts';
 import { scale } from '../../engine/math/vector.ts';
+import { OUTCOMES } from '../../engine/physics/grasp/classifier.ts';
 import { sobolDraws } from '../../sampling/draws.ts';
 import { halvingsAt } from '../../sampling/refinement.ts';
 import { posed } from '../../scene/models/assembly.ts';
@@ -11,6 +12,7 @@ import type { AnyQuery, GraspPrepareOptions } from '../grasp/options.ts';
 import { stepsOf } from '../grasp/protocol.ts';
 import { replay } from '../grasp/replay.ts';
 import type { GraspFrame, GraspReplay, GraspResult } from '../grasp/result.ts';
+import { describeEnd } from '../grasp/rules.ts';
 import type { GraspTask } from '../grasp/schema.ts';
 import { openGraspSimulator } from '../grasp/trials.ts';
 import { variantFor } from '../grasp/variant.ts';
@@ -24,8 +26,10 @@ const TRIES = 16;
 
 export type Replay = Pick<
   GraspReplay,
-  'grasp' | 'sample' | 'object' | 'outcome' | 'inputs' | 'contacts' | 'trajectory'
+  'grasp' | 'sample' | 'object' | 'outcome' | 'succeeded' | 'inputs' | 'contacts' | 'trajectory'
 >;
+
+export const isSuccess = ({ outcome, succeeded }: Replay): boolean => succeeded ?? outcome === 'held';
 
 /** Of the mounted hand's bodies, of which the first two are only frames. */
 const partPoses = (hand: Pose, parts: readonly Pose[]): Pose[] => [hand, hand, ...parts];
@@ -33,28 +37,38 @@ const partPoses = (hand: Pose, parts: readonly Pose[]): Pose[] => [hand, hand, .
 export const byRank = ({ grasps }: GraspResult): number[] =>
   [...grasps.keys()].sort((a, b) => grasps[a].rank - grasps[b].rank);
 
-/** A sample in which the best grasp that ever fails does so, and one in which the best grasp holds. */
+/** A sample in which the best grasp that ever fails does so, and one in which the best grasp succeeds. */
 async function findReplays(
   result: GraspResult,
   play: (grasp: number, sample: number) => Promise<Replay>,
 ): Promise<Replay[]> {
   const order = byRank(result);
-  async function find(grasp: number | undefined, isHeld: boolean): Promise<Replay[]> {
+  async function find(grasp: number | undefined, isWanted: boolean): Promise<Replay[]> {
     if (grasp === undefined) return [];
-    const { held, dropped, missed, collided } = result.grasps[grasp].examples;
-    const known = isHeld ? held : (dropped ?? missed ?? collided);
+    const {
+      held,
+      dropped,
+      missed,
+      collided,
+      success = held,
+      failure = dropped ?? missed ?? collided,
+    } = result.grasps[grasp].examples;
+    const known = isWanted ? success : failure;
     for (const sample of known === undefined ? Array(TRIES).keys() : [known]) {
       const found = await play(grasp, sample);
-      if (isHeld ? found.outcome === 'held' : ['dropped', 'missed', 'collided'].includes(found.outcome))
+      if (OUTCOMES.some((outcome) => outcome === found.outcome) && isSuccess(found) === isWanted)
         return [found];
     }
     return [];
   }
   const failing = order.find((grasp) => {
-    const { dropped, missed, collided } = result.grasps[grasp].outcomes;
-    return dropped + missed + collided > 0;
+    const { outcomes, unmet = {} } = result.grasps[grasp];
+    return outcomes.dropped + outcomes.missed + outcomes.collided > 0 || Object.keys(unmet).length > 0;
   });
-  const holding = order.find((grasp) => result.grasps[grasp].outcomes.held > 0);
+  const holding = order.find((grasp) => {
+    const { outcomes, unmet, probability } = result.grasps[grasp];
+    return (unmet ? probability : outcomes.held) > 0;
+  });
   return [...(await find(failing, false)), ...(await find(holding, true))];
 }
 
@@ -71,7 +85,8 @@ export async function animateGrasps(
   const { gripper, bodies, shapes, protocol } = setup;
   const { inWorld } = await candidatesFor(compiled, variant, options);
 
-  function replayClip({ grasp, sample, outcome, trajectory }: Replay): Clip {
+  function replayClip(replay: Replay): Clip {
+    const { grasp, sample, trajectory } = replay;
     const stride = Math.ceil(trajectory.length / MAX_FRAMES);
     const frames = trajectory.filter((_, i) => i % stride === 0 || i === trajectory.length - 1);
     const { world } = model.attempt(model.draw(sobolDraws(model.variates, seed)(sample)), inWorld[grasp]);
@@ -83,7 +98,7 @@ export async function animateGrasps(
       ),
     ];
     return {
-      title: `grasp ${grasp}, sample ${sample}: ${outcome}`,
+      title: `grasp ${grasp}, sample ${sample}: ${describeEnd(replay)}`,
       times: frames.map(({ time }) => time),
       captions: frames.map(({ phase }) => phase),
       samples: 1,

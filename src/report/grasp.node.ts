@@ -3,9 +3,10 @@ import { type Touch, totalForce } from '../grasp/contacts.ts';
 import { evaluateTask } from '../grasp/grasp.ts';
 import type { AnyQuery, GraspPrepareOptions } from '../grasp/options.ts';
 import type { GraspFrame, GraspReplay, GraspResult } from '../grasp/result.ts';
+import { describeEnd } from '../grasp/rules.ts';
 import type { GraspTask } from '../grasp/schema.ts';
 import { type Chart, framed, lineChart, withUnit } from './charts.ts';
-import { animateGrasps, byRank, type Replay } from './grasp-clips.ts';
+import { animateGrasps, byRank, isSuccess, type Replay } from './grasp-clips.ts';
 import { digits, nameOf, type Page, percent, reproductionSection, type Section } from './page.ts';
 import { BLUE, GREY, ORANGE, PROBABILITY_RAMP } from './palette.ts';
 import { writeReport } from './write.node.ts';
@@ -14,6 +15,7 @@ type Options = GraspPrepareOptions & AnyQuery;
 
 const OUTCOMES = [
   ['held', BLUE],
+  ['released', '#7fb2dc'],
   ['dropped', ORANGE],
   ['missed', GREY],
   ['collided', '#a8323a'],
@@ -21,7 +23,12 @@ const OUTCOMES = [
 const MAX_PLOTTED = 100;
 const MAX_LISTED = 20;
 
+/** What the probabilities are of. */
+const verbOf = ({ grasps }: GraspResult): string =>
+  grasps.some(({ unmet }) => unmet) ? 'succeeds' : 'holds';
+
 function rankingCharts(result: GraspResult): Chart[] {
+  const key = OUTCOMES.filter(([name]) => result.grasps.some(({ outcomes }) => name in outcomes));
   const shown = byRank(result)
     .slice(0, MAX_PLOTTED)
     .map((grasp) => result.grasps[grasp]);
@@ -34,7 +41,7 @@ function rankingCharts(result: GraspResult): Chart[] {
     },
     yScale: { domain: [0, 1] },
   };
-  const intervals = framed({ ...byPlace, y: 'holds, with 95% interval' }, (plot) => [
+  const intervals = framed({ ...byPlace, y: `${verbOf(result)}, with 95% interval` }, (plot) => [
     plot.ruleX(shown, {
       x: 'rank',
       y1: ({ interval }) => interval[0],
@@ -44,7 +51,7 @@ function rankingCharts(result: GraspResult): Chart[] {
     plot.dot(shown, { x: 'rank', y: 'probability', fill: 'probability', r: 3 }),
   ]);
   const shares = shown.flatMap(({ rank, outcomes }) =>
-    OUTCOMES.map(([name, colour]) => ({ rank, colour, share: outcomes[name] })),
+    key.map(([name, colour]) => ({ rank, colour, share: outcomes[name] ?? 0 })),
   );
   const tenths = Array<number>(10).fill(0);
   for (const { probability } of result.grasps) tenths[Math.min(9, Math.floor(10 * probability))]++;
@@ -58,7 +65,7 @@ function rankingCharts(result: GraspResult): Chart[] {
     },
     {
       caption: 'outcomes by rank',
-      key: OUTCOMES,
+      key,
       figure: framed({ ...byPlace, y: 'share of samples' }, (plot) => [
         plot.rectY(
           shares,
@@ -74,7 +81,7 @@ function rankingCharts(result: GraspResult): Chart[] {
     },
     {
       caption: 'candidates by probability',
-      figure: framed({ x: 'probability of holding', y: 'candidates' }, (plot) => [
+      figure: framed({ x: `probability that it ${verbOf(result)}`, y: 'candidates' }, (plot) => [
         plot.rectY(tenths, {
           x1: (_, i) => i / 10,
           x2: (_, i) => (i + 1) / 10,
@@ -120,6 +127,13 @@ function rankingOf(result: GraspResult): Section {
       .slice(0, 3)
       .map(({ input, first, total }) => [input, `${grasp}`, first.toFixed(2), total.toFixed(2)]),
   );
+  const unmet = listed.flatMap((grasp) =>
+    Object.entries(result.grasps[grasp].unmet ?? {}).map(([name, share]) => [
+      name,
+      `${grasp}`,
+      percent(share),
+    ]),
+  );
   return {
     heading: 'Ranking',
     notes: [
@@ -133,7 +147,7 @@ function rankingOf(result: GraspResult): Section {
           'rank',
           'grasp',
           ...(result.objects ? ['object'] : []),
-          'holds',
+          verbOf(result),
           '95% interval',
           'dropped',
           'missed',
@@ -145,6 +159,7 @@ function rankingOf(result: GraspResult): Section {
         ],
         ...rows,
       ],
+      [['condition that was not met', 'grasp', 'how often'], ...unmet],
       [['input that matters', 'grasp', 'first-order index', 'total index'], ...influences],
     ],
   };
@@ -170,7 +185,7 @@ function pileSection(result: GraspResult): Section {
   return {
     heading: 'Objects and neighbours',
     tables: [
-      [['object', 'candidates', 'best grasp', 'its rank', 'holds', 'opening (mm)'], ...targets],
+      [['object', 'candidates', 'best grasp', 'its rank', verbOf(result), 'opening (mm)'], ...targets],
       [['grasp', 'neighbour', 'moved', 'toppled', 'carried off', 'mean distance (mm)'], ...neighbours],
     ],
   };
@@ -201,11 +216,12 @@ function contactSection(result: GraspResult): Section {
 
 function replaySection(replays: readonly Replay[], parameters: readonly Parameter[]): Section {
   if (replays.length === 0) return { heading: 'Replays' };
-  const titleOf = ({ grasp, sample, outcome }: Replay): string => `--replay ${grasp}:${sample} (${outcome})`;
+  const titleOf = (replay: Replay): string =>
+    `--replay ${replay.grasp}:${replay.sample} (${describeEnd(replay)})`;
   const overTime = (y: string, read: (frame: GraspFrame, replay: Replay) => number): Chart[] => {
     const series = replays.map((replay) => ({
       name: titleOf(replay),
-      colour: replay.outcome === 'held' ? BLUE : ORANGE,
+      colour: isSuccess(replay) ? BLUE : ORANGE,
       points: replay.trajectory
         .filter((_, i, { length }) => i % Math.ceil(length / 500) === 0)
         .map((frame) => [frame.time, read(frame, replay)] as const),
@@ -251,7 +267,7 @@ function headlinesOf(result: GraspResult | GraspReplay): Page['headlines'] {
     return [
       ['grasp', `${result.grasp}`],
       ['sample', `${result.sample}`],
-      ['outcome', result.outcome],
+      ['outcome', describeEnd(result)],
     ];
   const [best] = byRank(result);
   return [
@@ -274,9 +290,7 @@ async function pageOf(
   const captions = [
     'grasps' in result &&
       'Each fork or pin is an open hand, on the object at its mean pose. The menu under the view has the replays.',
-    'grasps' in result &&
-      replays.every(({ outcome }) => outcome === 'held') &&
-      'No failing sample was found.',
+    'grasps' in result && replays.every(isSuccess) && 'No failing sample was found.',
     hasGrains && 'The grains are not drawn.',
   ];
   return {

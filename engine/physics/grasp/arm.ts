@@ -5,6 +5,7 @@
  */
 
 import {
+  type Bool,
   type Float,
   type FloatLike,
   float,
@@ -25,7 +26,7 @@ import { scaledTwist, type Twist, twist, twistDifference, velocityAt } from '../
 import { displacementByRotation } from '../rigid/curvature.ts';
 import { poses, properties, separation, twists } from '../rigid/state.ts';
 import { handLayout, WRIST_DOFS, withObject } from './hand.ts';
-import { displacementAt, hand, poseAfter, seekSegment } from './stages.ts';
+import { displacementAt, hand, poseAfter, seekSegment, stage } from './stages.ts';
 
 /** One row. */
 export const wrist = worldArray('wrist', {
@@ -118,6 +119,17 @@ export function wristDeflection(): Float {
   return shift.add(turn.mul(handLayout.get().reach));
 }
 
-/** In newtons: the force in the wrist beyond the feedforward, which is what an arm senses as contact. */
-export const wristForce = (): Float =>
-  vectorOver(0, (dof) => servoStates.get(dof).force.sub(servoCommands.get(dof).target.force)).length();
+/** The load on a dof of the wrist beyond the feedforward, which is what an arm senses as contact. */
+const sensedLoad = (dof: number): Float =>
+  servoStates.get(dof).force.sub(servoCommands.get(dof).target.force);
+
+/** In newtons. */
+export const wristForce = (): Float => vectorOver(0, sensedLoad).length();
+
+/** Whether the sensed force or torque against a guarded move has reached its limit. */
+export function isGuardTripped(): Bool {
+  const { force, torque } = stage.get().guard;
+  const along = (first: number, direction: Vec3): Float =>
+    vectorOver(first, sensedLoad).dot(vectorOver(first, (dof) => dofFrames.get(dof).axis.dot(direction)));
+  return along(0, force).max(along(3, torque)).ge(1);
+}

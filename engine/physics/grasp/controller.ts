@@ -4,15 +4,15 @@ import { type Bool, type Float, when } from '../../kernel/index.ts';
 import { type Controller, followSchedules } from '../rigid/controller.ts';
 import { isRunning } from '../rigid/state.ts';
 import { moveFlange } from './arm.ts';
-import { classifyStep } from './classifier.ts';
+import { classifyStep, noteCommand } from './classifier.ts';
 import { recordCarried } from './contact-graph.ts';
 import { fastForwardOr, updateClearance } from './fast-forward.ts';
-import { commandFingers } from './fingers.ts';
+import { commandFingers, giveDueCommands, isClosing } from './fingers.ts';
 import { recordGrip } from './grip.ts';
 import { holdAtRest } from './resting.ts';
 import { GRASP_OBSERVER, isPinched, readGrainContacts, resetSensors, sensors } from './sensors.ts';
 import { haltIfSettled, settling } from './settling.ts';
-import { beginStage, during, hand } from './stages.ts';
+import { beginStage, hand } from './stages.ts';
 import { isSealed, updateSeal } from './suction.ts';
 import { recordTouches } from './touches.ts';
 
@@ -26,8 +26,9 @@ export interface GraspFeatures {
 export function graspController({ hasSuction, hasGrains }: GraspFeatures): Controller {
   function beforeStep(time: Float, timestep: Float): Bool {
     when(hand.get().stageSteps.eq(0), () => beginStage({}));
+    giveDueCommands(timestep, noteCommand);
     commandFingers(timestep);
-    if (hasSuction) when(during('approach').not(), updateSeal);
+    if (hasSuction) updateSeal(isClosing());
     resetSensors();
     return followSchedules(time, timestep);
   }

@@ -1,4 +1,4 @@
-/** Commands the fingers' actuators as the hand closes. */
+/** Gives the gripper each command of the protocol when it is due, and drives the fingers' actuators to its goal. */
 
 import {
   type Bool,
@@ -6,7 +6,9 @@ import {
   type Float,
   float,
   type Int,
+  loopWhile,
   repeat,
+  solo,
   struct,
   variable,
   vec3,
@@ -16,18 +18,26 @@ import {
 import { servoSettings, servoStates } from '../articulation/servos.ts';
 import { servoCommands, Target } from '../articulation/targets.ts';
 import { handLayout, WRIST_DOFS } from './hand.ts';
-import { during, hand } from './stages.ts';
+import { during, GripperCommand, gripperCommands, hand, hasReached } from './stages.ts';
+
+/** By command and then actuator. For an actuator with a `speed`, only the position counts, and not in closing. */
+export const fingerGoals = worldArray('fingerGoals', Target);
+
+/** One row: how many commands have been given, whether the last was to close, and the next. */
+export const gripper = worldArray('gripper', { given: float, closes: float, next: struct(GripperCommand) });
 
 /**
- * By actuator of the hand. One with a `speed` is controlled as a gripper's firmware does: the fingers close at that speed
- * until each presses with `force`. Any other has its target moved to `closed`, the position at up to `targetSpeed`.
+ * By actuator of the hand. One with a `speed` is controlled as a gripper's firmware does: the fingers move at that speed
+ * until they arrive or each presses with `force`. Any other has its target moved to the `goal`, the position at up to
+ * `targetSpeed`.
  */
 export const fingerDrives = worldArray('fingerDrives', {
-  closed: struct(Target),
+  goal: struct(Target),
   targetSpeed: float,
   speed: float,
   force: float,
-  /** The force at first touch, and then in the present step. */
+  /** The force at first touch, and in the present step. */
+  firstEffort: float,
   effort: float,
   /** How far each finger closes for a unit of the actuator's length ℓ: the coefficients of 1, ℓ and ℓ². */
   ratio: vec3,
@@ -41,6 +51,11 @@ const RISE_TIME = { stalled: 0.01, moving: 0.2 };
 /** Fingers have stalled below this fraction of their speed. */
 const STALLED = 0.1;
 
+/** Near its goal, a driven finger covers this fraction of the rest of its way in each step. */
+const APPROACH_GAIN = 0.5;
+
+export const isClosing = (): Bool => gripper.get().closes.gt(0);
+
 const forEachDrive = (visit: (drive: Int, servo: Int) => void): void =>
   repeat(handLayout.get().actuators, (drive) => visit(drive, drive.add(WRIST_DOFS)));
 
@@ -49,30 +64,63 @@ const forEachDrive = (visit: (drive: Int, servo: Int) => void): void =>
  * before the full squeeze, under which it would rattle faster than a step.
  */
 function driveAtSpeed(drive: Int, servo: Int, timestep: Float): void {
-  const { speed, force, effort: before, ratio: coefficients } = fingerDrives.get(drive);
+  const { goal, speed, force, effort: before, ratio: coefficients } = fingerDrives.get(drive);
   const { length, rate, saturation } = servoStates.get(servo);
   const ratio = coefficients.z.mul(length).add(coefficients.y).mul(length).add(coefficients.x);
   const riseTime = rate.mul(ratio).abs().lt(speed.mul(STALLED)).select(RISE_TIME.stalled, RISE_TIME.moving);
   const growth = timestep.div(riseTime).polynomial([1, 1, 1 / 2, 1 / 6, 1 / 24]);
-  const rises = saturation.mul(ratio).gt(0).and(hand.get().stageSteps.gt(0));
-  const effort = during('close').select(rises.select(before.mul(growth), before).min(force), force);
+  const closes = isClosing();
+  const rises = closes.select(saturation.mul(ratio), saturation.abs()).gt(0).and(hand.get().stageSteps.gt(0));
+  const isFirm = closes.and(during('close').not());
+  const effort = isFirm.select(force, rises.select(before.mul(growth), before).min(force));
+  const topRate = speed.div(ratio);
+  const toGoal = goal.position.sub(length).mul(APPROACH_GAIN).div(timestep);
+  const velocity = closes.select(topRate, toGoal.clamp(topRate.abs().neg(), topRate.abs()));
   const limit = effort.mul(2).mul(ratio.abs());
   fingerDrives.set(drive, { effort });
   servoSettings.set(servo, { minForce: limit.neg(), maxForce: limit });
-  servoCommands.set(servo, { target: { position: 0, velocity: speed.div(ratio), force: 0 } });
+  servoCommands.set(servo, { target: { position: 0, velocity, force: 0 } });
 }
 
 function moveTarget(drive: Int, servo: Int, timestep: Float): void {
-  const { closed, targetSpeed } = fingerDrives.get(drive);
+  const { goal, targetSpeed } = fingerDrives.get(drive);
   const { position } = servoCommands.get(servo).target;
   const reach = targetSpeed.mul(timestep);
-  const next = closed.position.clamp(position.sub(reach), position.add(reach));
-  servoCommands.set(servo, { target: { ...closed, position: next } });
+  const next = goal.position.clamp(position.sub(reach), position.add(reach));
+  servoCommands.set(servo, { target: { ...goal, position: next } });
 }
 
-/** Before each step. On the way in, the actuators keep the targets that they started with. */
+const giveNextCommand = solo('giveNextCommand', {}, () => {
+  const { given, next } = gripper.get();
+  const firstGoal = given.toInt().mul(handLayout.get().actuators);
+  forEachDrive((drive) => {
+    const { effort, firstEffort } = fingerDrives.get(drive);
+    // A grip is never slackened on the way to another.
+    fingerDrives.set(drive, {
+      goal: fingerGoals.get(firstGoal.add(drive)),
+      effort: hand.get().isGripping.gt(0).select(effort, firstEffort),
+    });
+  });
+  gripper.set(0, { given: given.add(1), closes: next.closes, next: gripperCommands.get(given.add(1)) });
+});
+
+/** Before each step. `onCommand` runs after each command that is given. */
+export function giveDueCommands(timestep: Float, onCommand: () => void): void {
+  function isDue(): Bool {
+    const [{ next }, { stage, stageSteps }] = [gripper.get(), hand.get()];
+    return stage
+      .gt(next.stage)
+      .or(stage.eq(next.stage).and(hasReached(stageSteps.mul(timestep), next.time, timestep)));
+  }
+  loopWhile(isDue, () => {
+    giveNextCommand({});
+    onCommand();
+  });
+}
+
+/** Before each step. Until the first command, the actuators keep the targets that they started with. */
 export function commandFingers(timestep: Float): void {
-  when(during('approach').not(), () =>
+  when(gripper.get().given.gt(0), () =>
     forEachDrive((drive, servo) =>
       when(
         fingerDrives.get(drive).speed.gt(0),
@@ -83,13 +131,13 @@ export function commandFingers(timestep: Float): void {
   );
 }
 
-/** Whether no actuator's force is still building up. */
-export function isAtFullForce(): Bool {
+/** Whether no actuator's target is still moving, nor in closing its force still building up. */
+export function areDrivesSteady(): Bool {
   const all = variable(bool, true);
   forEachDrive((drive, servo) => {
-    const { effort, force, closed } = fingerDrives.get(drive);
-    const hasArrived = servoCommands.get(servo).target.position.eq(closed.position);
-    all.update((so) => so.and(effort.ge(force)).and(hasArrived));
+    const { effort, force, speed, goal } = fingerDrives.get(drive);
+    const hasArrived = speed.gt(0).or(servoCommands.get(servo).target.position.eq(goal.position));
+    all.update((so) => so.and(hasArrived).and(effort.ge(force).or(isClosing().not())));
   });
   return all.get();
 }

@@ -1,6 +1,6 @@
 /** A world in which no grasp is tried: the hand waits, and the world halts once its other bodies lie apart and at rest. */
 
-import { type Float, float, variable, when, worldArray } from '../../kernel/index.ts';
+import { type Bool, float, variable, when, worldArray } from '../../kernel/index.ts';
 import { TOLERANCE } from '../collision/collider.ts';
 import { forEachBody, halt, properties, twists } from '../rigid/state.ts';
 import { isOfHand } from './hand.ts';
@@ -22,7 +22,7 @@ export const MAX_OVERLAP = TOLERANCE.touch;
 /** In m/s: a body is at rest if none of its points moves faster. */
 const AT_REST = 5e-4;
 
-function fastestPoint(): Float {
+export function areLooseBodiesAtRest(): Bool {
   const fastest = variable(float, 0);
   forEachBody('free', (body) =>
     when(isOfHand(body).not(), () => {
@@ -31,13 +31,13 @@ function fastestPoint(): Float {
       fastest.update((most) => most.max(speed));
     }),
   );
-  return fastest.get();
+  return fastest.get().lt(AT_REST);
 }
 
 /** After each step. */
 export function haltIfSettled(): void {
   const [{ overlap }, { steps, stillSteps: before }] = [sensors.get(), settling.get()];
-  const stillSteps = overlap.le(MAX_OVERLAP).and(fastestPoint().lt(AT_REST)).select(before.add(1), 0);
+  const stillSteps = overlap.le(MAX_OVERLAP).and(areLooseBodiesAtRest()).select(before.add(1), 0);
   settling.set(0, { stillSteps, overlap });
   when(stillSteps.ge(steps), () => halt('asleep'));
 }

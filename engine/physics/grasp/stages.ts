@@ -2,16 +2,21 @@
 
 import {
   type Bool,
+  type Fields,
   type Float,
   float,
+  type GivenRecord,
+  type KernelArray,
   loopWhile,
   Quat,
   quat,
+  type SymbolicRecord,
   sine,
   solo,
   struct,
   table,
   Vec3,
+  variable,
   vec3,
   when,
   worldArray,
@@ -21,12 +26,20 @@ import { InHand, ownObject } from './hand.ts';
 
 export const PHASES = ['approach', 'close', 'test'] as const;
 
+/** What may end a stage before its `duration`, once it has lasted its `minDuration`. */
+export const AWAITED = ['nothing', 'fingers', 'rest'] as const;
+
 /** Times are in seconds from the start of the stage. */
 export const ProtocolStage = {
   /** An index into `PHASES`. */
   phase: float,
   duration: float,
-  /** 1 if its vectors are in the hand's axes as it begins, and 0 if in the world's. */
+  minDuration: float,
+  /** An index into `AWAITED`. */
+  awaits: float,
+  /** Of a guarded move: the directions of its travel and its turn, over the force and the torque against them that end it. */
+  guard: struct({ force: vec3, torque: vec3 }),
+  /** 1 if its vectors are in the hand's axes at the grasp, and 0 if in the world's. */
   inHand: float,
   /** The hand's path is these rows of `segments`. */
   firstSegment: float,
@@ -62,12 +75,38 @@ export const Segment = {
   turn: struct(Quintic),
 };
 
-export const stages = table('stages', ProtocolStage);
-export const segments = table('segments', Segment);
-export const stageCount = table('stageCount', { count: float });
+/** The gripper is given a new goal so many seconds into a stage, or else when that ends. It `closes` (1) or takes a posture (0). */
+export const GripperCommand = { stage: float, time: float, closes: float };
 
-/** One row: the stage under way, with its pull in the world's axes, and the hand's pose as it began. */
-export const stage = worldArray('stage', { ...ProtocolStage, position: vec3, orientation: quat });
+/** One row of flags. */
+export const protocolFlags = table('protocolFlags', {
+  /** Whether each world has a plan of its own. A long one would take too much memory. */
+  isByWorld: float,
+  /** Whether an attempt goes on after it has missed, and whether an object that is held may rest on something at the end. */
+  runsToEnd: float,
+  mayRest: float,
+});
+
+/** Rows that all worlds share, or that each has for itself. */
+function planArray<F extends Fields>(name: string, fields: F) {
+  const [shared, own] = [table(name, fields), worldArray(`own_${name}`, fields)];
+  /** For a solo procedure. */
+  function get(index: Float): SymbolicRecord<F> {
+    const row = variable(shared.layout);
+    const from = (rows: KernelArray<F>) => (): void => row.set(rows.get(index.toInt()) as GivenRecord<F>);
+    when(protocolFlags.get().isByWorld.gt(0), from(own), from(shared));
+    return row.get();
+  }
+  return { shared, own, get };
+}
+
+export const stages = planArray('stages', ProtocolStage);
+export const segments = planArray('segments', Segment);
+/** The last is for a stage that never comes. */
+export const gripperCommands = planArray('gripperCommands', GripperCommand);
+
+/** One row: the stage under way, with its vectors in the world's axes; the hand's pose as it began, and its `axes` at the grasp. */
+export const stage = worldArray('stage', { ...ProtocolStage, position: vec3, orientation: quat, axes: quat });
 
 /**
  * One row: the segment under way, in the world's axes. At step `step` of the stage, `time` seconds of it had passed.
@@ -81,13 +120,18 @@ export const hand = worldArray('hand', {
   position: vec3,
   orientation: quat,
   stage: float,
+  stageCount: float,
   /** Steps into the stage, and in all. */
   stageSteps: float,
   totalSteps: float,
   /** In newtons, about what each finger presses with. */
   force: float,
-  /** Where the object was when closing ended. */
+  /** 1 while the object is meant to be in the hand, and where it was when that began. */
+  isGripping: float,
   grip: struct(InHand),
+  /** In metres and radians: the most that it moved and turned in the grips that the hand has let go of. */
+  slip: float,
+  turn: float,
   /** 1 if the path after closing is known to be free of the surroundings. */
   isPathClear: float,
   /** An index into `OUTCOMES`, once it is known; −1 until then. */
@@ -98,21 +142,23 @@ export const hand = worldArray('hand', {
 
 export const during = (phase: (typeof PHASES)[number]): Bool => stage.get().phase.eq(PHASES.indexOf(phase));
 
+export const awaits = (what: (typeof AWAITED)[number]): Bool => stage.get().awaits.eq(AWAITED.indexOf(what));
+
 /** Whether a time that is counted in whole steps has reached `goal`, allowing for rounding. */
 export const hasReached = (time: Float, goal: Float | number, timestep: Float): Bool =>
   time.add(timestep.mul(0.01)).ge(goal);
 
 /** From the stage's axes to the world's. */
 function inWorld(vector: Vec3): Vec3 {
-  const { orientation, inHand } = stage.get();
-  const rotated = orientation.rotate(vector);
+  const { axes, inHand } = stage.get();
+  const rotated = axes.rotate(vector);
   return vector.map((x, axis) => inHand.gt(0).select(rotated[axis], x));
 }
 
 type Coefficients = Record<keyof typeof Quintic, Vec3>;
 
 function loadSegment(index: Float, step: Float | number, time: Float | number): void {
-  const { duration, position, orientation, shift, turn } = segments.get(index.toInt());
+  const { duration, position, orientation, shift, turn } = segments.get(index);
   const rotated = ({ c1, c2, c3, c4, c5 }: Coefficients): Coefficients => ({
     c1: inWorld(c1),
     c2: inWorld(c2),
@@ -131,13 +177,14 @@ function loadSegment(index: Float, step: Float | number, time: Float | number): 
 
 export const beginStage = solo('beginStage', {}, () => {
   const { position, orientation } = hand.get();
-  const row = stages.get(hand.get().stage.toInt());
+  const row = stages.get(hand.get().stage);
   const object = ownObject();
   const unpulled = properties.get(object).acceleration.sub(stage.get().pull);
   properties.set(object, { acceleration: unpulled });
   stage.set(0, { ...row, position, orientation });
+  when(hand.get().stage.eq(0), () => stage.set(0, { axes: orientation }));
   const pull = inWorld(row.pull);
-  stage.set(0, { pull });
+  stage.set(0, { pull, guard: { force: inWorld(row.guard.force), torque: inWorld(row.guard.torque) } });
   properties.set(object, { acceleration: properties.get(object).acceleration.add(pull) });
   loadSegment(row.firstSegment, 0, 0);
 });

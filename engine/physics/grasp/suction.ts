@@ -160,17 +160,17 @@ function driftOfLip(pair: Pair): Float {
 
 export const isSealed = (): Bool => cup.get().isSealed.gt(0);
 
-/** Before each step in which the vacuum is on. */
-export function updateSeal(): void {
+/** Before each step. */
+export function updateSeal(hasVacuum: Bool): void {
   when(isSealed(), () =>
     withObject((object) => {
       const pair = pairWithCup(object);
-      when(driftOfLip(pair).gt(cupLayout.get().travel.mul(MAX_DRIFT)), () => {
+      when(hasVacuum.not().or(driftOfLip(pair).gt(cupLayout.get().travel.mul(MAX_DRIFT))), () => {
         cup.set(0, { isSealed: 0 });
         adhesions.set(pair.index, { force: Vec3.ZERO });
         releaseContacts(pair);
       });
     }),
   );
-  when(isSealed().not(), () => seal({}));
+  when(hasVacuum.and(isSealed().not()), () => seal({}));
 }

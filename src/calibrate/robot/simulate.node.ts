@@ -16,6 +16,7 @@ import { Evaluation } from '../../grasp/evaluation.ts';
 import { openSimulatorFor } from '../../grasp/grasp.ts';
 import { isMeshFile, meshTask } from '../../grasp/mesh-task.ts';
 import { type GraspModel, objectOf } from '../../grasp/model.ts';
+import { succeeded } from '../../grasp/rules.ts';
 import { checkTask, frameOf, type GraspTask } from '../../grasp/schema.ts';
 import { checkSupport } from '../../grasp/support.ts';
 import { graspRunner } from '../../grasp/trials.ts';
@@ -168,7 +169,7 @@ class LogSimulation {
     const found = trials.map((): { uniforms: number[]; held: boolean }[] => []);
     await evaluation.run(trials.length * samples, drawAt, (result, index) => {
       const { grasp, uniforms } = drawAt(index);
-      if (result.outcome) found[grasp].push({ uniforms, held: result.outcome === 'held' });
+      if (result.outcome) found[grasp].push({ uniforms, held: succeeded(result) });
       this.faults.add(result);
       if ((index + 1) % samples === 0) onProgress?.({ completed: this.faults.total, total: this.total });
     });

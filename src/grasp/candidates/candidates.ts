@@ -47,13 +47,22 @@ function warnIfOutOfReach(
 
 /** Generated grasps are `isInWorld`, whatever the frame that they are to be stated in. */
 async function read(
-  spec: GraspsSpec,
+  spec: GraspsSpec | undefined,
   targets: readonly number[] | undefined,
   compiled: CompiledTask,
   variant: TaskVariant,
   field: Field,
 ): Promise<Reading & { readonly isInWorld?: boolean }> {
   const { setup } = compiled;
+  if (!spec) {
+    const { start } = setup.protocol;
+    if (start)
+      return { grasps: [readGrasp(start, field, setup.gripper.readTargets)], defaults: [], isInWorld: true };
+    throw field.error(
+      'this is missing',
+      'Give a list of {position, orientation}, or {file, convention}, or {antipodal: 100}',
+    );
+  }
   if ('length' in spec)
     return {
       grasps: spec.map((grasp, i) => readGrasp(grasp, field.at(i), setup.gripper.readTargets)),
@@ -85,16 +94,12 @@ export async function candidatesFor(
     options[key] === undefined ? compiled.root.sibling().at(key) : optionField(key);
   const [field, frameField] = [fieldOf('grasps'), fieldOf('frame')];
   const spec = options.grasps ?? variant.task.grasps;
-  if (!spec)
-    throw field.error(
-      'this is missing',
-      'Give a list of {position, orientation}, or {file, convention}, or {antipodal: 100}',
-    );
   const [{ setup }, { task }] = [compiled, variant];
   const frame = options.frame ?? task.frame;
   const targets = readTargets(options.targets, compiled, variant);
   const reading = await read(spec, targets, compiled, variant, field);
   const grasps = withinStroke(reading.grasps, setup, field);
+  for (const [i, grasp] of grasps.entries()) setup.protocol.planOf(grasp, field.at(i));
   const { frames: names = [''] } = reading;
   const frames = resolveFrames([...new Set(names)], frame, variant, frameField);
   if (reading.isInCamera && frame === undefined)
@@ -129,7 +134,8 @@ export async function candidatesFor(
     };
   });
   const inWorld = both.map((grasp) => grasp.inWorld);
-  warnIfOutOfReach(inWorld, variant, setup, field);
+  // A hand that does not close at its grasp may start anywhere.
+  if (setup.protocol.grips) warnIfOutOfReach(inWorld, variant, setup, field);
   const sought = new Set([...(targets ?? []), ...inWorld.map((grasp) => objectOf(setup, grasp))]);
   const isGuessed = nameless >= 0 && (targets?.length ?? 0) > 1;
   return {
@@ -139,6 +145,7 @@ export async function candidatesFor(
     defaults: [
       ...reading.defaults,
       ...frames.defaults,
+      ...(spec && setup.protocol.start ? ['The trajectory is moved so that it starts from each grasp.'] : []),
       ...(isGuessed ? ['A grasp that names no object is for the one nearest to its pads.'] : []),
     ],
     warnings: [...field.warnings, ...frameField.warnings],

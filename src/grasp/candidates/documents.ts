@@ -6,6 +6,13 @@ import type { Field } from '../../../scene/field.ts';
 import { frameIn, keysOf, type Plan, readEntry, readVector, rowsIn } from './entries.ts';
 import type { PlannedGripper } from './hands.ts';
 
+/** JSON or YAML shows itself by a bracket, a dash or a key on its first line that is no comment. */
+export function isDocument(text: string, file: string): boolean {
+  if (/\.(csv|tsv)$/i.test(file)) return false;
+  const [first = ''] = /^[ \t]*[^#\s].*/m.exec(text) ?? [];
+  return /\.(json|ya?ml)$/i.test(file) || /^\s*([[{%]|-(--|\s|$)|[\w"']+:(\s|$))/.test(first);
+}
+
 export function planOfDocuments(documents: readonly unknown[], field: Field): Plan {
   const { format, grasps } = keysOf(documents[0]);
   const names = format === 'isaac_grasp' ? Object.keys(keysOf(grasps)) : [];

@@ -46,6 +46,8 @@ export interface Entry extends Pose {
   readonly postures?: { readonly open: Posture; readonly closed: Posture };
   /** Joint targets in Galton's own terms, as a listed grasp has them. */
   readonly targets?: Readonly<Record<'open' | 'close', Posture | number[] | undefined>>;
+  /** Its own changes to the protocol's waypoints, as a listed grasp has them, or in CSV as JSON. They are yet to be checked. */
+  readonly waypoints?: unknown;
   /** The name of the body that it is for. */
   readonly object?: string;
   /** Its weight, if it is a particle of a filter. */
@@ -194,6 +196,7 @@ export function readEntry(row: unknown, field: Field): Entry {
       },
       ...((open ?? close) && { targets: { open, close } }),
       ...((typeof object === 'string' || typeof object === 'number') && { object: `${object}` }),
+      ...(keys.waypoints !== undefined && { waypoints: keys.waypoints }),
       ...(weight !== undefined && { weight: readFinite(weight, field) }),
       ...(opening !== undefined && opening !== null && { opening: readOpening(opening, field) }),
     };

@@ -3,10 +3,11 @@
 import { stat } from 'node:fs/promises';
 import { readInput } from '../../../engine/io/job-files.node.ts';
 import type { Pose } from '../../../engine/math/pose.ts';
-import { parseText, readWholeText } from '../../../scene/document.ts';
+import { readWholeText } from '../../../scene/document.ts';
 import { Field } from '../../../scene/field.ts';
 import { fileError, locate } from '../../../scene/files.node.ts';
-import { planOfDocuments } from './documents.ts';
+import { parseMessages } from '../../../scene/messages.ts';
+import { isDocument, planOfDocuments } from './documents.ts';
 import type { Plan } from './entries.ts';
 import { readEntry } from './entries.ts';
 import { HDF5_MAGIC, readAcronym } from './hdf5.node.ts';
@@ -16,24 +17,6 @@ import { readPoseTable } from './pose-table.ts';
 const MAX_BYTES = 2 ** 29;
 const PICKLE_MAGIC = '\x80';
 const FORMATS = 'Give HDF5, .npy, .npz, JSON, YAML or CSV';
-
-/** JSON or YAML shows itself by a bracket, a dash or a key on its first line that is no comment. */
-function isDocument(text: string, file: string): boolean {
-  if (/\.(csv|tsv)$/i.test(file)) return false;
-  const [first = ''] = /^[ \t]*[^#\s].*/m.exec(text) ?? [];
-  return /\.(json|ya?ml)$/i.test(file) || /^\s*([[{%]|-(--|\s|$)|[\w"']+:(\s|$))/.test(first);
-}
-
-async function readDocument(text: string, file: string, field: Field): Promise<Plan> {
-  // ROS prints each message as a document of its own.
-  const pieces = text.split(/^---[ \t]*\r?$/m).filter((piece) => /^[ \t]*[^#%\s]/m.test(piece));
-  const documents = await Promise.all(
-    (pieces.length > 1 ? pieces : [pieces.length === 1 ? text.replace(/^---\s*$(?![\s\S])/m, '') : text]).map(
-      (piece) => parseText(piece, file),
-    ),
-  );
-  return planOfDocuments(documents, field);
-}
 
 export async function readPlan(given: string, directory: string, key?: string): Promise<Plan> {
   const file = locate(given, directory);
@@ -57,7 +40,9 @@ export async function readPlan(given: string, directory: string, key?: string): 
     );
   else {
     const text = await readWholeText(file, 'file', FORMATS);
-    plan = isDocument(text, file) ? await readDocument(text, given, field) : readPoseTable(text, field);
+    plan = isDocument(text, file)
+      ? planOfDocuments(await parseMessages(text, given), field)
+      : readPoseTable(text, field);
   }
   if (plan.rows.length === 0) throw field.error('there are no poses', 'Give at least one');
   return plan;

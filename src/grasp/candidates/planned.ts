@@ -8,7 +8,7 @@ import { Field, listNames } from '../../../scene/field.ts';
 import { nonNegative, readNumber } from '../../../scene/units.ts';
 import type { CompiledTask } from '../compile.ts';
 import { type Gripper, inPlannersFrame } from '../gripper.ts';
-import { type Grasp, readPlainPose, refuseTargets } from '../poses.ts';
+import { type Grasp, readPlainPose, readStoredWaypoints, refuseTargets } from '../poses.ts';
 import type { Convention, PlannedGripperName, PlannedSpec } from '../schema.ts';
 import { planOfDocuments } from './documents.ts';
 import { type Entry, type Plan, readEntry, readOpening } from './entries.ts';
@@ -210,6 +210,7 @@ export async function readPlanned(
       ...(entry.targets
         ? (gripper.readTargets ?? refuseTargets)({ ...entry.targets, opening }, at)
         : gripper.readTargets?.(targets, at)),
+      ...(entry.waypoints !== undefined && readStoredWaypoints(entry.waypoints, at)),
     };
   });
 

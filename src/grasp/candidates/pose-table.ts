@@ -13,6 +13,8 @@ const COLUMNS = [
 
 const OPENING = /^(gripper|grasp|pregrasp)?(opening|width)$/;
 
+const TIME = /^(t|time|timestamp|stamp|timefromstart)(s|sec|secs)?$/;
+
 /** A joint target, as in close.thumb or close.3: by the name of a joint or an actuator, or the actuator's index. */
 const TARGET = /^(open|close)\.(.+)$/i;
 
@@ -106,6 +108,8 @@ export function readPoseTable(written: string, field: Field): Plan {
   const weightColumn = headed.cells.map(plainName).indexOf('weight');
   const objectColumn = headed.cells.map(plainName).indexOf('object');
   const openingColumn = headed.cells.map(plainName).findIndex((name) => OPENING.test(name));
+  const waypointsColumn = headed.cells.map(plainName).indexOf('waypoints');
+  const timeColumn = headed.cells.map(plainName).findIndex((name) => TIME.test(name));
   const rows = body.map(({ cells }, row) => {
     if (!cells.slice(headed.cells.length - Number(headed.isComment)).every(isBlank))
       throw field
@@ -121,6 +125,8 @@ export function readPoseTable(written: string, field: Field): Plan {
       orientation: { w, x, y, z },
       // Galton's own files put an apostrophe before a name that a spreadsheet would take for a formula.
       object: cells[objectColumn]?.trim().replace(/^'(?=[=+\-@])/, ''),
+      waypoints: values[waypointsColumn],
+      time: values[timeColumn],
       opening: values[openingColumn],
       open: targetsIn(headed.cells, values, 'open'),
       close: targetsIn(headed.cells, values, 'close'),

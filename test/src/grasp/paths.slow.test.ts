@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { compose, rotationBetween } from '../../../engine/math/rotation.ts';
+import { monotoneRates, quinticBetween } from '../../../engine/math/splines.ts';
 import { add, distance, norm, scale, subtract } from '../../../engine/math/vector.ts';
-import { monotoneRates, quinticBetween } from '../../../src/grasp/path.ts';
 import { grasp, prepareGrasp } from '../../../src/index.ts';
 import { range } from '../../scene/support.ts';
 import { BACKENDS } from '../../support/backends.ts';
