@@ -109,6 +109,13 @@ export const contactSummary = struct({
 export type ContactSummary = SymbolicOf<typeof contactSummary>;
 
 /**
+ * A body that rocks from edge to edge within a few steps would never stop, since each kick is that of the edge which it
+ * began on. So an edge that is farther from the pivot than this fraction of the pair's size, and lands slower than so many
+ * kicks, is solved at once.
+ */
+const ROCKING = { width: 0.05, kicks: 0.5 };
+
+/**
  * When a faceted body rolls, the next vertex must not be solved while its contact is still open. It would support the
  * weight ahead of the true contact, and brake the body with a torque in proportion to the step. So it is left out,
  * and `timeOfImpact` ends the interval when it closes.
@@ -116,6 +123,7 @@ export type ContactSummary = SymbolicOf<typeof contactSummary>;
 function deferNextVertices(pair: Pair): void {
   const manifold = manifoldOf(pair);
   const noise = pair.size.mul(TOLERANCE.noise);
+  const spin = twistsBeforeKick.get(pair.first).spin.sub(twistsBeforeKick.get(pair.second).spin).length();
   const minOpenGap = manifoldConstraints.get(manifold).leastGap.add(noise);
   forEachContact(pair, (contact) => {
     const constraint = contactConstraints.get(contact);
@@ -124,11 +132,16 @@ function deferNextVertices(pair: Pair): void {
       twistsBeforeKick.get(pair.first),
       twistsBeforeKick.get(pair.second),
     );
-    const closing = velocity.dot(constraint.effectiveMass.normal).neg().mul(kickDuration());
+    const approach = velocity.dot(constraint.effectiveMass.normal).neg();
+    const closing = approach.mul(kickDuration());
+    const isRockingOut = approach
+      .gt(spin.mul(pair.size).mul(ROCKING.width))
+      .and(approach.lt(kickAlong(pair, constraint.effectiveMass.normal).mul(ROCKING.kicks)));
     const isNext = constraint.gap
       .gt(minOpenGap)
       .and(closing.gt(noise.mul(4)))
-      .and(constraint.impulse.normalImpulse.eq(0));
+      .and(constraint.impulse.normalImpulse.eq(0))
+      .and(isRockingOut.not());
     when(isNext, () => {
       contactConstraints.set(contact, { target: UNSOLVED });
       manifoldConstraints.set(manifold, { isRolling: 1 });

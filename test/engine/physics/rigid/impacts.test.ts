@@ -1,8 +1,8 @@
 /** Impacts propagate through bodies that touch. */
-import { describe, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { add } from '../../../../engine/math/vector.ts';
 import { BACKENDS_IN_TURN } from '../../../support/backends.ts';
-import { box, endOf, expectWithin, floor, pathOf, sphere } from '../../../support/scenes.ts';
+import { box, endOf, expectWithin, floor, pathOf, rowsOf, sphere } from '../../../support/scenes.ts';
 
 describe.each(BACKENDS_IN_TURN)('on the %s', (backend) => {
   const options = { backend };
@@ -47,4 +47,13 @@ describe.each(BACKENDS_IN_TURN)('on the %s', (backend) => {
     const path = await pathOf('ball', { duration: 0.3, bodies }, options);
     expectWithin(Math.max(...path.slice(40).map(({ position }) => position[2])) - 0.03, 0.064, 5e-4);
   });
+});
+
+test('a tall box that is set down askew stops rocking', async () => {
+  const tall = { name: 'tall', shape: box(0.03, 0.03, 0.06), position: [0, 0, 0.0302] };
+  const noise = { orientation: { sd: 0.002 }, angularVelocity: { sd: 0.2 } };
+  const rows = await rowsOf({ duration: 2, bodies: [floor, { ...tall, ...noise }] }, { samples: 32 });
+  expect(Math.max(...rows.map(({ bodies }) => Math.hypot(...bodies.tall.angularVelocity)))).toBeLessThan(
+    1e-3,
+  );
 });
