@@ -11,9 +11,7 @@ function parseCount(text: string): number {
 
 export function serveCommand(): Command {
   return new Command('serve')
-    .description(
-      'answer JSON-RPC 2.0 on standard input and output: pack, run, compare, calibrate, grasp, settle and cancel',
-    )
+    .description("answer JSON-RPC 2.0 on standard input and output, with the library's calls and handles")
     .option('--keep <n>', 'how many scenes, and how many tasks, stay prepared', parseCount, 4)
     .action(async ({ keep }: { readonly keep: number }) => {
       const [{ openMethods }, { serve }] = await Promise.all([

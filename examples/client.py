@@ -1,4 +1,4 @@
-"""Ranks two grasps of a mug from Python, with the client in python/galton.py.
+"""Ranks two grasps of a mug from Python, with the package in python/.
 
     python3 examples/client.py                                # with galton on the path
     python3 examples/client.py node dist/cli/main.js serve    # or with any other command

@@ -24,6 +24,7 @@ import {
 import { HandleCache } from '../../src/run/handle-cache.ts';
 import { checkOptions } from '../../src/run/options.ts';
 import { sceneChanges, sceneKey, stampOf, taskChanges, taskKey } from '../../src/run/reuse.node.ts';
+import { HANDLE_METHODS, Handles, OPTIONS } from './handles.ts';
 
 /** `params` is as it came. */
 export type Method = (params: unknown, signal: AbortSignal) => Promise<unknown>;
@@ -34,8 +35,6 @@ interface Cached<Source, Handle> {
   isStale(): Promise<boolean>;
   dispose(): Promise<void>;
 }
-
-const OPTIONS = z.record(z.string(), z.unknown(), 'Give a mapping of options').optional();
 
 /** The subject and the options, which the library goes on to check. */
 function argumentsOf(subject: string, params: unknown, signal: AbortSignal) {
@@ -140,6 +139,7 @@ export function openMethods(capacity: number): {
     return timedFrom(started, result);
   };
 
+  const handles = new Handles();
   const methods = new Map<string, Method>([
     ['pack', async (params, signal) => pack(...argumentsOf('mesh', params, signal))],
     ['run', (params, signal) => asJob(() => runMethod(params, signal))],
@@ -147,6 +147,23 @@ export function openMethods(capacity: number): {
     ['calibrate', calibrateMethod],
     ['grasp', (params, signal) => asJob(() => graspMethod(params, signal))],
     ['settle', async (params, signal) => settle(...argumentsOf('scene', params, signal))],
+    [
+      'prepare',
+      async (params, signal) => handles.add(await prepare(...argumentsOf('scene', params, signal))),
+    ],
+    [
+      'prepareGrasp',
+      async (params, signal) => handles.add(await prepareGrasp(...argumentsOf('task', params, signal))),
+    ],
+    ['dispose', (params) => handles.dispose(params)],
   ]);
-  return { methods, close: () => Promise.all([scenes.clear(), tasks.clear()]) };
+  for (const name of HANDLE_METHODS) {
+    const withoutHandle = methods.get(name);
+    methods.set(name, (params, signal) =>
+      withoutHandle && Object(params).handle === undefined
+        ? withoutHandle(params, signal)
+        : handles.call(name, params, signal),
+    );
+  }
+  return { methods, close: () => Promise.all([scenes.clear(), tasks.clear(), handles.disposeAll()]) };
 }

@@ -1,4 +1,4 @@
-/** JSON-RPC 2.0 over a byte stream, with one message on each line. */
+/** JSON-RPC 2.0 over a byte stream, with one message on each line. binary.ts says how arrays may go beside one. */
 
 import {
   createJSONRPCErrorResponse,
@@ -10,10 +10,12 @@ import {
   JSONRPCServer,
 } from 'json-rpc-2.0';
 import pLimit from 'p-limit';
-import { InputError } from '../../engine/errors.ts';
+import { BackendError, InputError } from '../../engine/errors.ts';
 import { maskCredentials } from '../../engine/io/credentials.ts';
 import { LIMITS } from '../../engine/limits.ts';
-import { suggest } from '../../scene/field.ts';
+import { Field, suggest } from '../../scene/field.ts';
+import { Attachments, asLists, withArrays } from './binary.ts';
+import { type Message, messagesOf } from './messages.ts';
 import type { Method } from './methods.ts';
 
 const { ParseError, InvalidRequest, MethodNotFound, InvalidParams, InternalError } = JSONRPCErrorCode;
@@ -21,7 +23,7 @@ const { ParseError, InvalidRequest, MethodNotFound, InvalidParams, InternalError
 const REQUEST_CANCELLED = -32800;
 
 export interface Bounds {
-  /** The longest line. */
+  /** The longest line, and the most bytes beside one. */
   readonly bytes: number;
   /** How many requests run at once, and how many lines may be unanswered before reading pauses. */
   readonly running: number;
@@ -38,6 +40,12 @@ interface Ids {
   readonly own: Id | undefined;
   readonly target: Id | undefined;
 }
+
+interface Context extends Ids {
+  readonly bytes: Message['bytes'];
+}
+
+type Replacer = (key: string, value: unknown) => unknown;
 
 /** In valid JSON, this matches only at a key. */
 const NUMERIC_ID = /("id"\s*:\s*)(-?\d[\d.eE+-]*)/g;
@@ -63,14 +71,15 @@ function errorResponse(id: JSONRPCResponse['id'], error: unknown): JSONRPCErrorR
       id,
       InternalError,
       maskCredentials(error instanceof Error ? error.message : String(error)),
+      error instanceof BackendError ? { name: error.name } : undefined,
     );
   const { file, field, problem, remedy } = error;
   return createJSONRPCErrorResponse(id, InvalidParams, error.message, { file, field, problem, remedy });
 }
 
-function serialize({ jsonrpc, id, ...outcome }: JSONRPCResponse): string {
+function serialize({ jsonrpc, id, ...outcome }: JSONRPCResponse, replacer?: Replacer): string {
   try {
-    return `{"jsonrpc":"${jsonrpc}","id":${id},${JSON.stringify(outcome).slice(1)}`;
+    return `{"jsonrpc":"${jsonrpc}","id":${id},${JSON.stringify(outcome, replacer).slice(1)}`;
   } catch (error) {
     // A result can be longer than any string.
     return serialize(errorResponse(id, error));
@@ -80,13 +89,20 @@ function serialize({ jsonrpc, id, ...outcome }: JSONRPCResponse): string {
 const refusal = (code: number, message: string, id: Id | null = null): string =>
   serialize(createJSONRPCErrorResponse(id, code, message));
 
+function paramsWith(params: unknown, bytes: Message['bytes']): unknown {
+  const field = Field.root().at('params');
+  if (bytes === 'too many')
+    throw field.error('its arrays are too large for one message', 'Send them in parts');
+  return bytes ? withArrays(params, bytes, field) : params;
+}
+
 /** `signal` cancels every request. */
 function createServer(
   methods: ReadonlyMap<string, Method>,
   running: number,
   signal?: AbortSignal,
-): JSONRPCServer<Ids> {
-  const server = new JSONRPCServer<Ids>({ errorListener: () => {} });
+): JSONRPCServer<Context> {
+  const server = new JSONRPCServer<Context>({ errorListener: () => {} });
   const limit = pLimit(running);
   const active = new Map<AbortController, Id | undefined>();
   function cancel(matches: (id: Id | undefined) => boolean): boolean {
@@ -96,13 +112,13 @@ function createServer(
   }
 
   for (const [name, method] of methods)
-    server.addMethod(name, async (params, { own }) => {
+    server.addMethod(name, async (params, { own, bytes }) => {
       const controller = new AbortController();
       active.set(controller, own);
       try {
         return await limit(() => {
           controller.signal.throwIfAborted();
-          return method(params, controller.signal);
+          return method(paramsWith(params, bytes), controller.signal);
         });
       } catch (error) {
         throw controller.signal.aborted
@@ -122,11 +138,18 @@ function createServer(
   return server;
 }
 
+/** How the arrays of a message came, and how those of its replies are to go. */
+interface Carriage {
+  readonly bytes: Message['bytes'];
+  readonly replacer: Replacer;
+}
+
 /** A notification gets no reply. */
 async function answer(
-  server: JSONRPCServer<Ids>,
+  server: JSONRPCServer<Context>,
   request: unknown,
   quoted: unknown,
+  { bytes, replacer }: Carriage,
 ): Promise<string | undefined> {
   const { jsonrpc, id, method, params } = Object(request);
   const ids = { own: idOf(request, quoted), target: idOf(params, Object(quoted).params) };
@@ -137,12 +160,19 @@ async function answer(
       'Send {"jsonrpc": "2.0", "id": 1, "method": "grasp", "params": {…}}.',
       ids.own,
     );
-  const response = await server.receive({ jsonrpc, method, params, ...(ids.own && { id: ids.own }) }, ids);
-  return response ? serialize(response) : undefined;
+  const response = await server.receive(
+    { jsonrpc, method, params, ...(ids.own && { id: ids.own }) },
+    { ...ids, bytes },
+  );
+  return response ? serialize(response, replacer) : undefined;
 }
 
 /** The pieces of the reply to one line, which together may be longer than any string. */
-async function answerLine(server: JSONRPCServer<Ids>, line: string): Promise<string[]> {
+async function answerLine(
+  server: JSONRPCServer<Context>,
+  line: string,
+  carriage: Carriage,
+): Promise<string[]> {
   let message: unknown;
   try {
     message = JSON.parse(line);
@@ -153,48 +183,19 @@ async function answerLine(server: JSONRPCServer<Ids>, line: string): Promise<str
   }
   const quoted = withIdsQuoted(line);
   if (!Array.isArray(message) || message.length === 0) {
-    const reply = await answer(server, message, quoted);
+    const reply = await answer(server, message, quoted, carriage);
     return reply ? [reply] : [];
   }
   if (message.length > LIMITS.batch)
     return [refusal(InvalidRequest, `The batch has more than ${LIMITS.batch} requests. Split it.`)];
   // The library would unwrap the list when a batch has one reply, which the standard does not allow.
-  const replies = await Promise.all(message.map((request, i) => answer(server, request, Object(quoted)[i])));
+  const replies = await Promise.all(
+    message.map((request, i) => answer(server, request, Object(quoted)[i], carriage)),
+  );
   const pieces = replies
     .filter((reply) => reply !== undefined)
     .map((reply, i) => (i > 0 ? ',' : '[') + reply);
   return pieces.length > 0 ? [...pieces, ']'] : [];
-}
-
-const NEWLINE = 0x0a;
-
-/** The lines of a stream of UTF-8. One of more than `maxBytes` comes as `undefined`; `readline` would hold it all. */
-async function* linesOf(
-  input: AsyncIterable<Uint8Array>,
-  maxBytes: number,
-): AsyncGenerator<string | undefined> {
-  let [pieces, length]: [Uint8Array[], number] = [[], 0];
-  function take(piece: Uint8Array): void {
-    length += piece.length;
-    if (length > maxBytes) pieces = [];
-    else pieces.push(piece);
-  }
-  function finish(): string | undefined {
-    const line = length > maxBytes ? undefined : new TextDecoder().decode(Buffer.concat(pieces));
-    [pieces, length] = [[], 0];
-    return line;
-  }
-
-  for await (const chunk of input) {
-    let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-      take(chunk.subarray(start, end));
-      start = end + 1;
-      yield finish();
-    }
-    take(chunk.subarray(start));
-  }
-  if (length > 0) yield finish();
 }
 
 interface Connection {
@@ -212,7 +213,8 @@ export async function serve(
   bounds = BOUNDS,
 ): Promise<void> {
   const server = createServer(methods, bounds.running, signal);
-  async function reply(line: string | undefined): Promise<void> {
+  async function reply({ line, bytes }: Message): Promise<void> {
+    const attachments = new Attachments();
     const pieces = await (line === undefined
       ? [
           refusal(
@@ -220,16 +222,16 @@ export async function serve(
             `The line is longer than ${bounds.bytes} bytes. Give large meshes as files.`,
           ),
         ]
-      : answerLine(server, line));
-    if (pieces.length > 0) await write(Buffer.concat([...pieces, '\n'].map((piece) => Buffer.from(piece))));
+      : answerLine(server, line, { bytes, replacer: bytes ? attachments.replacer : asLists }));
+    const text = [...pieces, '\n'].map((piece) => Buffer.from(piece));
+    if (pieces.length > 0) await write(Buffer.concat([...attachments.prefix(), ...text]));
   }
 
   const pending = new Map<Promise<void>, number>();
   const heldBytes = (): number => [...pending.values()].reduce((sum, bytes) => sum + bytes, 0);
-  for await (const line of linesOf(input, bounds.bytes)) {
-    if (line?.trim() === '') continue;
-    const answered: Promise<void> = reply(line).finally(() => pending.delete(answered));
-    pending.set(answered, line?.length ?? 0);
+  for await (const message of messagesOf(input, bounds.bytes)) {
+    const answered: Promise<void> = reply(message).finally(() => pending.delete(answered));
+    pending.set(answered, (message.line?.length ?? 0) + (message.bytes?.length ?? 0));
     while (pending.size >= bounds.waiting || heldBytes() > bounds.bytes) await Promise.race(pending.keys());
   }
   await Promise.all(pending.keys());

@@ -16,6 +16,8 @@ import { type Evaluator, evaluate, type OpenSimulator } from './evaluate.ts';
 import { checkEvaluateOptions, type EvaluateOptions, type Evaluation } from './evaluate-options.ts';
 
 export interface Planner {
+  /** The names of the numbers that candidates, and a batch's worlds, can be given. */
+  readonly parameters: readonly string[];
   /** Rolls out every candidate in the same sampled worlds, and gives each one's costs and their mean, quantile and CVaR. */
   evaluate(options: EvaluateOptions): Promise<Evaluation>;
   /** Opens worlds that can be stepped, controlled and copied. They are disposed of with the scene. */
@@ -79,6 +81,7 @@ export function plannerOf(compiled: CompiledScene, prepared: PrepareOptions) {
     },
   };
   const methods = (lifetime: Lifetime): Planner => ({
+    parameters: compiled.model.parameters.map(({ name }) => name),
     evaluate: (options) =>
       lifetime.run(options, async (signal) => {
         const started = performance.now();

@@ -12,6 +12,9 @@ export const onPath = (program) =>
     .map((folder) => join(folder, program))
     .find(existsSync);
 
+/** Debian's, which has NumPy from .ci/run. A version manager's shim may come before it on the path. */
+export const PYTHON = existsSync('/usr/bin/python3') ? '/usr/bin/python3' : 'python3';
+
 /** A folder outside the checkout, which is removed after the file's tests. */
 export function temporaryFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'galton-system-'));

@@ -6,7 +6,7 @@ import { parse, parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { compileScene } from '../../../scene/compile.ts';
 import { compileTask } from '../../../src/grasp/compile.ts';
-import { execute, ROOT } from '../../support/programs.ts';
+import { execute, PYTHON, ROOT } from '../../support/programs.ts';
 
 const readJson = (path) => JSON.parse(readFileSync(join(ROOT, path), 'utf8'));
 const TSC_FLAGS =
@@ -48,7 +48,7 @@ export const RUNNERS = {
   },
 
   python: ({ code }, folder) =>
-    shell('python3 -c "$SAMPLE"', folder, {
+    shell(`${PYTHON} -c "$SAMPLE"`, folder, {
       SAMPLE: code,
       PYTHONPATH: join(ROOT, 'python'),
       PYTHONDONTWRITEBYTECODE: '1',
