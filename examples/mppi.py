@@ -11,10 +11,10 @@ import numpy as np
 sys.path.insert(0, str(pathlib.Path(__file__).parent.parent / "python"))
 from galton import Galton
 
-GOAL = np.array([0.2, 0.08])
+GOAL, TOLERANCE = np.array([0.2, 0.08]), 0.01
 # A plan is the finger's velocity in x and y, in m/s, for each of a few moves of 0.25 s.
 MOVES, STEPS_PER_MOVE, TOP_SPEED = 4, 62, 0.12
-CANDIDATES, WORLDS, NOISE, TEMPERATURE = 96, 4, 0.05, 0.002
+CANDIDATES, WORLDS, NOISE, TEMPERATURE = 64, 4, 0.05, 0.002
 
 
 def finger_at(velocities):
@@ -22,8 +22,11 @@ def finger_at(velocities):
 
 
 def cost_of(observation):
+    """How far the box is from its goal, and the finger from the place behind it from which to push it there."""
     box, finger = (observation.bodies[name].position[:, :2] for name in ("box", "finger"))
-    cost = np.linalg.norm(box - GOAL, axis=1) + 0.5 * np.maximum(0, np.linalg.norm(finger - box, axis=1) - 0.07)
+    miss = np.linalg.norm(GOAL - box, axis=1)
+    behind = box - 0.06 * (GOAL - box) / miss[:, None]
+    cost = miss + 0.3 * np.linalg.norm(finger - behind, axis=1)
     return np.where(observation.status == 0, cost, np.inf)
 
 
@@ -41,8 +44,8 @@ def main():
         model = scene.batch(CANDIDATES * WORLDS)
         seen, plan = robot.read(), np.zeros((MOVES, 2))
 
-        for move in range(40):
-            if miss_of(seen) < 0.004:
+        for move in range(100):
+            if miss_of(seen) < TOLERANCE:
                 break
             # Every candidate meets the same few samples, which start where the robot is.
             model.reset(samples=np.tile(move * WORLDS + np.arange(WORLDS), CANDIDATES))
@@ -51,9 +54,9 @@ def main():
                 states={"box.position": box.position, "box.orientation": box.orientation, "finger.position": finger.position}
             )
             plans = np.clip(plan + random.normal(0, NOISE, (CANDIDATES, MOVES, 2)), -TOP_SPEED, TOP_SPEED)
-            for velocities in plans.repeat(WORLDS, axis=0).swapaxes(0, 1):
-                end = model.step(finger_at(velocities), steps=STEPS_PER_MOVE)
-            costs = cost_of(end).reshape(CANDIDATES, WORLDS).mean(axis=1)
+            moves = plans.repeat(WORLDS, axis=0).swapaxes(0, 1)
+            rollouts = [cost_of(model.step(finger_at(velocities), steps=STEPS_PER_MOVE)) for velocities in moves]
+            costs = np.reshape(rollouts, (MOVES, CANDIDATES, WORLDS)).mean(axis=(0, 2))
             plan = np.average(plans, axis=0, weights=np.exp((costs.min() - costs) / TEMPERATURE))
 
             seen = robot.step(finger_at(plan[0]), steps=STEPS_PER_MOVE)

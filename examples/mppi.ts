@@ -1,27 +1,33 @@
 // Pushes a box to a goal by model predictive path integral control (MPPI). Run it with: npx tsx examples/mppi.ts
 import { fileURLToPath } from 'node:url';
-import { type Observation, prepare } from '../src/index.ts';
+import { type Observation, prepare, type Sample } from '../src/index.ts';
 import { normals } from './normals.ts';
 
-const GOAL = [0.2, 0.08];
+const [GOAL, TOLERANCE] = [[0.2, 0.08], 0.01];
 /** A plan is the finger's moves in x and y, in metres, over the scene's four intervals of 0.25 s. */
 const [MOVES, SECONDS_PER_MOVE, LONGEST_MOVE] = [4, 0.25, 0.03];
-const [CANDIDATES, WORLDS, NOISE, TEMPERATURE] = [96, 4, 0.012, 0.002];
+const [CANDIDATES, WORLDS, NOISE, TEMPERATURE] = [64, 4, 0.012, 0.002];
 
-const cost = {
-  'box.position.x': { target: GOAL[0], power: 1 },
-  'box.position.y': { target: GOAL[1], power: 1 },
-  'finger.in.box.distance': { below: 0.07, power: 1, weight: 0.5 },
-};
+/** How far the box is from its goal, and the finger from the place behind it from which to push it there. */
+function runningCost({ bodies: { box, finger } }: Sample): number {
+  const [x, y] = GOAL.map((goal, axis) => goal - box.position[axis]);
+  const miss = Math.hypot(x, y);
+  const behind = [x, y].map(
+    (along, axis) => box.position[axis] - (0.06 * along) / miss - finger.position[axis],
+  );
+  return miss + 0.3 * Math.hypot(...behind);
+}
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 const clamp = (move: number): number => Math.max(-LONGEST_MOVE, Math.min(move, LONGEST_MOVE));
-const missOf = ({ bodies: { box } }: Observation): number => Math.hypot(box.position[0] - GOAL[0], box.position[1] - GOAL[1]);
+const missOf = ({ bodies: { box } }: Observation): number =>
+  Math.hypot(box.position[0] - GOAL[0], box.position[1] - GOAL[1]);
 
 /** The finger's position at each keyframe. */
 function pathOf(plan: readonly number[], start: Float64Array): number[][] {
   const path = [[...start]];
-  for (let i = 0; i < MOVES; i++) path.push([path[i][0] + plan[2 * i], path[i][1] + plan[2 * i + 1], start[2]]);
+  for (let i = 0; i < MOVES; i++)
+    path.push([path[i][0] + plan[2 * i], path[i][1] + plan[2 * i + 1], start[2]]);
   return path;
 }
 
@@ -33,16 +39,19 @@ try {
   let seen = await robot.read();
   let plan = Array<number>(2 * MOVES).fill(0);
 
-  for (let move = 1; move <= 40 && missOf(seen) > 0.004; move++) {
+  for (let move = 1; move <= 100 && missOf(seen) > TOLERANCE; move++) {
     const { box, finger } = seen.bodies;
     const [w, x, y, z] = box.orientation;
-    const plans = Array.from({ length: CANDIDATES }, () => plan.map((value) => clamp(value + NOISE * normal())));
+    const plans = Array.from({ length: CANDIDATES }, () =>
+      plan.map((value) => clamp(value + NOISE * normal())),
+    );
     const { mean } = await scene.evaluate({
       candidates: { 'finger.keyframes.position': plans.map((own) => pathOf(own, finger.position)) },
       changes: { bodies: { box: { position: [...box.position], orientation: { w, x, y, z } } } },
       samples: WORLDS,
       seed: move,
-      cost,
+      runningCost,
+      every: 62,
       stepCheck: false,
     });
     const least = Math.min(...mean);

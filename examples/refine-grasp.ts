@@ -2,6 +2,7 @@
 import { fileURLToPath } from 'node:url';
 import { mean, standardDeviation } from 'simple-statistics';
 import { type Pose, prepareGrasp } from '../src/index.ts';
+import { normals } from './normals.ts';
 
 const [ROUNDS, POPULATION, ELITE] = [4, 24, 5];
 
@@ -12,16 +13,6 @@ const poseOf = ([x, y, z, yaw]: Plan): Pose => ({
   position: [x, y, z + 0.1034],
   orientation: { w: 0, x: Math.cos(yaw / 2), y: Math.sin(yaw / 2), z: 0 },
 });
-
-/** Seeded, so that the example repeats: Park and Miller's generator, then Box and Muller's transform. */
-function normals(seed: number): () => number {
-  let state = seed;
-  function uniform(): number {
-    state = (state * 48_271) % 2_147_483_647;
-    return state / 2_147_483_647;
-  }
-  return () => Math.sqrt(-2 * Math.log(uniform())) * Math.cos(2 * Math.PI * uniform());
-}
 
 // The mesh is loaded and the kernels are compiled once, here.
 const mug = await prepareGrasp(fileURLToPath(new URL('./mug-grasps.yaml', import.meta.url)));

@@ -64,6 +64,9 @@ export async function fastestOf<Peer extends { dispose(): void }>(
 
 const MAIN = fileURLToPath(new URL(`../cli/main${extname(import.meta.url)}`, import.meta.url));
 
+/** The command line of this Galton, before its arguments. */
+export const GALTON = [process.execPath, ...process.execArgv, MAIN];
+
 /** Makes the process print its peak memory, in kB, as the last line of its standard error. */
 const REPORT_MEMORY =
   'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';

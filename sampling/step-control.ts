@@ -95,6 +95,12 @@ function rowsToCheck({ first, samples }: Job, inputs: InputTable, count: number)
   });
 }
 
+interface StepControlOptions extends StepOptions {
+  /** The number of samples whose sampling error the first step is held to. By default, that of a default run. */
+  readonly firstBlock?: number;
+  readonly signal?: AbortSignal | undefined;
+}
+
 export class StepControl {
   private readonly rules: ReturnType<typeof rulesOf>;
   private readonly pilot: Worlds;
@@ -104,7 +110,7 @@ export class StepControl {
   constructor(
     private readonly job: Job,
     private readonly runner: SceneRunner,
-    private readonly options: StepOptions & { readonly signal?: AbortSignal | undefined },
+    private readonly options: StepControlOptions,
     runs: PilotRuns<EndState> = [],
   ) {
     const { model } = job;
@@ -112,7 +118,10 @@ export class StepControl {
     const draws = sobolDraws(model.variates, PILOT_SEED);
     const count = model.variates.length === 0 ? 1 : Infinity;
     this.pilot = { valuesAt: (index) => model.draw(draws(index)), runs, count };
-    this.rules = rulesOf(model, options.halvings);
+    this.rules = {
+      ...rulesOf(model, options.halvings),
+      samples: options.firstBlock ?? defaultSamplesOf(model),
+    };
     // Only the scene's own events affect the step, so that adding an event as an option changes no sample.
     this.refinement = new Refinement(this.rules, (halvings, pairs) =>
       this.compare(this.pilot, model.events, halvings, pairs),

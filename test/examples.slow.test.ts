@@ -46,6 +46,11 @@ test('the planner improves a grasp of the mug', async () => {
   expect(after).toBeGreaterThan(0.85);
 });
 
+test('MPPI pushes the box to its goal', async () => {
+  const { stdout } = await execute(process.execPath, [...FROM_SOURCE, `${folder}mppi.ts`]);
+  expect(Number(/(\S+) mm from its goal/.exec(stdout)[1])).toBeLessThan(10);
+});
+
 const hasPython = available('python3', spawnSync('python3', ['--version']).status === 0);
 
 test.runIf(hasPython)('the Python client is answered, and refused, by one server', async () => {

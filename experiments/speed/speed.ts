@@ -13,6 +13,7 @@ import { atLeast, atMost, type Conditions, type Findings, type Table } from '../
 import { ALLEGRO, ROBOTIQ } from '../hands/cases.ts';
 import { type Parts, runParts } from '../runner.ts';
 import { secondsOf, timeInTurns, withoutCache } from '../timing.ts';
+import { actionSpeed } from './actions.ts';
 import { pandaSpeed, pileSpeed } from './grains.ts';
 import { generatedSpeed, liftSpeed, ranking } from './grasping.ts';
 import { handSpeed } from './hands.ts';
@@ -145,6 +146,7 @@ export async function speed(conditions: Conditions): Promise<Findings> {
     },
     tote: async () => againstMujoco(await toteBenchmark(conditions, 'turned any way'), conditions),
     'upright-tote': long(async () => againstMujoco(await toteBenchmark(conditions, 'upright'), conditions)),
+    actions: () => actionSpeed(conditions),
     lift: () => liftSpeed(conditions),
     generated: long(() => generatedSpeed(conditions)),
     robotiq: () => handSpeed(ROBOTIQ, 5, conditions),

@@ -58,7 +58,8 @@ export interface Evaluation extends StateArrays, Readonly<Record<Risk, Shaped>> 
   readonly failures: Partial<Record<Status, number>>;
   /** The candidate with the lowest `risk`. */
   readonly best: number;
-  readonly step: StepReport;
+  /** A run with the same `halvings` gives the same rollouts. */
+  readonly step: Omit<StepReport, 'halvedFrom'> & { readonly halvings: number };
   readonly warnings: readonly string[];
   /** With one thread, `kernels` is the part of `simulate` that was spent in stepping worlds. */
   readonly seconds: { readonly prepare: number; readonly simulate: number; readonly kernels?: number };

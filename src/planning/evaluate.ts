@@ -21,7 +21,7 @@ import {
 import { type Draws, randomDraws, sobolDraws } from '../../sampling/draws.ts';
 import { planJob, scheduleOf } from '../../sampling/job.ts';
 import { optionField } from '../../sampling/options.ts';
-import { checkHalvings, halvingsAt, type PilotRuns } from '../../sampling/refinement.ts';
+import { checkHalvings, type PilotRuns } from '../../sampling/refinement.ts';
 import { StepControl } from '../../sampling/step-control.ts';
 import type { EndState } from '../../sampling/step-differences.ts';
 import { sceneRunner } from '../../sampling/trials.ts';
@@ -148,20 +148,28 @@ function runnerOf(simulator: Simulator, model: Model, entrants: readonly Entrant
   };
 }
 
-/** The scene's own step, as `run` would choose it. No candidate's step thus depends on the others. */
+/**
+ * Halves the step until its error is below the sampling error of so many samples. That is judged on the scene's own action, so
+ * that no candidate's result depends on the others.
+ */
 async function chooseStep(
   { model, samples }: Plan,
   { simulator, pilot }: OpenSimulator,
   options: EvaluateOptions,
 ) {
-  const { first, changes, halvings, stepCheck, signal } = options;
-  const job = await planJob(model, { samples, first });
+  const { changes, halvings, stepCheck, signal } = options;
+  const job = await planJob(model, { samples });
   const runner = sceneRunner(simulator, model, job.schedule);
-  const control = new StepControl(job, runner, { halvings, stepCheck, signal }, changes ? [] : pilot);
+  const control = new StepControl(
+    job,
+    runner,
+    { halvings, stepCheck, signal, firstBlock: samples },
+    changes ? [] : pilot,
+  );
   const { timestep, halvedFrom, pairs, warnings } = await control.prepare(job.samples);
   const remedy = `give halvings: ${halvedFrom.length + 1} or more`;
   return {
-    step: { timestep, halvedFrom, ...(pairs > 0 && { pairs }) },
+    step: { timestep, halvings: halvedFrom.length, ...(pairs > 0 && { pairs }) },
     warnings: warnings.length > 0 ? [`A shorter step still changes the scene's outcome: ${remedy}.`] : [],
   };
 }
@@ -214,7 +222,7 @@ async function planOf(compiled: CompiledScene, options: EvaluateOptions): Promis
 async function rollOutAll(
   { model, entrants, samples, uniformsAt, states }: Plan,
   simulator: Simulator,
-  halvedFrom: readonly number[],
+  halvings: number,
   { first = 0, onProgress, signal }: EvaluateOptions,
 ) {
   const [shape, total] = [[entrants.length, samples], entrants.length * samples];
@@ -225,7 +233,7 @@ async function rollOutAll(
     const values = entrant.draw(uniforms[sample]);
     const input = { world: worldOf(entrant, values, candidate), schedule: entrant.schedule };
     const index = first + sample;
-    return { row, candidate, index, values, input, halvings: halvingsAt(halvedFrom, index) };
+    return { row, candidate, index, values, input, halvings };
   }
 
   const [costs, status] = [zeros(...shape), withShape(new Uint8Array(total), shape)];
@@ -266,7 +274,7 @@ export async function evaluate(
     await simulator.prepare(model, signal);
     const [prepared, earlier] = [performance.now(), simulator.kernelSeconds];
     const { step, warnings } = await chooseStep(plan, open, options);
-    const { costs, status, failed, faults } = await rollOutAll(plan, simulator, step.halvedFrom, options);
+    const { costs, status, failed, faults } = await rollOutAll(plan, simulator, step.halvings, options);
     chargeFailures(costs, status, failureCost);
     const risks = summarizeCosts(costs, level);
     return {
