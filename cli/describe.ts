@@ -10,6 +10,7 @@ import type {
   Outcome,
   SampledOutcome,
   Snapshot,
+  StablePoses,
   StepReport,
 } from '../src/index.ts';
 import { describeAnswers, describeRareEvents } from './describe-rare.ts';
@@ -74,6 +75,36 @@ function describeEvents(events: Outcome['events']): string[] {
   });
   if (rows.length === 0) return [];
   return [formatTable([['events', 'probability', '95% interval'].slice(0, rows[0].length), ...rows])];
+}
+
+/** The rest are in the JSON output. */
+const MAX_POSES = 20;
+
+function describeStablePoses({ body, poses, moving }: StablePoses): string {
+  const percent = (share: number) => `${fixed(100 * share, 1)}%`;
+  const rows = poses
+    .slice(0, MAX_POSES)
+    .map(({ probability, interval, down, height, spread, example }) => [
+      `  ${down.map((part) => fixed(part, 3).padStart(6)).join(' ')}`,
+      percent(probability),
+      interval.map(percent).join(' to '),
+      fixed(1000 * height, 1),
+      fixed(DEGREES * spread, 0),
+      `${example}`,
+    ]);
+  return formatTable([
+    [
+      `stable poses of ${body}, by what is down`,
+      'probability',
+      '95% interval',
+      'height (mm)',
+      'spread (deg)',
+      'sample',
+    ],
+    ...rows,
+    ...(poses.length > MAX_POSES ? [[`  and ${poses.length - MAX_POSES} more`]] : []),
+    ...(moving > 0 ? [['  still moving', percent(moving)]] : []),
+  ]);
 }
 
 /** The positions of the bodies that are uncertain at the end, as mean ± sd in each of several distributions. */
@@ -211,6 +242,7 @@ export function describeOutcome(outcome: Outcome): string {
     ...Object.entries(outcome.bodies).map(([name, body]) => describeBody(name, body)),
     ...(modes.length > 1 ? [describePositions('components', outcome, modes)] : []),
     ...(hasSamples(outcome) && outcome.measures ? [describeMeasures(outcome.measures)] : []),
+    ...('stablePoses' in outcome && outcome.stablePoses ? [describeStablePoses(outcome.stablePoses)] : []),
     ...(outcome.method === 'subset' ? describeRareEvents(outcome) : describeEvents(outcome.events)),
     ...(hasSamples(outcome) ? [...describeAnswers(outcome), ...describeStep(outcome)] : []),
   ].join('\n\n');

@@ -36,6 +36,7 @@ export function runCommand(): Command {
       '--tolerance <width>',
       'sample until every event, or else every mean position, is known this well',
     )
+    .option('--stable-poses [body]', 'list the poses that the free body, or this one, comes to rest in')
     .option('--first <index>', 'start at this sample; with --samples 1, replay it alone', parseNumber)
     .option('--inputs <file>', 'run one sample for each row of this CSV file')
     .option(

@@ -143,6 +143,27 @@ export interface RefinedInputs extends Gain {
   readonly rollouts: number;
 }
 
+/** One way for a body to lie on level ground, whatever its yaw. Its interval leaves out the time step's error. */
+export interface StablePose extends EventOutcome {
+  /** The direction in the body's frame that points down, and an orientation in which it does. */
+  readonly down: Vector;
+  readonly orientation: Quaternion;
+  /** Of the centre of mass over the ground, in metres. */
+  readonly height: number;
+  /** In radians: how far from `down` its samples lie. It is about π for a round side, on which the body rolls. */
+  readonly spread: number;
+  /** The index of a sample that ended so. */
+  readonly example: number;
+}
+
+export interface StablePoses {
+  readonly body: string;
+  /** The likeliest first. */
+  readonly poses: readonly StablePose[];
+  /** The share of the valid samples that had not yet settled. */
+  readonly moving: number;
+}
+
 /** What the time step and rounding are estimated to leave in each mean and probability. */
 export interface StepErrors {
   readonly bodies: Readonly<Record<string, Readonly<Record<keyof BodyMoments, Vector>>>>;
@@ -192,6 +213,8 @@ export interface SampledOutcome extends CommonOutcome<BodyOutcome> {
   /** Of a scene with particles, at the end time. */
   readonly measures?: Readonly<Record<string, MeasureOutcome>>;
   readonly events: Readonly<Record<string, EventOutcome>>;
+  /** If they were asked for. */
+  readonly stablePoses?: StablePoses;
   /** Standard errors and intervals include its `errors`. Absent from a merge of shards that do not state it. */
   readonly step?: StepReport & { readonly errors?: StepErrors };
   /** With the options `maxSd` and `refine`. */

@@ -24,6 +24,8 @@ export type {
   Sample,
   SampledOutcome,
   Snapshot,
+  StablePose,
+  StablePoses,
   StepErrors,
   StepReport,
   SubsetOutcome,

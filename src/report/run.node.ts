@@ -135,10 +135,19 @@ function summaryOf({ bodies }: Model, outcome: Outcome): Section {
       quantiles['0.05'],
       quantiles['0.95'],
     ]);
+  const poses = ((hasSamples(outcome) && outcome.stablePoses?.poses) || []).map(
+    ({ down, probability, interval, height }): Cell[] => [
+      down.map((part) => part.toFixed(3)).join(', '),
+      percent(probability),
+      interval.map(percent).join(' to '),
+      height,
+    ],
+  );
   return {
     heading: 'In numbers',
     tables: [
       [['event', 'probability', '95% interval'], ...events],
+      [['stable pose, by what is down', 'probability', '95% interval', 'height (m)'], ...poses],
       [['', 'mean x', 'mean y', 'mean z', 'σ x', 'σ y', 'σ z'], ...states],
       [['', 'mean', 'σ', '5%', '95%'], ...measures],
     ],

@@ -17,6 +17,7 @@ import { optionField } from '../../sampling/options.ts';
 import { withParticleFile } from '../../sampling/particle-files.ts';
 import type { PilotRuns } from '../../sampling/refinement.ts';
 import { sample } from '../../sampling/sample.ts';
+import type { Trial } from '../../sampling/statistics.ts';
 import type { EndState } from '../../sampling/step-differences.ts';
 import { type SceneRunner, sceneRunner } from '../../sampling/trials.ts';
 import type { CompiledScene } from '../../scene/compile.ts';
@@ -29,8 +30,9 @@ import type { SurrogateEvent } from '../../surrogate/surrogate.ts';
 import { type Sharded, shardFractionOf } from '../remote/options.ts';
 import type { SceneShard } from '../remote/scenes.node.ts';
 import { type BackendOptions, openSimulator, selectBackend } from './backend.ts';
-import type { PrepareOptions, QueryOptions } from './options.ts';
+import { type PrepareOptions, type QueryOptions, refuseAny } from './options.ts';
 import { type SamplingPlan, SceneQuestions } from './questions.ts';
+import { StablePoseStatistics } from './stable-poses.ts';
 
 type Untimed<Result> = Result extends Outcome ? Omit<Result, 'seconds'> : never;
 
@@ -82,6 +84,9 @@ async function sampleScene(
   write: Write | undefined,
   { control, observe, stepSamples = Infinity }: SamplingPlan,
 ): Promise<Untimed<SampledOutcome> & Sharded> {
+  const { stablePoses = false } = options;
+  const poses =
+    stablePoses === false ? undefined : new StablePoseStatistics(stablePoses, whole, compiled.shapes);
   let shard: SceneShard | undefined;
   if (options.shard !== undefined) {
     const step = await control.prepare(whole.samples);
@@ -90,7 +95,10 @@ async function sampleScene(
   const job = { ...(shard?.job ?? whole), halvingsAt: control.halvingsAt };
   const listeners = {
     ...options,
-    observe,
+    observe(trial: Trial) {
+      observe?.(trial);
+      poses?.add(trial);
+    },
     ...(shard ? { record: shard.record } : { write }),
     prepareSteps: async (count: number) => shard?.step ?? control.prepare(Math.min(count, stepSamples)),
   };
@@ -100,15 +108,17 @@ async function sampleScene(
     { particleSet, samples: whole.samples, indices: indicesOf(job) },
     (writeParticles) => sample(job, runner, { ...listeners, writeParticles }),
   );
-  const { device } = runner;
+  const [{ device }, ofPoses] = [runner, poses?.summarize()];
   return {
     version: 1,
     method: 'sample',
     ...deviceOf(device),
     seed: whole.seed,
     ...summary,
+    ...ofPoses,
     warnings: [
       ...summary.warnings,
+      ...(ofPoses?.warnings ?? []),
       ...ignoredOptions(options, 'sample', ['resolution']),
       ...(device.warnings ?? []),
     ],
@@ -192,6 +202,7 @@ function surrogateEstimator(method: SurrogateMethod, prepared: PrepareOptions): 
   return {
     async prepare(model, options) {
       checkSurrogateSupports(model, `the method ${method}`);
+      refuseAny(options, ['stablePoses'], `the method ${method} has no samples to count`);
       if (method !== 'mixture') refuseMonitors(model, `the method ${method}`);
       for (const key of [
         'inputs',

@@ -39,6 +39,8 @@ export interface QueryOptions<M extends Method = Method>
   readonly likeliest?: string;
   /** For `mixture`: how many Gaussians to split the inputs into. More take longer and come closer. */
   readonly resolution?: number;
+  /** Whether to list the poses that a body comes to rest in; or its name, if several are free. */
+  readonly stablePoses?: boolean | string;
   /** Other numbers and distributions than the scene's. */
   readonly changes?: SceneChanges;
 }
@@ -88,6 +90,7 @@ export const queryKeys = {
   out: path('Give the path of a CSV or JSON file'),
   particles: path('Give the path of a CSV or VTK file'),
   every: integer(1, LIMITS.steps),
+  stablePoses: z.union([z.boolean(), z.string()], "Use true, or give a body's name"),
   likeliest: path('Give the path of a CSV file'),
   maxSd: inputNames,
   probability: z
@@ -144,6 +147,8 @@ export async function checkOptions(options: RunOptions, kind: keyof typeof SCHEM
       'Give one or the other',
     );
   checkQuestions(options);
+  if (options.shard !== undefined)
+    refuseAny(options, ['stablePoses'], 'the poses of shards cannot be merged');
   checkClusterOptions(options);
   refuseAdaptive(options, { tolerance: tolerance !== undefined });
   await loadUnitsFor([tolerance, Object.values(events)]);
