@@ -7,10 +7,9 @@ import type { EventOutcome, MaxSd, RareEventOutcome, RefinedInputs } from '../en
 import { show, suggest } from '../scene/field.ts';
 import type { Job } from './job.ts';
 import { optionField, type QuestionOptions } from './options.ts';
-import { checkedRun, modesOf, type RareSettings, rareOutcomeOf, rareWarnings } from './rare/estimate.ts';
-import { uniformsOf } from './rare/limit-state.ts';
+import { type RareSettings, rareEventOf } from './rare/estimate.ts';
 import { maxSdOf, slotsOfInputs, slotsWithSd } from './rare/max-sd.ts';
-import { complementOf, isCommon, USUAL_LEVELS } from './rare/subset.ts';
+import { complementOf, USUAL_LEVELS } from './rare/subset.ts';
 import { EXPLORATION, findNearby, gainOf, type Neighbourhood, searchBudget } from './reweighting.ts';
 import type { Trial } from './statistics.ts';
 import { nameOf, type Reading, readingOf, type SceneStudy, type Target, verdictOf } from './study.ts';
@@ -33,45 +32,34 @@ export class FirstSamples {
   };
 }
 
-/** `plain` is the estimate of the ordinary run, which stands if neither the event nor its absence is rare. */
-export async function rareEventOf(
+/** Estimates whichever is rarer, the event or its absence. `plain` is the ordinary run's estimate of the event. */
+export async function rareOutcomeOf(
   study: SceneStudy,
-  {
-    event,
-    readings,
-  }: { readonly event: Target['event']; readonly readings: readonly (Reading | undefined)[] },
+  { event, readings }: { readonly event: Target['event']; readonly readings: readonly (Reading | undefined)[] },
   plain: EventOutcome,
   settings: RareSettings,
 ): Promise<{ outcome: RareEventOutcome; warnings: string[] }> {
   const { model, draws } = study.job;
   const target = { event, isNegated: plain.probability > 0.5 };
-  const worlds = readings.map((_, index) => draws(index).map(normalQuantile));
-  const verdicts = readings.map((reading) => verdictOf(target, reading));
-  const hits = verdicts.filter((verdict) => verdict?.occurs).length;
-  const isPlain = model.variates.length === 0 || isCommon(hits, worlds.length);
-
-  if (!isPlain) study.extend(USUAL_LEVELS * worlds.length);
-  const state = study.limitState(target);
-  const checked = await checkedRun(
-    state,
-    { worlds, verdicts },
-    isPlain ? { ...settings, step: 'trust' } : settings,
-  );
-  const names = { ...model, valuesOf: (world: readonly number[]) => model.draw(uniformsOf(world)) };
-  const rare = rareOutcomeOf(checked, await modesOf(checked), names, study.halvings);
-  const { probability, interval, standardError } = isPlain
-    ? target.isNegated
-      ? complementOf(plain)
-      : plain
-    : rare;
-  const estimate = { probability, interval, standardError };
-  return {
-    outcome: {
-      ...rare,
-      ...(target.isNegated ? { ...complementOf(estimate), complement: estimate } : estimate),
+  study.extend(USUAL_LEVELS * readings.length);
+  const { outcome, warnings } = await rareEventOf(
+    {
+      state: study.limitState(target),
+      first: {
+        worlds: readings.map((_, index) => draws(index).map(normalQuantile)),
+        verdicts: readings.map((reading) => verdictOf(target, reading)),
+      },
+      plain: target.isNegated ? complementOf(plain) : plain,
+      subject: nameOf(target),
+      halvings: study.halvings,
+      parameters: model.parameters,
+      draw: model.draw,
     },
-    warnings: isPlain ? [] : rareWarnings(checked, nameOf(target)),
-  };
+    settings,
+  );
+  if (!target.isNegated) return { outcome, warnings };
+  const { probability, interval, standardError } = outcome;
+  return { outcome: { ...outcome, ...complementOf(outcome), complement: { probability, interval, standardError } }, warnings };
 }
 
 /** What the inverse questions ask, once it has been checked against the scene. */

@@ -2,12 +2,12 @@
 
 import { inner } from '../../engine/math/gaussians.ts';
 import type { Parameter, Values } from '../../engine/model.ts';
-import type { RareOutcome, RareWorld } from '../../engine/outcome.ts';
+import type { EventOutcome, RareOutcome, RareWorld } from '../../engine/outcome.ts';
 import type { StepOptions } from '../options.ts';
 import type { Point } from './levels.ts';
-import { asSeries, type Judged, type LimitState, type Normals, withMargins } from './limit-state.ts';
+import { asSeries, type Judged, type LimitState, uniformsOf, withMargins } from './limit-state.ts';
 import { clusterOf, clustersOf, lengthOf, type Mode, modesAmong } from './modes.ts';
-import { estimateOf, hitsOf, lastOf, probabilityOf, type SubsetRun, simulateSubsets } from './subset.ts';
+import { estimateOf, hitsOf, isCommon, lastOf, probabilityOf, type SubsetRun, simulateSubsets } from './subset.ts';
 
 export interface RareSettings {
   readonly seed: number;
@@ -96,56 +96,62 @@ export async function checkedRun(
   }
 }
 
-/** The modes of a run's event, the likeliest world first. */
-export async function modesOf({ run, state }: CheckedRun): Promise<Mode[]> {
-  const hits = hitsOf(lastOf(run));
-  if (hits.length === 0) return [];
-  // Near the origin, a direction is mostly noise.
-  return modesAmong(state, run.populations.length === 1 ? [clusterOf(hits)] : clustersOf(hits));
-}
-
-/** What it takes to put a world into words. */
-export interface WorldNames {
-  readonly variates: readonly string[];
-  readonly parameters: readonly Parameter[];
-  valuesOf(world: Normals): Values;
-}
-
 export const inputsOf = (parameters: readonly Parameter[], values: Values): Record<string, number> =>
-  Object.fromEntries(
-    parameters.flatMap(({ name, source }, slot) => (source === 'exact' ? [] : [[name, values[slot]]])),
-  );
+  Object.fromEntries(parameters.flatMap(({ name, source }, slot) => (source === 'exact' ? [] : [[name, values[slot]]])));
 
-function namedWorld({ world, cause }: Mode, { variates, parameters, valuesOf }: WorldNames): RareWorld {
-  const sigmas = variates.map((name, k) => [name, world[k]] as const).filter(([, z]) => z !== 0);
+export interface RareEvent {
+  readonly state: LimitState;
+  /** The samples of an ordinary run, and its estimate, which stands if the event is not rare. */
+  readonly first: Judged;
+  readonly plain: EventOutcome;
+  /** For a warning, such as 'the event "tipped"'. */
+  readonly subject: string;
+  /** How often the step of `state` is halved. */
+  readonly halvings: number;
+  readonly parameters: readonly Parameter[];
+  draw(uniforms: readonly number[]): Values;
+}
+
+function namedWorld({ world, cause }: Mode, { state, parameters, draw }: RareEvent): RareWorld {
+  const sigmas = state.variates.map((name, k) => [name, world[k]] as const).filter(([, z]) => z !== 0);
   return {
-    inputs: inputsOf(parameters, valuesOf(world)),
+    inputs: inputsOf(parameters, draw(uniformsOf(world))),
     sigmas: Object.fromEntries(sigmas.sort(([, a], [, b]) => Math.abs(b) - Math.abs(a))),
     distance: lengthOf(world),
     ...(cause !== undefined && { cause }),
   };
 }
 
-/** `halvings` is how often the given problem's step was halved already. */
-export function rareOutcomeOf(
-  checked: CheckedRun,
-  modes: readonly Mode[],
-  names: WorldNames,
-  halvings: number,
-): RareOutcome {
+export async function rareEventOf(
+  event: RareEvent,
+  settings: RareSettings,
+): Promise<{ outcome: RareOutcome; warnings: string[] }> {
+  const { state, first, plain } = event;
+  const seen = first.verdicts.filter((verdict) => verdict?.occurs).length;
+  const isPlain = state.variates.length === 0 || isCommon(seen, first.worlds.length);
+  const checked = await checkedRun(state, first, isPlain ? { ...settings, step: 'trust' } : settings);
+  const { run, stepError } = checked;
+  const hits = hitsOf(lastOf(run));
+  // Near the origin, a direction is mostly noise.
+  const clusters = hits.length === 0 ? [] : isPlain ? [clusterOf(hits)] : clustersOf(hits);
+  const modes = await modesAmong(checked.state, clusters);
+  const { probability, interval, standardError } = isPlain ? plain : probabilityOf(run, stepError);
   return {
-    ...probabilityOf(checked.run, checked.stepError),
-    levels: checked.run.populations.length,
-    halvings: halvings + checked.halvings,
-    likeliest: modes.length > 0 ? namedWorld(modes[0], names) : null,
-    modes: modes.map((mode) => ({ share: mode.share, ...namedWorld(mode, names) })),
+    outcome: {
+      ...{ probability, interval, standardError },
+      levels: run.populations.length,
+      halvings: event.halvings + checked.halvings,
+      likeliest: modes.length > 0 ? namedWorld(modes[0], event) : null,
+      modes: modes.map((mode) => ({ share: mode.share, ...namedWorld(mode, event) })),
+    },
+    warnings: isPlain ? [] : warningsOf(checked, event.subject),
   };
 }
 
 const roughly = (value: number): string => value.toPrecision(2);
 
-/** What a reader of the estimate must know. `subject` is such as 'the event "tipped"'. */
-export function rareWarnings({ run, stepError }: CheckedRun, subject: string): string[] {
+/** What a reader of the estimate must know. */
+function warningsOf({ run, stepError }: CheckedRun, subject: string): string[] {
   const { probability, interval } = probabilityOf(run, stepError);
   const isFlat = run.guidedLevels === 0 && run.populations.length > 1;
   const unseen = `No sample showed ${subject}, so its probability has only an upper bound, ${roughly(interval[1])}.`;

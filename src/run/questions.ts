@@ -12,7 +12,7 @@ import {
   type Goal,
   goalOf,
   maxSdOfScene,
-  rareEventOf,
+  rareOutcomeOf,
   refineInputs,
 } from '../../sampling/questions.ts';
 import { stepPolicyOf } from '../../sampling/rare/estimate.ts';
@@ -133,7 +133,7 @@ export class SceneQuestions {
     const warnings = [...plain.warnings];
     for (const [i, event] of this.job.events.entries()) {
       const known = { event, readings: first.readings[i] };
-      const found = await rareEventOf(study, known, plain.events[event.name], this.settings);
+      const found = await rareOutcomeOf(study, known, plain.events[event.name], this.settings);
       events.push([event.name, found.outcome]);
       warnings.push(...found.warnings);
     }
