@@ -12,6 +12,7 @@ import type {
   GraspVerdict,
   Pose,
 } from '../src/index.ts';
+import { describeGraspAnswers } from './describe-rare.ts';
 import { counted, fixed, formatTable, milliseconds, significant } from './print.ts';
 
 /** Without `--best`, a longer list is cut to its head. */
@@ -262,6 +263,10 @@ export function describeGrasps(result: GraspResult): string {
       ...replayHint(result, shown),
     ].join('\n'),
     ...unmetTable(result, shown),
+    ...describeGraspAnswers(
+      result,
+      shown.filter((index) => index !== undefined),
+    ),
     ...objectTable(result),
     ...neighbourTable(result, shown),
     ...contactTable(result, shown),
@@ -318,7 +323,7 @@ export function describeReplay(replay: GraspReplay): string {
       degrees(norm(rotationBetween(start.orientation, object.orientation))),
     ]);
   return [
-    `Sample ${sample} of grasp ${grasp}${replay.object === undefined ? '' : `, on ${name}`}: ${describeEnd(replay)}`,
+    `${sample === undefined ? 'The given world' : `Sample ${sample}`} of grasp ${grasp}${replay.object === undefined ? '' : `, on ${name}`}: ${describeEnd(replay)}`,
     formatTable([
       [
         'phase',

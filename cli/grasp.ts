@@ -1,10 +1,18 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { asJob } from '../engine/io/job-files.node.ts';
 import type { AnyQuery } from '../src/grasp/options.ts';
+import { GRASP_METHODS } from '../src/grasp/result.ts';
 import type { GraspReplay, GraspResult } from '../src/index.ts';
 import { addClusterFlags, describeShard } from './cluster.ts';
 import { describeGrasps, describeReplay } from './describe-grasps.ts';
-import { addCommonFlags, addStepFlags, blameFlags, type CommonFlags, parseNumber } from './flags.ts';
+import {
+  addCommonFlags,
+  addStepFlags,
+  blameFlags,
+  type CommonFlags,
+  parseList,
+  parseNumber,
+} from './flags.ts';
 import type { TaskFlags } from './grasp-task.ts';
 import { interruption } from './interrupt.ts';
 import { printResult, withProgressBar } from './print.ts';
@@ -12,9 +20,17 @@ import { printResult, withProgressBar } from './print.ts';
 type Flags = CommonFlags & TaskFlags & Omit<AnyQuery, keyof TaskFlags>;
 
 function parseReplay(text: string): AnyQuery['replay'] {
-  const [, grasp, sample] = /^(\d+):(\d+)$/.exec(text) ?? [];
-  if (grasp === undefined) throw new InvalidArgumentError('Give the grasp and the sample, as in 3:17.');
-  return { grasp: Number(grasp), sample: Number(sample) };
+  const [, grasp, sample, world] = /^(\d+):(?:(\d+)|([^,=]+=[^,=]+(?:,[^,=]+=[^,=]+)*))$/.exec(text) ?? [];
+  if (grasp === undefined)
+    throw new InvalidArgumentError(
+      'Give the grasp and the sample, as in 3:17, or as in 3:object.friction=-4.2.',
+    );
+  if (sample !== undefined) return { grasp: Number(grasp), sample: Number(sample) };
+  const sigmas = parseList(world).map((entry) => entry.split('='));
+  return {
+    grasp: Number(grasp),
+    sigmas: Object.fromEntries(sigmas.map(([name, z]) => [name, parseNumber(z)])),
+  };
 }
 
 const option = (flags: string, description: string): Option => new Option(flags, description);
@@ -96,17 +112,33 @@ const queryOptions = (): Option[] => [
     'race the candidates to find the best k, with --samples for each on average (default: 32)',
   ),
   numeric('--time-limit <seconds>', 'stop sampling after this long'),
-  option('--method <name>', 'mixture is a quick screen (default: sample)').choices(['sample', 'mixture']),
+  numeric('--tolerance <width>', 'sample each grasp until its probability is known this well'),
+  option(
+    '--method <name>',
+    'subset is for rare failures, and mixture is a quick screen (default: sample)',
+  ).choices(GRASP_METHODS),
   numeric('--resolution <n>', 'for mixture: more takes longer and comes closer (default: 16)'),
   option(
     '--calibration <file>',
     'give the probabilities for your robot, as galton calibrate --trials fitted it',
   ),
   option('--sensitivity', 'find which input matters most'),
+  option(
+    '--max-sd <inputs>',
+    'find how large the deviations of these inputs may be, for --probability',
+  ).argParser(parseList),
+  numeric('--probability <p>', 'the least that is wanted'),
+  option('--refine', 'find a more robust grasp nearby, and score it on fresh samples'),
+  numeric('--waypoint <index>', 'with --refine: move this waypoint, and not the grasp'),
   option('--no-early-stop', 'run every sample through the whole protocol'),
-  option('--replay <grasp:sample>', 'run one sample again, and give its trajectory').argParser(parseReplay),
+  option(
+    '--replay <grasp:sample>',
+    'run one sample again, or a world that subset found, and give its trajectory',
+  ).argParser(parseReplay),
   numeric('--every <steps>', 'between the frames of a replay (default: 5)'),
   option('--out <file>', 'write the result: as JSON to a .json file, and otherwise as CSV'),
+  option('--samples-out <file>', 'write every sample, as a row of CSV'),
+  option('--keep-samples', 'put every sample in the JSON result'),
 ];
 
 export function graspCommand(): Command {

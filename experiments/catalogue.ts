@@ -108,6 +108,22 @@ export const EXPERIMENTS: ReadonlyMap<string, Experiment> = new Map<string, Expe
     },
   ],
   [
+    'rare',
+    {
+      description:
+        'subset simulation against three rare probabilities with closed forms, one of them a grasp',
+      takes: ['only'],
+      load: async () => (await import('./rare.ts')).rare,
+    },
+  ],
+  [
+    'refine',
+    {
+      description: 'refinement of middling grasps on five scans, beside random search',
+      load: async () => (await import('./refine.ts')).refine,
+    },
+  ],
+  [
     'speed',
     {
       description: 'rollouts against MuJoCo, grains against Rapier, scaling and compile time',

@@ -57,10 +57,12 @@ export type {
   GraspNeighbour,
   GraspReplay,
   GraspResult,
+  GraspSample,
   GraspStep,
   GraspTarget,
   GraspVerdict,
   Influence,
+  RefinedGrasp,
 } from './grasp/result.ts';
 export type { GraspTask } from './grasp/schema.ts';
 export { pack } from './pack.ts';

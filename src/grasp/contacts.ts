@@ -18,6 +18,10 @@ export interface Handling {
   readonly turn: number;
 }
 
+/** In newtons, or 0 if there was no contact besides the grip. */
+export const hardestUnintended = (touches: readonly Touch[]): number =>
+  touches.reduce((most, { isGrip, force }) => (isGrip ? most : Math.max(most, force)), 0);
+
 /** The sum of the forces of one kind. */
 export const totalForce = (touches: readonly Touch[], kind: 'grip' | 'unintended'): number =>
   touches.reduce((sum, { isGrip, force }) => sum + (isGrip === (kind === 'grip') ? force : 0), 0);

@@ -8,7 +8,7 @@ import type { StepRange } from '../../sampling/refinement.ts';
 import type { GraspModel } from './model.ts';
 import type { GraspQuery } from './options.ts';
 import type { Grasp } from './poses.ts';
-import type { GraspRunner, GraspTrial } from './trials.ts';
+import type { GraspInput, GraspRunner, GraspTrial } from './trials.ts';
 
 /** The samples of one grasp from `from` up to `to`. */
 export interface SampleRange {
@@ -125,6 +125,19 @@ export class Evaluation {
         take(trial, index);
       }
     this.reportProgress();
+  }
+
+  /** Simulates and counts trials whose grasps and parameters the caller chooses. */
+  async trialsOf(inputs: readonly GraspInput[], halvings: number): Promise<GraspTrial[]> {
+    const trials: GraspTrial[] = [];
+    const requestAt = (index: number) => ({ halvings, input: inputs[index] });
+    for await (const batch of streamResults(this.runner, [0, inputs.length], requestAt, this.options.signal))
+      for (const [, trial] of batch) {
+        this.count(trial);
+        trials.push(trial);
+      }
+    this.reportProgress();
+    return trials;
   }
 
   /** The parameters of the sample with an index. */

@@ -15,29 +15,24 @@ import { deviceOf } from '../../engine/kernel/backend.ts';
 import type { Simulator } from '../../engine/simulation/simulator.ts';
 import { optionField } from '../../sampling/options.ts';
 import type { Write } from '../../scene/output.node.ts';
-import { calibrateRanking } from '../calibrate/robot/estimate.ts';
 import { shardFractionOf } from '../remote/options.ts';
 import { handleOn, isJsonFile, withOutput } from '../run/handle.ts';
-import { type Candidates, candidatesFor } from './candidates/candidates.ts';
+import { candidatesFor } from './candidates/candidates.ts';
 import { type CompiledTask, compileTask, defaultsOf } from './compile.ts';
 import { Evaluation } from './evaluation.ts';
-import type { GraspModel, Setup } from './model.ts';
+import type { Setup } from './model.ts';
 import {
   type AnyQuery,
   checkGraspOptions,
   type GraspPrepareOptions,
   type GraspQuery,
-  type LoadedQuery,
   type ReplayQuery,
 } from './options.ts';
-import { replay } from './replay.ts';
-import { type GraspReplay, type GraspResult, type Influence, textOf } from './result.ts';
-import { GraspSampler } from './sampler.ts';
+import { budgetOf, MODEST_BUDGET, rankGrasps, samplesOf } from './ranking.ts';
+import { replay, valuesIn } from './replay.ts';
+import { type GraspReplay, type GraspResult, textOf } from './result.ts';
 import type { GraspTask } from './schema.ts';
-import { screen } from './screen.ts';
-import { sensitivityOf, trialsPerSample } from './sensitivity.ts';
-import { type Ranking, resultFieldsOf } from './statistics.ts';
-import { DEFAULT_GRASP_SAMPLES, GraspSteps } from './step-control.ts';
+import { GraspSteps } from './step-control.ts';
 import { checkSupport } from './support.ts';
 import { graspRunner, openGraspSimulator } from './trials.ts';
 import { variantFor } from './variant.ts';
@@ -51,60 +46,10 @@ export interface PreparedGrasp extends AsyncDisposable {
   dispose(): Promise<void>;
 }
 
-const SAMPLES = { even: DEFAULT_GRASP_SAMPLES, inRace: 32 };
-/** A race among few candidates gets at least this many for each that is wanted. */
-const MIN_PER_WINNER = 512;
 const STEPS_PER_FRAME = 5;
 
 /** The choice of backend and threads counts in rollouts of a small scene. A grasp costs about so many. */
 const RELATIVE_COST = 4;
-
-/** Enough for every core, and too few for a GPU, which would idle in the small batches of a screen or a planner. */
-const MODEST_BUDGET = 2048;
-
-const samplesOf = ({ samples }: AnyQuery, { variates }: GraspModel): number =>
-  samples ?? (variates.length > 0 ? SAMPLES.even : 1);
-
-/** How many trials to expect in all. */
-function budgetOf(options: AnyQuery, model: GraspModel, grasps: number): number {
-  const { samples, best, replay, method } = options;
-  if (replay) return 1;
-  if (method === 'mixture') return MODEST_BUDGET;
-  if (samples !== undefined || best === undefined || model.variates.length === 0)
-    return samplesOf(options, model) * grasps;
-  return Math.max(SAMPLES.inRace * grasps, MIN_PER_WINNER * Math.min(best, grasps));
-}
-
-/** Estimates every grasp by the method that the options ask for. */
-async function rankGrasps(
-  evaluation: Evaluation,
-  setup: Setup,
-  candidates: Candidates,
-  options: LoadedQuery,
-) {
-  const { model, grasps } = evaluation;
-  const { method = 'sample', best, resolution, sensitivity, calibration, seed = 0 } = options;
-  const samples = samplesOf(options, model);
-  const sampler = new GraspSampler(evaluation, setup);
-  let ranking: Ranking;
-  if (method === 'mixture') ranking = await screen(evaluation, setup, resolution);
-  else if (best === undefined || model.variates.length === 0) ranking = await sampler.sampleEvenly(samples);
-  else ranking = await sampler.sampleInRace(best, budgetOf(options, model, grasps.length));
-  if (calibration) ranking = calibrateRanking(ranking, { calibration, variates: model.variates, seed });
-
-  const influences: Influence[][] = [];
-  if (sensitivity) {
-    const winners = ranking.order.slice(0, best);
-    const count = best === undefined ? samples : SAMPLES.even;
-    evaluation.extend(count * trialsPerSample(evaluation) * winners.length);
-    for (const grasp of winners)
-      influences[grasp] = await sensitivityOf(evaluation, grasp, count, sampler.steps.halvingsOf(grasp, 0));
-  }
-  const fields = resultFieldsOf(candidates, ranking, evaluation.faults, { best, influences });
-  if (method === 'mixture' && options.samples !== undefined && !sensitivity)
-    fields.warnings.push('"samples" has no effect on the method mixture.');
-  return { method, ...fields };
-}
 
 /** Finds the step that a sample had, and replays it at that. */
 async function replaySample(
@@ -115,6 +60,7 @@ async function replaySample(
 ) {
   const { model, grasps } = evaluation;
   const { grasp, sample } = options.replay;
+  const values = valuesIn(model, options.seed ?? 0, options.replay);
   const { every = STEPS_PER_FRAME, earlyStop = true, signal } = options;
   if (grasp >= grasps.length)
     throw optionField('replay').error(
@@ -124,15 +70,19 @@ async function replaySample(
   const steps = new GraspSteps(evaluation, setup);
   // Lifts any time limit, which would cut the check short.
   evaluation.extend(0);
-  if (options.halvings === undefined) await steps.check([grasp], sample + 1);
+  if (options.halvings === undefined) await steps.check([grasp], (sample ?? 0) + 1);
   const settings = {
-    values: evaluation.valuesOf(sample),
+    values,
     every,
     earlyStop,
-    halvings: steps.halvingsOf(grasp, sample),
+    halvings: steps.halvingsOf(grasp, sample ?? 0),
     signal,
   };
-  return { grasp, sample, ...(await replay(simulator, setup, model, grasps[grasp], settings)), warnings: [] };
+  return {
+    ...options.replay,
+    ...(await replay(simulator, setup, model, grasps[grasp], settings)),
+    warnings: [],
+  };
 }
 
 /** What a query has from its caller, besides the options. */
@@ -145,14 +95,24 @@ interface Context {
   readonly assumed?: readonly string[];
   /** To the file `out`. */
   readonly write: Write | undefined;
+  /** To the file `samplesOut`. */
+  readonly writeSamples: Write | undefined;
 }
+
+const withOutputs = <Result>(
+  { out, samplesOut }: AnyQuery,
+  produce: (writers: Pick<Context, 'write' | 'writeSamples'>) => Promise<Result>,
+): Promise<Result> =>
+  withOutput(out, (write) =>
+    withOutput(samplesOut, (writeSamples) => produce({ write, writeSamples }), undefined, 'samplesOut'),
+  );
 
 const loadRemote = () => import('../remote/grasps.node.ts');
 
 async function runQuery(
   compiled: CompiledTask,
   options: AnyQuery,
-  { simulatorFor, started, assumed = [], write }: Context,
+  { simulatorFor, started, assumed = [], write, writeSamples }: Context,
 ): Promise<GraspResult | GraspReplay> {
   const { shard, queue, replay, seed = 0, earlyStop = true, out = '', signal } = options;
   const { setup } = compiled;
@@ -180,7 +140,7 @@ async function runQuery(
     if (replay && simulator)
       fields = await replaySample(simulator, evaluation, setup, { ...options, replay });
     else if (shard === undefined)
-      fields = await rankGrasps(evaluation, setup, candidates, { ...options, calibration });
+      fields = await rankGrasps(evaluation, setup, candidates, { ...options, calibration }, writeSamples);
     else {
       const { sampleGraspShard } = await loadRemote();
       const query = { ...options, calibration, shard, samples: samplesOf(options, model) };
@@ -225,13 +185,13 @@ export async function evaluateTask(
   const started = performance.now();
   await checkGraspOptions(options, 'both');
   let simulator: Simulator | undefined;
-  return withOutput(options.out, async (write) => {
+  return withOutputs(options, async (writers) => {
     const compiled = await compileTask(task, options);
     async function simulatorFor(trials: number): Promise<Simulator> {
       simulator = await openSimulatorFor(compiled.setup, options, trials);
       return simulator;
     }
-    return runQuery(compiled, options, { simulatorFor, started, assumed, write });
+    return runQuery(compiled, options, { simulatorFor, started, assumed, ...writers });
   }).finally(() => simulator?.dispose());
 }
 
@@ -257,8 +217,8 @@ export async function prepareGrasp(
     inputs,
     check: (query) => checkGraspOptions(query, 'query'),
     runQuery: (query, started) =>
-      withOutput(query.out, (write) =>
-        runQuery(compiled, query, { simulatorFor: () => simulator, started, write }),
+      withOutputs(query, (writers) =>
+        runQuery(compiled, query, { simulatorFor: () => simulator, started, ...writers }),
       ),
     release: () => simulator.dispose(),
   }) as PreparedGrasp;

@@ -1,6 +1,6 @@
 /** How gently a grasp handles its object: what the hand touched, and how far the object moved in it, over its trials. */
 
-import type { Touch } from './contacts.ts';
+import { hardestUnintended, type Touch } from './contacts.ts';
 import type { Disturbance } from './neighbours.ts';
 import type { GraspContact, GraspHandling, GraspNeighbour, Magnitude } from './result.ts';
 import { isCompleted } from './rules.ts';
@@ -60,16 +60,14 @@ export class HandlingStatistics {
     if (neighbours) this.addNeighbours(neighbours, weight);
     if (pile) this.settling.add(pile.shift, weight);
     if (success) this.addUnmet(success.unmet, weight);
-    let hardest = 0;
     for (const touch of touches) {
       const { link, body, isGrip, force } = touch;
       const key = keyOf(touch);
       const contact = this.contacts.get(key) ?? { link, body, isGrip, force: new RunningMagnitude() };
       this.contacts.set(key, contact);
       contact.force.add(force, weight);
-      if (!isGrip) hardest = Math.max(hardest, force);
     }
-    this.unintendedForce.add(hardest, weight);
+    this.unintendedForce.add(hardestUnintended(touches), weight);
     if (!isCompleted(outcome)) return;
     this.slip.add(slip, weight);
     this.turn.add(turn, weight);

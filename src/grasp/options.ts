@@ -2,14 +2,25 @@
 
 import { z } from 'zod';
 import { LIMITS } from '../../engine/limits.ts';
+import type { RareWorld } from '../../engine/outcome.ts';
 import { optionField, type StepOptions } from '../../sampling/options.ts';
+import { MAX_SIGMAS } from '../../sampling/rare/limit-state.ts';
 import { Field } from '../../scene/field.ts';
 import { loadUnitsFor } from '../../scene/units.ts';
 import { choice, integer, mapping, validate } from '../../scene/validate.ts';
 import type { RobotCalibration } from '../calibrate/robot/file.ts';
 import { type ClusterOptions, checkClusterOptions, clusterKeys, refuseAdaptive } from '../remote/options.ts';
-import { type PrepareOptions, prepareKeys, type QueryOptions, queryKeys } from '../run/options.ts';
+import { isJsonFile } from '../run/handle.ts';
+import {
+  checkMaxSd,
+  type PrepareOptions,
+  prepareKeys,
+  type QueryOptions,
+  queryKeys,
+  refuseAny,
+} from '../run/options.ts';
 import type { TaskChanges } from './compile.ts';
+import { GRASP_METHODS, type GraspSample } from './result.ts';
 import {
   type FrameSpec,
   frameSchema,
@@ -24,7 +35,10 @@ export type GraspPrepareOptions = Pick<PrepareOptions, 'backend' | 'threads' | '
 
 /** What may differ between the runs of a prepared task. */
 export interface GraspQuery
-  extends Pick<QueryOptions, 'seed' | 'resolution' | 'halvings' | 'stepCheck' | 'onProgress' | 'signal'>,
+  extends Pick<
+      QueryOptions,
+      'seed' | 'resolution' | 'halvings' | 'stepCheck' | 'maxSd' | 'probability' | 'onProgress' | 'signal'
+    >,
     ClusterOptions {
   /** In place of the task's. */
   readonly grasps?: GraspsSpec;
@@ -33,13 +47,25 @@ export interface GraspQuery
   readonly changes?: TaskChanges;
   /** From `calibrate` on a robot's trials: the path of its file, or the contents. */
   readonly calibration?: RobotCalibration | string;
-  /** `mixture` is a quick screen. */
-  readonly method?: 'sample' | 'mixture';
+  /** `subset` is for grasps that seldom fail, and `mixture` is a quick screen. */
+  readonly method?: (typeof GRASP_METHODS)[number];
   /**
    * For each grasp; 256 by default, and 1 if nothing is uncertain. With `best`, on average and at most, and 32 by
-   * default.
+   * default. With `tolerance` alone, the most. For `subset` and `maxSd`, those of each level; 4000 by default.
    */
   readonly samples?: number;
+  /** Sample each grasp or, with `best`, each of those until the 95% half-width of its probability is within this. */
+  readonly tolerance?: number;
+  /** Also find a more robust grasp near each or, with `best`, near those; and score it on fresh samples. */
+  readonly refine?: boolean;
+  /** With `refine`: move the waypoint with this index, and not the grasp. */
+  readonly waypoint?: number;
+  /** Called once for each sample, those of a grasp in order. Sampling waits for a promise that it returns. */
+  readonly onSample?: (sample: GraspSample) => unknown;
+  /** A CSV file with a row for each sample. */
+  readonly samplesOut?: string;
+  /** Return them all, as `samples`. */
+  readonly keepSamples?: boolean;
   /** Race the grasps to find this many. */
   readonly best?: number;
   /** Seconds of simulation after which sampling stops. */
@@ -58,8 +84,12 @@ export interface ReplayQuery
       GraspQuery,
       'grasps' | 'frame' | 'targets' | 'changes' | 'calibration' | 'seed' | 'earlyStop' | 'out' | 'signal'
     > {
-  /** Both count from 0. */
-  readonly replay: { readonly grasp: number; readonly sample: number };
+  /** A grasp and one of its samples, both from 0; or in place of the sample, the `sigmas` of a world that `subset` found. */
+  readonly replay: {
+    readonly grasp: number;
+    readonly sample?: number;
+    readonly sigmas?: RareWorld['sigmas'];
+  };
   /** Steps between frames; 5 by default. */
   readonly every?: number;
 }
@@ -70,12 +100,15 @@ export type LoadedQuery = GraspQuery & { readonly calibration?: RobotCalibration
 export type AnyQuery = GraspQuery & Partial<ReplayQuery>;
 
 const SECONDS = 'Give a positive number of seconds';
+const TOLERANCE = 'Give a half-width above 0 and up to 1, such as 0.01';
+const SIGMAS = `Give a number of standard deviations from -${MAX_SIGMAS} to ${MAX_SIGMAS}`;
 const CALIBRATION = 'Give the path of the file that calibrate wrote, or its contents';
 const flag = z.boolean('Use true or false');
 const unchecked = z.unknown().optional();
 
 const { backend, threads, baseDirectory, signal } = prepareKeys;
-const { seed, resolution, onProgress, samples, every, halvings, stepCheck } = queryKeys;
+const { seed, resolution, onProgress, samples, every, halvings, stepCheck, maxSd, probability, onSample } =
+  queryKeys;
 
 const PREPARE_KEYS = { backend, threads, baseDirectory, signal } satisfies Record<
   keyof GraspPrepareOptions,
@@ -83,7 +116,19 @@ const PREPARE_KEYS = { backend, threads, baseDirectory, signal } satisfies Recor
 >;
 
 const QUERY_KEYS = {
-  ...{ seed, resolution, onProgress, samples, every, halvings, stepCheck, signal },
+  ...{
+    seed,
+    resolution,
+    onProgress,
+    samples,
+    every,
+    halvings,
+    stepCheck,
+    signal,
+    maxSd,
+    probability,
+    onSample,
+  },
   ...clusterKeys,
   grasps: graspsSchema,
   frame: frameSchema,
@@ -99,13 +144,28 @@ const QUERY_KEYS = {
     gripper: mapping({ force: unchecked, friction: unchecked }).optional(),
   }),
   calibration: z.union([z.string().min(1, CALIBRATION), z.looseObject({})], CALIBRATION),
-  method: choice('sample', 'mixture'),
+  method: choice(...GRASP_METHODS),
+  tolerance: z.number(TOLERANCE).positive(TOLERANCE).max(1, TOLERANCE),
+  refine: flag,
+  waypoint: integer(0, LIMITS.keyframes),
+  samplesOut: z.string('Give the path of a CSV file').min(1, 'Give the path of a CSV file'),
+  keepSamples: flag,
   best: integer(1, LIMITS.grasps),
   timeLimit: z.number(SECONDS).positive(SECONDS),
   sensitivity: flag,
   earlyStop: flag,
   out: z.string('Give the path of a file').min(1, 'Give the path of a file'),
-  replay: mapping({ grasp: integer(0, LIMITS.grasps), sample: integer(0, LIMITS.samples) }),
+  replay: mapping({
+    grasp: integer(0, LIMITS.grasps),
+    sample: integer(0, LIMITS.samples).optional(),
+    sigmas: z
+      .record(
+        z.string(),
+        z.number(SIGMAS).min(-MAX_SIGMAS, SIGMAS).max(MAX_SIGMAS, SIGMAS),
+        'Give a mapping from inputs to numbers',
+      )
+      .optional(),
+  }),
 } satisfies Record<keyof AnyQuery, z.ZodType>;
 
 const SCHEMAS = {
@@ -113,6 +173,35 @@ const SCHEMAS = {
   query: mapping(QUERY_KEYS).partial(),
   both: mapping({ ...PREPARE_KEYS, ...QUERY_KEYS }).partial(),
 };
+
+const OF_SAMPLES = ['onSample', 'samplesOut', 'keepSamples'] as const;
+const QUESTIONS = ['tolerance', 'maxSd', 'refine'] as const;
+
+function checkQuestions(options: AnyQuery): void {
+  const { method, replay, shard, calibration, samplesOut } = options;
+  checkMaxSd(options);
+  if (!options.refine) refuseAny(options, ['waypoint'], 'this goes with refine');
+  if (method === 'mixture')
+    refuseAny(options, [...OF_SAMPLES, ...QUESTIONS], 'the method mixture draws no samples');
+  if (method === 'subset')
+    refuseAny(
+      options,
+      ['tolerance', 'timeLimit', 'refine', 'sensitivity'],
+      'the method subset cannot honour this',
+    );
+  if (calibration !== undefined)
+    refuseAny(options, QUESTIONS, "this cannot carry a calibration's uncertainty");
+  if (shard !== undefined) refuseAny(options, OF_SAMPLES, 'a shard is itself a table of its samples');
+  if (samplesOut !== undefined && isJsonFile(samplesOut))
+    throw optionField('samplesOut').error(
+      'this is written as CSV',
+      'Name a .csv file, or use keepSamples with a JSON result',
+    );
+  if (!replay) return;
+  refuseAny(options, [...OF_SAMPLES, ...QUESTIONS], 'a replay is of one world');
+  if ((replay.sample === undefined) === (replay.sigmas === undefined))
+    throw optionField('replay').error('this does not name one world', 'Give either sample or sigmas');
+}
 
 export async function checkGraspOptions(options: AnyQuery, kind: keyof typeof SCHEMAS): Promise<void> {
   validate<unknown>(SCHEMAS[kind], options, Field.root().at('options'));
@@ -127,13 +216,14 @@ export async function checkGraspOptions(options: AnyQuery, kind: keyof typeof SC
       `the method ${method} cannot carry a calibration's uncertainty`,
       'Remove it, or use the method sample',
     );
-  if (method === 'sample' && resolution !== undefined)
+  if (method !== 'mixture' && resolution !== undefined)
     throw optionField('resolution').error('this is for the method mixture', 'Remove it, or use that method');
   if (every !== undefined && !replay)
     throw optionField('every').error(
       'only a replay has a trajectory',
       'Remove it, or name a sample to replay',
     );
+  checkQuestions(options);
   checkClusterOptions(options);
   if (replay && (options.shard ?? options.queue) !== undefined)
     throw optionField('replay').error('one sample takes one machine', 'Remove the shard or the queue');
@@ -141,7 +231,10 @@ export async function checkGraspOptions(options: AnyQuery, kind: keyof typeof SC
     best: options.best !== undefined,
     timeLimit: timeLimit !== undefined,
     sensitivity: options.sensitivity === true,
-    method: method === 'mixture',
+    method: method !== 'sample',
+    tolerance: options.tolerance !== undefined,
+    maxSd: options.maxSd !== undefined,
+    refine: options.refine === true,
   });
   await loadUnitsFor([grasps, frame]);
   options.signal?.throwIfAborted();

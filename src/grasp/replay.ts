@@ -8,8 +8,11 @@ import type { WorldOutputs } from '../../engine/physics/rigid/codec.ts';
 import type { Simulator } from '../../engine/simulation/simulator.ts';
 import { bodyStateAt } from '../../engine/state.ts';
 import { halved, recordedSteps, STATE_SIZE } from '../../engine/world.ts';
+import { sobolDraws } from '../../sampling/draws.ts';
 import { optionField } from '../../sampling/options.ts';
+import { uniformsOf } from '../../sampling/rare/limit-state.ts';
 import { isWithin } from '../../scene/events.ts';
+import { show, suggest } from '../../scene/field.ts';
 import { isScalar } from '../../scene/models/assembly.ts';
 import { contactsAt } from './codec.ts';
 import { dofsOfHand } from './grip.ts';
@@ -32,6 +35,22 @@ export interface ReplaySettings {
   /** How often the sample's timestep was halved. That does not change the times of the frames. */
   readonly halvings: number;
   readonly signal: AbortSignal | undefined;
+}
+
+/** The parameters of the world that a replay names: a sample, or the standard normals of some variates. */
+export function valuesIn(
+  { variates, draw }: GraspModel,
+  seed: number,
+  { sample, sigmas = {} }: Pick<GraspReplay, 'sample' | 'sigmas'>,
+): Values {
+  if (sample !== undefined) return draw(sobolDraws(variates, seed)(sample));
+  const unknown = Object.keys(sigmas).find((name) => !variates.includes(name));
+  if (unknown !== undefined)
+    throw optionField('replay').error(
+      `the task has no uncertain input ${show(unknown)}`,
+      variates.length > 0 ? suggest(unknown, variates) : 'Remove it',
+    );
+  return draw(uniformsOf(variates.map((name) => sigmas[name] ?? 0)));
 }
 
 function handAt(

@@ -5,7 +5,16 @@ import { numberCell, textCell } from '../../engine/io/csv.ts';
 import { standardDeviations } from '../../engine/math/gaussians.ts';
 import type { Pose } from '../../engine/math/pose.ts';
 import type { Quaternion } from '../../engine/math/rotation.ts';
-import type { BodyState, Moments, SampledOutcome, StepReport } from '../../engine/outcome.ts';
+import type {
+  BodyState,
+  Gain,
+  MaxSd,
+  Moments,
+  RareOutcome,
+  RareWorld,
+  SampledOutcome,
+  StepReport,
+} from '../../engine/outcome.ts';
 import { type GraspOutcome, OUTCOMES } from '../../engine/physics/grasp/classifier.ts';
 import type { PHASES } from '../../engine/physics/grasp/stages.ts';
 import { AXES, flattenState, QUATERNION_PARTS, stateColumns } from '../../engine/state.ts';
@@ -13,8 +22,11 @@ import type { Status } from '../../engine/world.ts';
 import type { Sharded } from '../remote/options.ts';
 import { isJsonFile } from '../run/handle.ts';
 import { type Handling, type Touch, totalForce } from './contacts.ts';
+import type { Grip } from './grip.ts';
 import { type Disturbance, EFFECTS } from './neighbours.ts';
 import type { Grasp } from './poses.ts';
+
+export const GRASP_METHODS = ['sample', 'subset', 'mixture'] as const;
 
 export interface GraspStep extends StepReport {
   /** The step's estimated error in the probability. Absent if it was not checked. */
@@ -83,6 +95,8 @@ export interface GraspEstimate extends Partial<GraspHandling> {
   readonly examples: Readonly<Partial<Record<GraspOutcome | 'failed' | 'success' | 'failure', number>>>;
   /** From sampling. The interval includes its error. */
   readonly step?: GraspStep;
+  /** From `subset`: the complement of the probability. The other fields then describe its first level. */
+  readonly failure?: RareOutcome;
 }
 
 /** Sobol's indices: the fractions of the variance of `held` that are due to an input alone, and with its interactions. */
@@ -92,11 +106,27 @@ export interface Influence {
   readonly total: number;
 }
 
-export interface GraspVerdict extends Grasp, GraspEstimate {
+export interface RefinedGrasp extends Gain {
+  /** In the task's frame, to pass as one of `grasps`. It is the given one if none nearby did better. */
+  readonly grasp: Grasp;
+  /** In metres and radians: how far the pads, or the waypoint, are from where they were. */
+  readonly shift: number;
+  readonly turn: number;
+  /** Of the search and the scores. */
+  readonly rollouts: number;
+}
+
+/** To the further questions that the options ask. */
+export interface GraspAnswers {
+  /** The largest first. */
+  readonly sensitivity?: readonly Influence[];
+  readonly maxSd?: MaxSd;
+  readonly refined?: RefinedGrasp;
+}
+
+export interface GraspVerdict extends Grasp, GraspEstimate, GraspAnswers {
   /** From 1. */
   readonly rank: number;
-  /** With `sensitivity`, the largest first. */
-  readonly sensitivity?: readonly Influence[];
 }
 
 interface Common
@@ -114,8 +144,36 @@ export interface GraspTarget {
   readonly best: number | null;
 }
 
+/** What a valid sample has. */
+interface Findings extends Grip {
+  readonly outcome: GraspOutcome;
+  /** Whether it counts towards the probability. */
+  readonly succeeded: boolean;
+  /** In metres and radians: how far the object moved in the closed hand. */
+  readonly slip: number;
+  readonly turn: number;
+  /** In newtons: the sum of the links' peak forces in the grip, and the hardest contact besides. */
+  readonly gripForce: number;
+  readonly unintendedForce: number;
+  readonly contacts: readonly Touch[];
+  /** The object's pose in the hand's frame, at the end. */
+  readonly inHand: Pose;
+  /** If the task has `success`: the value behind each of its conditions. */
+  readonly conditions?: Readonly<Record<string, number>>;
+}
+
+/** One attempt at one grasp. It has the other fields only if its status is `ok`. */
+export interface GraspSample extends Partial<Findings> {
+  /** Both count from 0, as in a replay. */
+  readonly grasp: number;
+  readonly index: number;
+  readonly status: Status;
+  /** The drawn parameters, by name. */
+  readonly inputs: Readonly<Record<string, number>>;
+}
+
 export interface GraspResult extends Common, Sharded {
-  readonly method: 'sample' | 'mixture';
+  readonly method: (typeof GRASP_METHODS)[number];
   /** In the order given. */
   readonly grasps: readonly GraspVerdict[];
   /** Indices into `grasps`, the likeliest to hold first and, among equals, the gentlest. With `best`, only so many. */
@@ -127,6 +185,8 @@ export interface GraspResult extends Common, Sharded {
   /** In all, without those that only checked a step. */
   readonly rollouts: number;
   readonly failed: number;
+  /** With `keepSamples`. */
+  readonly samples?: readonly GraspSample[];
   /** What the intervals are about, the model or a real robot, in words. */
   readonly caveat: string;
 }
@@ -150,7 +210,9 @@ export interface GraspFrame {
 
 export interface GraspReplay extends Common, Partial<Omit<Handling, 'touches'>> {
   readonly grasp: number;
-  readonly sample: number;
+  /** Whichever of the two named its world. */
+  readonly sample?: number;
+  readonly sigmas?: RareWorld['sigmas'];
   /** As in its grasp. */
   readonly object?: string;
   /** The loose bodies that it moved, if there are any besides the object. */
@@ -197,6 +259,29 @@ const magnitudeColumns = (
   name: string,
   of: (grasp: GraspVerdict) => Magnitude | null | undefined,
 ): Column[] => (['mean', 'max'] as const).map((key) => [`${name}.${key}`, (grasp) => of(grasp)?.[key]]);
+
+const scoreColumns = (
+  name: string,
+  of: (grasp: GraspVerdict) => Gain | RareOutcome | undefined,
+): Column[] => [
+  [`${name}.probability`, (grasp) => of(grasp)?.probability],
+  [`${name}.low`, (grasp) => of(grasp)?.interval[0]],
+  [`${name}.high`, (grasp) => of(grasp)?.interval[1]],
+];
+
+const MAX_SD_COLUMNS: readonly Column[] = [
+  ['maxSd.factor', ({ maxSd }) => maxSd?.factor ?? undefined],
+  ['maxSd.low', ({ maxSd }) => maxSd?.interval[0]],
+  ['maxSd.high', ({ maxSd }) => maxSd?.interval[1] ?? undefined],
+];
+
+const REFINED_COLUMNS: readonly Column[] = [
+  ['refined.gain', ({ refined }) => refined?.gain],
+  ...poseColumns('refined.').map(
+    (heading, i): Column => [heading, ({ refined }) => refined && poseCells(refined.grasp)[i]],
+  ),
+  ['refined.waypoints', ({ refined }) => refined?.grasp.waypoints && JSON.stringify(refined.grasp.waypoints)],
+];
 
 const contactHeading = ({ link, body, isGrip }: GraspContact): string =>
   `${isGrip ? 'grip' : 'contact'}.${link}.${body}`;
@@ -264,6 +349,9 @@ function optionalColumns(grasps: readonly GraspVerdict[]): Column[] {
     ...(['unintendedForce', 'slip', 'turn', 'settling'] as const).flatMap((key) =>
       ifAnyHas(key, ...magnitudeColumns(key, (grasp) => grasp[key])),
     ),
+    ...ifAnyHas('failure', ...scoreColumns('failure', ({ failure }) => failure)),
+    ...ifAnyHas('maxSd', ...MAX_SD_COLUMNS),
+    ...ifAnyHas('refined', ...scoreColumns('refined', ({ refined }) => refined), ...REFINED_COLUMNS),
     ...targetColumns(grasps, 'open'),
     ...targetColumns(grasps, 'close'),
     ...contactColumns(grasps),

@@ -1,18 +1,41 @@
-/** Estimates grasps by sampling: all of them evenly, or in a race for the best. */
+/** Estimates grasps by sampling: all of them evenly, each to a tolerance, or in a race for the best. */
 
+import { Z_95 } from '../../engine/math/normal.ts';
 import type { Evaluation, SampleRange, TrialIndex } from './evaluation.ts';
 import { byGentleness } from './handling.ts';
 import type { Setup } from './model.ts';
 import { type Report, race } from './race.ts';
+import type { GraspEstimate } from './result.ts';
 import { succeeded } from './rules.ts';
-import { GraspStatistics, type Ranking, rankingOf } from './statistics.ts';
-import { GraspSteps } from './step-control.ts';
+import type { SampleStream } from './samples.ts';
+import { GraspStatistics, type Ranking, rankingOf, withStep } from './statistics.ts';
+import { DEFAULT_GRASP_SAMPLES, GraspSteps } from './step-control.ts';
 import type { GraspTrial } from './trials.ts';
 
 /** So many grasps are checked and sampled at once, which bounds the trials that are held. */
 const AT_ONCE = 2048;
 /** In a race, or under a time limit, a grasp with more samples than this has its step checked. */
 const UNCHECKED_SAMPLES = 64;
+
+/** A tolerance is tested at the first and at each doubling. From the second on, a step error above it ends a grasp's run. */
+const TOLERANCE_SAMPLES = { first: 64, toGiveUp: 4096 };
+/** So many trials are held for a stream of samples, and then passed on. */
+const STREAMED_AT_ONCE = 4096;
+
+/** The same samples in the same order, in lists of at most so many. */
+function* piecesOf(ranges: readonly SampleRange[], size: number): Generator<SampleRange[]> {
+  let [piece, room]: [SampleRange[], number] = [[], size];
+  for (const { grasp, from: first, to: end } of ranges)
+    for (let from = first; from < end; ) {
+      const to = Math.min(end, from + room);
+      piece.push({ grasp, from, to });
+      [from, room] = [to, room - (to - from)];
+      if (room > 0) continue;
+      yield piece;
+      [piece, room] = [[], size];
+    }
+  yield piece;
+}
 
 type Listener = (trial: GraspTrial, index: TrialIndex) => void;
 
@@ -24,6 +47,7 @@ export class GraspSampler {
   constructor(
     private readonly evaluation: Evaluation,
     setup: Setup,
+    private readonly stream?: SampleStream,
   ) {
     this.steps = new GraspSteps(evaluation, setup);
     this.statistics = evaluation.grasps.map(() => new GraspStatistics());
@@ -43,6 +67,47 @@ export class GraspSampler {
     }
     if (done <= unchecked) await this.checkSteps(all, 1);
     return this.ranking();
+  }
+
+  /** Each grasp stops when the half-width of its own interval is within the tolerance, or at `most` samples. */
+  async sampleToTolerance(grasps: readonly number[], tolerance: number, most: number): Promise<Ranking> {
+    const { evaluation, statistics } = this;
+    const isRough = (grasp: number): boolean => {
+      const [low, high] = this.estimateOf(grasp).interval;
+      return (high - low) / 2 > tolerance;
+    };
+    const isStepTooLong = (grasp: number): boolean =>
+      statistics[grasp].samples >= TOLERANCE_SAMPLES.toGiveUp &&
+      Z_95 * (this.estimateOf(grasp).step?.error ?? 0) > tolerance;
+    let [open, done] = [grasps, 0];
+    while (open.length > 0 && done < most && evaluation.affordable > 0) {
+      const more = Math.max(done, TOLERANCE_SAMPLES.first);
+      done = Math.min(most, done + Math.min(more, Math.ceil(evaluation.affordable / open.length / 2)));
+      evaluation.expected = open.reduce(
+        (sum, grasp) => sum + done - statistics[grasp].samples,
+        evaluation.faults.total,
+      );
+      await this.runRound(open, done, evaluation.options.timeLimit === undefined ? 0 : UNCHECKED_SAMPLES);
+      open = open.filter((grasp) => isRough(grasp) && !isStepTooLong(grasp));
+    }
+    const [ranking, rough] = [this.ranking(), grasps.filter(isRough)];
+    if (rough.length === 0) return ranking;
+    const remedy = rough.some(isStepTooLong)
+      ? 'The time step accounts for that: give more --halvings'
+      : 'Allow more samples or time';
+    const warning = `${rough.length} of the grasps, first grasp ${rough[0]}, still have a 95% half-width above the tolerance of ${tolerance}. ${remedy}.`;
+    return { ...ranking, warnings: [...ranking.warnings, warning] };
+  }
+
+  /** Gives a grasp so many samples, all at the step of its first. */
+  async sampleAtOneStep(grasp: number, samples: number, listener: Listener): Promise<void> {
+    await this.checkSteps([grasp], Math.min(samples, DEFAULT_GRASP_SAMPLES));
+    await this.extend([grasp], samples, true, listener);
+  }
+
+  estimateOf(grasp: number): GraspEstimate {
+    const statistics = this.statistics[grasp];
+    return withStep(statistics.estimate(), this.steps.summaryOf(grasp, statistics.samples));
   }
 
   /** `budget` is for all grasps together. Checking a step costs more than most are given, so only the leaders have it. */
@@ -73,6 +138,7 @@ export class GraspSampler {
     const add: Listener = (trial, index) => {
       this.evaluation.count(trial);
       this.statistics[index.grasp].add(trial, index.sample);
+      this.stream?.add(trial, index);
       listener?.(trial, index);
     };
     const toSimulate = ranges.flatMap((range) => {
@@ -94,11 +160,21 @@ export class GraspSampler {
     for (let first = 0; first < grasps.length; first += AT_ONCE) {
       const some = grasps.slice(first, first + AT_ONCE);
       if (to > unchecked) await this.checkSteps(some, to, listener);
-      const ranges = some.map((grasp) => ({ grasp, from: this.statistics[grasp].samples, to }));
-      await this.sample(
-        ranges.filter(({ from }) => from < to),
-        listener,
-      );
+      await this.extend(some, to, to > unchecked, listener);
+    }
+  }
+
+  /** Brings grasps up to `to` samples, which are streamed at once if their step `isChecked`. */
+  private async extend(
+    grasps: readonly number[],
+    to: number,
+    isChecked: boolean,
+    listener?: Listener,
+  ): Promise<void> {
+    const ranges = grasps.map((grasp) => ({ grasp, from: this.statistics[grasp].samples, to }));
+    for (const piece of piecesOf(ranges, this.stream ? STREAMED_AT_ONCE : Infinity)) {
+      await this.sample(piece, listener);
+      if (isChecked) await this.stream?.flush(piece.map(({ grasp }) => grasp));
     }
   }
 
@@ -109,7 +185,10 @@ export class GraspSampler {
     await steps.check(grasps, end);
     const stale = grasps.filter((grasp, i) => steps.halvingsOf(grasp, 0) !== before[i]);
     const ranges = stale.map((grasp) => ({ grasp, from: 0, to: statistics[grasp].samples }));
-    for (const grasp of stale) statistics[grasp] = new GraspStatistics();
+    for (const grasp of stale) {
+      statistics[grasp] = new GraspStatistics();
+      this.stream?.discard(grasp);
+    }
     await this.sample(ranges, listener);
   }
 

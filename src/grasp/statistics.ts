@@ -11,7 +11,7 @@ import { intervalWithStepError, unresolvedWarning } from '../../sampling/refinem
 import { caveatOf } from './caveat.ts';
 import { byGentleness, HandlingStatistics } from './handling.ts';
 import type { Grasp } from './poses.ts';
-import type { GraspEstimate, GraspTarget, Influence } from './result.ts';
+import type { GraspAnswers, GraspEstimate, GraspTarget } from './result.ts';
 import { succeeded } from './rules.ts';
 import type { GraspStepSummary } from './step-control.ts';
 import type { GraspTrial } from './trials.ts';
@@ -68,6 +68,11 @@ export class GraspStatistics {
     if (outcome === 'held') this.inHand.add({ state: stateAtRest(inHand), weight: 1, index });
   }
 
+  /** Of the probability, from sampling alone. */
+  standardError(): number {
+    return this.probability.estimate().standardError;
+  }
+
   estimate(): GraspEstimate {
     const { samples, counts, examples } = this;
     const { probability, interval } = this.probability.estimate();
@@ -117,6 +122,14 @@ export const orderOf = (estimates: readonly GraspEstimate[]): number[] =>
         a - b,
     );
 
+/** The same ranking, with its first so many put in order again by their estimates. */
+export function withLeadersSorted(ranking: Ranking, count: number): Ranking {
+  const { estimates, order } = ranking;
+  const leaders = order.slice(0, count);
+  const sorted = orderOf(leaders.map((grasp) => estimates[grasp])).map((i) => leaders[i]);
+  return { ...ranking, order: [...sorted, ...order.slice(count)] };
+}
+
 /** Grasps as the task gives them, and the names of the bodies that they were sought for if there may be several. */
 export interface StatedGrasps {
   readonly stated: readonly Grasp[];
@@ -128,15 +141,15 @@ function targetOf(name: string, poses: readonly Grasp[], order: readonly number[
   return { name, candidates: own.length, best: own[0] ?? null };
 }
 
-/** A ranking as the fields of a result. `influences` go by grasp. */
+/** A ranking as the fields of a result. `answers` go by grasp. */
 export function resultFieldsOf(
   { stated: poses, targets }: StatedGrasps,
   { estimates, order, isSettled, calibratedTrials, warnings }: Ranking,
   faults: Faults<GraspTrial>,
   {
     best,
-    influences = [],
-  }: { readonly best?: number | undefined; readonly influences?: readonly Influence[][] } = {},
+    answers = [],
+  }: { readonly best?: number | undefined; readonly answers?: readonly GraspAnswers[] } = {},
 ) {
   const ranks: number[] = [];
   for (const [position, grasp] of order.entries()) ranks[grasp] = position + 1;
@@ -145,7 +158,7 @@ export function resultFieldsOf(
       ...poses[i],
       ...estimate,
       rank: ranks[i],
-      ...(influences[i] && { sensitivity: influences[i] }),
+      ...answers[i],
     })),
     best: order.slice(0, best),
     ...(targets && { objects: targets.map((name) => targetOf(name, poses, order)) }),
@@ -158,7 +171,7 @@ export function resultFieldsOf(
 }
 
 /** A grasp's estimate, with the error of its step in its interval. */
-function withStep(estimate: GraspEstimate, { step, isCertain }: GraspStepSummary): GraspEstimate {
+export function withStep(estimate: GraspEstimate, { step, isCertain }: GraspStepSummary): GraspEstimate {
   if (estimate.samples === 0) return estimate;
   const interval = intervalWithStepError(estimate, step.error ?? 0, isCertain && estimate.failed === 0);
   return { ...estimate, interval, step };

@@ -78,7 +78,7 @@ function differencesOf(
 export class GraspSteps {
   private readonly isCertain: boolean;
   /** Whether steps are checked at all. Grains take substeps of their own. */
-  private readonly isChecking: boolean;
+  readonly isChecking: boolean;
   private readonly refinements = new Map<number, Refinement<Difference>>();
   /** By grasp, while its check or its sampling may still use them. */
   private readonly pilots = new Map<number, PilotRuns<GraspTrial>>();
@@ -143,7 +143,12 @@ export class GraspSteps {
     const isCertain =
       this.isCertain && samples === 1 && (last !== undefined || this.evaluation.options.stepCheck === false);
     if (!last) return { step, isCertain, isUnresolved: false };
-    const error = tests.reduce((sum, { test, fraction }) => sum + fraction * errorOfProportion(test, 0), 0);
+    // Samples beyond the last test keep its step, and so its error.
+    const tested = tests.reduce((sum, { fraction }) => sum + fraction, 0);
+    const error = tests.reduce(
+      (sum, { test, fraction }) => sum + (fraction / tested) * errorOfProportion(test, 0),
+      0,
+    );
     return {
       step: { ...step, pairs: last.pairs, error: Math.min(0.5, error) },
       isCertain,

@@ -3,14 +3,13 @@
 import type { Pose } from '../../engine/math/pose.ts';
 import { scale } from '../../engine/math/vector.ts';
 import { OUTCOMES } from '../../engine/physics/grasp/classifier.ts';
-import { sobolDraws } from '../../sampling/draws.ts';
 import { halvingsAt } from '../../sampling/refinement.ts';
 import { posed } from '../../scene/models/assembly.ts';
 import { candidatesFor } from '../grasp/candidates/candidates.ts';
 import { compileTask } from '../grasp/compile.ts';
 import type { AnyQuery, GraspPrepareOptions } from '../grasp/options.ts';
 import { stepsOf } from '../grasp/protocol.ts';
-import { replay } from '../grasp/replay.ts';
+import { replay, valuesIn } from '../grasp/replay.ts';
 import type { GraspFrame, GraspReplay, GraspResult } from '../grasp/result.ts';
 import { describeEnd } from '../grasp/rules.ts';
 import type { GraspTask } from '../grasp/schema.ts';
@@ -26,7 +25,7 @@ const TRIES = 16;
 
 export type Replay = Pick<
   GraspReplay,
-  'grasp' | 'sample' | 'object' | 'outcome' | 'succeeded' | 'inputs' | 'contacts' | 'trajectory'
+  'grasp' | 'sample' | 'sigmas' | 'object' | 'outcome' | 'succeeded' | 'inputs' | 'contacts' | 'trajectory'
 >;
 
 export const isSuccess = ({ outcome, succeeded }: Replay): boolean => succeeded ?? outcome === 'held';
@@ -40,7 +39,7 @@ export const byRank = ({ grasps }: GraspResult): number[] =>
 /** A sample in which the best grasp that ever fails does so, and one in which the best grasp succeeds. */
 async function findReplays(
   result: GraspResult,
-  play: (grasp: number, sample: number) => Promise<Replay>,
+  play: (grasp: number, world: Pick<Replay, 'sample' | 'sigmas'>) => Promise<Replay>,
 ): Promise<Replay[]> {
   const order = byRank(result);
   async function find(grasp: number | undefined, isWanted: boolean): Promise<Replay[]> {
@@ -53,17 +52,23 @@ async function findReplays(
       success = held,
       failure = dropped ?? missed ?? collided,
     } = result.grasps[grasp].examples;
+    const { likeliest } = result.grasps[grasp].failure ?? {};
+    if (likeliest && !isWanted) return [await play(grasp, { sigmas: likeliest.sigmas })];
     const known = isWanted ? success : failure;
     for (const sample of known === undefined ? Array(TRIES).keys() : [known]) {
-      const found = await play(grasp, sample);
+      const found = await play(grasp, { sample });
       if (OUTCOMES.some((outcome) => outcome === found.outcome) && isSuccess(found) === isWanted)
         return [found];
     }
     return [];
   }
   const failing = order.find((grasp) => {
-    const { outcomes, unmet = {} } = result.grasps[grasp];
-    return outcomes.dropped + outcomes.missed + outcomes.collided > 0 || Object.keys(unmet).length > 0;
+    const { outcomes, unmet = {}, failure } = result.grasps[grasp];
+    return (
+      failure?.likeliest ||
+      outcomes.dropped + outcomes.missed + outcomes.collided > 0 ||
+      Object.keys(unmet).length > 0
+    );
   });
   const holding = order.find((grasp) => {
     const { outcomes, unmet, probability } = result.grasps[grasp];
@@ -89,7 +94,7 @@ export async function animateGrasps(
     const { grasp, sample, trajectory } = replay;
     const stride = Math.ceil(trajectory.length / MAX_FRAMES);
     const frames = trajectory.filter((_, i) => i % stride === 0 || i === trajectory.length - 1);
-    const { world } = model.attempt(model.draw(sobolDraws(model.variates, seed)(sample)), inWorld[grasp]);
+    const { world } = model.attempt(valuesIn(model, seed, replay), inWorld[grasp]);
     const posesIn = (frame: GraspFrame): Pose[] => [
       ...model.nominal.map((_, body) => frame.bodies[bodies[body].name]),
       ...partPoses(
@@ -98,7 +103,7 @@ export async function animateGrasps(
       ),
     ];
     return {
-      title: `grasp ${grasp}, sample ${sample}: ${describeEnd(replay)}`,
+      title: `grasp ${grasp}, ${sample === undefined ? 'a rare world' : `sample ${sample}`}: ${describeEnd(replay)}`,
       times: frames.map(({ time }) => time),
       captions: frames.map(({ phase }) => phase),
       samples: 1,
@@ -137,16 +142,19 @@ export async function animateGrasps(
       samples: 1,
     });
     const every = Math.max(2, Math.ceil(stepsOf(protocol) / MAX_FRAMES));
-    const halvingsOf = (grasp: number, sample: number): number =>
-      options.halvings ?? halvingsAt(ranked.grasps[grasp].step?.halvedFrom ?? [], sample);
-    return findReplays(ranked, async (grasp, sample) => ({
-      ...{ grasp, sample },
+    const halvingsOf = (grasp: number, sample: number | undefined): number => {
+      const { failure, step } = ranked.grasps[grasp];
+      if (sample === undefined) return failure?.halvings ?? 0;
+      return options.halvings ?? halvingsAt(step?.halvedFrom ?? [], sample);
+    };
+    return findReplays(ranked, async (grasp, world) => ({
+      ...{ grasp, ...world },
       ...(await replay(simulator, setup, model, inWorld[grasp], {
-        values: model.draw(sobolDraws(model.variates, seed)(sample)),
+        values: valuesIn(model, seed, world),
         every,
         earlyStop,
         signal,
-        halvings: halvingsOf(grasp, sample),
+        halvings: halvingsOf(grasp, world.sample),
       })),
     })).finally(() => simulator.dispose());
   }

@@ -6,6 +6,7 @@ import type { GraspFrame, GraspReplay, GraspResult } from '../grasp/result.ts';
 import { describeEnd } from '../grasp/rules.ts';
 import type { GraspTask } from '../grasp/schema.ts';
 import { type Chart, framed, lineChart, withUnit } from './charts.ts';
+import { replayArgument } from './flag.ts';
 import { animateGrasps, byRank, isSuccess, type Replay } from './grasp-clips.ts';
 import { digits, nameOf, type Page, percent, reproductionSection, type Section } from './page.ts';
 import { BLUE, GREY, ORANGE, PROBABILITY_RAMP } from './palette.ts';
@@ -216,8 +217,7 @@ function contactSection(result: GraspResult): Section {
 
 function replaySection(replays: readonly Replay[], parameters: readonly Parameter[]): Section {
   if (replays.length === 0) return { heading: 'Replays' };
-  const titleOf = (replay: Replay): string =>
-    `--replay ${replay.grasp}:${replay.sample} (${describeEnd(replay)})`;
+  const titleOf = (replay: Replay): string => `--replay ${replayArgument(replay)} (${describeEnd(replay)})`;
   const overTime = (y: string, read: (frame: GraspFrame, replay: Replay) => number): Chart[] => {
     const series = replays.map((replay) => ({
       name: titleOf(replay),
@@ -266,7 +266,7 @@ function headlinesOf(result: GraspResult | GraspReplay): Page['headlines'] {
   if (!('grasps' in result))
     return [
       ['grasp', `${result.grasp}`],
-      ['sample', `${result.sample}`],
+      ['sample', `${result.sample ?? 'given'}`],
       ['outcome', describeEnd(result)],
     ];
   const [best] = byRank(result);

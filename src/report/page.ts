@@ -2,7 +2,7 @@
 
 import { readWholeText } from '../../scene/document.ts';
 import { type Chart, renderSvg } from './charts.ts';
-import { flagOf } from './flag.ts';
+import { flagOf, replayArgument } from './flag.ts';
 import type { ViewData } from './view-data.ts';
 
 export type Cell = string | number;
@@ -116,7 +116,7 @@ function argumentOf([key, value]: [string, unknown]): string | undefined {
   if (key === 'stepCheck') return value ? flag : flagOf('noStepCheck');
   if (typeof value === 'boolean') return value ? flag : '';
   if (key === 'methods' || key === 'only') return `${flag} ${value}`;
-  if (key === 'replay') return `${flag} ${Object(value).grasp}:${Object(value).sample}`;
+  if (key === 'replay') return `${flag} ${quoted(replayArgument(Object(value)))}`;
   return typeof value === 'object' || key === 'baseDirectory'
     ? undefined
     : `${flag} ${quoted(String(value))}`;
