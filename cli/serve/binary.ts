@@ -6,7 +6,7 @@
 import { z } from 'zod';
 import type { Field } from '../../scene/field.ts';
 import { choice, integer, mapping, validate } from '../../scene/validate.ts';
-import { isTypedArray, type Shaped, sizeOf, withShape } from '../../src/planning/arrays.ts';
+import { isTypedArray, shapeOf, sizeOf, withShape } from '../../src/planning/arrays.ts';
 
 const TYPES = { float64: Float64Array, float32: Float32Array, int32: Int32Array, uint8: Uint8Array };
 const TYPE_NAMES = Object.keys(TYPES) as (keyof typeof TYPES)[];
@@ -31,8 +31,6 @@ export function announcedBytes(line: string | undefined): number | undefined {
 }
 
 type Numeric = ArrayBufferView & ArrayLike<number>;
-
-const shapeOf = (array: Numeric): readonly number[] => (array as Partial<Shaped>).shape ?? [array.length];
 
 function toLists(array: ArrayLike<number>, [length, ...inner]: readonly number[], start = 0): unknown[] {
   const stride = sizeOf(inner);

@@ -13,6 +13,8 @@ export const declaredArray = (copy: ArrayInfo): ArrayInfo | undefined => declare
 export class KernelArray<F extends Fields> {
   readonly info: ArrayInfo;
   readonly layout: Struct<F>;
+  /** The word at which each field starts in a record. */
+  readonly offsets: Readonly<Record<keyof F, number>>;
 
   constructor(
     name: string,
@@ -21,6 +23,7 @@ export class KernelArray<F extends Fields> {
     options: { blocked?: boolean; length?: number } = {},
   ) {
     this.layout = struct(fields);
+    this.offsets = Object(Object.fromEntries(this.layout.members.map(({ name, offset }) => [name, offset])));
     this.info = { name, space, stride: this.layout.types.length, blocked: false, ...options };
     const description = JSON.stringify(this.info);
     declared.set(description, declared.has(description) ? undefined : this.info);
@@ -59,7 +62,7 @@ export class KernelArray<F extends Fields> {
   }
 
   offsetOf(name: keyof F): number {
-    return this.layout.members.filter((member) => member.name === name)[0].offset;
+    return this.offsets[name];
   }
 
   private atomic(operator: 'add' | 'max', index: IntLike, name: keyof F, operand: IntLike): Int {

@@ -189,13 +189,18 @@ export class WorldLayout {
   /** A world's inputs. Arrays without contents start at zero, and particle arrays are skipped. */
   encode(contents: readonly Contents[]): number[] {
     const inputs = Array<number>(this.inputSize).fill(0);
+    this.write(contents, inputs, 0);
+    return inputs;
+  }
+
+  /** The same into memory that is zero, from the word `first` on. */
+  write(contents: readonly Contents[], inputs: number[] | Float32Array, first: number): void {
     for (const [{ info }, numbers] of contents) {
       if (info.space !== 'world') continue;
       const extent = this.extents.get(info);
       if (extent?.length !== numbers.length)
         throw new KernelError(`${info.name} has ${extent?.length ?? 'no'} inputs, not ${numbers.length}`);
-      for (let i = 0; i < numbers.length; i++) inputs[extent.start + i] = numbers[i];
+      for (let i = 0, word = first + extent.start; i < numbers.length; i++) inputs[word++] = numbers[i];
     }
-    return inputs;
   }
 }

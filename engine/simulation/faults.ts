@@ -40,6 +40,11 @@ const REMEDIES: Readonly<Record<Cause, string>> = {
     'Their bodies overlapped, and no poses nearby were found that part them: check the poses, the sizes and the tote',
 };
 
+export function areFinite(numbers: Float64Array): boolean {
+  for (let i = 0; i < numbers.length; i++) if (!Number.isFinite(numbers[i])) return false;
+  return true;
+}
+
 /** The final status of a world, after any reruns with more capacity or more solver iterations. */
 export function statusOf(halt: Halt, isUnconverged: boolean): Status {
   if (halt === 'diverged' || halt === 'too-fast') return halt;

@@ -12,7 +12,7 @@
  */
 
 import type { Backend, BatchRunner, Device, OpenedRunner } from '../kernel/backend.ts';
-import type { Binding, WorldLayout } from '../kernel/binding.ts';
+import type { Binding, Contents, WorldLayout } from '../kernel/binding.ts';
 import type { Program } from '../kernel/ir.ts';
 import type { Model } from '../model.ts';
 import { type Capacity, grownAfter, hasOverflowed, NO_PARTICLES } from '../physics/capacity.ts';
@@ -29,7 +29,6 @@ import {
 } from '../physics/rigid/codec.ts';
 import { type Controller, KEYFRAMES } from '../physics/rigid/controller.ts';
 import { type Extension, featuresOf, RigidPlan } from '../physics/rigid/plan.ts';
-import { progress } from '../physics/rigid/state.ts';
 import { rigidProgram } from '../physics/rigid/step.ts';
 import {
   type Rollout,
@@ -47,7 +46,7 @@ import {
   type Simulate,
   type Simulated,
 } from './batch.ts';
-import { type Condition, statusOf } from './faults.ts';
+import { areFinite, type Condition, statusOf } from './faults.ts';
 import { BatchSizer } from './pipeline.ts';
 
 export interface SimulatorOptions {
@@ -179,8 +178,15 @@ export class Simulator implements Device {
   ): Promise<(Rollout & { readonly observed?: readonly Observed[] })[]> {
     const { particles } = this.options;
     const initial = await this.initialize(worlds, schedule, signal);
-    if (!particles)
-      return (await this.simulate(initial, schedule, signal)).map((done) => this.rolloutOf(done));
+    if (!particles) {
+      const simulated = await this.simulate(initial, schedule, signal);
+      // Typed arrays are slow to allocate, so the batch shares one.
+      const size = recordedSteps(schedule).length * this.topology.bodies.length * STATE_SIZE;
+      const states = new Float64Array(worlds.length * size);
+      return simulated.map((done, i) =>
+        this.rolloutOf(done, undefined, states.subarray(i * size, (i + 1) * size)),
+      );
+    }
 
     const simulated = await this.simulate(initial, schedule, signal, async (batch, isLast) =>
       (await particles.frames(batch)).map((frame) => ({
@@ -228,11 +234,8 @@ export class Simulator implements Device {
   }
 
   /** A world's inputs. Those that are to be differenced must be `isSmooth`. */
-  encode({ world, origin, contents }: InitialWorld, schedule: Schedule, isSmooth = false): number[] {
-    return this.layout.encode([
-      ...encodeWorld(this.topology, world, schedule, origin, isSmooth),
-      ...contents,
-    ]);
+  encode(initial: InitialWorld, schedule: Schedule, isSmooth = false): number[] {
+    return this.layout.encode(this.contentsOf(initial, schedule, isSmooth));
   }
 
   /** How a world went. `read` are the numbers that its result was read as. */
@@ -241,18 +244,18 @@ export class Simulator implements Device {
     ...read: (Float64Array | undefined)[]
   ): Condition {
     // A GPU may assume that NaN never occurs and drop the kernel's own check, so the host checks too.
-    const allFinite = read.every((numbers) => numbers?.every(Number.isFinite) ?? true);
+    const allFinite = read.every((numbers) => !numbers || areFinite(numbers));
     return {
       status: initial.failure ?? statusOf(allFinite ? outputs.halt : 'diverged', isUnconverged),
-      startedOverlapping: outputs.record(progress).startedOverlapping !== 0,
+      startedOverlapping: outputs.startedOverlapping,
       ...(initial.bed && { startedUnsettled: initial.startedUnsettled }),
     };
   }
 
-  /** `ofParticles` has, by stop, the measures that come before those of the joints. */
-  rolloutOf(simulated: Simulated, ofParticles?: readonly number[][]): Rollout {
+  /** `ofParticles` has, by stop, the measures that come before those of the joints. The states go `into` any array given. */
+  rolloutOf(simulated: Simulated, ofParticles?: readonly number[][], into?: Float64Array): Rollout {
     const { initial, outputs } = simulated;
-    const states = outputs.states();
+    const states = outputs.states(into);
     const size = initial.world.bodies.length * STATE_SIZE;
     const measuresAt = (stop: number): number[] => [
       ...(ofParticles?.[stop] ?? []),
@@ -263,7 +266,10 @@ export class Simulator implements Device {
       ofParticles || this.topology.joints?.length || this.topology.monitors
         ? Float64Array.from(outputs.stops.flatMap((_, stop) => measuresAt(stop)))
         : undefined;
-    return { ...this.conditionOf(simulated, states, measures), states, ...(measures && { measures }) };
+    return Object.assign(
+      this.conditionOf(simulated, states, measures),
+      measures ? { states, measures } : { states },
+    );
   }
 
   async dispose(): Promise<void> {
@@ -324,8 +330,10 @@ export class Simulator implements Device {
   ): Promise<Simulated<Initial, Observed>[]> {
     const { particles } = this.options;
     const inputs = new Float32Array(worlds.length * binding.inputSize);
-    for (const [i, world] of worlds.entries())
-      inputs.set(world.inputs ?? this.encode(world, schedule), i * binding.inputSize);
+    worlds.forEach((world, i) => {
+      if (world.inputs) inputs.set(world.inputs, i * binding.inputSize);
+      else this.layout.write(this.contentsOf(world, schedule), inputs, i * binding.inputSize);
+    });
     const isUnconverged = (outputs: WorldOutputs): boolean =>
       outputs.isUnconverged || (particles?.isUnconverged?.(outputs) ?? false);
 
@@ -347,6 +355,14 @@ export class Simulator implements Device {
       },
       signal,
     );
+  }
+
+  private contentsOf(
+    { world, origin, contents }: InitialWorld,
+    schedule: Schedule,
+    isSmooth = false,
+  ): Contents[] {
+    return encodeWorld(this.topology, world, schedule, origin, isSmooth).concat(contents);
   }
 
   private extensions(capacity: Capacity): Extension[] {

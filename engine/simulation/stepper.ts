@@ -101,7 +101,8 @@ export class Stepper implements Device {
     const origin = originOf(topology, world);
     const clock = { steps: 0, stepsLeft: 0, start: STARTS.drawn, effortFrom: -1, lastSubstep: 0 };
     const contents = [...encodeWorld(topology, world, schedule, origin), encodeRows(worldClock, [clock])];
-    const inputs = new WorldWords(Float32Array.from(layout.encode(contents)), layout);
+    const inputs = new WorldWords(new Float32Array(layout.inputSize), layout);
+    layout.write(contents, inputs.words, 0);
     for (const body of world.bodies.keys()) {
       const load = inputs.get(properties, body);
       inputs.set(loadControls, body, { wanted: load, last: load });

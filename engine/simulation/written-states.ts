@@ -13,6 +13,7 @@ import { dofOfJoint } from '../physics/articulation/codec.ts';
 import { dofSettings, dofStates, mounts } from '../physics/articulation/state.ts';
 import { treeOf } from '../physics/articulation/tree.ts';
 import { jointStates } from '../physics/joints/state.ts';
+import { roundingError } from '../physics/rigid/codec.ts';
 import { poses, twists } from '../physics/rigid/state.ts';
 import { DRIVES, driveControls, STARTS, worldClock } from '../physics/rigid/stepping.ts';
 import type { Topology } from '../world.ts';
@@ -58,8 +59,7 @@ function statesOf(topology: Topology, body: number): Named {
   function place(target: WritableWorld, at: Vector, orientation: Quaternion): void {
     const { world, origin, memory } = target;
     const position = subtract(add(at, rotate(orientation, world.bodies[body].centerOfMass)), origin);
-    const [x, y, z] = position.map(Math.fround);
-    memory.set(poses, body, { position, orientation, remainder: subtract(position, [x, y, z]) });
+    memory.set(poses, body, { position, orientation, remainder: roundingError(position) });
     follow(target);
   }
   const twistPart = (key: 'velocity' | 'spin') =>

@@ -22,6 +22,9 @@ export const zeros = (...shape: number[]): Shaped => withShape(new Float64Array(
 export const isTypedArray = (value: unknown): value is ArrayBufferView & ArrayLike<number> =>
   ArrayBuffer.isView(value) && 'length' in value;
 
+export const shapeOf = (array: ArrayLike<number>): readonly number[] =>
+  (array as Partial<Shaped>).shape ?? [array.length];
+
 export const namedNumbers = (example: string) =>
   z.record(z.string(), z.unknown(), `Give a mapping from names to arrays of numbers, as in ${example}`);
 
@@ -33,20 +36,23 @@ function flatten(value: unknown, flat: number[], field: Field): readonly number[
   }
   if (isTypedArray(value)) {
     for (let i = 0; i < value.length; i++) flat.push(Number(value[i]));
-    return (value as Partial<Shaped>).shape ?? [value.length];
+    return shapeOf(value);
   }
   if (!Array.isArray(value))
     throw field.error(`${show(value)} is not a number`, 'Give plain numbers in SI units');
-  const shapes = Array.from(value, (item, i) =>
-    flatten(item, flat, typeof item === 'number' ? field : field.at(i)),
-  );
-  const odd = shapes.findIndex((shape) => String(shape) !== String(shapes[0]));
-  if (odd >= 0) throw field.at(odd).error('this row is not as long as the first', 'Give rows of one length');
-  return [value.length, ...(shapes[0] ?? [])];
+  let inner: readonly number[] | undefined;
+  for (let i = 0; i < value.length; i++) {
+    const shape = flatten(value[i], flat, typeof value[i] === 'number' ? field : field.at(i));
+    inner ??= shape;
+    if (shape.length !== inner.length || inner.some((length, axis) => length !== shape[axis]))
+      throw field.at(i).error('this row is not as long as the first', 'Give rows of one length');
+  }
+  return [value.length, ...(inner ?? [])];
 }
 
 /** A copy, so that the caller may go on using the original while a call is under way. */
 export function readArray(value: unknown, field: Field): Shaped {
+  if (value instanceof Float64Array) return withShape(Float64Array.from(value), shapeOf(value));
   const flat: number[] = [];
   const shape = flatten(value, flat, field);
   return withShape(Float64Array.from(flat), shape);

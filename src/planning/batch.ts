@@ -6,7 +6,7 @@ import { scale } from '../../engine/math/vector.ts';
 import type { Model } from '../../engine/model.ts';
 import { contactImpulses, worldClock } from '../../engine/physics/rigid/stepping.ts';
 import { controlChannels } from '../../engine/simulation/controls.ts';
-import { STATUSES, statusOf } from '../../engine/simulation/faults.ts';
+import { areFinite, STATUSES, statusOf } from '../../engine/simulation/faults.ts';
 import { type SavedWorld, SteppedWorlds, type Stepper } from '../../engine/simulation/stepper.ts';
 import { stateChannels, withState } from '../../engine/simulation/written-states.ts';
 import { halved, particleSetOf, type Schedule } from '../../engine/world.ts';
@@ -141,7 +141,7 @@ export class WorldBatch {
         if (duration > 0) force.set(scale(impulse, 1 / duration), 3 * world);
       }
       time[world] = outputs.record(worldClock).steps * this.schedule.timestep;
-      const halt = state.every(Number.isFinite) ? outputs.halt : 'diverged';
+      const halt = areFinite(state) ? outputs.halt : 'diverged';
       status[world] = STATUSES.indexOf(statusOf(halt, halt === 'unconverged'));
     }
     const withForces = forces.map(({ name, force }) => [name, { ...bodies[name], contactForce: force }]);

@@ -21,9 +21,8 @@ import {
 import { type Draws, randomDraws, sobolDraws } from '../../sampling/draws.ts';
 import { planJob, scheduleOf } from '../../sampling/job.ts';
 import { optionField } from '../../sampling/options.ts';
-import { checkHalvings, type PilotRuns } from '../../sampling/refinement.ts';
+import { checkHalvings } from '../../sampling/refinement.ts';
 import { StepControl } from '../../sampling/step-control.ts';
-import type { EndState } from '../../sampling/step-differences.ts';
 import { sceneRunner } from '../../sampling/trials.ts';
 import type { SceneChanges } from '../../scene/changes.ts';
 import type { CompiledScene } from '../../scene/compile.ts';
@@ -44,10 +43,12 @@ import { listedNames, StateCollector } from './states.ts';
 
 const DEFAULTS = { samples: 32, every: 10, level: 0.9 };
 
+type ChosenStep = Pick<Evaluation, 'step' | 'warnings'>;
+
 export interface OpenSimulator {
   readonly simulator: Simulator;
-  /** The runs that chose the step of the scene without changes. */
-  readonly pilot: PilotRuns<EndState>;
+  /** The last choice of a step for the scene without changes, and the options that it was made for. */
+  lastStep?: { readonly key: string; readonly chosen: ChosenStep };
   dispose(): Promise<void>;
 }
 
@@ -154,24 +155,23 @@ function runnerOf(simulator: Simulator, model: Model, entrants: readonly Entrant
  */
 async function chooseStep(
   { model, samples }: Plan,
-  { simulator, pilot }: OpenSimulator,
+  open: OpenSimulator,
   options: EvaluateOptions,
-) {
+): Promise<ChosenStep> {
   const { changes, halvings, stepCheck, signal } = options;
+  const key = JSON.stringify([samples, halvings, stepCheck]);
+  if (!changes && open.lastStep?.key === key) return open.lastStep.chosen;
   const job = await planJob(model, { samples });
-  const runner = sceneRunner(simulator, model, job.schedule);
-  const control = new StepControl(
-    job,
-    runner,
-    { halvings, stepCheck, signal, firstBlock: samples },
-    changes ? [] : pilot,
-  );
-  const { timestep, halvedFrom, pairs, warnings } = await control.prepare(job.samples);
+  const runner = sceneRunner(open.simulator, model, job.schedule);
+  const control = new StepControl(job, runner, { halvings, stepCheck, signal, firstBlock: samples });
+  const { timestep, halvedFrom, pairs, warnings } = await control.prepare(samples);
   const remedy = `give halvings: ${halvedFrom.length + 1} or more`;
-  return {
+  const chosen = {
     step: { timestep, halvings: halvedFrom.length, ...(pairs > 0 && { pairs }) },
     warnings: warnings.length > 0 ? [`A shorter step still changes the scene's outcome: ${remedy}.`] : [],
   };
+  if (!changes) open.lastStep = { key, chosen };
+  return chosen;
 }
 
 function worldOf({ model }: Entrant, values: Values, candidate: number): World {

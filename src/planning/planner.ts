@@ -75,7 +75,7 @@ export function plannerOf(compiled: CompiledScene, prepared: PrepareOptions) {
     withSimulator(model, rollouts, use) {
       async function open(): Promise<OpenSimulator> {
         const simulator = await openSimulator(model, { backend, threads, samples: expected(rollouts) });
-        return { simulator, pilot: [], dispose: () => simulator.dispose() };
+        return { simulator, dispose: () => simulator.dispose() };
       }
       return simulators.withItem(`${model.monitors?.map(monitorKey)}`, open, use);
     },

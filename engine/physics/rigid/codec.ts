@@ -23,7 +23,7 @@ import {
   table,
 } from '../../kernel/index.ts';
 import type { Pose } from '../../math/pose.ts';
-import { normalizeQuaternion, rotate } from '../../math/rotation.ts';
+import { normalizeQuaternion, quaternionAt, rotate } from '../../math/rotation.ts';
 import {
   add,
   diagonal,
@@ -32,6 +32,7 @@ import {
   scale,
   subtract,
   type Vector,
+  vectorAt,
   ZERO,
 } from '../../math/vector.ts';
 import { writeState } from '../../state.ts';
@@ -63,10 +64,22 @@ import { HALTS, type Halt, poses, progress, properties, twists, UNCONVERGED_FRAC
 const IMMOVABLE = diagonal(ZERO);
 const NOT_STARTED = encodeRows(progress, [{ halt: 0, startedOverlapping: 0, unconverged: 0, reached: -1 }]);
 
+/** What single precision leaves of a vector. */
+export const roundingError = (v: Vector): Vector => [
+  v[0] - Math.fround(v[0]),
+  v[1] - Math.fround(v[1]),
+  v[2] - Math.fround(v[2]),
+];
+
 /** The origin of the kernel's coordinates: the mean initial position of the bodies that move. */
 export function originOf({ bodies }: Topology, world: World): Vector {
-  const moving = world.bodies.filter((_, i) => bodies[i].motion !== 'fixed');
-  return scale(moving.map(centerOfMassOf).reduce(add, ZERO), 1 / (moving.length || 1));
+  let [sum, moving] = [ZERO, 0];
+  for (let i = 0; i < bodies.length; i++) {
+    if (bodies[i].motion === 'fixed') continue;
+    sum = add(sum, centerOfMassOf(world.bodies[i]));
+    moving++;
+  }
+  return scale(sum, 1 / (moving || 1));
 }
 
 function propertiesOf(
@@ -77,7 +90,7 @@ function propertiesOf(
   const free = motion === 'free';
   const { stretch } = body;
   const toCenter = subtract(scale(collider.center, stretch[0]), body.centerOfMass);
-  const radius = norm(toCenter) + collider.radius * Math.max(...stretch);
+  const radius = norm(toCenter) + collider.radius * Math.max(stretch[0], stretch[1], stretch[2]);
   return {
     inverseMass: free ? 1 / body.mass : 0,
     inertia: free ? body.inertia : IMMOVABLE,
@@ -99,6 +112,22 @@ function propertiesOf(
   };
 }
 
+/** A world may have thousands of keyframes, so they are written without a record for each. */
+function encodeKeyframes(topology: Topology, { bodies }: World, origin: Vector): Contents[] {
+  const [times, numbers]: number[][] = [[], []];
+  bodies.forEach((body, i) => {
+    for (const time of body.keyframeTimes ?? topology.bodies[i].keyframeTimes) times.push(time);
+    for (const { position, orientation } of body.keyframes) {
+      keyframes.fields.position.encode(subtract(position, origin), numbers);
+      keyframes.fields.orientation.encode(orientation, numbers);
+    }
+  });
+  return [
+    [keyframeTimes, times],
+    [keyframes, numbers],
+  ];
+}
+
 /**
  * Encodes a world's bodies and joints. Inputs for finite differences must be `isSmooth`, which leaves out the
  * rounding remainders.
@@ -113,15 +142,10 @@ export function encodeWorld(
   const { bodies, gravity, stiffness = 0 } = world;
   function poseOf(body: WorldBody): HostOf<typeof poses.layout> {
     const position = subtract(centerOfMassOf(body), origin);
-    const [x, y, z] = position.map(Math.fround);
-    const remainder = isSmooth ? ZERO : subtract(position, [x, y, z]);
+    const remainder = isSmooth ? ZERO : roundingError(position);
     return { position, orientation: startingPose(body).orientation, remainder };
   }
-  const aboutOrigin = ({ position, orientation }: Pose): Pose => ({
-    position: subtract(position, origin),
-    orientation,
-  });
-  return [
+  const contents = [
     NOT_STARTED,
     encodeRows(poses, bodies.map(poseOf)),
     encodeRows(
@@ -133,13 +157,13 @@ export function encodeWorld(
       properties,
       bodies.map((body, i) => propertiesOf(topology.bodies[i], body, gravity)),
     ),
-    [keyframeTimes, bodies.flatMap((body, i) => body.keyframeTimes ?? topology.bodies[i].keyframeTimes)],
-    encodeRows(keyframes, bodies.flatMap((body) => body.keyframes).map(aboutOrigin)),
-    ...encodeJoints(topology, world, origin),
-    ...encodeArticulations(topology, world, origin),
-    ...encodeGauges(topology, world, origin),
-    ...(topology.monitors ? [encodeRows(worldFrame, [{ origin }])] : []),
+    ...encodeKeyframes(topology, world, origin),
   ];
+  if (topology.joints?.length)
+    for (const encode of [encodeJoints, encodeArticulations, encodeGauges])
+      contents.push(...encode(topology, world, origin));
+  if (topology.monitors) contents.push(encodeRows(worldFrame, [{ origin }]));
+  return contents;
 }
 
 /** What a schedule tells the step. Flags are 0 or 1. */
@@ -185,6 +209,9 @@ export const stepSettings = table('stepSettings', Settings);
 
 export const settingsTable = (settings: StepSettings): TableContents => fill(stepSettings, [settings]);
 
+/** Every rollout reads these arrays, and does so field by field to spare the records. */
+const [PROGRESS, POSE, TWIST] = [progress.offsets, poses.offsets, twists.offsets];
+
 /** The outputs of one world at each step where they were recorded. */
 export class WorldOutputs {
   /** The numbers of those steps. */
@@ -209,7 +236,11 @@ export class WorldOutputs {
   }
 
   get halt(): Halt {
-    return HALTS[this.record(progress).halt];
+    return HALTS[this.progress('halt')];
+  }
+
+  get startedOverlapping(): boolean {
+    return this.progress('startedOverlapping') !== 0;
   }
 
   /** A row of an array, as the kernel holds it. */
@@ -238,31 +269,40 @@ export class WorldOutputs {
   /** Whether too many solves of the bodies' contacts and joints failed to converge. */
   get isUnconverged(): boolean {
     const tolerated = this.topology.joints?.length ? UNCONVERGED_FRACTION * this.stops[this.lastStop] : 0;
-    return this.halt === 'unconverged' || this.record(progress).unconverged > tolerated;
+    return this.halt === 'unconverged' || this.progress('unconverged') > tolerated;
   }
 
   /** As `Rollout.states`. */
-  states(): Float64Array {
+  states(
+    states: Float64Array = new Float64Array(this.stops.length * this.world.bodies.length * STATE_SIZE),
+  ): Float64Array {
     const { stops, world, origin } = this;
     const count = world.bodies.length;
-    const states = new Float64Array(stops.length * count * STATE_SIZE);
+    const [firstPose, firstTwist] = [this.layout.wordOf(poses), this.layout.wordOf(twists)];
     for (let stop = 0; stop < stops.length; stop++) {
-      world.bodies.forEach((body, i) => {
-        const at = (stop * count + i) * STATE_SIZE;
+      const frame = this.frames[stop];
+      for (let i = 0; i < count; i++) {
+        const [body, at] = [world.bodies[i], (stop * count + i) * STATE_SIZE];
         // What has not moved is reported as it was given, without the rounding to single precision.
         if (stops[stop] === 0 || this.topology.bodies[i].motion === 'fixed') {
           const { position, orientation } = startingPose(body);
           const { velocity, angularVelocity } = body;
           writeState({ position, orientation, velocity, angularVelocity }, states, at);
-          return;
+          continue;
         }
-        const pose = this.record(poses, i, stop);
-        const { velocity, spin } = this.record(twists, i, stop);
-        const orientation = normalizeQuaternion(pose.orientation);
-        const center = add(add(pose.position, pose.remainder), origin);
+        const [pose, twist] = [firstPose + i * poses.info.stride, firstTwist + i * twists.info.stride];
+        const orientation = normalizeQuaternion(quaternionAt(frame, pose + POSE.orientation));
+        const center = add(
+          add(vectorAt(frame, pose + POSE.position), vectorAt(frame, pose + POSE.remainder)),
+          origin,
+        );
         const position = subtract(center, rotate(orientation, body.centerOfMass));
-        writeState({ position, orientation, velocity, angularVelocity: spin }, states, at);
-      });
+        const [velocity, angularVelocity] = [
+          vectorAt(frame, twist + TWIST.velocity),
+          vectorAt(frame, twist + TWIST.spin),
+        ];
+        writeState({ position, orientation, velocity, angularVelocity }, states, at);
+      }
     }
     return states;
   }
@@ -295,5 +335,9 @@ export class WorldOutputs {
       ...actuators.map((_, servo) => this.record(servoStates, servo, stop).force),
       ...(world.gauge?.(state, readings, odometry) ?? []),
     ];
+  }
+
+  private progress(field: keyof typeof PROGRESS): number {
+    return this.frames[this.lastStop][this.layout.wordOf(progress) + PROGRESS[field]];
   }
 }
