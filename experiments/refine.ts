@@ -13,27 +13,27 @@ import { ycbObject } from './data.ts';
 import { above, type Conditions, type Findings, meanOf } from './experiment.ts';
 
 const SCANS = ['mug', 'mustard_bottle', 'tomato_soup_can', 'banana', 'hammer'];
-/** The first so many generated candidates whose probability, from so many samples, is in this range. */
-const MIDDLING = { candidates: 48, samples: 32, low: 0.25, high: 0.75, usual: 3, quick: 1 };
+/**
+ * Generated candidates seldom fail, so each is moved at random by about so many millimetres and degrees, as a rough planner
+ * would. The first so many whose probability, from so many samples, is then in this range are taken.
+ */
+const MIDDLING = { candidates: 32, spread: 10, samples: 32, low: 0.25, high: 0.75, usual: 2, quick: 1 };
 const PAD_DISTANCE = 0.1034;
 
 /** Random search draws so many neighbours, at each of these deviations in millimetres and degrees, and races them. */
 const RANDOM = { candidates: 48, spreads: [3, 6, 12] };
 
-const poseOf = ({ position, orientation, opening }: Grasp): Grasp => ({ position, orientation, opening });
-
-/** The grasp itself, and neighbours that are shifted, and turned about the pads. */
-function neighboursOf(grasp: Grasp, spread: number, seed: number): Grasp[] {
+/** Each grasp shifted, and turned about its pads, with a deviation of so many millimetres and degrees. */
+function scattered(grasps: readonly Grasp[], spread: number, seed: number): Grasp[] {
   const draws = randomDraws(['x', 'y', 'z', 'roll', 'pitch', 'yaw'], seed);
-  const pads = transformPoint(grasp, [0, 0, PAD_DISTANCE]);
-  return Array.from({ length: RANDOM.candidates }, (_, i) => {
-    const normals = draws(i).map((uniform) => (i > 0 ? spread * normalQuantile(uniform) : 0));
+  return grasps.map(({ opening, ...pose }, i) => {
+    const normals = draws(i).map((uniform) => spread * normalQuantile(uniform));
     const orientation = compose(
       fromRotationVector(scale(vectorAt(normals, 3), Math.PI / 180)),
-      grasp.orientation,
+      pose.orientation,
     );
-    const centre = add(pads, scale(vectorAt(normals, 0), 0.001));
-    return { ...grasp, position: add(centre, rotate(orientation, [0, 0, -PAD_DISTANCE])), orientation };
+    const pads = add(transformPoint(pose, [0, 0, PAD_DISTANCE]), scale(vectorAt(normals, 0), 0.001));
+    return { position: add(pads, rotate(orientation, [0, 0, -PAD_DISTANCE])), orientation, opening };
   });
 }
 
@@ -46,7 +46,7 @@ async function compareSearches(task: PreparedGrasp, grasp: Grasp, conditions: Co
   // It also gets the samples that refinement had to start from.
   const each = Math.ceil((searchBudget(samples) + samples) / RANDOM.candidates);
   for (const spread of RANDOM.spreads) {
-    const neighbours = neighboursOf(grasp, spread, seed);
+    const neighbours = [grasp, ...scattered(Array(RANDOM.candidates - 1).fill(grasp), spread, seed)];
     const { best } = await task.run({ ...shared, grasps: neighbours, best: 1, samples: each });
     found.push(neighbours[best[0]]);
   }
@@ -69,21 +69,18 @@ async function refineScan(scan: string, conditions: Conditions) {
   });
   try {
     announce(`${scan}: candidates`);
-    const { candidates: antipodal, samples, low, high } = MIDDLING;
-    const { grasps } = await task.run({
-      grasps: { antipodal },
-      samples,
-      seed: seed + 2,
-      stepCheck: false,
-      signal,
-    });
+    const { candidates: antipodal, spread, samples, low, high } = MIDDLING;
+    const shared = { seed: seed + 2, stepCheck: false, signal };
+    const generated = await task.run({ ...shared, grasps: { antipodal }, samples: 1 });
+    const rough = scattered(generated.grasps, spread, shared.seed);
+    const { grasps } = await task.run({ ...shared, grasps: rough, samples });
     const middling = [...grasps.keys()].filter(
       (i) => grasps[i].probability >= low && grasps[i].probability <= high,
     );
     const rows = [];
     for (const grasp of middling.slice(0, MIDDLING[quick ? 'quick' : 'usual'])) {
       announce(`${scan}: grasp ${grasp}`);
-      rows.push({ scan, grasp, ...(await compareSearches(task, poseOf(grasps[grasp]), conditions)) });
+      rows.push({ scan, grasp, ...(await compareSearches(task, rough[grasp], conditions)) });
     }
     return rows;
   } finally {
