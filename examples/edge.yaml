@@ -10,3 +10,4 @@ bodies:
     friction: { median: 0.4, logSd: 0.15 }
 events:
   fell: { box.position.z: { below: 0 } }
+  short: { box.position.x: { below: 0.15 } }

@@ -7,9 +7,18 @@ import type { StepOptions } from '../options.ts';
 import type { Point } from './levels.ts';
 import { asSeries, type Judged, type LimitState, uniformsOf, withMargins } from './limit-state.ts';
 import { clusterOf, clustersOf, lengthOf, type Mode, modesAmong } from './modes.ts';
-import { estimateOf, hitsOf, isCommon, lastOf, probabilityOf, type SubsetRun, simulateSubsets } from './subset.ts';
+import {
+  estimateOf,
+  hitsOf,
+  isCommon,
+  lastOf,
+  probabilityOf,
+  type SubsetRun,
+  type SubsetSettings,
+  simulateSubsets,
+} from './subset.ts';
 
-export interface RareSettings {
+export interface RareSettings extends Pick<SubsetSettings, 'floor'> {
   readonly seed: number;
   /** Whether to measure the step's error, and also to halve the step if that is large. */
   readonly step: 'trust' | 'check' | 'refine';
@@ -25,16 +34,16 @@ const POOR = 0.5;
  * Where the margins have missed a cliff, few chains stumble on it. Those show in which directions it lies, so a second run
  * has the progress along each as a further margin.
  */
-async function search(given: LimitState, first: Judged, seed: number): Promise<SubsetRun> {
+async function search(given: LimitState, first: Judged, { seed, floor }: RareSettings): Promise<SubsetRun> {
   const series = asSeries(given, first);
-  const run = await simulateSubsets(...series, { stream: [seed, 'subset'] });
+  const run = await simulateSubsets(...series, { stream: [seed, 'subset'], floor });
   if (run.populations.length === 1 || estimateOf(run).deviation <= POOR) return run;
   const centres = clustersOf(hitsOf(lastOf(run))).map(({ centre }) => centre);
   const guided = withMargins(...series, (margins, world) => [
     ...margins,
     ...centres.map((centre) => inner(centre, centre) - inner(centre, world)),
   ]);
-  const again = await simulateSubsets(...guided, { stream: [seed, 'again'] });
+  const again = await simulateSubsets(...guided, { stream: [seed, 'again'], floor });
   return hitsOf(lastOf(again)).length > 0 ? again : run;
 }
 
@@ -79,15 +88,15 @@ export interface CheckedRun {
 export async function checkedRun(
   given: LimitState,
   first: Judged,
-  { seed, step }: RareSettings,
+  settings: RareSettings,
 ): Promise<CheckedRun> {
-  const { worlds } = first;
+  const [{ worlds }, { step }] = [first, settings];
   for (let halvings = 0; ; halvings++) {
     const state: LimitState = { ...given, judge: (some, more = 0) => given.judge(some, halvings + more) };
     const run = await search(
       state,
       halvings === 0 ? first : { worlds, verdicts: await state.judge(worlds) },
-      seed,
+      settings,
     );
     const { error, noise } = step === 'trust' ? { error: 0, noise: 0 } : await stepErrorOf(state, run);
     const isTooLong = error > Math.max(STEP.error, STEP.significance * noise);
@@ -97,7 +106,9 @@ export async function checkedRun(
 }
 
 export const inputsOf = (parameters: readonly Parameter[], values: Values): Record<string, number> =>
-  Object.fromEntries(parameters.flatMap(({ name, source }, slot) => (source === 'exact' ? [] : [[name, values[slot]]])));
+  Object.fromEntries(
+    parameters.flatMap(({ name, source }, slot) => (source === 'exact' ? [] : [[name, values[slot]]])),
+  );
 
 export interface RareEvent {
   readonly state: LimitState;

@@ -12,7 +12,7 @@ import { normalQuantile } from '../../engine/math/normal.ts';
 import type { Parameter } from '../../engine/model.ts';
 import type { EventOutcome, MaxSd } from '../../engine/outcome.ts';
 import { type Field, show, suggest } from '../../scene/field.ts';
-import { type CheckedRun, checkedRun, type RareSettings } from './estimate.ts';
+import { checkedRun, type RareSettings } from './estimate.ts';
 import { asSeries, type Judged, type LimitState, plainWorlds } from './limit-state.ts';
 import { estimateOf, MIN_LEVEL_SAMPLES, probabilityOf, simulateSubsets } from './subset.ts';
 
@@ -67,8 +67,8 @@ export const slotsWithSd = (
     field,
   });
 
-/** The search goes out from 1 in steps of the first, no farther than the second either way. */
-const FACTOR = { step: 4, range: 4 ** 6 };
+/** The search goes out from 1 in steps of the first, no farther than the second either way. It probes for an interval's end by the third. */
+const FACTOR = { step: 4, range: 4 ** 6, probe: 1.5 };
 /** A bracketing run has this fraction of the samples. Only so many are made, and so many full runs. */
 const [PILOT_SHARE, MAX_PILOTS, MAX_RUNS] = [1 / 8, 16, 4];
 /** Reweighting goes in steps of the first ratio. Its answer is trusted within the second, and its interval within the third. */
@@ -95,8 +95,79 @@ function firstRatio(from: number, step: number, passes: (ratio: number) => boole
   return undefined;
 }
 
+type Factors = Pick<MaxSd, 'factor' | 'interval'>;
+
+const isInRange = (factor: number): boolean => Math.max(factor, 1 / factor) < FACTOR.range;
+
 class SdSearch {
+  /** The greatest factor that a run has shown to be small enough, and the least that one has shown to be too large. */
+  private safe = 0;
+  private unsafe = Infinity;
+
   constructor(private readonly question: SdQuestion) {}
+
+  /** With `floor`, the probability without those deviations, if that is too high already. */
+  async find(): Promise<Factors & { readonly floor?: number }> {
+    const { limit } = this.question;
+    if ((await this.pilot(0)).probability > limit / 2) {
+      const { probability } = (await this.full(0))(1);
+      if (probability > limit)
+        return { factor: 0, interval: await this.intervalAbout(0), floor: probability };
+    }
+    let factor = await this.bracket();
+    for (let runs = 1; ; runs++) {
+      const at = await this.full(factor);
+      const isAbove = at(1).probability > limit;
+      const ratio = firstRatio(
+        1,
+        RATIO.step ** (isAbove ? -1 : 1),
+        (r) => at(r).probability > limit !== isAbove,
+      );
+      if (ratio === undefined && !isInRange(factor) && isAbove === factor < 1)
+        return { factor: isAbove ? 0 : null, interval: await this.intervalAbout(factor) };
+      const next = factor * (ratio ?? RATIO.answer ** (isAbove ? -1 : 1));
+      if (runs === MAX_RUNS || (ratio !== undefined && Math.max(ratio, 1 / ratio) <= RATIO.answer)) {
+        const low = firstRatio(next / factor, 1 / RATIO.step, (r) => at(r).interval[1] <= limit);
+        const high = firstRatio(next / factor, RATIO.step, (r) => at(r).interval[0] > limit);
+        return {
+          factor: next,
+          interval: await this.intervalAbout(next, low && factor * low, high && factor * high),
+        };
+      }
+      factor = next;
+    }
+  }
+
+  /** Where reweighting cannot reach an end of the interval, the nearest run that was clearly on that side gives it. */
+  private async intervalAbout(factor: number, low?: number, high?: number): Promise<Factors['interval']> {
+    if (high === undefined)
+      for (
+        let further = FACTOR.probe * (factor || 1);
+        further < this.unsafe && isInRange(further);
+        further *= FACTOR.probe
+      )
+        await this.pilot(further);
+    const end = high ?? Math.max(this.unsafe, factor);
+    return [low ?? Math.min(this.safe, factor), end === Infinity ? null : end];
+  }
+
+  /** A factor at which the probability is about the limit, or the end of the range. */
+  private async bracket(): Promise<number> {
+    const { limit } = this.question;
+    let [low, high]: (Probe | undefined)[] = [];
+    let factor = 1;
+    for (let pilots = 0; pilots < MAX_PILOTS && isInRange(factor); pilots++) {
+      const { probability, standardError } = await this.pilot(factor);
+      if (low && high && Math.abs(probability - limit) < standardError) break;
+      if (probability > limit) high = { factor, probability };
+      else low = { factor, probability };
+      if (low && high) factor = between(low, high, limit);
+      else factor *= low ? FACTOR.step : 1 / FACTOR.step;
+      if (low && high && high.factor < RATIO.answer * low.factor) break;
+    }
+    // A small run may take a probability that levels off just below the limit for one above it.
+    return low || !high ? factor : Math.min(1, this.unsafe / 2);
+  }
 
   private async start(factor: number, samples: number): Promise<[LimitState, Judged]> {
     const { parameters, slots, seed, stateAt } = this.question;
@@ -105,38 +176,26 @@ class SdSearch {
     return [state, { worlds, verdicts: await state.judge(worlds) }];
   }
 
-  async pilot(factor: number): Promise<EventOutcome> {
+  private note(factor: number, outcome: EventOutcome): EventOutcome {
+    const [low, high] = outcome.interval;
+    if (high <= this.question.limit) this.safe = Math.max(this.safe, factor);
+    if (low > this.question.limit) this.unsafe = Math.min(this.unsafe, factor);
+    return outcome;
+  }
+
+  private async pilot(factor: number): Promise<EventOutcome> {
     const { samples, seed, limit } = this.question;
     const start = await this.start(factor, Math.max(MIN_LEVEL_SAMPLES, Math.ceil(PILOT_SHARE * samples)));
-    return probabilityOf(
-      await simulateSubsets(...asSeries(...start), { stream: [seed, 'pilot'], floor: 2 * limit }),
-    );
+    const run = await simulateSubsets(...asSeries(...start), { stream: [seed, 'pilot'], floor: 2 * limit });
+    return this.note(factor, probabilityOf(run));
   }
 
-  async full(factor: number): Promise<CheckedRun> {
-    return checkedRun(...(await this.start(factor, this.question.samples)), this.question);
-  }
-
-  /** A factor at which the probability is about the limit, or the end of the range. */
-  async bracket(): Promise<number> {
-    const { limit } = this.question;
-    let [low, high]: (Probe | undefined)[] = [];
-    let factor = 1;
-    for (let pilots = 0; pilots < MAX_PILOTS && Math.max(factor, 1 / factor) < FACTOR.range; pilots++) {
-      const { probability, standardError } = await this.pilot(factor);
-      if (Math.abs(probability - limit) < standardError) break;
-      if (probability > limit) high = { factor, probability };
-      else low = { factor, probability };
-      if (low && high) factor = between(low, high, limit);
-      else factor *= low ? FACTOR.step : 1 / FACTOR.step;
-      if (low && high && high.factor < RATIO.answer * low.factor) break;
-    }
-    return factor;
-  }
-
-  /** The event's probability at a multiple of a run's factor. */
-  curveOf({ run, state, stepError }: CheckedRun): (ratio: number) => EventOutcome {
-    const { parameters, slots } = this.question;
+  /** Gives the event's probability at any multiple of the factor that is near 1. */
+  private async full(factor: number): Promise<(ratio: number) => EventOutcome> {
+    const { parameters, slots, samples, limit } = this.question;
+    const settings = { ...this.question, floor: limit / 10 };
+    const { run, state, stepError } = await checkedRun(...(await this.start(factor, samples)), settings);
+    this.note(factor, probabilityOf(run, stepError));
     const scaled = slots.map((slot) => state.variates.indexOf(parameters[slot].name)).filter((k) => k >= 0);
     return (ratio) => {
       const estimate = estimateOf(run, ({ world }) => {
@@ -148,44 +207,12 @@ class SdSearch {
   }
 }
 
-type Factors = Pick<MaxSd, 'factor' | 'interval'>;
-
-async function findFactor(question: SdQuestion): Promise<Factors & { readonly floor?: number }> {
-  const { limit } = question;
-  const search = new SdSearch(question);
-  if ((await search.pilot(0)).probability > limit / 2) {
-    const { run, stepError } = await search.full(0);
-    const { probability, interval } = probabilityOf(run, stepError);
-    if (probability > limit)
-      return { factor: 0, interval: [0, interval[0] > limit ? 0 : null], floor: probability };
-  }
-
-  let factor = await search.bracket();
-  for (let runs = 1; ; runs++) {
-    const at = search.curveOf(await search.full(factor));
-    const isAbove = at(1).probability > limit;
-    const step = isAbove ? 1 / RATIO.step : RATIO.step;
-    const ratio = firstRatio(1, step, (r) => at(r).probability > limit !== isAbove);
-    const isTrusted = ratio !== undefined && Math.max(ratio, 1 / ratio) <= RATIO.answer;
-    if (!isTrusted && runs < MAX_RUNS && factor < FACTOR.range) {
-      factor *= ratio ?? (isAbove ? 1 / RATIO.interval : RATIO.interval);
-      continue;
-    }
-    const low = firstRatio(ratio ?? 1, 1 / RATIO.step, (r) => at(r).interval[1] <= limit);
-    const high = firstRatio(ratio ?? 1, RATIO.step, (r) => at(r).interval[0] > limit);
-    return {
-      factor: ratio === undefined ? (isAbove ? 0 : null) : factor * ratio,
-      interval: [factor * (low ?? 0), high === undefined ? null : factor * high],
-    };
-  }
-}
-
 /** `subject` names the event in a warning. */
 export async function maxSdOf(
   question: SdQuestion,
   subject: string,
 ): Promise<{ maxSd: MaxSd; warnings: string[] }> {
-  const { factor, interval, floor } = await findFactor(question);
+  const { factor, interval, floor } = await new SdSearch(question).find();
   const scaled = question.slots.map((slot) => question.parameters[slot]);
   const sds = scaled.map(({ name, sd = 0 }) => [name, factor === null ? null : factor * sd]);
   const warnings = [

@@ -79,24 +79,32 @@ const ray = (direction: Normals, from: number, to: number): Normals[] =>
     return rounded(direction.map((z) => z * factor));
   });
 
+/** The first world with the event along a direction, up to a distance: on a coarse grid, and then on a fine one. */
+async function firstAlong(state: LimitState, direction: Normals, reach: number) {
+  async function firstOf(worlds: readonly Normals[]) {
+    const verdicts = await state.judge(worlds);
+    const first = verdicts.findIndex((verdict) => verdict?.occurs);
+    return first < 0 ? undefined : { world: worlds[first], cause: verdicts[first]?.cause };
+  }
+  const coarse = await firstOf(ray(direction, 0, reach));
+  if (!coarse) return undefined;
+  const length = lengthOf(coarse.world);
+  return (await firstOf(ray(direction, Math.max(0, length - reach / STEPS), length))) ?? coarse;
+}
+
+/** A world that is easier to read is preferred unless another is nearer by this factor. */
+const NEARER = 1.01;
+
 /** Searches along rays through a cluster for a likelier world with the event. The one returned has been simulated. */
 async function modeOf(state: LimitState, { centre, nearest, share }: Cluster): Promise<Mode> {
-  let best: Mode = { share, world: nearest.world, cause: nearest.cause };
-  async function tryWorlds(worlds: readonly Normals[]): Promise<void> {
-    const verdicts = await state.judge(worlds);
-    const found = worlds.flatMap((world, i) =>
-      verdicts[i]?.occurs ? { share, world, cause: verdicts[i].cause } : [],
-    );
-    [best] = [...found, best].sort(byLength);
-  }
-  const [reach, largest] = [lengthOf(nearest.world), Math.max(...centre.map(Math.abs))];
+  const largest = Math.max(...centre.map(Math.abs));
   const sparse = centre.map((z) => (Math.abs(z) < NEGLIGIBLE * largest ? 0 : z));
-  await tryWorlds([sparse, centre].flatMap((direction) => ray(direction, 0, reach)));
-  const length = lengthOf(best.world);
-  await tryWorlds(
-    [sparse, best.world].flatMap((direction) => ray(direction, length - reach / STEPS, length)),
-  );
-  return best;
+  const reach = NEARER * lengthOf(nearest.world);
+  const found = [await firstAlong(state, sparse, reach), await firstAlong(state, centre, reach), nearest];
+  const { world, cause } = found
+    .filter((candidate) => candidate !== undefined)
+    .reduce((best, next) => (NEARER * lengthOf(next.world) < lengthOf(best.world) ? next : best));
+  return { share, world, cause };
 }
 
 /** Two modes whose likeliest worlds are within about 25° are one. */
