@@ -13,7 +13,6 @@ export default defineConfig({
       'test/engine/physics/joints/energy.test.ts',
       'test/engine/physics/collision/{cylinder,scans}.test.ts',
       'test/src/grasp/{physics,wrist,hands}.test.ts',
-      'test/engine/simulation/batch.test.ts',
       'test/src/planning/batch.test.ts',
     ],
     env: { ...usual.test?.env, GALTON_SYSTEM_TESTS: 'true' },

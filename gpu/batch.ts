@@ -1,6 +1,6 @@
 /** The buffers of a batch of worlds, and the commands that work on them. emit.ts gives their layout. */
 import type { ArrayRange, BatchInputs, DeviceBatch } from '../engine/kernel/backend.ts';
-import { type Binding, startOf } from '../engine/kernel/binding.ts';
+import { type Binding, recordedSize, startOf } from '../engine/kernel/binding.ts';
 import { type ArrayInfo, entryOf, type Program, WORD } from '../engine/kernel/ir.ts';
 import { isRoutine } from '../engine/kernel/routine.ts';
 import { COPY_SRC, checked, createBuffer, deviceFailure, MAP_READ, STORAGE, UNIFORM } from './device.ts';
@@ -44,13 +44,15 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
   private readonly group: GPUBindGroup;
   /** Dispatches that have not been submitted. */
   private pending: (readonly [pass: number, predicateOffset: number])[] = [];
+  /** The words of each world that the present advance is to read back. */
+  private recordedSize = 0;
   /** After the last advance, by word and then world. */
   private lastOutputs: Float32Array = new Float32Array();
 
   constructor(
     private readonly pipelines: Pipelines,
     scheduler: Scheduler,
-    { binding, inputs, width, settings = [] }: BatchInputs,
+    { binding, inputs, width, settings = [], memoryAt }: BatchInputs,
   ) {
     const { device } = pipelines;
     const count = inputs.length / binding.inputSize;
@@ -65,18 +67,15 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
     };
     device.queue.writeBuffer(this.buffers.worlds, 0, transpose(inputs, binding.inputSize));
     this.group = pipelines.bindGroup(binding, this.buffers);
-    this.advance = scheduler(this, settings);
+    const advance = scheduler(this, settings);
+    this.advance = (goal, signal) => {
+      this.recordedSize = recordedSize(binding, goal, memoryAt);
+      return advance(goal, signal);
+    };
   }
 
   write(world: number, { info }: { readonly info: ArrayInfo }, words: Float32Array<ArrayBuffer>): void {
     this.device.queue.writeBuffer(this.buffers.particles, this.particleWord(world, info) * WORD, words);
-  }
-
-  writeInputs(world: number, word: number, numbers: readonly number[]): void {
-    for (const [i, number] of numbers.entries()) {
-      const offset = ((word + i) * this.count + world) * WORD;
-      this.device.queue.writeBuffer(this.buffers.worlds, offset, Float32Array.of(number));
-    }
   }
 
   async outputs(): Promise<Float32Array> {
@@ -123,9 +122,7 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
   }
 
   async finish(): Promise<void> {
-    [this.lastOutputs] = await this.readBack([
-      [this.buffers.worlds, 0, this.count * this.binding.outputSize],
-    ]);
+    [this.lastOutputs] = await this.readBack([[this.buffers.worlds, 0, this.count * this.recordedSize]]);
   }
 
   async readFlags(flags: ArrayInfo): Promise<Int32Array[]> {

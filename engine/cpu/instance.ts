@@ -1,5 +1,5 @@
 /** Instances of the modules that module.ts emits. Each thread has its own. */
-import type { Binding, Job } from '../kernel/binding.ts';
+import { type Binding, type Job, recordedSize } from '../kernel/binding.ts';
 import { LANES, type PassSchedule, runSchedule, WORD } from '../kernel/ir.ts';
 
 /** In bytes. */
@@ -17,6 +17,19 @@ interface ProgramExports {
   advance(...args: number[]): void;
 }
 
+/** Puts rows of `size` words in the lanes of a group. Spare lanes repeat the last row. */
+function interleave(rows: Int32Array, size: number, group: Int32Array): void {
+  for (let lane = 0; lane < LANES; lane++) {
+    const start = Math.min(lane * size, rows.length - size);
+    for (let word = 0; word < size; word++) group[word * LANES + lane] = rows[start + word];
+  }
+}
+
+function deinterleave(group: Int32Array, size: number, rows: Int32Array): void {
+  for (let lane = 0, start = 0; start < rows.length; lane++, start += size)
+    for (let word = 0; word < size; word++) rows[start + word] = group[word * LANES + lane];
+}
+
 /** Runs a program's jobs, one group of four worlds after another. */
 export class ProgramInstance {
   /** Spent in WebAssembly so far. */
@@ -29,29 +42,26 @@ export class ProgramInstance {
   }
 
   /**
-   * Returns outputs by world, then stop. It yields between calls into WebAssembly so that the caller can
+   * Returns outputs by stop, then world. It yields between calls into WebAssembly so that the caller can
    * run the event loop or cancel; the instance must not be given another job meanwhile.
    */
   *run(
     binding: Binding,
-    { inputs, from = 0, stops, settings }: Job,
+    { inputs, stops, memoryAt, settings }: Job,
   ): Generator<void, Float32Array<ArrayBuffer>> {
-    const { inputSize, outputSize } = binding;
+    const { inputSize } = binding;
+    const sizes = stops.map((stop) => recordedSize(binding, stop, memoryAt));
     const count = inputs.length / inputSize;
     // Words are copied as integers, since as floats some of those would be NaNs, whose bits a copy may change.
     const words = new Int32Array(inputs.buffer, inputs.byteOffset, inputs.length);
-    const outputs = new Int32Array(count * stops.length * outputSize);
+    const outputs = new Int32Array(count * sizes.reduce((sum, size) => sum + size, 0));
     const group = this.load(binding);
 
     for (let first = 0; first < count; first += LANES) {
       const lanes = Math.min(LANES, count - first);
-      group.fill(0);
-      for (let lane = 0; lane < LANES; lane++) {
-        // Spare lanes repeat the last world.
-        const start = (first + Math.min(lane, lanes - 1)) * inputSize;
-        for (let word = 0; word < inputSize; word++) group[word * LANES + lane] = words[start + word];
-      }
-      let step = from;
+      group.fill(0, inputSize * LANES);
+      interleave(words.subarray(first * inputSize, (first + lanes) * inputSize), inputSize, group);
+      let [step, earlier] = [0, 0];
       for (let stop = 0; stop < stops.length; stop++) {
         do {
           const next = Math.min(step + STEPS_PER_CALL, stops[stop]);
@@ -61,10 +71,9 @@ export class ProgramInstance {
           step = next;
           yield;
         } while (step < stops[stop]);
-        for (let lane = 0; lane < lanes; lane++) {
-          const start = ((first + lane) * stops.length + stop) * outputSize;
-          for (let word = 0; word < outputSize; word++) outputs[start + word] = group[word * LANES + lane];
-        }
+        const size = sizes[stop];
+        deinterleave(group, size, outputs.subarray(earlier + first * size, earlier + (first + lanes) * size));
+        earlier += count * size;
       }
     }
     return new Float32Array(outputs.buffer);

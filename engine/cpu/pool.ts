@@ -120,7 +120,13 @@ export class ThreadPool {
   async runJob(binding: Binding, job: Job, signal?: AbortSignal): Promise<Float32Array> {
     const executable = await this.ready;
     const thread = this.liveThreads(signal).reduce((a, b) => (b.pending.length < a.pending.length ? b : a));
-    const outputs = await thread.request(executable, { job, binding: thread.rebind(binding) }, signal);
+    // A message copies the whole buffer of a view.
+    const inputs = job.inputs.byteLength < job.inputs.buffer.byteLength ? job.inputs.slice() : job.inputs;
+    const outputs = await thread.request(
+      executable,
+      { job: { ...job, inputs }, binding: thread.rebind(binding) },
+      signal,
+    );
     if (!outputs) throw signal?.reason;
     return outputs;
   }

@@ -81,10 +81,6 @@ class CpuRoutineRunner implements BatchRunner {
     return use({
       write: (world, array, given) =>
         particleWords(worlds[world], [array, given.length / array.info.stride]).set(given),
-      writeInputs(world, word, numbers) {
-        const own = words(worlds[world].worlds, inputSize * LANES);
-        for (const [i, number] of numbers.entries()) own[(word + i) * LANES] = number;
-      },
       advance: (goal, signal) => this.advance(allocation, width, goal, signal),
       outputs: async () =>
         Float32Array.from(

@@ -10,11 +10,9 @@ export type ArrayRange = readonly [array: { readonly info: ArrayInfo }, records:
 export interface DeviceBatch {
   /** Overwrites the start of one of a world's particle arrays. */
   write(world: number, array: { readonly info: ArrayInfo }, words: Float32Array<ArrayBuffer>): void;
-  /** Overwrites a world's inputs from this word on. */
-  writeInputs(world: number, word: number, numbers: readonly number[]): void;
   /** Runs every world up to this step. */
   advance(goal: number, signal?: AbortSignal): Promise<void>;
-  /** `outputSize` numbers for each world. */
+  /** `outputSize` numbers for each world, or `worldSize` at the step `memoryAt`. */
   outputs(): Promise<Float32Array>;
   /** By world, then range. They are valid only until the next call. */
   read(ranges: readonly ArrayRange[]): Promise<Float32Array[][]>;
@@ -29,8 +27,9 @@ export interface BatchInputs {
   readonly width: number;
   /** The arguments of a program's entry point after `from` and `to`. A routine has none. */
   readonly settings?: readonly number[];
-  /** A promise that the batch will be advanced to just these steps, and not be written to on the way. */
+  /** For a program: the steps that it will be advanced to, and the one of them at which to give its worlds' whole memory. */
   readonly stops?: readonly number[] | undefined;
+  readonly memoryAt?: number | undefined;
 }
 
 /** Runs batches of one program or routine. */

@@ -34,12 +34,19 @@ export interface WorldPlan {
 export interface Job {
   /** `inputSize` numbers for each world. */
   readonly inputs: Float32Array<ArrayBuffer>;
-  /** The step that they start at; 0 by default. After that, the inputs must be their whole memory. */
-  readonly from?: number;
   /** The steps after which outputs are recorded, in increasing order. */
   readonly stops: readonly number[];
+  /** The stop at which a world's whole memory is recorded, in place of its outputs. */
+  readonly memoryAt?: number | undefined;
   readonly settings: readonly number[];
 }
+
+/** The words that are recorded of each world at a stop. */
+export const recordedSize = (
+  { worldSize, outputSize }: Binding,
+  stop: number,
+  memoryAt: number | undefined,
+): number => (stop === memoryAt ? worldSize : outputSize);
 
 /** In words. */
 const CACHE_LINE = 16;

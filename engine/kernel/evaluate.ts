@@ -180,18 +180,14 @@ export class Interpreter {
 }
 
 /** Runs a job as a backend would, and gives outputs by world, then stop. */
-export function evaluate(
-  program: Program,
-  binding: Binding,
-  { inputs, from = 0, stops, settings }: Job,
-): Float64Array {
+export function evaluate(program: Program, binding: Binding, { inputs, stops, settings }: Job): Float64Array {
   const { inputSize, outputSize } = binding;
   const outputs: number[] = [];
   for (let start = 0; start < inputs.length; start += inputSize) {
     const memory = memoryOf(binding, inputs.subarray(start, start + inputSize));
     const interpreter = new Interpreter(program, binding, memory);
     stops.forEach((stop, i) => {
-      const args = [stops[i - 1] ?? from, stop, ...settings].map((number) => [number]);
+      const args = [stops[i - 1] ?? 0, stop, ...settings].map((number) => [number]);
       interpreter.call(entryOf(program), args);
       outputs.push(...memory.world.subarray(0, outputSize));
     });

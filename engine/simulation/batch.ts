@@ -1,10 +1,9 @@
-/** A batch of worlds on a backend, which can be stepped, read and given controls. */
+/** A batch of worlds on a backend, which is advanced from stop to stop and read. */
 import type { Surface } from '../continuum.ts';
 import { BackendError } from '../errors.ts';
 import type { Bed } from '../grains.ts';
 import type { ArrayRange, Device, DeviceBatch } from '../kernel/backend.ts';
 import type { Contents, WorldLayout } from '../kernel/binding.ts';
-import type { Fields, HostRecord, KernelArray } from '../kernel/index.ts';
 import type { RoutineProgram } from '../kernel/routine.ts';
 import type { Vector } from '../math/vector.ts';
 import type { ParticleCapacity } from '../physics/capacity.ts';
@@ -60,24 +59,6 @@ export class Batch<Initial extends InitialWorld = InitialWorld> {
   /** Parts of the particle arrays, by world and then range. They hold until the next call. */
   read(ranges: readonly ArrayRange[]): Promise<Float32Array[][]> {
     return this.device.read(ranges);
-  }
-
-  /**
-   * Gives a world a control, such as a body's torque in `properties` or a motor's speed in `jointSettings`. Under leapfrog
-   * the next kick has already been taken, so it acts from the one after. Turn sleep off: a control wakes nothing.
-   */
-  control<F extends Fields>(
-    world: number,
-    array: KernelArray<F>,
-    row: number,
-    fields: Partial<HostRecord<F>>,
-  ) {
-    for (const { name, layout, offset } of array.layout.members) {
-      if (fields[name] === undefined) continue;
-      const numbers: number[] = [];
-      layout.encode(fields[name], numbers);
-      this.device.writeInputs(world, this.context.layout.wordOf(array, row) + offset, numbers);
-    }
   }
 }
 

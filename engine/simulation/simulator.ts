@@ -1,10 +1,11 @@
 /**
  * Simulates worlds of one topology on a backend: rigid bodies, with joints, particles and a controller if it has them.
- * Sampling, surrogates, grasps, calibration and queue workers all go through it, by one of three ways in:
+ * Sampling, surrogates, grasps, calibration and queue workers all go through it, by one of two ways in:
  *
  *   rollOut    takes worlds and gives their rollouts
  *   simulate   takes initialised worlds, and gives their raw outputs at each stop (a step at which states are recorded)
- *   interact   lends the caller a `Batch` to step, read and control
+ *
+ * Worlds that a caller steps and controls have no end to be run again to, and are left to stepper.ts.
  *
  * A world's memory is a set of named arrays. The `RigidPlan` sizes those of the bodies, and an `Extension` adds those of
  * particles or a controller. The `WorldLayout` places the arrays that the host can reach, whose first values are
@@ -61,8 +62,8 @@ export interface SimulatorOptions {
   readonly capacity?: Partial<Capacity> | undefined;
 }
 
-/** Steps, reads and controls a batch, and gives something for each of its worlds. */
-export type Interaction<Initial extends InitialWorld, Observed> = (
+/** Steps and reads a batch, and gives something for each of its worlds. */
+type Interaction<Initial extends InitialWorld, Observed> = (
   batch: Batch<Initial>,
 ) => Promise<readonly Observed[]>;
 
@@ -70,7 +71,7 @@ interface Job<Initial extends InitialWorld, Observed> {
   readonly schedule: Schedule;
   readonly interact: Interaction<Initial, Observed>;
   /** As in `BatchInputs`. */
-  readonly stops?: readonly number[];
+  readonly stops: readonly number[];
   readonly signal: AbortSignal | undefined;
 }
 
@@ -219,19 +220,6 @@ export class Simulator implements Device {
     }
     return this.sizer.timed(() => this.run(worlds, { schedule, interact, stops, signal }));
   };
-
-  /**
-   * Lends worlds to `interact` in batches, to step at least once, read and control as it likes. A world that has to be run
-   * again comes back in a new batch at time 0, so `interact` must keep nothing of one batch for the next.
-   */
-  interact<Initial extends InitialWorld, Observed>(
-    worlds: readonly Initial[],
-    schedule: Schedule,
-    interact: Interaction<Initial, Observed>,
-    signal?: AbortSignal,
-  ): Promise<Simulated<Initial, Observed>[]> {
-    return this.run(worlds, { schedule, interact, signal });
-  }
 
   /** A world's inputs. Those that are to be differenced must be `isSmooth`. */
   encode(initial: InitialWorld, schedule: Schedule, isSmooth = false): number[] {

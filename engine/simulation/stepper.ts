@@ -29,6 +29,7 @@ import {
 } from '../physics/rigid/stepping.ts';
 import type { Schedule, Topology, World } from '../world.ts';
 import { type InitialWorld, unfinished } from './batch.ts';
+import type { WritableWorld } from './controls.ts';
 import { type MemoryPlan, type PackedWorld, packInputs, WorldMemory, WorldWords } from './world-memory.ts';
 
 /** A world on its own, at some step. */
@@ -121,10 +122,16 @@ interface Chunk {
   readonly to: number;
 }
 
-/** A chunk's memory after a call's steps, and after the look ahead that follows them. */
+/** A chunk's memory after a call's steps, and its outputs after the look ahead that follows them. */
 interface Advanced extends Chunk {
   readonly after: Float32Array;
   readonly ahead: Float32Array;
+}
+
+/** One world's words, of those that a chunk has for each. */
+function partOf(words: Float32Array, { from, to }: Chunk, world: number): Float32Array {
+  const size = words.length / (to - from);
+  return words.subarray((world - from) * size, (world - from + 1) * size);
 }
 
 /** The most words in a chunk on the CPU, so that its copies stay in the cache. */
@@ -157,8 +164,9 @@ export class SteppedWorlds {
   }
 
   /** A view, through which controls are written. It holds until the next step or restoration. */
-  at(world: number): Omit<SavedWorld, 'packed'> & { readonly memory: WorldWords } {
-    return { ...this.worlds[world], memory: this.memory.world(world) };
+  at(world: number): WritableWorld {
+    const { world: drawn, origin } = this.worlds[world];
+    return { world: drawn, origin, memory: this.memory.world(world) };
   }
 
   async step(count: number, signal?: AbortSignal): Promise<void> {
@@ -186,27 +194,20 @@ export class SteppedWorlds {
     return outputs;
   }
 
-  private wordsIn(words: Float32Array, { from }: Chunk, world: number): WorldWords {
-    const { worldSize } = this.memory.binding;
-    return new WorldWords(
-      words.subarray((world - from) * worldSize, (world - from + 1) * worldSize),
-      this.stepper.layout,
-    );
-  }
-
-  /** The look ahead gives the velocities. Whether the world failed, and what touched it, belong to the steps alone. */
+  /** The look ahead gives the velocities. Whether a world failed, and what touched it, belong to the steps alone. */
   private keepOutputs(chunk: Advanced, world: number): void {
     const { layout, topology } = this.stepper;
-    const [after, ahead] = [chunk.after, chunk.ahead].map((words) => this.wordsIn(words, chunk, world).words);
-    const outputs = ahead.slice(0, layout.outputSize);
+    const [after, outputs] = [partOf(chunk.after, chunk, world), partOf(chunk.ahead, chunk, world)];
     for (const [array, rows] of [
       [progress, 1],
       [contactImpulses, topology.bodies.length],
     ] as const) {
       const start = layout.wordOf(array);
-      outputs.set(after.subarray(start, start + rows * array.info.stride), start);
+      for (let word = start; word < start + rows * array.info.stride; word++) outputs[word] = after[word];
     }
-    this.worlds[world] = { ...this.worlds[world], outputs };
+    const { world: drawn, origin } = this.worlds[world];
+    // A view would keep its whole chunk alive for as long as the world is saved.
+    this.worlds[world] = { world: drawn, origin, outputs: outputs.slice() };
   }
 
   /**
@@ -214,9 +215,8 @@ export class SteppedWorlds {
    * its chunk goes again with more work from that step on, so that no result depends on how the steps are divided into calls.
    */
   private async advance(count: number, signal: AbortSignal | undefined): Promise<Advanced[]> {
-    const effortFrom = new Map<number, number>();
     for (;;) {
-      const runs = this.chunks().map((chunk) => this.converge(chunk, count, effortFrom, signal));
+      const runs = this.chunks().map((chunk) => this.converge(chunk, count, signal));
       await Promise.allSettled(runs);
       const done = await Promise.all(runs);
       signal?.throwIfAborted();
@@ -228,32 +228,32 @@ export class SteppedWorlds {
     }
   }
 
-  private haltsIn(words: Float32Array, { from, to }: Chunk): Halt[] {
-    const [{ worldSize }, start] = [
-      this.memory.binding,
-      this.stepper.layout.wordOf(progress) + progress.offsetOf('halt'),
+  /** By world, from a chunk's memory or its outputs. */
+  private progressIn(words: Float32Array, { from, to }: Chunk, field: 'halt' | 'reached'): number[] {
+    const [size, start] = [
+      words.length / (to - from),
+      this.stepper.layout.wordOf(progress) + progress.offsets[field],
     ];
-    return Array.from({ length: to - from }, (_, i) => HALTS[words[i * worldSize + start]]);
+    return Array.from({ length: to - from }, (_, i) => words[i * size + start]);
   }
 
-  private async converge(
-    chunk: Chunk,
-    count: number,
-    effortFrom: Map<number, number>,
-    signal: AbortSignal | undefined,
-  ) {
-    for (;;) {
-      const inputs = this.memory.wordsOf(chunk.from, chunk.to).slice();
-      for (const [world, step] of effortFrom)
-        if (world >= chunk.from && world < chunk.to)
-          this.wordsIn(inputs, chunk, world).set(worldClock, 0, { effortFrom: step });
+  private haltsIn(words: Float32Array, chunk: Chunk): Halt[] {
+    return this.progressIn(words, chunk, 'halt').map((halt) => HALTS[halt]);
+  }
+
+  private async converge(chunk: Chunk, count: number, signal: AbortSignal | undefined): Promise<Advanced> {
+    const wordsOf = (words: Float32Array, world: number) =>
+      new WorldWords(partOf(words, chunk, world), this.stepper.layout);
+    for (let inputs = this.memory.wordsOf(chunk.from, chunk.to); ; ) {
       const done = await this.run(chunk, inputs, count, signal);
       const failures = this.haltsIn(done.after, chunk)
         .flatMap((halt, i) => (halt === 'unconverged' ? [chunk.from + i] : []))
-        .map((world) => ({ world, ...this.wordsIn(done.after, chunk, world).get(worldClock) }))
-        .filter((clock) => clock.effortFrom < 0);
+        .map((world) => ({ world, ...wordsOf(done.after, world).get(worldClock) }))
+        .filter(({ effortFrom }) => effortFrom < 0);
       if (failures.length === 0) return done;
-      for (const { world, steps } of failures) effortFrom.set(world, steps);
+      inputs = inputs.slice();
+      for (const { world, steps } of failures)
+        wordsOf(inputs, world).set(worldClock, 0, { effortFrom: steps });
     }
   }
 
@@ -263,21 +263,19 @@ export class SteppedWorlds {
     count: number,
     signal: AbortSignal | undefined,
   ) {
-    const { runner, layout, backend } = this.stepper;
+    const { runner, backend } = this.stepper;
     const { binding } = this.memory;
     const settings: number[] = [];
     CALL_ARGUMENTS.encode({ ...settingsOf(this.schedule), count }, settings);
-    const reached = layout.wordOf(progress) + progress.offsetOf('reached');
     return runner.run(
-      { binding, inputs, width: 0, settings, stops: [count, count + 1] },
+      { binding, inputs, width: 0, settings, stops: [count, count + 1], memoryAt: count },
       async (device): Promise<Advanced> => {
         await device.advance(count, signal);
         const after = await device.outputs();
         await device.advance(count + 1, signal);
         const ahead = await device.outputs();
-        for (let start = 0; start < ahead.length; start += binding.worldSize)
-          if (after[start + reached] !== count || ahead[start + reached] !== count + 1)
-            throw unfinished(backend);
+        if (this.progressIn(ahead, chunk, 'reached').some((step) => step !== count + 1))
+          throw unfinished(backend);
         return { ...chunk, after, ahead };
       },
       signal,

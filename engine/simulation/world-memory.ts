@@ -66,7 +66,7 @@ export class WorldWords {
 }
 
 export class WorldMemory {
-  /** Its inputs and outputs are a world's whole memory. */
+  /** Its inputs are a world's whole memory. */
   readonly binding: Binding;
   /** By world. Words are moved as integers, since as floats some would be NaNs, whose bits a copy may change. */
   private readonly integers: Int32Array<ArrayBuffer>;
@@ -81,7 +81,7 @@ export class WorldMemory {
   ) {
     const binding = plan.bind(capacity);
     const { worldSize } = binding;
-    this.binding = { ...binding, inputSize: worldSize, outputSize: worldSize };
+    this.binding = { ...binding, inputSize: worldSize };
     this.integers = new Int32Array(count * worldSize);
     const records: Partial<Record<Extent, number>> = {
       manifold: 1,

@@ -68,7 +68,6 @@ export const openEvaluator = (program: RoutineProgram): BatchRunner => ({
     );
     return use({
       write: (world, { info }, words) => converter.write(worlds[world], info, words),
-      writeInputs: (world, word, numbers) => worlds[world].world.set(numbers, word),
       async advance(goal, signal) {
         for (const memory of worlds)
           for (const _ of runWorld(program, binding, memory, goal)) signal?.throwIfAborted();

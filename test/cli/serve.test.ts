@@ -29,6 +29,72 @@ async function exchange(lines, { using = methods, bounds = BOUNDS } = {}) {
 const ask = async (method, params) => (await exchange([request(1, method, params)]))[0];
 const untimed = (result) => JSON.parse(JSON.stringify({ ...result, seconds: undefined }));
 
+describe('handles and arrays', () => {
+  const scene = ballScene({ name: 'ball' }, { duration: 0.1, gravity: [0, 0, 0] });
+  const speeds = Float32Array.of(10, 20);
+  const candidates = { 'ball.velocity.x': { $array: { type: 'float32', shape: [2], offset: 1 } } };
+
+  /** The bytes of the replies to these pieces, which arrive three bytes at a time. */
+  async function exchangeBytes(pieces, bounds = BOUNDS) {
+    const [bytes, replies] = [Buffer.concat(pieces.map((piece) => Buffer.from(piece))), []];
+    const input = Readable.from(
+      range(Math.ceil(bytes.length / 3)).map((i) => bytes.subarray(3 * i, 3 * i + 3)),
+    );
+    await serve(methods, { input, write: async (reply) => void replies.push(reply) }, bounds);
+    return replies;
+  }
+
+  test('plain JSON gets nested lists, until the handle is disposed of', async () => {
+    const { handle } = (await ask('prepare', { scene, options: { threads: 1 } })).result;
+    const batch = (await ask('batch', { handle, options: { worlds: 2 } })).result.handle;
+    const { result } = await ask('step', {
+      handle: batch,
+      options: { controls: { 'ball.force': [0, 0, 0] } },
+    });
+    expect([result.time, result.bodies.ball.velocity]).toEqual([
+      [0.004, 0.004],
+      [
+        [0, 0, 0],
+        [0, 0, 0],
+      ],
+    ]);
+    expect((await ask('step', { handle })).error.message).toMatch(
+      /no method step. Call one of run, evaluate, batch/,
+    );
+    expect((await ask('dispose', { handle })).result).toBe(true);
+    expect((await ask('run', { handle })).error.data.field).toBe('params.handle');
+    expect((await ask('read', { handle: batch })).error.message).toMatch(/has been disposed of/);
+  });
+
+  test('bytes are answered with bytes, and bad ones with an error that leaves the stream in step', async () => {
+    const { handle } = (await ask('prepare', { scene, options: { threads: 1 } })).result;
+    const line = `${request(1, 'evaluate', { handle, options: { candidates, stepCheck: false } })}\n`;
+    // The first byte is a newline, and puts the numbers out of alignment.
+    const [reply] = await exchangeBytes(['binary 9\n\n', speeds.buffer, line]);
+    const start = reply.indexOf('\n') + 1;
+    const end = start + Number(/^binary (\d+)\n$/.exec(reply.subarray(0, start))[1]);
+    const { type, shape, offset } = JSON.parse(reply.subarray(end)).result.bodies.ball.position.$array;
+    expect([type, shape]).toEqual(['float64', [2, 1, 3]]);
+    expect(reply.readDoubleLE(start + offset)).toBeCloseTo(1, 6);
+
+    const pieces = [
+      'binary 4\nabcd',
+      line,
+      `binary 999\n${'\n'.repeat(999)}`,
+      line,
+      request(2, 'dispose', { handle }),
+    ];
+    const replies = (await exchangeBytes(pieces, { ...BOUNDS, bytes: 500 })).map((bytes) =>
+      JSON.parse(bytes),
+    );
+    expect(replies.map(({ error, result }) => `${error?.data.problem ?? result}`).sort()).toEqual([
+      'its arrays are too large for one message',
+      'this array does not fit in the 4 bytes that were sent',
+      'true',
+    ]);
+  });
+});
+
 describe('a warm handle gives what the library would', () => {
   test('for scenes that differ in their numbers', async () => {
     const options = { samples: 16, threads: 1 };

@@ -44,24 +44,6 @@ describe('a candidate ends on the bits of a separate run', () => {
     }
   });
 
-  test('at the step that the evaluation reports, which is shorter where more samples would show its error', async () => {
-    const changes = {
-      timestep: 0.05,
-      bodies: { box: { angularVelocity: [0, 9, 3], velocity: [0, 0, 0.5] } },
-    };
-    const [few, many] = await Promise.all(
-      [2, 400].map((samples) => push.evaluate({ candidates: [{}], changes, samples })),
-    );
-    expect(many.step.halvings).toBeGreaterThan(few.step.halvings);
-    const separate = await samplesOf(push, {
-      changes,
-      samples: 2,
-      halvings: many.step.halvings,
-      ...FIXED_STEP,
-    });
-    expect([0, 1].map((sample) => bodiesAt(many, sample))).toEqual(separate.map(({ bodies }) => bodies));
-  });
-
   test('and a mean keeps its scatter, which a plain value loses with a warning', async () => {
     const options = { samples: 4, ...FIXED_STEP };
     const shifted = await push.evaluate({ candidates: { 'box.position.mean': [0.2, 0, 0.02] }, ...options });

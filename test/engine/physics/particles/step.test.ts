@@ -48,14 +48,11 @@ describe.each([
     );
     const worlds = await simulator.initialize([model.world(model.nominal)], model.schedule);
     const [{ outputs, observed }] = await simulator
-      .interact(worlds, model.schedule, async (batch) => {
-        await batch.stepTo(1);
-        const atPause = batch.outputs[0].record(log);
-        await batch.stepTo(5);
-        return [atPause];
-      })
+      .simulate(worlds, { ...model.schedule, every: 1 }, undefined, async (batch) => [
+        batch.outputs[0].record(log),
+      ])
       .finally(() => simulator.dispose());
-    expect(observed).toEqual({ order: 1234, time: 0, elapsed: expect.closeTo(0.01, 6) });
+    expect(observed[1]).toEqual({ order: 1234, time: 0, elapsed: expect.closeTo(0.01, 6) });
     expect(outputs.record(log)).toEqual({
       order: 1234234,
       time: expect.closeTo(0.01, 6),
