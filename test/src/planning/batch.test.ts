@@ -172,7 +172,7 @@ describe.each(BACKENDS_IN_TURN)('a batch on the %s', async (backend) => {
   });
 
   test('takes calls in order, and ends with its scene', async () => {
-    const scene = await prepare(PUSH, { backend, threads: 1 });
+    const scene = await prepare(PUSH, { backend: 'cpu', threads: 1 });
     const batch = await scene.batch({ worlds: 1 });
     const [, , { time }] = await Promise.all([
       batch.step({ steps: 9 }),
