@@ -20,9 +20,10 @@ _SECONDS_TO_EXIT = 3
 _SECONDS_BETWEEN_CHECKS = 0.2
 
 # Ctrl-C in a terminal goes to the whole process group, and is meant for the call alone.
-_OWN_GROUP: dict[str, Any] = (
-    {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP} if sys.platform == "win32" else {"start_new_session": True}
-)
+if sys.platform == "win32":
+    _OWN_GROUP: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    _OWN_GROUP: dict[str, Any] = {"start_new_session": True}
 
 
 class Connection:
