@@ -20,10 +20,13 @@ export const padFrameOf = ({ gripper, protocol }: Setup, { hand }: Attempt): Pos
 /** Sliding across two pad lengths counts as much as this reserve of friction: about the load that a lift adds. */
 const SLIDING_RESERVE = 0.1;
 
-/** How many times more friction the grip had than it needed, less one. Once there is none to spare, slip takes over. */
+/**
+ * The logarithm of how many times more friction the grip had than it needed. The ratio itself varies so widely for a light
+ * object that it would seem near zero. Once there is none to spare, slip takes over.
+ */
 function frictionReserve({ gripper: { pad } }: Setup, { grip, slip = 0, turn = 0 }: GraspTrial): number {
   if (!grip?.frictionUsed) return Number.NaN;
-  return 1 / grip.frictionUsed - 1 + SLIDING_RESERVE * (1 - slip / (2 * pad.length) - turn / Math.PI);
+  return -Math.log(grip.frictionUsed) + SLIDING_RESERVE * (1 - slip / (2 * pad.length) - turn / Math.PI);
 }
 
 /** In metres: how far the object's convex hull could move sideways, and away, and still be met by the pads or cover the cup. */
