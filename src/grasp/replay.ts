@@ -1,5 +1,8 @@
 /** Runs one sample of one grasp again, exactly as it went, and records its trajectory. */
 
+import { transformPoint } from '../../engine/math/pose.ts';
+import { compose, fromRotationVector, rotate } from '../../engine/math/rotation.ts';
+import { scale, subtract, type Vector } from '../../engine/math/vector.ts';
 import type { Values } from '../../engine/model.ts';
 import type { BodyState } from '../../engine/outcome.ts';
 import { dofStates } from '../../engine/physics/articulation/state.ts';
@@ -53,10 +56,18 @@ export function valuesIn(
   return draw(uniformsOf(variates.map((name) => sigmas[name] ?? 0)));
 }
 
+/** A body's state so many seconds earlier in its drift. A long step may end beyond the time of a frame. */
+function rewound(state: BodyState, centerOfMass: Vector, seconds: number): BodyState {
+  if (seconds === 0) return state;
+  const orientation = compose(fromRotationVector(scale(state.angularVelocity, -seconds)), state.orientation);
+  const center = subtract(transformPoint(state, centerOfMass), scale(state.velocity, seconds));
+  return { ...state, position: subtract(center, rotate(orientation, centerOfMass)), orientation };
+}
+
 function handAt(
   setup: Setup,
   outputs: WorldOutputs,
-  stop: number,
+  { stop, lead }: { stop: number; lead: number },
   stateOf: (body: number) => BodyState,
 ): GraspFrame['hand'] {
   const { gripper, firstOfHand } = setup;
@@ -65,9 +76,11 @@ function handAt(
     position: stateOf(body).position,
     orientation: stateOf(body).orientation,
   });
-  const coordinates = dofsOfHand(setup).map((dof) =>
-    dof < 0 ? 0 : outputs.record(dofStates, dof, stop).coordinate,
-  );
+  const coordinates = dofsOfHand(setup).map((dof) => {
+    if (dof < 0) return 0;
+    const { coordinate, rate } = outputs.record(dofStates, dof, stop);
+    return coordinate - rate * lead;
+  });
   return {
     ...poseOf(firstOfHand + MOUNT),
     opening: gripper.openingOf(coordinates),
@@ -113,15 +126,19 @@ export async function replay(
   const trajectory: GraspFrame[] = [];
   for (const [stop, step] of recordedSteps(schedule).entries()) {
     const { totalSteps, stage, stageSteps } = simulated.outputs.record(hand, 0, stop);
-    const stateOf = (body: number) => bodyStateAt(states, (stop * bodies.length + body) * STATE_SIZE);
-    const time = Number((totalSteps * schedule.timestep).toPrecision(12));
+    const lead = Math.max(0, totalSteps - step) * schedule.timestep;
+    function stateOf(body: number): BodyState {
+      const state = bodyStateAt(states, (stop * bodies.length + body) * STATE_SIZE);
+      return rewound(state, attempt.world.bodies[body].centerOfMass, lead);
+    }
+    const time = Number((Math.min(totalSteps, step) * schedule.timestep).toPrecision(12));
     if (trajectory.at(-1)?.time === time) break;
     // A frame at the end of a stage belongs to that stage, though the kernel has moved on to the next.
     const phase = PHASES[attempt.plan.stages[stageSteps === 0 && step > 0 ? stage - 1 : stage].phase];
     trajectory.push({
       time,
       phase,
-      hand: handAt(setup, simulated.outputs, stop, stateOf),
+      hand: handAt(setup, simulated.outputs, { stop, lead }, stateOf),
       contacts: contactsAt(setup, simulated.outputs, stop, phase === 'approach' ? undefined : attempt.object),
       bodies: Object.fromEntries(model.nominal.map((_, body) => [bodies[body].name, stateOf(body)])),
     });

@@ -25,6 +25,7 @@ import { servoCommands } from '../articulation/targets.ts';
 import { scaledTwist, type Twist, twist, twistDifference, velocityAt } from '../contact-law.ts';
 import { displacementByRotation } from '../rigid/curvature.ts';
 import { poses, properties, separation, twists } from '../rigid/state.ts';
+import { baseStepOf, stride } from '../rigid/stride.ts';
 import { handLayout, WRIST_DOFS, withObject } from './hand.ts';
 import { displacementAt, hand, poseAfter, seekSegment, stage } from './stages.ts';
 
@@ -93,13 +94,14 @@ export function setFlange(
 }
 
 /** Moves the flange along the chord of its path, over the part of the coming step from the fraction `begins` to `ends`. */
-export function moveFlange(timestep: Float, begins: FloatLike = 0, ends: FloatLike = 1): void {
-  const { stageSteps } = hand.get();
-  const from = displacementAt(stageSteps.add(begins), timestep);
-  seekSegment(stageSteps.add(ends), timestep);
-  const to = displacementAt(stageSteps.add(ends), timestep);
+export function moveFlange(length: Float, begins: FloatLike = 0, ends: FloatLike = 1): void {
+  const timestep = baseStepOf(length);
+  const [first, last] = [begins, ends].map((fraction) => hand.get().stageSteps.add(stride().mul(fraction)));
+  const from = displacementAt(first, timestep);
+  seekSegment(last, timestep);
+  const to = displacementAt(last, timestep);
   const [start, end] = [poseAfter(from), poseAfter(to)];
-  const duration = stageSteps.add(ends).sub(stageSteps.add(begins)).mul(timestep).max(TINY);
+  const duration = last.sub(first).mul(timestep).max(TINY);
   const turn = to.rotation.mul(from.rotation.inverse());
   const shift = to.shift.sub(from.shift).add(displacementByRotation(turn, start.position.sub(start.pivot)));
   const motion = scaledTwist({ velocity: shift, spin: turn.toRotationVector() }, duration.reciprocal());

@@ -13,13 +13,14 @@ import {
 } from '../../kernel/index.ts';
 import { averaged } from '../monitors/gaps.ts';
 import { halt, properties } from '../rigid/state.ts';
+import { baseStepOf, kickedTimeOf, stride } from '../rigid/stride.ts';
 import { isGuardTripped, wrist, wristDeflection, wristForce } from './arm.ts';
 import { isAnotherPinched } from './contact-graph.ts';
 import { areDrivesSteady } from './fingers.ts';
 import { poseInHand, speedOfDofs, WRIST_DOFS, withObject } from './hand.ts';
 import { sensors } from './sensors.ts';
 import { areLooseBodiesAtRest } from './settling.ts';
-import { awaits, during, hand, hasReached, protocolFlags, stage } from './stages.ts';
+import { awaits, during, hand, hasReached, isGuarded, protocolFlags, stage } from './stages.ts';
 
 /** Only a plan that ends with an empty hand can be `released`. */
 export const OUTCOMES = ['held', 'dropped', 'missed', 'collided', 'released'] as const;
@@ -92,10 +93,8 @@ export const OBSTRUCTED_IN = { never: 0, approach: 1, path: 2 } as const;
 /** Notes an obstruction, and ends an attempt that cannot go on. Returns whether one holds the hand back now. */
 function detectObstruction(force: Float, isHolding: Bool): Bool {
   const { depth, handTouchesOther, touchesOther, touchesHand, slip } = sensors.get();
-  const { force: guardForce, torque: guardTorque } = stage.get().guard;
   // What a guarded move has pressed the wrist back by is meant, for as long as it lasts.
-  const isGuarded = guardForce.lengthSquared().add(guardTorque.lengthSquared()).gt(0);
-  const guardDeflection = wristDeflection().min(isGuarded.select(HUGE, timers.get().guardDeflection));
+  const guardDeflection = wristDeflection().min(isGuarded().select(HUGE, timers.get().guardDeflection));
   timers.set(0, { guardDeflection });
   const deflection = wristDeflection().sub(guardDeflection);
   const isPushing = isGripping().not().and(touchesHand.gt(0));
@@ -196,12 +195,12 @@ export function classifyStep(timestep: Float, earlyStop: Bool, isHolding: Bool):
   const { duration, minDuration, stopFrom, stopUntil, stopAfter } = stage.get();
   const { stage: index, stageCount } = hand.get();
   const before = timers.get();
-  const stageSteps = hand.get().stageSteps.add(1);
-  const time = stageSteps.mul(timestep);
+  const stageSteps = hand.get().stageSteps.add(stride());
+  const time = stageSteps.mul(baseStepOf(timestep));
   const reaches = (seconds: Float, goal: Float | number): Bool => hasReached(seconds, goal, timestep);
   const extended = (timer: Float, holds: Bool): Float => holds.select(timer.add(timestep), 0);
 
-  const force = averaged(before.force, wristForce().mul(timestep), timestep);
+  const force = averaged(before.force, wristForce().mul(kickedTimeOf(timestep)), timestep);
   const fingerSpeed = speedOfDofs(WRIST_DOFS);
   const areFingersStill = fingerSpeed.lt(SETTLED);
   const isAtRest = variable(bool, areFingersStill.and(isHolding.not().or(slip.lt(SETTLED))));
@@ -241,6 +240,6 @@ export function classifyStep(timestep: Float, earlyStop: Bool, isHolding: Bool):
   hand.set(0, {
     stage: continues.select(index, next.get()),
     stageSteps: kept(stageSteps),
-    totalSteps: hand.get().totalSteps.add(1),
+    totalSteps: hand.get().totalSteps.add(stride()),
   });
 }

@@ -1,14 +1,16 @@
 /** A grasp as a controller: an arm that follows its protocol, fingers, sensors on the contacts, and a classifier of the outcome. */
 
-import { type Bool, type Float, when } from '../../kernel/index.ts';
+import { Bool, type Float, when } from '../../kernel/index.ts';
 import { type Controller, followSchedules } from '../rigid/controller.ts';
 import { isRunning } from '../rigid/state.ts';
+import { baseStepOf } from '../rigid/stride.ts';
 import { moveFlange } from './arm.ts';
 import { classifyStep, noteCommand } from './classifier.ts';
 import { recordCarried } from './contact-graph.ts';
-import { fastForwardOr, updateClearance } from './fast-forward.ts';
+import { skipStep, updateClearance } from './fast-forward.ts';
 import { commandFingers, giveDueCommands, isClosing } from './fingers.ts';
 import { recordGrip } from './grip.ts';
+import { maxStrideOfGrasp } from './quiet.ts';
 import { holdAtRest } from './resting.ts';
 import { GRASP_OBSERVER, isPinched, readGrainContacts, resetSensors, sensors } from './sensors.ts';
 import { haltIfSettled, settling } from './settling.ts';
@@ -26,7 +28,7 @@ export interface GraspFeatures {
 export function graspController({ hasSuction, hasGrains }: GraspFeatures): Controller {
   function beforeStep(time: Float, timestep: Float): Bool {
     when(hand.get().stageSteps.eq(0), () => beginStage({}));
-    giveDueCommands(timestep, noteCommand);
+    giveDueCommands(baseStepOf(timestep), noteCommand);
     commandFingers(timestep);
     if (hasSuction) updateSeal(isClosing());
     resetSensors();
@@ -42,7 +44,7 @@ export function graspController({ hasSuction, hasGrains }: GraspFeatures): Contr
     afterStep({ timestep, duration, earlyStop, keyframesToCome }) {
       if (hasGrains) readGrainContacts();
       recordTouches(timestep);
-      holdAtRest(hand.get().totalSteps.mul(timestep), sensors.get().touchesHand.gt(0));
+      holdAtRest(hand.get().totalSteps.mul(baseStepOf(timestep)), sensors.get().touchesHand.gt(0));
       when(isRunning(), () =>
         when(settling.get().steps.gt(0), haltIfSettled, () => {
           const isHolding = hasSuction ? isSealed() : isPinched();
@@ -53,6 +55,9 @@ export function graspController({ hasSuction, hasGrains }: GraspFeatures): Contr
       );
       if (!hasGrains) updateClearance(timestep, duration, keyframesToCome.not());
     },
-    skipOr: fastForwardOr,
+    pacing: {
+      skip: skipStep,
+      maxStride: (timestep) => maxStrideOfGrasp(timestep, Bool.of(hasSuction && isSealed().not())),
+    },
   };
 }

@@ -10,7 +10,6 @@ import {
   type Float,
   float,
   HUGE,
-  type Int,
   Vec3,
   variable,
   when,
@@ -29,10 +28,7 @@ import { displacementAt, during, hand, hasReached, poseAfter, stage } from './st
 /** One row: seconds for which the bodies have been at rest; metres that the hand may move freely, and that it has moved. */
 export const fastForward = worldArray('fastForward', { restTime: float, clearance: float, traveled: float });
 
-/**
- * Every so many steps, separation bounds that would run out before the next such step are recomputed. All pairs, and all
- * the worlds of a SIMD group, thus need collision detection in the same steps. It is a power of two.
- */
+/** When one separation bound has run out, all that would within so many steps are recomputed with it. */
 const REFRESH_STEPS = 8;
 
 /** Seconds for which the bodies must have been still. */
@@ -64,23 +60,20 @@ function advanceHandOnly(timestep: Float, shift: Vec3): void {
   fastForward.set(0, { traveled: fastForward.get().traveled.add(shift.length()) });
 }
 
-/** Skips step `index` if the hand has the clearance, and otherwise calls `simulate`. */
-export function fastForwardOr(index: Int, timestep: Float, simulate: () => void): void {
+/** Skips a step if the hand has the clearance. Returns whether it has. */
+export function skipStep(timestep: Float): Bool {
   const skipped = variable(bool, false);
   when(fastForward.get().clearance.gt(0), () => {
     const { clearance, traveled } = fastForward.get();
     const shift = shiftIn(1, timestep);
-    const wanted = index
-      .bitAnd(REFRESH_STEPS - 1)
-      .eq(0)
-      .select(shiftIn(REFRESH_STEPS, timestep).length(), shift.length());
     const endsStage = hasReached(hand.get().stageSteps.add(1).mul(timestep), stage.get().duration, timestep);
-    skipped.set(traveled.add(wanted).lt(clearance).and(endsStage.not()));
+    skipped.set(traveled.add(shift.length()).lt(clearance).and(endsStage.not()));
     when(
       skipped.get(),
       () => advanceHandOnly(timestep, shift),
       () => {
         when(traveled.gt(0), () => placeLinks({}));
+        const wanted = shiftIn(REFRESH_STEPS, timestep).length();
         forEachPairOfHand((pair) => {
           const bound = separationBoundOf(pair);
           reduceSeparationBound(pair, bound.sub(traveled).gt(wanted).select(traveled, bound));
@@ -89,7 +82,7 @@ export function fastForwardOr(index: Int, timestep: Float, simulate: () => void)
       },
     );
   });
-  when(skipped.get().not(), simulate);
+  return skipped.get();
 }
 
 /** Called after each step that was simulated. `duration` is the protocol's, in seconds. */

@@ -66,7 +66,8 @@ const forEachDrive = (visit: (drive: Int, servo: Int) => void): void =>
 function driveAtSpeed(drive: Int, servo: Int, timestep: Float): void {
   const { goal, speed, force, effort: before, ratio: coefficients } = fingerDrives.get(drive);
   const { length, rate, saturation } = servoStates.get(servo);
-  const ratio = coefficients.z.mul(length).add(coefficients.y).mul(length).add(coefficients.x);
+  const midway = length.add(rate.mul(timestep).mul(0.5));
+  const ratio = coefficients.z.mul(midway).add(coefficients.y).mul(midway).add(coefficients.x);
   const riseTime = rate.mul(ratio).abs().lt(speed.mul(STALLED)).select(RISE_TIME.stalled, RISE_TIME.moving);
   const growth = timestep.div(riseTime).polynomial([1, 1, 1 / 2, 1 / 6, 1 / 24]);
   const closes = isClosing();
@@ -131,13 +132,22 @@ export function commandFingers(timestep: Float): void {
   );
 }
 
-/** Whether no actuator's target is still moving, nor in closing its force still building up. */
-export function areDrivesSteady(): Bool {
+function isTrueOfAllDrives(holds: (drive: Int, servo: Int) => Bool): Bool {
   const all = variable(bool, true);
-  forEachDrive((drive, servo) => {
-    const { effort, force, speed, goal } = fingerDrives.get(drive);
-    const hasArrived = speed.gt(0).or(servoCommands.get(servo).target.position.eq(goal.position));
-    all.update((so) => so.and(hasArrived).and(effort.ge(force).or(isClosing().not())));
-  });
+  forEachDrive((drive, servo) => all.update((so) => so.and(holds(drive, servo))));
   return all.get();
 }
+
+export const haveTargetsArrived = (): Bool =>
+  isTrueOfAllDrives((drive, servo) => {
+    const { speed, goal } = fingerDrives.get(drive);
+    return speed.gt(0).or(servoCommands.get(servo).target.position.eq(goal.position));
+  }).or(gripper.get().given.eq(0));
+
+/** Whether no actuator's target is still moving, nor in closing its force still building up. */
+export const areDrivesSteady = (): Bool =>
+  haveTargetsArrived().and(
+    isClosing()
+      .not()
+      .or(isTrueOfAllDrives((drive) => fingerDrives.get(drive).effort.ge(fingerDrives.get(drive).force))),
+  );

@@ -10,7 +10,17 @@
  * on begins to move.
  */
 
-import { type Bool, type Float, float, type Int, type Vec3, when, worldArray } from '../../kernel/index.ts';
+import {
+  type Bool,
+  bool,
+  type Float,
+  float,
+  type Int,
+  type Vec3,
+  variable,
+  when,
+  worldArray,
+} from '../../kernel/index.ts';
 import { UNSPECIFIED } from '../contact-law.ts';
 import { forEachBody, hasMotion, properties, twists } from '../rigid/state.ts';
 
@@ -86,4 +96,15 @@ export function holdAtRest(time: Float, isTouched: Bool): void {
       });
     });
   });
+}
+
+/** Whether the resistance of some body may change in the next step, though the body is still. */
+export function isSearchingForHold(): Bool {
+  const any = variable(bool, false);
+  forEachBody('free', (body) => {
+    const [{ phase }, { rollingResistance }] = [resting.get(body), properties.get(body)];
+    const isLowering = phase.eq(RESTING_PHASES.lowering).and(rollingResistance.gt(0));
+    any.update((so) => so.or(phase.eq(RESTING_PHASES.landing)).or(isLowering));
+  });
+  return any.get();
 }

@@ -144,6 +144,11 @@ export const during = (phase: (typeof PHASES)[number]): Bool => stage.get().phas
 
 export const awaits = (what: (typeof AWAITED)[number]): Bool => stage.get().awaits.eq(AWAITED.indexOf(what));
 
+export function isGuarded(): Bool {
+  const { force, torque } = stage.get().guard;
+  return force.lengthSquared().add(torque.lengthSquared()).gt(0);
+}
+
 /** Whether a time that is counted in whole steps has reached `goal`, allowing for rounding. */
 export const hasReached = (time: Float, goal: Float | number, timestep: Float): Bool =>
   time.add(timestep.mul(0.01)).ge(goal);
@@ -189,7 +194,7 @@ export const beginStage = solo('beginStage', {}, () => {
   loadSegment(row.firstSegment, 0, 0);
 });
 
-const timeInSegment = (step: Float, timestep: Float): Float =>
+export const timeInSegment = (step: Float, timestep: Float): Float =>
   step.sub(segment.get().step).mul(timestep).add(segment.get().time);
 
 function isPastSegment(step: Float, timestep: Float): Bool {

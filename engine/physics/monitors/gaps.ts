@@ -40,6 +40,7 @@ import { contactConstraints, forEachContact, isSolved } from '../rigid/contact-c
 import { forEachSolvedPair, isDormant } from '../rigid/islands.ts';
 import { type Pair, pairAt } from '../rigid/pairs.ts';
 import { placementOf, poses, properties, separation, workingArray } from '../rigid/state.ts';
+import { kickedTimeOf } from '../rigid/stride.ts';
 
 /** Each body has a row of `shapes` with all that a gap needs. `pair` is an index into `pairs`, or negative if they do not collide. */
 export const watchedPairs = table('watchedPairs', {
@@ -83,8 +84,10 @@ export function noteImpulses(): void {
 const AVERAGING = 0.02;
 
 /** A first-order low-pass filter of a force, after a step with this impulse. */
-export const averaged = (force: Float, impulse: Float, timestep: Float): Float =>
-  force.add(impulse.sub(force.mul(timestep)).div(timestep.max(AVERAGING)));
+export function averaged(force: Float, impulse: Float, timestep: Float): Float {
+  const duration = kickedTimeOf(timestep);
+  return force.add(impulse.sub(force.mul(duration)).div(duration.max(AVERAGING)));
+}
 
 /** A pair that sleeps is not solved, and presses as it did. */
 function recordPressing(row: Int, timestep: Float): void {

@@ -21,7 +21,7 @@ import { servoStates } from '../articulation/servos.ts';
 import { dofStates } from '../articulation/state.ts';
 import type { FieldKind } from '../collision/tables.ts';
 import { jointStates } from '../joints/state.ts';
-import type { Controller, Observer } from '../rigid/controller.ts';
+import type { Controller, Observer, Pacing } from '../rigid/controller.ts';
 import { foundGap, gapFinder, noteImpulses, noteOverlap, recordAllPressing, watchedStates } from './gaps.ts';
 import { BODY_OBSERVABLES, relativeMotion, twistLag } from './motion.ts';
 
@@ -153,9 +153,25 @@ function observing(own: Observer, { kinds, hasImpulses }: MonitorFeatures): Obse
   };
 }
 
+/** A monitor over time is evaluated at every timestep, so a world that has one takes no long steps. */
+const followedAtEveryStep = (pacing: Pacing, followStep: () => void): Pacing => ({
+  skip(timestep) {
+    const hasSkipped = pacing.skip(timestep);
+    when(hasSkipped, followStep);
+    return hasSkipped;
+  },
+  maxStride(timestep) {
+    const most = variable(float, pacing.maxStride(timestep));
+    repeat(monitorCounts.get().monitors, (monitor) =>
+      when(monitorRows.get(monitor).isOverTime.gt(0), () => most.set(1)),
+    );
+    return most.get();
+  },
+});
+
 export function monitored(controller: Controller, features: MonitorFeatures): Controller {
   const evaluate = evaluator(features);
-  const { skipOr } = controller;
+  const { pacing } = controller;
   const followStep = (): void => evaluate({ overTime: 1 });
   return {
     ...controller,
@@ -169,14 +185,9 @@ export function monitored(controller: Controller, features: MonitorFeatures): Co
     afterStep(end) {
       controller.afterStep?.(end);
       recordAllPressing(monitorCounts.get().watchedPairs, end.timestep);
-      if (!skipOr) followStep();
+      followStep();
     },
-    ...(skipOr && {
-      skipOr(index, timestep, simulate) {
-        skipOr(index, timestep, simulate);
-        followStep();
-      },
-    }),
+    ...(pacing && { pacing: followedAtEveryStep(pacing, followStep) }),
     beforeRead() {
       // These go by the twists as the host reads them.
       twistLag.set(0, { seconds: 0 });

@@ -9,7 +9,6 @@ import {
   type Float,
   type FloatLike,
   float,
-  type Int,
   Specialization,
   worldArray,
 } from '../../kernel/index.ts';
@@ -59,6 +58,14 @@ export interface StepEnd {
   readonly keyframesToCome: Bool;
 }
 
+/** How a controller saves steps; see pacing.ts. Its other hooks are given the length of the whole stride. */
+export interface Pacing {
+  /** Passes one timestep without dynamics, if it can. Returns whether it has. */
+  skip(timestep: Float): Bool;
+  /** How many timesteps the next step may span. */
+  maxStride(timestep: Float): Float;
+}
+
 export interface Controller {
   /** Controllers with the same name share a program. */
   readonly name: string;
@@ -80,8 +87,8 @@ export interface Controller {
   afterStep?(end: StepEnd): void;
   /** When a world has come to the step at which the host reads it, or has halted before. */
   beforeRead?(): void;
-  /** Either takes a step in a cheaper way of its own, or calls `simulate`. Worlds with particles always simulate. */
-  skipOr?(index: Int, timestep: Float, simulate: () => void): void;
+  /** For a closed loop. Worlds with particles take every step as it is. */
+  readonly pacing?: Pacing;
 }
 
 /** Sets the commands of keyframed bodies and of actuators. Returns whether any keyframes or targets are still to come. */

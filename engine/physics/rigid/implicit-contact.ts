@@ -8,19 +8,21 @@
 import {
   Bool,
   bool,
+  choose,
   type Float,
   float,
   HUGE,
   type Int,
   repeat,
   TINY,
+  Vec3,
   variable,
   when,
 } from '../../kernel/index.ts';
 import { hasReactions, recordLinkImpulses, recordLinkReactions } from '../articulation/reactions.ts';
 import { hasArticulations } from '../articulation/state.ts';
 import { TOLERANCE } from '../collision/collider.ts';
-import { type Twist, twistDifference } from '../contact-law.ts';
+import { type Twist, twist, twistDifference } from '../contact-law.ts';
 import {
   advanceJoints,
   advanceOdometers,
@@ -76,12 +78,15 @@ import {
   forEachBody,
   halt,
   isRunning,
+  kickDuration,
   progress,
   solverEffort,
   twists,
+  twistsBeforeKick,
   twistsBeforeSolve,
   workingArray,
 } from './state.ts';
+import { baseStepOf, isLongStep } from './stride.ts';
 
 /** So many intervals of a drift may end early for accuracy. Later ones do so only to prevent tunnelling. */
 const MAX_CUTS = 8;
@@ -97,11 +102,12 @@ const interval = workingArray('interval', 'world', { length: float, propagates: 
 
 /**
  * The gap up to which contacts are kept. It covers the kick, so that a resting pair need not run the narrow phase
- * again.
+ * again. A long step keeps the margin of a short one, and with it the same contacts.
  */
-function contactMarginOf({ first, second, size }: Pair, { timestep }: Substep): Float {
+function contactMarginOf({ first, second, size }: Pair, timestep: Float): Float {
   const kicks = derived.get(first).kick.length().add(derived.get(second).kick.length());
-  return size.mul(TOLERANCE.skin).add(kicks.mul(timestep));
+  const shortened = baseStepOf(timestep).squared().div(kickDuration().max(TINY));
+  return size.mul(TOLERANCE.skin).add(kicks.mul(isLongStep().select(shortened, timestep)));
 }
 
 /** Allows for rounding in the test that a horizon reaches to the end of the drift. */
@@ -119,11 +125,39 @@ function detectCollisions(step: Substep): void {
       const horizon = step.remaining.min(pair.safeTravel.div(speed.max(TINY)));
       lookaheads.set(pair.index, { horizon });
       const kick = relativeKick(pair).scale(step.followsKick.select(1, 0));
-      updateManifold({ index: pair.index, horizon, margin: contactMarginOf(pair, step), kick });
+      updateManifold({ index: pair.index, horizon, margin: contactMarginOf(pair, step.timestep), kick });
       when(hasContacts(pair), () => markDue(pair));
     });
   });
 }
+
+/**
+ * Before the kick of a long step, in place of `detectCollisions` after it: the contacts of quiet bodies will cancel that kick.
+ * Returns whether no pair comes to touch within the step.
+ */
+export function staysApart(timestep: Float): Bool {
+  const isClear = variable(bool, true);
+  updatePairList(timestep);
+  forEachNearPair((pair) => {
+    const speed = isDormant(pair).select(0, closingSpeedOf(pair));
+    const mayClose = speed.mul(timestep).ge(separationBounds.get(pair.index).bound);
+    lookaheads.set(pair.index, { horizon: 0, speed });
+    when(mayClose.and(isDormant(pair).not()).and(isClear.get()), () => {
+      const [horizon, wasTouching] = [timestep.min(pair.safeTravel.div(speed.max(TINY))), hasContacts(pair)];
+      lookaheads.set(pair.index, { horizon });
+      updateManifold({
+        index: pair.index,
+        horizon,
+        margin: contactMarginOf(pair, timestep),
+        kick: Vec3.ZERO,
+      });
+      isClear.set(wasTouching.or(hasContacts(pair).not()));
+    });
+  });
+  return isClear.get();
+}
+
+const hasLookedAhead = ({ followsKick }: Substep): Bool => isLongStep().and(followsKick);
 
 /** How far a pair may move beyond what the narrow phase has covered. */
 const slackOf = (pair: Pair, { mayCut }: Substep): Float =>
@@ -134,9 +168,11 @@ function reviseLookahead(pair: Pair, step: Substep): void {
   const { horizon } = lookaheads.get(pair.index);
   lookaheads.set(pair.index, { speed: closingSpeedOf(pair) });
   when(horizon.gt(0), () => {
-    const changeOf = (body: Int): Twist => twistDifference(twists.get(body), twistsBeforeSolve.get(body));
+    const assumed = (body: Int): Twist =>
+      choose(twist, hasLookedAhead(step), twistsBeforeKick.get(body), twistsBeforeSolve.get(body));
+    const changeOf = (body: Int): Twist => twistDifference(twists.get(body), assumed(body));
     const deviation = closingSpeed(pair, changeOf(pair.first), changeOf(pair.second));
-    const covered = contactMarginOf(pair, step).add(slackOf(pair, step)).div(deviation.max(TINY));
+    const covered = contactMarginOf(pair, step.timestep).add(slackOf(pair, step)).div(deviation.max(TINY));
     lookaheads.set(pair.index, { horizon: horizon.min(covered) });
   });
 }
@@ -196,7 +232,7 @@ function biasConstraints(step: Substep): void {
 }
 
 function findContacts(step: Substep): void {
-  detectCollisions(step);
+  when(hasLookedAhead(step).not(), () => detectCollisions(step));
   listTouchingPairs();
   updateIslands(step.followsKick.or(interval.get().propagates.gt(0)));
   if (hasJoints.get()) setUpJoints({ step });

@@ -92,16 +92,25 @@ function poseAt(time: Float, first: Int, last: Int) {
   };
 }
 
+const lastKeyframeOf = (body: Int): Int =>
+  bodies.get(body).firstKeyframe.add(bodies.get(body).keyframes).sub(1);
+
+export function areKeyframesToCome(time: Float): Bool {
+  const any = variable(bool, false);
+  forEachBody('keyframed', (body) =>
+    any.update((so) => so.or(time.lt(keyframeTimes.get(lastKeyframeOf(body)).time))),
+  );
+  return any.get();
+}
+
 /**
  * Gives each keyframed body the velocity that takes it to its pose at the end of the step, so that friction carries
  * other bodies along. Returns whether any keyframes are still to come.
  */
 export function followKeyframes(time: Float, timestep: Float): Bool {
-  const anyToCome = variable(bool, false);
   forEachBody('keyframed', (body) => {
-    const { firstKeyframe, keyframes: count } = bodies.get(body);
-    const last = firstKeyframe.add(count).sub(1);
-    const goal = poseAt(time.add(timestep), firstKeyframe, last);
+    const last = lastKeyframeOf(body);
+    const goal = poseAt(time.add(timestep), bodies.get(body).firstKeyframe, last);
     const { position, orientation } = poses.get(body);
     const goalPosition = goal.position.sub(goal.orientation.rotate(properties.get(body).toOrigin));
     const rate = timestep.reciprocal();
@@ -111,7 +120,6 @@ export function followKeyframes(time: Float, timestep: Float): Bool {
     };
     const toCome = time.lt(keyframeTimes.get(last).time);
     twists.set(body, choose(twist, toCome, needed, { velocity: Vec3.ZERO, spin: Vec3.ZERO }));
-    anyToCome.update((any) => any.or(toCome));
   });
-  return anyToCome.get();
+  return areKeyframesToCome(time);
 }

@@ -51,6 +51,7 @@ import {
   twistsBeforeKick,
   workingArray,
 } from './state.ts';
+import { isLongStep } from './stride.ts';
 
 const MAX_SUBSTEPS = 64;
 
@@ -150,8 +151,7 @@ export const equalSubstep = (remaining: Float, rate: Float): Float =>
   remaining.div(remaining.mul(rate).sub(1e-3).ceil().max(1));
 
 /** The length of the next substep. */
-function chooseSubstep(timestep: Float, remaining: Float, hasContact: boolean): Float {
-  if (!hasContact) return remaining;
+function chooseSubstep(timestep: Float, remaining: Float): Float {
   const decayed = substepRate.get().rate.mul(remaining.eq(timestep).select(RATE_DECAY, 1));
   const rate = neededRate(timestep)
     .mul(substepRate.get().refinement)
@@ -215,7 +215,9 @@ export function leapfrogStep(name: string, { hasContact, steer }: Stages) {
     function advance(index: Int): void {
       const resumes = isPaused();
       when(resumes, resume, () => {
-        const length = chooseSubstep(timestep, remaining.get(), hasContact);
+        const chosen = variable(float, remaining.get());
+        if (hasContact) when(isLongStep().not(), () => chosen.set(chooseSubstep(timestep, remaining.get())));
+        const length = chosen.get();
         const fractionAt = (toGo: Float): Float => timestep.sub(toGo).div(timestep);
         steer?.(timestep, fractionAt(remaining.get()), fractionAt(remaining.get().sub(length)));
         kick(length);

@@ -51,6 +51,7 @@ import { countStillSteps, hasIslands, isStill, STEPS_BEFORE_SLEEP } from './isla
 import { isPaused, leapfrogStep, substepRate } from './leapfrog.ts';
 import { releaseEmptyManifolds } from './manifolds.ts';
 import { MAX_EXTRA_SWEEPS, MAX_SWEEPS } from './momentum.ts';
+import { advanceAtOwnPace } from './pacing.ts';
 import { driftWithSphereContact, sphereModel } from './sphere-contact.ts';
 import {
   forEachBody,
@@ -63,6 +64,7 @@ import {
   updateWorldInertia,
   workingArray,
 } from './state.ts';
+import { isPaced, stride } from './stride.ts';
 
 /** Everything that a program is specialised for. The numbers of bodies, pairs and spheres are left to tables. */
 export interface Features {
@@ -101,30 +103,26 @@ export function takeStep(
   index: Int,
   pauses: Bool,
 ): void {
-  const timestep = index.eq(settings.steps.sub(1)).select(settings.lastTimestep, settings.timestep);
+  const isLast = index.eq(settings.steps.sub(1));
+  const timestep = isLast.select(settings.lastTimestep, settings.timestep).mul(stride());
   const duration = settings.steps.toFloat().mul(settings.timestep);
   const earlyStop = settings.maySleep.gt(0);
   const hasSleepStage = features.contact !== 'none' && !controller.isClosedLoop;
 
-  function simulate(): void {
-    // 1. Commands. Past the last step, keyframed bodies keep their velocities.
-    const keyframesToCome = variable(bool, false);
-    const time = index.toFloat().mul(settings.timestep);
-    when(index.lt(settings.steps), () => keyframesToCome.set(controller.beforeStep(time, timestep)));
-    // 2. Forces, collision detection, contacts and joints, and motion.
-    integrate({ timestep, atStart: index.eq(0), pauses });
-    when(pauses.not(), () => {
-      // 3. The controller's response.
-      controller.afterStep?.({ timestep, duration, earlyStop, keyframesToCome: keyframesToCome.get() });
-      // 4. Sleep, of islands and of the whole world.
-      when(earlyStop, () => countStillSteps(duration));
-      if (hasSleepStage) when(earlyStop.and(keyframesToCome.get().not()), () => sleepIfStill(duration));
-    });
-  }
-
   if (features.contact === 'implicit') when(isPaused().not(), releaseEmptyManifolds);
-  if (controller.skipOr) controller.skipOr(index, timestep, simulate);
-  else simulate();
+  // 1. Commands. Past the last step, keyframed bodies keep their velocities.
+  const keyframesToCome = variable(bool, false);
+  const time = index.toFloat().mul(settings.timestep);
+  when(index.lt(settings.steps), () => keyframesToCome.set(controller.beforeStep(time, timestep)));
+  // 2. Forces, collision detection, contacts and joints, and motion.
+  integrate({ timestep, atStart: index.eq(0), pauses });
+  when(pauses.not(), () => {
+    // 3. The controller's response.
+    controller.afterStep?.({ timestep, duration, earlyStop, keyframesToCome: keyframesToCome.get() });
+    // 4. Sleep, of islands and of the whole world.
+    when(earlyStop, () => countStillSteps(duration));
+    if (hasSleepStage) when(earlyStop.and(keyframesToCome.get().not()), () => sleepIfStill(duration));
+  });
 }
 
 /** Leapfrog, or for `impulse` and `penalty` contact the symplectic Euler of their paper. */
@@ -224,13 +222,19 @@ function trace(features: Features, controller: Controller): Program {
     const context = { features, controller, settings, integrate };
     const step = (index: Int): void => takeStep(context, index, Bool.of(looksAhead && index.eq(to)));
     when(from.eq(0), () => startRollout(context));
-    when(to.gt(from), () =>
-      repeat(to.sub(from).add(looksAhead ? 1 : 0), (done) => step(from.add(done)), isRunning),
-    );
+    if (controller.pacing) advanceAtOwnPace(controller.pacing, to, settings.timestep, step);
+    else
+      when(to.gt(from), () =>
+        repeat(to.sub(from).add(looksAhead ? 1 : 0), (done) => step(from.add(done)), isRunning),
+      );
     controller.beforeRead?.();
     progress.set(0, { reached: to.toFloat() });
   });
-  return traceProgram(advance, ...specializationsOf(features, controller));
+  return traceProgram(
+    advance,
+    isPaced.is(controller.pacing !== undefined),
+    ...specializationsOf(features, controller),
+  );
 }
 
 const programs = new Map<string, Program>();
