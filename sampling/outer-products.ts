@@ -6,8 +6,9 @@ const RANK = 32;
 export class OuterProducts {
   /** The lower triangle, by rows, without the pending vectors. */
   private readonly rows: Float64Array[];
-  /** √w x, by coordinate and then vector. */
+  /** By coordinate and then vector. */
   private readonly pending: Float64Array;
+  private readonly weights = new Float64Array(RANK);
   private count = 0;
 
   constructor(private readonly length: number) {
@@ -16,8 +17,8 @@ export class OuterProducts {
   }
 
   add(vector: Float64Array, weight: number): void {
-    const root = Math.sqrt(weight);
-    for (let i = 0; i < this.length; i++) this.pending[i * RANK + this.count] = root * vector[i];
+    this.weights[this.count] = weight;
+    for (let i = 0; i < this.length; i++) this.pending[i * RANK + this.count] = vector[i];
     if (++this.count < RANK) return;
     this.addPendingTo(this.rows);
     this.pending.fill(0);
@@ -32,24 +33,26 @@ export class OuterProducts {
   }
 
   private addPendingTo(rows: readonly Float64Array[]): void {
-    const { pending } = this;
+    const { pending, weights } = this;
     // Fixed bodies add nothing.
     const moving = [...rows.keys()].filter((i) =>
       pending.subarray(i * RANK, (i + 1) * RANK).some((x) => x !== 0),
     );
+    const weighted = new Float64Array(RANK);
     for (const [position, i] of moving.entries()) {
       const row = rows[i];
-      for (let k = 0; k <= position; k++) {
-        let a = i * RANK;
-        let b = moving[k] * RANK;
-        // Two sums, so that one addition need not wait for the last.
-        let even = 0;
-        let odd = 0;
-        for (const end = a + RANK; a < end; a += 2, b += 2) {
-          even += pending[a] * pending[b];
-          odd += pending[a + 1] * pending[b + 1];
+      for (let v = 0; v < RANK; v++) weighted[v] = weights[v] * pending[i * RANK + v];
+      // Each entry is summed in the order of the vectors, as in stored results. Two entries overlap their additions.
+      for (let k = 0; k <= position; k += 2) {
+        const [a, b] = [moving[k], moving[Math.min(k + 1, position)]];
+        let ofA = row[a];
+        let ofB = row[b];
+        for (let v = 0; v < RANK; v++) {
+          ofA += weighted[v] * pending[a * RANK + v];
+          ofB += weighted[v] * pending[b * RANK + v];
         }
-        row[moving[k]] += even + odd;
+        row[a] = ofA;
+        row[b] = ofB;
       }
     }
   }
