@@ -3,8 +3,11 @@
  * contacts are close together or masses are unequal.
  *
  * The Fletcher–Reeves ratio β = ‖rₖ‖² / ‖rₖ₋₁‖², for the sweeps' corrections r, gives the nonsmooth nonlinear
- * conjugate gradient method (Silcowitz-Hansen, Niebe and Erleben 2010), which is the fastest for most problems. It
- * fails in two ways, so a solve that takes extra sweeps goes on to two other schemes:
+ * conjugate gradient method (Silcowitz-Hansen, Niebe and Erleben 2010). It restarts whenever the corrections grow, and so
+ * crawls while redundant contacts hand their load over. A solve therefore begins with the bolder β = min(1, ‖rₖ‖ / ‖rₖ₋₁‖), which
+ * restarts only when a correction opposes the momentum, and keeps that until it shows signs of instability.
+ *
+ * Both fail in two ways, so a solve that takes extra sweeps goes on to two other schemes:
  *
  * - Where friction jams a contact, the sweeps cycle. Under-relaxation without momentum converges there.
  * - Under a body a thousand times heavier, it restarts too often. Nesterov's β = k / (k + 3) does not, with the
@@ -32,6 +35,8 @@ export const momenta = workingArray('momenta', 'body', {
   /** The fraction of each correction that is applied. */
   relaxation: float,
   lastGradient: float,
+  /** The gradient below which the bold fraction is used. */
+  boldBelow: float,
   /** For Nesterov's momentum: k, its largest stable value, and the least gradient since the last restart. */
   index: float,
   maxIndex: float,
@@ -43,6 +48,7 @@ export const resetMomentum = (node: Int): void =>
     fraction: 0,
     relaxation: 1,
     lastGradient: 0,
+    boldBelow: HUGE,
     index: 0,
     maxIndex: HUGE,
     leastGradient: HUGE,
@@ -68,12 +74,19 @@ function followNesterov(node: Int, { gradient, descent }: Slopes): void {
   });
 }
 
+/** The bold fraction lasts for so many sweeps, or until the squared corrections have grown by this factor from their least. */
+const BOLD = { sweeps: 48, growth: 8 };
+
 export function updateMomentum(node: Int, sweep: Int, slopes: Slopes): void {
-  const [{ gradient }, { lastGradient }] = [slopes, momenta.get(node)];
+  const [{ gradient, descent }, { lastGradient, boldBelow }] = [slopes, momenta.get(node)];
   const isFalling = gradient.lt(lastGradient);
+  const ratio = isFalling.select(gradient.div(isFalling.select(lastGradient, 1)), 1);
+  const isBold = gradient.lt(boldBelow).and(sweep.lt(BOLD.sweeps));
+  const bold = descent.gt(0).and(sweep.gt(0)).select(ratio.sqrt(), 0);
   momenta.set(node, {
-    fraction: isFalling.select(gradient.div(isFalling.select(lastGradient, 1)), 0),
+    fraction: isBold.select(bold, isFalling.select(ratio, 0)),
     lastGradient: gradient,
+    boldBelow: isBold.select(boldBelow.min(gradient.mul(BOLD.growth)), 0),
   });
   when(sweep.ge(MAX_SWEEPS), () => {
     const [isBefore, isAfter] = [sweep.lt(NESTEROV.from), sweep.ge(NESTEROV.to)];
