@@ -133,17 +133,17 @@ function detectCollisions(step: Substep): void {
 
 /**
  * Before the kick of a long step, in place of `detectCollisions` after it: the contacts of quiet bodies will cancel that kick.
- * Returns whether no pair comes to touch within the step.
+ * Returns whether no pair comes to touch within the step, or in a short one after it, whose kick still has half of this one's length.
  */
 export function staysApart(timestep: Float): Bool {
-  const isClear = variable(bool, true);
-  updatePairList(timestep);
+  const [isClear, ahead] = [variable(bool, true), timestep.add(baseStepOf(timestep))];
+  updatePairList(ahead);
   forEachNearPair((pair) => {
     const speed = isDormant(pair).select(0, closingSpeedOf(pair));
-    const mayClose = speed.mul(timestep).ge(separationBounds.get(pair.index).bound);
+    const mayClose = speed.mul(ahead).ge(separationBounds.get(pair.index).bound);
     lookaheads.set(pair.index, { horizon: 0, speed });
     when(mayClose.and(isDormant(pair).not()).and(isClear.get()), () => {
-      const [horizon, wasTouching] = [timestep.min(pair.safeTravel.div(speed.max(TINY))), hasContacts(pair)];
+      const [horizon, wasTouching] = [ahead.min(pair.safeTravel.div(speed.max(TINY))), hasContacts(pair)];
       lookaheads.set(pair.index, { horizon });
       updateManifold({
         index: pair.index,

@@ -103,13 +103,15 @@ describe('whatever an object weighs', () => {
     expect(await outcomeOf(underFinger(mass))).toBe('collided'),
   );
 
+  // Without friction a pinch is neutrally stable, and rounding may shoot a tenth of a gram out before closing has ended.
   test.each([
-    [0.5, 'held'],
-    [0, 'dropped'],
-  ])('a tenth of a gram with friction %f is %s', async (friction, outcome) => {
-    const object = block({ mass: 1e-4, friction });
+    [1e-4, 0.5, ['held']],
+    [0.002, 0, ['dropped']],
+    [1e-4, 0, ['dropped', 'missed']],
+  ])('%f kg with friction %f is one of %j', async (mass, friction, outcomes) => {
+    const object = block({ mass, friction });
     for (const protocol of ['lift', 'tug'])
-      expect(await outcomeOf(taskOf({ object, protocol }))).toBe(outcome);
+      expect(outcomes).toContain(await outcomeOf(taskOf({ object, protocol })));
   });
 
   test('a load that the grip cannot take slips out, and does not throw the hand', async () =>
