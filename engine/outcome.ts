@@ -150,7 +150,7 @@ export interface StablePose extends EventOutcome {
   readonly orientation: Quaternion;
   /** Of the centre of mass over the ground, in metres. */
   readonly height: number;
-  /** In radians: how far from `down` its samples lie. It is about π for a round side, on which the body rolls. */
+  /** In radians: how far from `down` its other directions lie. It is about π for a round side, on which the body rolls. */
   readonly spread: number;
   /** The index of a sample that ended so. */
   readonly example: number;

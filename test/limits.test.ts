@@ -7,7 +7,7 @@ const textOf = (name) => readFileSync(new URL(name, DOCS), 'utf8');
 const page = textOf('limits.md');
 
 test('the page of limits gives the numbers of the code', () => {
-  const rows = [...page.matchAll(/^\| `(\w+)` +\| +([\d,]+) \|/gm)];
+  const rows = [...page.matchAll(/^\| `(\w+)` +\| +([\d,]+) +\|/gm)];
   expect(Object.fromEntries(rows.map(([, name, most]) => [name, Number(most.replaceAll(',', ''))]))).toEqual(
     LIMITS,
   );

@@ -8,7 +8,7 @@ object:
 protocol:
   arm: { file: ../granular/panda.urdf, link: panda_hand }
   waypoints:
-    - trajectory: { file: carry.trajectory.yaml }
+    - trajectory: { file: carry.yml }
     - gripper: open
 success:
   object.position.x: { above: 0.408, below: 0.418 }

@@ -23,7 +23,6 @@ import {
   scaleMatrix,
   transform,
   type Vector,
-  ZERO,
 } from '../../engine/math/vector.ts';
 import type { Model } from '../../engine/model.ts';
 import type { StablePose, StablePoses } from '../../engine/outcome.ts';
@@ -55,17 +54,21 @@ const SETTLED = 0.05;
 /** In cells: a swing is followed for a quarter of a turn each way. */
 const MAX_SWING = 45;
 
+/** The search for a hollow's bottom tries so many directions, with steps down to so many radians. */
+const DESCENT = { directions: 16, finest: 1e-4 };
+
 /** If a greater share of the samples is still moving, the list may be off by as much. */
 const MAX_MOVING = 0.02;
 
 /** Samples that ended with about the same direction down. */
 interface Cell {
+  /** Of the first of them. */
+  readonly seen: Vector;
+  readonly example: number;
+  /** The bottom of the hollow that this lies in. */
   readonly down: Vector;
   readonly height: number;
-  readonly example: number;
   weight: number;
-  /** Of the directions, by weight. */
-  sum: Vector;
 }
 
 const angleBetween = (a: Vector, b: Vector): number => Math.atan2(norm(cross(a, b)), dot(a, b));
@@ -138,11 +141,10 @@ export class StablePoseStatistics {
       this.samples.push({ index, weight, end: status === 'ok' ? 'moving' : 'failed' });
       return;
     }
-    const known = this.cells.find((cell) => dot(cell.down, down) > Math.cos(CELL));
-    const cell = known ?? { down, height: this.heightOf(down), example: index, weight: 0, sum: ZERO };
+    const known = this.cells.find((cell) => dot(cell.seen, down) > Math.cos(CELL));
+    const cell = known ?? { ...this.descend(down), seen: down, example: index, weight: 0 };
     if (!known) this.cells.push(cell);
     cell.weight += weight;
-    cell.sum = add(cell.sum, scale(down, weight));
     this.samples.push({ index, weight, end: cell });
   }
 
@@ -194,6 +196,25 @@ export class StablePoseStatistics {
     return isLevel(ahead.slice(0, MAX_SWING / 2)) && ahead.length > MAX_SWING / 2 ? down : undefined;
   }
 
+  /** A pattern search. A body that spins on its rim, or that rolling resistance holds on a slope, is in no stable pose itself. */
+  private descend(from: Vector): Pick<Cell, 'down' | 'height'> {
+    let lowest = { down: from, height: this.heightOf(from) };
+    for (let step = CELL / 2; step > DESCENT.finest; ) {
+      const { down: center, height } = lowest;
+      const [u, v] = frameAbout(center);
+      for (let i = 0; i < DESCENT.directions; i++) {
+        const angle = (2 * Math.PI * i) / DESCENT.directions;
+        const down = normalize(
+          add(center, add(scale(u, step * Math.cos(angle)), scale(v, step * Math.sin(angle)))),
+        );
+        const found = { down, height: this.heightOf(down) };
+        if (found.height < lowest.height) lowest = found;
+      }
+      if (!(lowest.height < height * (1 - NO_BARRIER * step))) step /= 2;
+    }
+    return lowest;
+  }
+
   /** Along the shortest arc. */
   private heightsBetween(from: Vector, to: Vector): number[] {
     const steps = Math.ceil(angleBetween(from, to) / CELL) || 1;
@@ -204,7 +225,7 @@ export class StablePoseStatistics {
   }
 
   /**
-   * From the lowest cell up. Each joins all the poses that it is level with. Failing that, it was caught rocking, and joins
+   * From the lowest cell up. Each joins all the poses that it is level with. Failing that, it lies in a sloping valley, and joins
    * the nearest pose that lies downhill.
    */
   private clusters(): Cell[][] {
@@ -237,13 +258,12 @@ export class StablePoseStatistics {
   /** Its commonest cell stands for it. */
   private poseOf(cells: readonly Cell[]): StablePose {
     const members = new Set<unknown>(cells);
-    const { sum, example } = cells.reduce((best, cell) => (cell.weight > best.weight ? cell : best));
-    const down = normalize(sum);
+    const { down, height, example } = cells.reduce((best, cell) => (cell.weight > best.weight ? cell : best));
     return {
       ...this.shareOf((end) => members.has(end)),
       down,
       orientation: rotationOnto(down, normalize(this.gravity)),
-      height: this.heightOf(down),
+      height,
       spread: Math.max(...cells.map((cell) => angleBetween(cell.down, down))),
       example,
     };

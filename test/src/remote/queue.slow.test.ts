@@ -232,6 +232,23 @@ describe.runIf(isAvailable)('a worker', () => {
     expect(grasps[1].contacts).toContainEqual(expect.objectContaining({ link: 'thumb tip', isGrip: true }));
   });
 
+  it("is sent a planner's trajectory, a grasp's own waypoints, and the monitors of events", async () => {
+    const options = { samples: 4, stepCheck: false };
+    await expectSame(grasp, 'examples/plans/moveit.yaml', options);
+    const pushes = [0.115, 0.05].map((y) => ({
+      ...fromAbove(0, -0.065),
+      opening: 0,
+      waypoints: [{ position: [0, y, 0] }],
+    }));
+    const { grasps } = await expectSame(grasp, 'examples/plans/push.yaml', { ...options, grasps: pushes });
+    expect(grasps.map(({ probability }) => probability > 0)).toEqual([true, false]);
+    const scene = ballScene({ velocity: { mean: [0, 0, 2], sd: 0.5 } });
+    const [own, added] = ['position', 'velocity'].map((key) => ({
+      ever: { [`ball.${key}.z`]: { above: 2 } },
+    }));
+    await expectSame(run, { ...scene, events: { own } }, { ...options, events: { 1: added } });
+  });
+
   it('is sent a tote, and settles its piles alike', async () => {
     const query = { targets: ['carton', 'eraser'], samples: 2, stepCheck: false };
     const { grasps } = await expectSame(grasp, 'examples/bin-picking.yaml', query);
