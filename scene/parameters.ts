@@ -65,7 +65,8 @@ export class ParameterTable {
 
   /**
    * Wraps a reader of the parameters that `declare` adds, so that worlds in which they are all nominal
-   * share one result. Allocation is most of the cost of drawing a world.
+   * share one result, as do successive worlds in which they are equal, such as those of one candidate.
+   * Allocation is most of the cost of drawing a world.
    */
   shareNominal<Result>(declare: () => (values: Values) => Result): (values: Values) => Result {
     const { nominal } = this;
@@ -73,10 +74,17 @@ export class ParameterTable {
     const read = declare();
     const end = nominal.length;
     const shared = read(nominal);
-    return (values) => {
+    let last = { values: nominal.slice(first, end), result: shared };
+    function matches(values: Values, others: Values, offset: number): boolean {
       for (let slot = first; slot < end; slot++)
-        if (!Object.is(values[slot], nominal[slot])) return read(values);
-      return shared;
+        if (!Object.is(values[slot], others[slot - offset])) return false;
+      return true;
+    }
+    return (values) => {
+      if (matches(values, nominal, 0)) return shared;
+      if (!matches(values, last.values, first))
+        last = { values: values.slice(first, end), result: read(values) };
+      return last.result;
     };
   }
 
