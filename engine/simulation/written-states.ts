@@ -56,11 +56,17 @@ function statesOf(topology: Topology, body: number): Named {
     if (root >= 0) floatRoot(target, body, root);
     if (topology.bodies[body].motion === 'keyframed') release(target, body);
   }
-  function place(target: WritableWorld, at: Vector, orientation: Quaternion): void {
+  function place(target: WritableWorld, at: Vector): void {
     const { world, origin, memory } = target;
+    const orientation = normalizeQuaternion(memory.get(poses, body).orientation);
     const position = subtract(add(at, rotate(orientation, world.bodies[body].centerOfMass)), origin);
-    memory.set(poses, body, { position, orientation, remainder: roundingError(position) });
+    memory.set(poses, body, { position, remainder: roundingError(position) });
     follow(target);
+  }
+  function turn(target: WritableWorld, orientation: Quaternion): void {
+    const at = positionOf(target, body);
+    target.memory.set(poses, body, { orientation });
+    place(target, at);
   }
   const twistPart = (key: 'velocity' | 'spin') =>
     vector(
@@ -70,17 +76,9 @@ function statesOf(topology: Topology, body: number): Named {
         follow(target);
       },
     );
-  const orientationOf = ({ memory }: WritableWorld) =>
-    normalizeQuaternion(memory.get(poses, body).orientation);
   return [
-    [
-      'position',
-      vector(
-        (target) => positionOf(target, body),
-        (target, at) => place(target, at, orientationOf(target)),
-      ),
-    ],
-    ['orientation', rotation((target, orientation) => place(target, positionOf(target, body), orientation))],
+    ['position', vector((target) => positionOf(target, body), place)],
+    ['orientation', rotation(turn)],
     ['velocity', twistPart('velocity')],
     ['angularVelocity', twistPart('spin')],
   ];
