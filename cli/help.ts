@@ -14,6 +14,7 @@ export const EXAMPLES: Readonly<Record<string, readonly (readonly [purpose: stri
       'galton grasp mug.obj --grasps candidates.npy --convention graspnet --best 5',
     ],
     ['Every object in a tote', 'galton grasp examples/bin-picking.yaml --samples 16 --no-step-check'],
+    ['A better grasp near each', 'galton grasp examples/block-grasps.yaml --refine --samples 64'],
     ['The trajectory of sample 17 of grasp 3', 'galton grasp task.yaml --replay 3:17 --out replay.csv'],
   ],
   run: [
@@ -21,6 +22,7 @@ export const EXAMPLES: Readonly<Record<string, readonly (readonly [purpose: stri
     ['Nearly the same, from a few dozen rollouts', 'galton run scene.yaml --method mixture'],
     ['A 3D view and plots, in one file', 'galton run scene.yaml --report scene.html'],
     ['Probabilities to half a percent', 'galton run scene.yaml --tolerance 0.005'],
+    ['An event that is too rare to sample', 'galton run examples/edge.yaml --method subset --samples 500'],
     ['The trajectory of sample 7', 'galton run scene.yaml --first 7 --samples 1 --every 1 --out 7.csv'],
   ],
   compare: [

@@ -2,7 +2,7 @@
  * Evaluates a task's grasps. One sample goes this way:
  *
  * 1. `compileTask` (compile.ts) builds the bodies, the hand's protocol, and a model of the uncertain parameters.
- * 2. `GraspSampler` (sampler.ts) decides how many samples each grasp gets, and `GraspSteps` at which time step.
+ * 2. `rankGrasps` (ranking.ts) picks the method. `GraspSampler` (sampler.ts) decides how many samples each grasp gets, and `GraspSteps` at which time step.
  * 3. `Evaluation.simulate` (evaluation.ts) draws each sample's parameters, and streams them through a runner in batches.
  * 4. `graspRunner` (trials.ts) builds each world, has `Piles` (pile.ts) settle its loose bodies, and calls
  *    `Simulator.simulate`. Within the step, the controller in

@@ -3,7 +3,7 @@
 import { standardDeviation } from 'simple-statistics';
 import { composePoses, invertPose, type Pose, transformPoint } from '../../engine/math/pose.ts';
 import { compose, fromRotationVector, rotate, rotationBetween } from '../../engine/math/rotation.ts';
-import { add, norm, subtract, vectorAt, ZERO } from '../../engine/math/vector.ts';
+import { add, norm, subtract, vectorAt } from '../../engine/math/vector.ts';
 import type { Values } from '../../engine/model.ts';
 import { optionField } from '../../sampling/options.ts';
 import {
@@ -66,6 +66,12 @@ export function checkWaypoint({ protocol }: Setup, waypoint: number): void {
       `the protocol has no waypoint ${waypoint}`,
       length > 0 ? `Give one from 0 to ${length - 1}` : 'Remove it, or give the task waypoints',
     );
+  // The protocol says why, if this one cannot move.
+  const position = add(protocol.waypoints[waypoint].position, [0, 0, EXPLORATION.length]);
+  const waypoints = protocol.waypoints
+    .slice(0, waypoint + 1)
+    .map((_, i) => (i === waypoint ? { position } : {}));
+  protocol.planOf({ waypoints }, optionField('waypoint'));
 }
 
 /**
@@ -74,7 +80,7 @@ export function checkWaypoint({ protocol }: Setup, waypoint: number): void {
  */
 function waypointVariation(setup: Setup, grasp: Grasp, index: number, errors: readonly Offset[]): Variation {
   const own = setup.protocol.waypoints.map((_, i) => grasp.waypoints?.[i] ?? {});
-  const position = own[index].position ?? setup.protocol.waypoints[index].position ?? ZERO;
+  const position = own[index].position ?? setup.protocol.waypoints[index].position;
   const spreads = [0, 1, 2].map((axis) => standardDeviation(errors.map((error) => error[axis])));
   return {
     exploration: Array(3).fill(Math.max(EXPLORATION.length, ...spreads)),
