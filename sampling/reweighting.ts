@@ -81,19 +81,21 @@ const shifted = (offset: Offset, shift: Offset): Offset => offset.map((x, k) => 
 const samplesAt = (offset: Offset, first: number, count: number) =>
   Array.from({ length: count }, (_, i) => ({ offset, sample: first + i }));
 
-/** How many rollouts `findNearby` takes at most. */
+/** How many rollouts `findNearby` takes at most, given enough samples to start from. */
 export const searchBudget = (samples: number): number => (ROUNDS.length + 2) * Math.ceil(samples / 2);
 
 /**
- * The offset of the best action found, which is zero unless it beat the given one. `known` are the first samples of that,
- * in order.
+ * The offset of the best action found, which is zero unless it beat the given one. `run` are the first samples of that, in
+ * order. It gets more if they are fewer than `samples`.
  */
 export async function findNearby(
   { exploration, observe }: Neighbourhood,
-  known: readonly Observation[],
+  run: readonly Observation[],
   { samples, seed }: { readonly samples: number; readonly seed: number },
 ): Promise<Offset> {
   const none = exploration.map(() => 0);
+  const missing = samplesAt(none, run.length, Math.max(0, samples - run.length));
+  const known = [...run, ...(await observe(missing))];
   if (known.every(({ succeeded }) => succeeded)) return none;
   const count = Math.ceil(samples / 2);
   const draws = randomDraws(

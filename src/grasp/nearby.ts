@@ -100,7 +100,7 @@ export interface RefineSettings {
   readonly samples: number;
 }
 
-/** For a grasp that the sampler has tried. */
+/** It starts from the samples that the sampler has given the grasp. */
 export async function refineGrasp(
   evaluation: Evaluation,
   setup: Setup,
@@ -111,16 +111,13 @@ export async function refineGrasp(
   const { model } = evaluation;
   const grasp = evaluation.grasps[index];
   const outcomes = Array.from(statistics[index].firstOutcomes);
-  const actualsOf = ({ exploration, actualOf }: Variation): Offset[] =>
-    outcomes.map((_, sample) =>
-      actualOf(
-        exploration.map(() => 0),
-        evaluation.valuesOf(sample),
-      ),
-    );
+  const actualsOf = ({ exploration, actualOf }: Variation, count: number): Offset[] => {
+    const none = exploration.map(() => 0);
+    return Array.from({ length: count }, (_, sample) => actualOf(none, evaluation.valuesOf(sample)));
+  };
   const ofPose = poseVariation(setup, model, grasp);
   const variation =
-    waypoint === undefined ? ofPose : waypointVariation(setup, grasp, waypoint, actualsOf(ofPose));
+    waypoint === undefined ? ofPose : waypointVariation(setup, grasp, waypoint, actualsOf(ofPose, samples));
 
   const neighbourhood: Neighbourhood = {
     exploration: variation.exploration,
@@ -137,7 +134,10 @@ export async function refineGrasp(
   };
   const before = evaluation.faults.total;
   evaluation.extend(searchBudget(samples) + 2 * samples);
-  const known = actualsOf(variation).map((offset, sample) => ({ offset, succeeded: outcomes[sample] }));
+  const known = actualsOf(variation, outcomes.length).map((offset, sample) => ({
+    offset,
+    succeeded: outcomes[sample],
+  }));
   const offset = await findNearby(neighbourhood, known, { samples, seed: evaluation.options.seed ?? 0 });
   const stepError = steps.summaryOf(index, 1).step.error ?? 0;
   const gain = await gainOf(neighbourhood, offset, { samples, stepError });

@@ -135,11 +135,10 @@ class Ranker {
       const influences = sensitivity && (await sensitivityOf(evaluation, grasp, samples, halvings));
       const limit = slots && (await this.reliability.maxSd(grasp, slots, probability));
       const settings = { stated: stated[grasp], waypoint, samples: Math.max(samples, MIN_TO_REFINE) };
-      const isTried = sampler.statistics[grasp].samples > 0;
       answers[grasp] = {
         ...(influences && { sensitivity: influences }),
         ...(limit && { maxSd: limit.maxSd }),
-        ...(refine && isTried && { refined: await refineGrasp(evaluation, setup, sampler, grasp, settings) }),
+        ...(refine && { refined: await refineGrasp(evaluation, setup, sampler, grasp, settings) }),
       };
       warnings.push(...(limit?.warnings ?? []));
     }

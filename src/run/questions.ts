@@ -55,6 +55,28 @@ function likeliestTable(model: Model, events: Readonly<Record<string, RareEventO
   return [header, ...rows].map((cells) => `${cells.join(',')}\n`).join('');
 }
 
+/** Counts all that a runner simulates, the checks of the step included. */
+class CountingRunner implements SceneRunner {
+  rollouts = 0;
+
+  constructor(private readonly runner: SceneRunner) {}
+
+  get device() {
+    return this.runner.device;
+  }
+
+  get concurrency() {
+    return this.runner.concurrency;
+  }
+
+  readonly batchSize = (total: number) => this.runner.batchSize(total);
+
+  readonly simulate: SceneRunner['simulate'] = (inputs, ...rest) => {
+    this.rollouts += inputs.length;
+    return this.runner.simulate(inputs, ...rest);
+  };
+}
+
 export class SceneQuestions {
   private constructor(
     readonly job: Job,
@@ -97,13 +119,7 @@ export class SceneQuestions {
         'Add one under events',
       );
 
-    let rollouts = 0;
-    // A queue's runner changes as workers join, so it is extended and not copied.
-    const counted: SceneRunner = Object.create(runner);
-    counted.simulate = (inputs, ...rest) => {
-      rollouts += inputs.length;
-      return runner.simulate(inputs, ...rest);
-    };
+    const counted = new CountingRunner(runner);
     const control = new StepControl(job, counted, options, pilot);
     const first = new FirstSamples(job, isSubset ? Infinity : MAX_REFINED_SAMPLES);
     const stepSamples = isSubset ? defaultSamplesOf(job.model) : undefined;
@@ -118,7 +134,13 @@ export class SceneQuestions {
       for (const [cause, count] of Object.entries(faults.byCause()) as [keyof typeof failures, number][])
         failures[cause] = count + (failures[cause] ?? 0);
       const warnings = [...answered.warnings, ...faults.warnings()];
-      return { ...answered, rollouts, failed: plain.failed + faults.failed, failures, warnings };
+      return {
+        ...answered,
+        rollouts: counted.rollouts,
+        failed: plain.failed + faults.failed,
+        failures,
+        warnings,
+      };
     };
     return withOutput(options.likeliest, run, undefined, 'likeliest');
   }

@@ -4,6 +4,7 @@ import { Queue } from 'bullmq';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { encounterScene, placedAt } from '../../../experiments/encounter.ts';
 import { CheckpointedHarness } from '../../../experiments/paper/measure.ts';
+import { slipFromGrip } from '../../../experiments/rare.ts';
 import { grasp, merge, run } from '../../../src/index.ts';
 import { toBlobs } from '../../../src/remote/blobs.node.ts';
 import { blobsKey, QUEUE_NAME, repliesKey } from '../../../src/remote/protocol.node.ts';
@@ -185,6 +186,14 @@ describe.runIf(isAvailable)('a worker', () => {
   it('samples to a tolerance, with predicates', async () => {
     const events = { far: ({ bodies }) => bodies.block.position[0] > 0.4 };
     expect((await expectSame(run, SLIDE, { tolerance: 0.005, events })).samples).toBeGreaterThan(256);
+  });
+
+  it('runs the chains of subset simulation, with the margins of a grasp', async () => {
+    const options = { method: 'subset', samples: 100, stepCheck: false };
+    const events = { far: { 'block.position.x': { above: 0.67 } } };
+    expect((await expectSame(run, SLIDE, { ...options, events })).events.far.levels).toBeGreaterThan(1);
+    const { grasps } = await expectSame(grasp, slipFromGrip(0.01).task, options);
+    expect(grasps[0].failure.levels).toBeGreaterThan(1);
   });
 
   it('is sent saved beds, and sends back measures and particles', async () => {
