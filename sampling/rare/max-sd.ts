@@ -14,7 +14,7 @@ import type { EventOutcome, MaxSd } from '../../engine/outcome.ts';
 import { type Field, show, suggest } from '../../scene/field.ts';
 import { checkedRun, type RareSettings } from './estimate.ts';
 import { asSeries, type Judged, type LimitState, plainWorlds } from './limit-state.ts';
-import { estimateOf, MIN_LEVEL_SAMPLES, probabilityOf, simulateSubsets } from './subset.ts';
+import { estimateOf, FEW_LEVEL_SAMPLES, probabilityOf, simulateSubsets } from './subset.ts';
 
 /** Whether a name is that of an input, or of a part of it: `mug.position.x` is of `mug.position`. */
 export const isOfInput = (name: string, input: string): boolean =>
@@ -185,7 +185,7 @@ class SdSearch {
 
   private async pilot(factor: number): Promise<EventOutcome> {
     const { samples, seed, limit } = this.question;
-    const start = await this.start(factor, Math.max(MIN_LEVEL_SAMPLES, Math.ceil(PILOT_SHARE * samples)));
+    const start = await this.start(factor, Math.max(FEW_LEVEL_SAMPLES, Math.ceil(PILOT_SHARE * samples)));
     const run = await simulateSubsets(...asSeries(...start), { stream: [seed, 'pilot'], floor: 2 * limit });
     return this.note(factor, probabilityOf(run));
   }

@@ -13,12 +13,13 @@ import type { Judged, LimitState } from './limit-state.ts';
 
 /** In each level. Seven levels, which reach below 10⁻⁷, then take 25,600 rollouts. */
 export const DEFAULT_LEVEL_SAMPLES = 4000;
-export const MIN_LEVEL_SAMPLES = 100;
+/** For a rough answer, or where each rollout takes seconds. */
+export const FEW_LEVEL_SAMPLES = 100;
 /** To expect after the first, for a progress bar. */
 export const USUAL_LEVELS = 5;
 
-/** A level is held whole. */
-const MAX_LEVEL_SAMPLES = 1_000_000;
+/** A level needs several chains, and is held whole. */
+const [MIN_LEVEL_SAMPLES, MAX_LEVEL_SAMPLES] = [50, 1_000_000];
 
 export function checkLevelSamples(samples: number): void {
   if (samples < MIN_LEVEL_SAMPLES || samples > MAX_LEVEL_SAMPLES)

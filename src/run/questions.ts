@@ -16,7 +16,7 @@ import {
   refineInputs,
 } from '../../sampling/questions.ts';
 import { stepPolicyOf } from '../../sampling/rare/estimate.ts';
-import { checkLevelSamples, DEFAULT_LEVEL_SAMPLES, MIN_LEVEL_SAMPLES } from '../../sampling/rare/subset.ts';
+import { checkLevelSamples, DEFAULT_LEVEL_SAMPLES, FEW_LEVEL_SAMPLES } from '../../sampling/rare/subset.ts';
 import type { PilotRuns } from '../../sampling/refinement.ts';
 import type { Listeners } from '../../sampling/sample.ts';
 import { checksStep, StepControl } from '../../sampling/step-control.ts';
@@ -40,7 +40,7 @@ export interface SamplingPlan extends Pick<Listeners, 'observe'> {
 const MAX_REFINED_SAMPLES = 2 ** 14;
 
 const levelSamplesOf = (model: Model): number =>
-  particleSetOf(model) ? MIN_LEVEL_SAMPLES : DEFAULT_LEVEL_SAMPLES;
+  particleSetOf(model) ? FEW_LEVEL_SAMPLES : DEFAULT_LEVEL_SAMPLES;
 
 /** A row for each mode of each event, as `inputs` reads them. */
 function likeliestTable(model: Model, events: Readonly<Record<string, RareEventOutcome>>): string {
@@ -171,7 +171,7 @@ export class SceneQuestions {
       question &&
       (await maxSdOfScene(study, failure, { ...question, ...this.settings, samples: this.levelSamples }));
     const stepError = outcome.step?.errors?.events[name] ?? 0;
-    const samples = Math.max(readings.length, MIN_LEVEL_SAMPLES);
+    const samples = Math.max(readings.length, FEW_LEVEL_SAMPLES);
     return {
       ...outcome,
       ...(limit && { maxSd: { event: name, ...limit.maxSd } }),

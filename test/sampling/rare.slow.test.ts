@@ -90,7 +90,7 @@ describe('a scene', () => {
 
   test.each([
     [{ method: 'subset', tolerance: 0.1 }, /options.tolerance.*chooses its own samples/s],
-    [{ method: 'subset', samples: 10 }, /options.samples.*100 to/s],
+    [{ method: 'subset', samples: 10 }, /options.samples.*50 to/s],
     [{ likeliest: path('unused.csv') }, /options.likeliest.*method subset/s],
     [{ maxSd: 'ball.position' }, /options.probability.*missing/s],
     [{ maxSd: 'ball.position', probability: 0.9 }, /options.maxSd.*seek/s],
