@@ -137,7 +137,7 @@ function summaryOf({ bodies }: Model, outcome: Outcome): Section {
     ]);
   const poses = ((hasSamples(outcome) && outcome.stablePoses?.poses) || []).map(
     ({ down, probability, interval, height }): Cell[] => [
-      down.map((part) => part.toFixed(3)).join(', '),
+      down.map((part) => Number(part.toFixed(3))).join(', '),
       percent(probability),
       interval.map(percent).join(' to '),
       height,

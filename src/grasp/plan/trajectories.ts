@@ -29,6 +29,11 @@ function timedPoses({ rows, describe }: Plan, field: Field): Waypoint[] {
   const poses: Waypoint[] = [];
   for (const [i, row] of rows.entries()) {
     const at = field.at(describe(i));
+    if (Array.isArray(row))
+      throw at.error(
+        'these numbers are not named as a timed pose',
+        'Name them time, x, y, z, qw, qx, qy, qz, in any order',
+      );
     const { position, orientation, opening, targets } = readEntry(row, at);
     const {
       time_from_start: sinceStart,

@@ -60,7 +60,7 @@ export function candidateLayer(candidates: Candidates): Layer {
     name: 'candidates',
     object: mesh,
     extent,
-    legend: { text: 'probability of holding', colours: PROBABILITY_RAMP, ends: ['0', '1'] },
+    legend: { text: 'probability of success', colours: PROBABILITY_RAMP, ends: ['0', '1'] },
     slider: {
       ...{ name: 'best', min: 1, max, initial: Math.min(max, FIRST_SHOWN) },
       set(count) {

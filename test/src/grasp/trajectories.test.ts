@@ -181,6 +181,7 @@ it.each([
   [{ waypoints: [{ trajectory: LINE, gripper: 'open' }] }, 'a waypoint of its own'],
   [{ trajectory: LINE.toReversed() }, '0 s is not after 1 s'],
   [{ trajectory: { file: 'absent.csv' } }, 'no such file'],
+  [{ trajectory: { file: write('unnamed.csv', '0,0,0,0.1,0,1,0,0') } }, 'Name them time, x'],
   [{ trajectory: MESSAGE }, 'names no arm'],
   [ofArm(LINE), 'no trajectory moves its joints'],
   [ofArm(MESSAGE, { ...ARM, link: 'tol' }), 'Write "tool"'],
