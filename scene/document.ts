@@ -3,6 +3,7 @@ import type { z } from 'zod';
 import { LIMITS } from '../engine/limits.ts';
 import { Field } from './field.ts';
 import { SCENE_VERSION, type Scene, sceneSchema } from './schema.ts';
+import { mapTypedArrays, toLists } from './typed-arrays.ts';
 import { loadUnitsFor } from './units.ts';
 import { validate } from './validate.ts';
 
@@ -87,7 +88,7 @@ function withNumericVersion(data: unknown): unknown {
 }
 
 export async function checkDocument<Data>(format: Format<Data>, given: unknown, root: Field): Promise<Data> {
-  const data = withNumericVersion(given);
+  const data = withNumericVersion(root.file === undefined ? mapTypedArrays(given, toLists) : given);
   // A later format may have keys that are unknown here, and they would make a misleading message.
   const { version } = Object(data);
   if (typeof version === 'number' && version > format.version)

@@ -17,6 +17,11 @@ export class Field {
     private readonly body?: string,
   ) {}
 
+  /** Absent if the data did not come from a file. */
+  get file(): string | undefined {
+    return this.document.file;
+  }
+
   static root(file?: string): Field {
     return new Field({ file, warnings: new Set() }, []);
   }

@@ -38,6 +38,7 @@ export type { Progress } from '../sampling/options.ts';
 export type { SceneChanges } from '../scene/changes.ts';
 export type { Conditions } from '../scene/condition-schema.ts';
 export type { Scene, SceneBody } from '../scene/schema.ts';
+export type { Shaped } from '../scene/typed-arrays.ts';
 export { type MeshArrays, readMesh } from '../spherepack/load.ts';
 export type { PackInput, PackOptions, PackResult } from '../spherepack/pack.ts';
 export type { CalibrateOptions, Calibration } from './calibrate/calibrate.ts';
@@ -66,7 +67,7 @@ export type {
 } from './grasp/result.ts';
 export type { GraspTask } from './grasp/schema.ts';
 export { pack } from './pack.ts';
-export type { Numbers, Shaped } from './planning/arrays.ts';
+export type { Numbers } from './planning/arrays.ts';
 export type { BatchOptions, Observation, SavedWorlds, SteppedBatch } from './planning/batch-options.ts';
 export type { Candidates } from './planning/candidates.ts';
 export type { CostTerms } from './planning/costs.ts';

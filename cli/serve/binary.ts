@@ -5,8 +5,15 @@
 
 import { z } from 'zod';
 import type { Field } from '../../scene/field.ts';
+import {
+  isTypedArray,
+  shapeOf,
+  sizeOf,
+  type TypedArray,
+  toLists,
+  withShape,
+} from '../../scene/typed-arrays.ts';
 import { choice, integer, mapping, validate } from '../../scene/validate.ts';
-import { isTypedArray, shapeOf, sizeOf, withShape } from '../../src/planning/arrays.ts';
 
 const TYPES = { float64: Float64Array, float32: Float32Array, int32: Int32Array, uint8: Uint8Array };
 const TYPE_NAMES = Object.keys(TYPES) as (keyof typeof TYPES)[];
@@ -17,10 +24,7 @@ const ALIGNMENT = 8;
 const size = integer(0, 2 ** 31);
 const REFERENCE = mapping({
   type: choice(...TYPE_NAMES),
-  shape: z
-    .array(size, 'Give a list of lengths')
-    .min(1, 'Give at least one length')
-    .max(8, 'Give at most 8 lengths'),
+  shape: z.array(size, 'Give a list of lengths').max(8, 'Give at most 8 lengths'),
   offset: size,
 });
 
@@ -30,16 +34,7 @@ export function announcedBytes(line: string | undefined): number | undefined {
   return digits === undefined ? undefined : Number(digits);
 }
 
-type Numeric = ArrayBufferView & ArrayLike<number>;
-
-function toLists(array: ArrayLike<number>, [length, ...inner]: readonly number[], start = 0): unknown[] {
-  const stride = sizeOf(inner);
-  return Array.from({ length }, (_, i) =>
-    inner.length > 0 ? toLists(array, inner, start + i * stride) : array[start + i],
-  );
-}
-
-function arrayAt(reference: unknown, bytes: Uint8Array, field: Field): Numeric {
+function arrayAt(reference: unknown, bytes: Uint8Array, field: Field): TypedArray {
   const { type, shape, offset } = validate(REFERENCE, reference, field);
   // An empty dimension would let the others grow without bound.
   const [needed, rows] = [shape, shape.filter(Boolean)].map(
@@ -68,12 +63,11 @@ export function withArrays(value: unknown, bytes: Uint8Array, field: Field): unk
   if (!('$array' in value))
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, within(item, key)]));
   const array = arrayAt(value.$array, bytes, field.at('$array'));
-  return staysTyped(field) ? array : toLists(array, shapeOf(array));
+  return staysTyped(field) && shapeOf(array).length > 0 ? array : toLists(array);
 }
 
 /** A replacer for `JSON.stringify`, for a caller that sent no bytes. JSON has no infinity, and gives null for it. */
-export const asLists = (_: string, value: unknown): unknown =>
-  isTypedArray(value) ? toLists(value, shapeOf(value)) : value;
+export const asLists = (_: string, value: unknown): unknown => (isTypedArray(value) ? toLists(value) : value);
 
 /** Collects the arrays of the replies to one message. */
 export class Attachments {

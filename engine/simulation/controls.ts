@@ -23,6 +23,8 @@ export interface WritableWorld {
 /** A number, a vector or a quaternion of a world, in SI units and the world's axes. */
 export interface Channel {
   readonly width: 1 | 3 | 4;
+  /** The name of a channel that sets the same thing in another way. */
+  readonly excludes?: string | undefined;
   /** Of a vector, so that one of its axes can be written alone. */
   read?(target: WritableWorld): Vector;
   write(target: WritableWorld, values: ArrayLike<number>): void;
@@ -56,11 +58,8 @@ function loadsOf(body: number): Named {
   const wanted = ({ memory }: WritableWorld) => memory.get(loadControls, body).wanted;
   const want = (target: WritableWorld, load: Partial<ReturnType<typeof wanted>>) =>
     target.memory.set(loadControls, body, { wanted: { ...wanted(target), ...load } });
-  const forceOf = (target: WritableWorld): Vector => {
-    const { gravity, bodies } = target.world;
-    const [x, y, z] = gravity.map(Math.fround);
-    return scale(subtract(wanted(target).acceleration, [x, y, z]), bodies[body].mass);
-  };
+  const forceOf = (target: WritableWorld): Vector =>
+    scale(subtract(wanted(target).acceleration, target.world.gravity), target.world.bodies[body].mass);
   const accelerationOf = ({ gravity, bodies }: World, force: Vector) =>
     add(gravity, scale(force, 1 / bodies[body].mass));
   return [
@@ -87,32 +86,26 @@ function drivesOf(body: number): Named {
     drive(target).linear === DRIVES.goal
       ? add(drive(target).position, target.origin)
       : positionOf(target, body);
-  return [
-    [
-      'velocity',
-      vector(
-        (target) => drive(target).velocity,
-        (target, velocity) => set(target, { linear: DRIVES.velocity, velocity }),
-      ),
-    ],
-    [
-      'angularVelocity',
-      vector(
-        (target) => drive(target).spin,
-        (target, spin) => set(target, { angular: DRIVES.velocity, spin }),
-      ),
-    ],
-    [
-      'position',
-      vector(goalOf, (target, goal) =>
-        set(target, { linear: DRIVES.goal, position: subtract(goal, target.origin), velocity: ZERO }),
-      ),
-    ],
-    [
-      'orientation',
-      rotation((target, orientation) => set(target, { angular: DRIVES.goal, orientation, spin: ZERO })),
-    ],
-  ];
+  const velocity = vector(
+    (target) => drive(target).velocity,
+    (target, velocity) => set(target, { linear: DRIVES.velocity, velocity }),
+  );
+  const angularVelocity = vector(
+    (target) => drive(target).spin,
+    (target, spin) => set(target, { angular: DRIVES.velocity, spin }),
+  );
+  const position = vector(goalOf, (target, goal) =>
+    set(target, { linear: DRIVES.goal, position: subtract(goal, target.origin), velocity: ZERO }),
+  );
+  const orientation = rotation((target, orientation) =>
+    set(target, { angular: DRIVES.goal, orientation, spin: ZERO }),
+  );
+  return Object.entries({
+    velocity,
+    angularVelocity,
+    position: { ...position, excludes: 'velocity' },
+    orientation: { ...orientation, excludes: 'angularVelocity' },
+  });
 }
 
 /** The first control takes a servo off its schedule. The other parts of its target stay as they were. */
@@ -128,10 +121,8 @@ function targetsOf({ control }: ActuatorTopology, servo: number): Named {
     scalar((target, value) => aim(target, { [key]: value })),
   ]);
   if (!control) return parts;
-  return [
-    ...parts,
-    ['control', scalar((target, value) => aim(target, { [control.sets]: controlled(control, value) }))],
-  ];
+  const geared = scalar((target, value) => aim(target, { [control.sets]: controlled(control, value) }));
+  return [...parts, ['control', { ...geared, excludes: control.sets }]];
 }
 
 /** A motor that was given a speed takes another. One that was given only a force or a torque takes that. */
@@ -164,7 +155,10 @@ function motorOf(topology: Topology, { joints = [] }: World, joint: number): Nam
 }
 
 export const under = (owner: string, channels: Named): Named =>
-  channels.map(([name, channel]) => [`${owner}.${name}`, channel]);
+  channels.map(([name, channel]) => [
+    `${owner}.${name}`,
+    { ...channel, excludes: channel.excludes && `${owner}.${channel.excludes}` },
+  ]);
 
 /** `world` is any of the topology's, which tells what motors it has. */
 export function controlChannels(topology: Topology, world: World): Named {

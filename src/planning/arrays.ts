@@ -3,27 +3,24 @@
 import { z } from 'zod';
 import type { Quantity } from '../../engine/model.ts';
 import { type Field, show } from '../../scene/field.ts';
+import {
+  isTypedArray,
+  mapTypedArrays,
+  type Shaped,
+  shapeOf,
+  sizeOf,
+  withShape,
+} from '../../scene/typed-arrays.ts';
 import { describeRange, inRange } from '../../scene/units.ts';
-
-/** A flat array that knows its dimensions, the slowest first. */
-export type Shaped<Flat = Float64Array> = Flat & { readonly shape: readonly number[] };
 
 /** A number, a typed array, or a list of either, nested to any depth. */
 export type Numbers = number | ArrayLike<number> | readonly Numbers[];
 
-/** The shape is not enumerable, so that the array still equals a plain one. */
-export const withShape = <Flat extends object>(flat: Flat, shape: readonly number[]): Shaped<Flat> =>
-  Object.defineProperty(flat, 'shape', { value: shape }) as Shaped<Flat>;
-
-export const sizeOf = (shape: readonly number[]): number => shape.reduce((size, length) => size * length, 1);
-
 export const zeros = (...shape: number[]): Shaped => withShape(new Float64Array(sizeOf(shape)), shape);
 
-export const isTypedArray = (value: unknown): value is ArrayBufferView & ArrayLike<number> =>
-  ArrayBuffer.isView(value) && 'length' in value;
-
-export const shapeOf = (array: ArrayLike<number>): readonly number[] =>
-  (array as Partial<Shaped>).shape ?? [array.length];
+/** A call reads its options in its turn, by when the caller may have filled the same arrays for the next. */
+export const snapshotOf = <Options>(options: Options): Options =>
+  mapTypedArrays(options, (array) => withShape(Float64Array.from(array, Number), shapeOf(array))) as Options;
 
 export const namedNumbers = (example: string) =>
   z.record(z.string(), z.unknown(), `Give a mapping from names to arrays of numbers, as in ${example}`);
@@ -50,9 +47,8 @@ function flatten(value: unknown, flat: number[], field: Field): readonly number[
   return [value.length, ...(inner ?? [])];
 }
 
-/** A copy, so that the caller may go on using the original while a call is under way. */
-export function readArray(value: unknown, field: Field): Shaped {
-  if (value instanceof Float64Array) return withShape(Float64Array.from(value), shapeOf(value));
+function readArray(value: unknown, field: Field): Float64Array {
+  if (value instanceof Float64Array) return value;
   const flat: number[] = [];
   const shape = flatten(value, flat, field);
   return withShape(Float64Array.from(flat), shape);
@@ -65,25 +61,31 @@ export interface Table {
   readonly width: number;
 }
 
-/** `noun` says what a row stands for. The array may be flat, or have a row for each entry of its first dimension. */
-export function readTable(value: unknown, width: number, noun: string, field: Field): Table {
+/** A row of several vectors must have them one after the other: x, y and z of the first, and so on. */
+function fitsRows(shape: readonly number[], rows: number, row: readonly number[]): boolean {
+  const isRow = (lengths: readonly number[]) => `${lengths}` === `${row}`;
+  if (shape.length < 2 || isRow(shape)) return true;
+  return shape[0] === rows && (shape.length === 2 || row.length === 1 || isRow(shape.slice(1)));
+}
+
+/** `row` is the shape of one, and `noun` says what it stands for. The array may also be flat, or have flat rows. */
+export function readTable(value: unknown, row: readonly number[], noun: string, field: Field): Table {
   const numbers = readArray(value, field);
-  const { shape, length } = numbers;
-  const rows = length / width;
-  if (length === 0 || !Number.isInteger(rows) || (shape.length > 1 && shape[0] !== rows))
-    throw field.error(
-      shape.length > 1 ? `this has the shape ${shape.join(' × ')}` : `this has ${length} numbers`,
-      `Give a row of ${width} for each ${noun}`,
-    );
-  return { numbers, rows, width };
+  const [shape, width] = [shapeOf(numbers), sizeOf(row)];
+  const rows = numbers.length / width;
+  if (Number.isInteger(rows) && fitsRows(shape, rows, row)) return { numbers, rows, width };
+  throw field.error(
+    shape.length > 1 ? `this has the shape ${shape.join(' × ')}` : `this has ${numbers.length} numbers`,
+    `Give a row of ${row.join(' × ')} for each ${noun}`,
+  );
 }
 
 /** The same for so many worlds. A single row serves them all. */
-export function readWorldTable(value: unknown, width: number, worlds: number, field: Field): Table {
-  const table = readTable(value, width, 'world', field);
+export function readWorldTable(value: unknown, row: readonly number[], worlds: number, field: Field): Table {
+  const table = readTable(value, row, 'world', field);
   if (table.rows === 1 || table.rows === worlds) return table;
   throw field.error(
-    `this has ${table.rows} rows of ${width} for ${worlds} worlds`,
+    `this has ${table.rows} rows of ${table.width} for ${worlds} worlds`,
     'Give a row for each world, or one for all',
   );
 }

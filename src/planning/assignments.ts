@@ -14,7 +14,7 @@ const INDEX_IN_TIME = /\b(keyframes|targets|trajectory|controls)\[\d+\]/;
  * The parameters that each name stands for, in the order of a row. A name without its axis has all the axes, and one without
  * its index in time has the whole sequence: `pusher.keyframes.position` is x, y and z at each keyframe.
  */
-export function parameterGroups({ parameters }: Pick<Model, 'parameters'>): Map<string, number[]> {
+function parameterGroups({ parameters }: Pick<Model, 'parameters'>): Map<string, number[]> {
   const groups = new Map<string, number[]>();
   for (const [slot, { name }] of parameters.entries()) {
     const sequence = name.replace(INDEX_IN_TIME, '$1');
@@ -22,6 +22,28 @@ export function parameterGroups({ parameters }: Pick<Model, 'parameters'>): Map<
       groups.get(group)?.push(slot) ?? groups.set(group, [slot]);
   }
   return groups;
+}
+
+/** A sequence of vectors has two dimensions: time, and then the axis. */
+function shapeOfRow(group: readonly Parameter[]): number[] {
+  const axes = new Set(group.map(({ name }) => name.replace(INDEX_IN_TIME, '$1'))).size;
+  const length = group.length / axes;
+  return axes > 1 && length > 1 && Number.isInteger(length) ? [length, axes] : [group.length];
+}
+
+/** A body's own pose serves only those of its keyframes that state none. */
+function refuseOverridden({ bodies, parameters }: Model, { name }: Parameter, field: Field): void {
+  const [, owner, part] = /^(.*)\.(position|orientation)\.[wxyz]$/.exec(name) ?? [];
+  const times = bodies.find((body) => body.name === owner)?.keyframeTimes ?? [];
+  const isStatedAt = (_: number, i: number) =>
+    parameters.some(
+      ({ name, source }) => name === `${owner}.keyframes[${i}].${part}.x` && source !== 'derived',
+    );
+  if (times.length > 0 && times.every(isStatedAt))
+    throw field.error(
+      `every keyframe states its own ${part}, so this would have no effect`,
+      `Give "${owner}.keyframes.${part}"`,
+    );
 }
 
 /** Whether its distribution keeps its shape when a number is added to every draw. */
@@ -35,15 +57,16 @@ interface Column {
   readonly table: Table;
 }
 
-type ReadTable = (value: Numbers, width: number, field: Field) => Table;
+export type ReadTable = (value: Numbers, row: readonly number[], field: Field) => Table;
 
 function readColumn(
-  { parameters }: Model,
+  model: Model,
   groups: ReadonlyMap<string, number[]>,
   [name, value]: readonly [string, Numbers],
   readTable: ReadTable,
   field: Field,
 ): Column {
+  const { parameters } = model;
   const isMean = !groups.has(name) && name.endsWith(MEAN);
   const slots = groups.get(isMean ? name.slice(0, -MEAN.length) : name);
   if (!slots) throw field.error('the scene has no such parameter', suggest(name, [...groups.keys()]));
@@ -52,7 +75,8 @@ function readColumn(
       'the distribution of an orientation or of a bounded number cannot be shifted',
       `Leave out "${MEAN}" for exact values, or state the new distribution as a change`,
     );
-  const table = readTable(value, slots.length, field);
+  refuseOverridden(model, parameters[slots[0]], field);
+  const table = readTable(value, shapeOfRow(slots.map((slot) => parameters[slot])), field);
   checkTable(table, (column) => parameters[slots[column]].quantity, field);
   for (const [column, slot] of slots.entries())
     if (parameters[slot].name.endsWith('.orientation.w') && slots[column + 3] === slot + 3)

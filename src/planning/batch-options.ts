@@ -5,9 +5,10 @@ import { LIMITS } from '../../engine/limits.ts';
 import type { SamplingOptions } from '../../sampling/options.ts';
 import type { SceneChanges } from '../../scene/changes.ts';
 import { Field } from '../../scene/field.ts';
+import type { Shaped } from '../../scene/typed-arrays.ts';
 import { integer, mapping, validate } from '../../scene/validate.ts';
 import { queryKeys } from '../run/options.ts';
-import { type Numbers, namedNumbers, type Shaped } from './arrays.ts';
+import { type Numbers, namedNumbers } from './arrays.ts';
 import type { NamedNumbers } from './channels.ts';
 import type { BodyArrays, StateArrays } from './states.ts';
 

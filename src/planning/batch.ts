@@ -13,8 +13,9 @@ import { halved, particleSetOf, type Schedule } from '../../engine/world.ts';
 import { type Draws, randomDraws, sobolDraws } from '../../sampling/draws.ts';
 import { optionField } from '../../sampling/options.ts';
 import { Field } from '../../scene/field.ts';
-import { type Numbers, readIndices, readWorldTable, withShape, zeros } from './arrays.ts';
-import { Assignments } from './assignments.ts';
+import { withShape } from '../../scene/typed-arrays.ts';
+import { type Numbers, readIndices, readWorldTable, zeros } from './arrays.ts';
+import { Assignments, type ReadTable } from './assignments.ts';
 import type {
   BatchOptions,
   CloneOptions,
@@ -39,11 +40,26 @@ export function checkSteppable(model: Model): void {
     .error('a batch can step only rigid bodies and joints', 'Use evaluate or run');
 }
 
-/** What `save` has handed out. */
-const saves = new WeakMap<
-  SavedWorlds,
-  { stepper: Stepper; timestep: number; worlds: readonly SavedWorld[] }
->();
+interface Contents {
+  readonly stepper: Stepper;
+  readonly timestep: number;
+  readonly worlds: readonly SavedWorld[];
+}
+
+/** What `save` hands out. Its contents stay out of sight, and out of JSON. */
+class Saved implements SavedWorlds {
+  readonly worlds: number;
+  readonly #contents: Contents;
+
+  constructor(contents: Contents) {
+    this.worlds = contents.worlds.length;
+    this.#contents = contents;
+  }
+
+  static contentsOf(saved: unknown): Contents | undefined {
+    return saved instanceof Saved ? saved.#contents : undefined;
+  }
+}
 
 function channelsOf(model: Model) {
   const ownerOf = <Owner extends { name: string }>(owners: readonly Owner[] = [], name: string) =>
@@ -187,14 +203,12 @@ export class WorldBatch {
       chosen === undefined
         ? this.select(chosen)
         : readIndices(chosen, this.count, 'worlds', optionField('worlds'));
-    const saved = Object.freeze({ worlds: indices.length });
     const worlds = indices.map((world) => this.worlds.save(world));
-    saves.set(saved, { stepper: this.stepper, timestep: this.schedule.timestep, worlds });
-    return saved;
+    return new Saved({ stepper: this.stepper, timestep: this.schedule.timestep, worlds });
   }
 
   restore({ worlds: chosen, saved, from }: RestoreOptions): void {
-    const [kept, field] = [saves.get(saved), optionField('saved')];
+    const [kept, field] = [Saved.contentsOf(saved), optionField('saved')];
     if (!kept) throw field.error('these are not saved worlds', 'Give what save returned');
     if (kept.stepper !== this.stepper || kept.timestep !== this.schedule.timestep)
       throw field.error(
@@ -216,8 +230,7 @@ export class WorldBatch {
   }
 
   private assignments(given: NamedNumbers, worlds: number): Assignments {
-    const readTable = (value: Numbers, width: number, field: Field) =>
-      readWorldTable(value, width, worlds, field);
+    const readTable: ReadTable = (value, row, field) => readWorldTable(value, row, worlds, field);
     return new Assignments(this.model, given, readTable, optionField('inputs'));
   }
 

@@ -9,7 +9,7 @@ import type { SceneChanges } from '../../scene/changes.ts';
 import type { Field } from '../../scene/field.ts';
 import { nonNegative } from '../../scene/units.ts';
 import { checkTable, type Numbers, readTable } from './arrays.ts';
-import { Assignments } from './assignments.ts';
+import { Assignments, type ReadTable } from './assignments.ts';
 
 /** Arrays by the name of a parameter, or `duration`, with a row for each candidate. Or a list of changes. */
 export type Candidates = Readonly<Record<string, Numbers>> | readonly SceneChanges[];
@@ -34,11 +34,11 @@ const candidatesField = (): Field => optionField('candidates');
 export const blameCandidate = (index: number, error: unknown): unknown =>
   error instanceof InputError ? candidatesField().at(index).enclose(error) : error;
 
-const readRows = (value: Numbers, width: number, field: Field) => readTable(value, width, 'candidate', field);
+const readRows: ReadTable = (value, row, field) => readTable(value, row, 'candidate', field);
 
 /** Candidates with the same duration share a schedule, and so a batch. */
 function readSchedules({ schedule }: Model, given: Numbers, field: Field): Schedule[] {
-  const table = readRows(given, 1, field);
+  const table = readRows(given, [1], field);
   checkTable(table, () => nonNegative('s'), field);
   const schedules = new Map<number, Schedule>();
   return Array.from(table.numbers, (duration, i) => {
@@ -56,7 +56,7 @@ export function candidatesOfArrays(model: Model, given: Readonly<Record<string, 
   const schedules = duration === undefined ? undefined : readSchedules(model, duration, field.at('duration'));
   const counts = [...assignments.tables].map(([name, { rows }]) => ({ name, rows }));
   if (schedules) counts.push({ name: 'duration', rows: schedules.length });
-  if (counts.length === 0)
+  if (counts.every(({ rows }) => rows === 0))
     throw field.error('there are no candidates', 'Give arrays by name, as in {"box.mass": [0.1, 0.2]}');
   const [first] = counts;
   const odd = counts.find(({ rows }) => rows !== first.rows);

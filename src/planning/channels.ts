@@ -12,13 +12,19 @@ export type NamedNumbers = Readonly<Record<string, Numbers>>;
 /** Writes to one world the values of its row. */
 export type Writer = (target: WritableWorld, row: number) => void;
 
-function axesOf(name: string, { read, write }: Channel): Named {
+function axesOf(name: string, { read, write, excludes }: Channel): Named {
   if (!read) return [];
   return AXES.map((axis, i) => [
     `${name}.${axis}`,
-    { width: 1, write: (target, value) => write(target, vectorAt(read(target).with(i, value[0]), 0)) },
+    {
+      width: 1,
+      excludes,
+      write: (target, value) => write(target, vectorAt(read(target).with(i, value[0]), 0)),
+    },
   ]);
 }
+
+const wholeOf = (name: string): string => name.replace(/\.[xyz]$/, '');
 
 const ANY_NUMBER = signed('');
 
@@ -46,7 +52,12 @@ export class Channels {
           `the scene has no such ${this.noun}`,
           this.hint(name) ?? suggest(name, [...this.byName.keys()]),
         );
-      const table = readWorldTable(value, channel.width, worlds, at);
+      const conflicting = Object.keys(given).find(
+        (other) => other !== name && (other === wholeOf(name) || wholeOf(other) === channel.excludes),
+      );
+      if (conflicting)
+        throw at.error(`${conflicting} is given as well, and one would undo the other`, 'Remove one of them');
+      const table = readWorldTable(value, [channel.width], worlds, at);
       checkTable(table, () => ANY_NUMBER, at);
       if (channel.width === 4)
         for (let row = 0; row < table.rows; row++) checkQuaternion(rowOf(table, row), 0, at.at(row));

@@ -4,44 +4,24 @@
  */
 
 import { deviceOf } from '../../engine/kernel/backend.ts';
-import { LIMITS } from '../../engine/limits.ts';
 import type { Model, Values } from '../../engine/model.ts';
-import { haveSameMonitors } from '../../engine/observables.ts';
 import { Faults, STATUSES } from '../../engine/simulation/faults.ts';
 import { type Runner, streamResults } from '../../engine/simulation/pipeline.ts';
 import type { Simulator } from '../../engine/simulation/simulator.ts';
-import {
-  halved,
-  type Rollout,
-  type Schedule,
-  STATE_SIZE,
-  stepCount,
-  type World,
-} from '../../engine/world.ts';
-import { type Draws, randomDraws, sobolDraws } from '../../sampling/draws.ts';
-import { planJob, scheduleOf } from '../../sampling/job.ts';
-import { optionField } from '../../sampling/options.ts';
-import { checkHalvings } from '../../sampling/refinement.ts';
+import { halved, type Rollout, type Schedule, stepCount, type World } from '../../engine/world.ts';
+import { planJob } from '../../sampling/job.ts';
 import { StepControl } from '../../sampling/step-control.ts';
 import { sceneRunner } from '../../sampling/trials.ts';
-import type { SceneChanges } from '../../scene/changes.ts';
 import type { CompiledScene } from '../../scene/compile.ts';
-import { show, suggest } from '../../scene/field.ts';
-import { withShape, zeros } from './arrays.ts';
-import {
-  blameCandidate,
-  type Candidate,
-  type CandidateSet,
-  type Candidates,
-  candidatesOfArrays,
-  candidatesOfChanges,
-} from './candidates.ts';
+import { withShape } from '../../scene/typed-arrays.ts';
+import { zeros } from './arrays.ts';
+import { blameCandidate } from './candidates.ts';
 import type { EvaluateOptions, Evaluation } from './evaluate-options.ts';
+import { type CostedCandidate, type Plan, planOf } from './evaluation-plan.ts';
 import { bestOf, summarizeCosts } from './risk.ts';
-import { type RolloutCost, recordedAt, rolloutCost, withMonitorsForCosts } from './rollout-cost.ts';
-import { listedNames, StateCollector } from './states.ts';
+import { recordedAt } from './rollout-cost.ts';
 
-const DEFAULTS = { samples: 32, every: 10, level: 0.9 };
+const DEFAULT_LEVEL = 0.9;
 
 type ChosenStep = Pick<Evaluation, 'step' | 'warnings'>;
 
@@ -62,78 +42,18 @@ export interface Evaluator {
   ): Promise<Result>;
 }
 
-/** A candidate that is ready to run. Its schedule has the stops that its cost needs. */
-interface Entrant extends Candidate {
-  readonly cost: RolloutCost;
-}
-
-/** What an evaluation is to run. `model` is that of the scene with the changes that all candidates share. */
-interface Plan {
-  readonly model: Model;
-  readonly entrants: readonly Entrant[];
-  readonly samples: number;
-  /** By sample. */
-  readonly uniformsAt: Draws;
-  readonly states: StateCollector;
-  readonly warnings: readonly string[];
-}
-
 interface Input {
   readonly world: World;
   readonly schedule: Schedule;
 }
 
-const isList = (given: Candidates): given is Extract<Candidates, readonly unknown[]> => Array.isArray(given);
-
-function entrantsOf({ candidates }: CandidateSet, options: EvaluateOptions): Entrant[] {
-  const { cost, runningCost, every = runningCost && DEFAULTS.every } = options;
-  const keepsParticles = [cost, runningCost].some((given) => typeof given === 'function');
-  const schedules = new Map<Schedule, Schedule>();
-  const entrants: Entrant[] = [];
-  for (const [i, candidate] of candidates.entries()) {
-    const { model, schedule: stated } = candidate;
-    checkHalvings(stepCount(stated), options);
-    const schedule = schedules.get(stated) ?? {
-      ...scheduleOf({ ...model, schedule: stated }, { every }, false),
-      keepsParticles,
-    };
-    schedules.set(stated, schedule);
-    const before = entrants.at(-1);
-    const isAlike = before?.model === model && before.schedule === schedule;
-    entrants[i] = {
-      ...candidate,
-      schedule,
-      cost: isAlike ? before.cost : rolloutCost(options, model, schedule),
-    };
-  }
-  return entrants;
-}
-
-function namesToKeep(model: Model, { keep }: EvaluateOptions, rollouts: number) {
-  const all = {
-    bodies: model.bodies.map(({ name }) => name),
-    measures: model.measures.map(({ name }) => name),
-  };
-  const known = [...all.bodies, ...all.measures];
-  const unknown = keep?.find((name) => !known.includes(name));
-  if (unknown !== undefined)
-    throw optionField('keep').error(
-      `the scene has no body or measure ${show(unknown)}`,
-      suggest(unknown, known),
-    );
-  const kept = (names: readonly string[]) => names.filter((name) => keep?.includes(name));
-  const names = keep ? { bodies: kept(all.bodies), measures: kept(all.measures) } : listedNames(model);
-  const size = rollouts * (1 + names.bodies.length * STATE_SIZE + names.measures.length);
-  if (size <= LIMITS.arrayNumbers) return names;
-  throw optionField('candidates').error(
-    `the result of ${rollouts} rollouts would hold over ${LIMITS.arrayNumbers} numbers`,
-    'Give fewer candidates or samples in one call, or name fewer bodies under keep',
-  );
-}
-
 /** The worlds of one call to the simulator share a schedule, so a batch takes a call for each that it has. */
-function runnerOf(simulator: Simulator, model: Model, entrants: readonly Entrant[]): Runner<Input, Rollout> {
-  const longest = entrants.reduce((a, b) => (stepCount(b.schedule) > stepCount(a.schedule) ? b : a));
+function runnerOf(
+  simulator: Simulator,
+  model: Model,
+  candidates: readonly CostedCandidate[],
+): Runner<Input, Rollout> {
+  const longest = candidates.reduce((a, b) => (stepCount(b.schedule) > stepCount(a.schedule) ? b : a));
   return {
     ...sceneRunner(simulator, model, longest.schedule),
     async simulate(inputs, signal, halvings = 0) {
@@ -174,7 +94,7 @@ async function chooseStep(
   return chosen;
 }
 
-function worldOf({ model }: Entrant, values: Values, candidate: number): World {
+function worldOf(model: Model, values: Values, candidate: number): World {
   try {
     return model.world(values);
   } catch (error) {
@@ -188,61 +108,31 @@ function chargeFailures(costs: Float64Array, status: Uint8Array, failureCost = I
   for (let i = 0; i < costs.length; i++) if (status[i] !== 0) costs[i] = charge;
 }
 
-async function planOf(compiled: CompiledScene, options: EvaluateOptions): Promise<Plan> {
-  const { candidates, changes, seed = 0, draws = 'sobol' } = options;
-  const shared = changes === undefined ? [] : [changes];
-  const model = withMonitorsForCosts(
-    shared.length > 0 ? await compiled.withChanges(...shared) : compiled.model,
-    options,
-  );
-  async function modelWith(own: SceneChanges): Promise<Model> {
-    const changed = withMonitorsForCosts(await compiled.withChanges(...shared, own), options);
-    if (haveSameMonitors(changed, model)) return changed;
-    throw optionField('changes')
-      .at('events')
-      .error('candidates must follow the same quantities', 'Change this for all');
-  }
-  const set = isList(candidates)
-    ? await candidatesOfChanges(candidates, modelWith)
-    : candidatesOfArrays(model, candidates);
-  const entrants = entrantsOf(set, options);
-  const { samples = set.variates.length > 0 ? DEFAULTS.samples : 1 } = options;
-  const kept = namesToKeep(model, options, entrants.length * samples);
-  return {
-    model,
-    entrants,
-    samples,
-    uniformsAt: (draws === 'sobol' ? sobolDraws : randomDraws)(set.variates, seed),
-    states: new StateCollector(model, [entrants.length, samples], kept),
-    warnings: set.warnings,
-  };
-}
-
 /** A candidate's samples follow each other, so that the worlds in a group of SIMD lanes behave alike. */
 async function rollOutAll(
-  { model, entrants, samples, uniformsAt, states }: Plan,
+  { model, candidates, samples, uniformsAt, states }: Plan,
   simulator: Simulator,
   halvings: number,
   { first = 0, onProgress, signal }: EvaluateOptions,
 ) {
-  const [shape, total] = [[entrants.length, samples], entrants.length * samples];
+  const [shape, total] = [[candidates.length, samples], candidates.length * samples];
   const uniforms = Array.from({ length: samples }, (_, sample) => uniformsAt(first + sample));
   function requestAt(row: number) {
     const [candidate, sample] = [Math.floor(row / samples), row % samples];
-    const entrant = entrants[candidate];
-    const values = entrant.draw(uniforms[sample]);
-    const input = { world: worldOf(entrant, values, candidate), schedule: entrant.schedule };
+    const { model, schedule, draw } = candidates[candidate];
+    const values = draw(uniforms[sample]);
+    const input = { world: worldOf(model, values, candidate), schedule };
     const index = first + sample;
     return { row, candidate, index, values, input, halvings };
   }
 
   const [costs, status] = [zeros(...shape), withShape(new Uint8Array(total), shape)];
   const [failed, faults] = [
-    withShape(new Int32Array(entrants.length), [entrants.length]),
+    withShape(new Int32Array(candidates.length), [candidates.length]),
     new Faults('rollouts'),
   ];
   for await (const batch of streamResults(
-    runnerOf(simulator, model, entrants),
+    runnerOf(simulator, model, candidates),
     [0, total],
     requestAt,
     signal,
@@ -252,7 +142,7 @@ async function rollOutAll(
       states.set(row, ...recordedAt(model, rollout, -1));
       status[row] = STATUSES.indexOf(rollout.status);
       if (rollout.status !== 'ok') failed[candidate]++;
-      else costs[row] = entrants[candidate].cost({ index, weight: 1, values, rollout }, candidate);
+      else costs[row] = candidates[candidate].cost({ index, weight: 1, values, rollout }, candidate);
     }
     onProgress?.({ completed: faults.total, total });
   }
@@ -266,10 +156,10 @@ export async function evaluate(
   options: EvaluateOptions,
   started: number,
 ): Promise<Evaluation> {
-  const { seed = 0, level = DEFAULTS.level, risk = 'mean', failureCost, signal } = options;
+  const { seed = 0, level = DEFAULT_LEVEL, risk = 'mean', failureCost, signal } = options;
   const plan = await planOf(evaluator.compiled, options);
-  const { model, entrants, samples } = plan;
-  return evaluator.withSimulator(model, entrants.length * samples, async (open) => {
+  const { model, candidates, samples } = plan;
+  return evaluator.withSimulator(model, candidates.length * samples, async (open) => {
     const { simulator } = open;
     await simulator.prepare(model, signal);
     const [prepared, earlier] = [performance.now(), simulator.kernelSeconds];
@@ -279,7 +169,7 @@ export async function evaluate(
     const risks = summarizeCosts(costs, level);
     return {
       ...deviceOf(simulator),
-      candidates: entrants.length,
+      candidates: candidates.length,
       samples,
       seed,
       costs,

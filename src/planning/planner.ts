@@ -10,6 +10,7 @@ import { lazily } from '../run/estimators.ts';
 import { Lifetime } from '../run/handle.ts';
 import { HandleCache } from '../run/handle-cache.ts';
 import type { PrepareOptions } from '../run/options.ts';
+import { snapshotOf } from './arrays.ts';
 import { checkSteppable, WorldBatch } from './batch.ts';
 import { type BatchOptions, checkBatchOptions, type SteppedBatch } from './batch-options.ts';
 import { type Evaluator, evaluate, type OpenSimulator } from './evaluate.ts';
@@ -43,9 +44,10 @@ function handleOnBatch(batch: WorldBatch, open: Set<Lifetime>): SteppedBatch {
     (given = {} as Options): Promise<Result> =>
       lifetime.run(given, async (signal) => {
         checkBatchOptions(method, given);
+        const options = { ...snapshotOf(given), signal };
         const turn = queue.then(() => {
           signal.throwIfAborted();
-          return act.call(batch, { ...given, signal });
+          return act.call(batch, options);
         });
         queue = turn.catch(() => {});
         return turn;
@@ -82,14 +84,15 @@ export function plannerOf(compiled: CompiledScene, prepared: PrepareOptions) {
   };
   const methods = (lifetime: Lifetime): Planner => ({
     parameters: compiled.model.parameters.map(({ name }) => name),
-    evaluate: (options) =>
-      lifetime.run(options, async (signal) => {
-        const started = performance.now();
+    evaluate: (given) =>
+      lifetime.run(given, async (signal) => {
+        const [started, options] = [performance.now(), snapshotOf(given)];
         await checkEvaluateOptions(options);
         return evaluate(evaluator, { ...options, signal }, started);
       }),
-    batch: (options) =>
-      lifetime.run(options, async (signal) => {
+    batch: (given) =>
+      lifetime.run(given, async (signal) => {
+        const options = snapshotOf(given);
         checkBatchOptions('batch', options);
         checkSteppable(compiled.model);
         const model =

@@ -1,6 +1,7 @@
 /** What the costs of a candidate's rollouts come to. A cost may be infinite, which rules out interpolating between them. */
 
-import { type Shaped, zeros } from './arrays.ts';
+import type { Shaped } from '../../scene/typed-arrays.ts';
+import { zeros } from './arrays.ts';
 
 export const RISKS = ['mean', 'quantile', 'cvar'] as const;
 export type Risk = (typeof RISKS)[number];

@@ -3,7 +3,8 @@
 import type { Model } from '../../engine/model.ts';
 import { STATE_OFFSETS } from '../../engine/state.ts';
 import { STATE_SIZE } from '../../engine/world.ts';
-import { type Shaped, zeros } from './arrays.ts';
+import type { Shaped } from '../../scene/typed-arrays.ts';
+import { zeros } from './arrays.ts';
 
 /** The last dimension is x, y, z, or for the orientation w, x, y, z. */
 export type BodyArrays = Readonly<Record<keyof typeof STATE_OFFSETS, Shaped>>;

@@ -29,9 +29,9 @@ export class Lifetime {
   private readonly running = new Map<AbortController, Promise<unknown>>();
   private disposal: Promise<void> | undefined;
 
-  /** `farewell` is the message of the error that calls get from then on. */
+  /** `disposedMessage` is that of the error that calls get from then on. */
   constructor(
-    private readonly farewell: string,
+    private readonly disposedMessage: string,
     private readonly release: () => Promise<unknown>,
   ) {}
 
@@ -40,7 +40,7 @@ export class Lifetime {
     options: Cancellable | undefined,
     work: (signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
-    if (this.disposal) return Promise.reject(new GaltonError(this.farewell));
+    if (this.disposal) return Promise.reject(new GaltonError(this.disposedMessage));
     const given = options?.signal instanceof AbortSignal ? options.signal : undefined;
     const controller = new AbortController();
     const forward = () => controller.abort(given?.reason);
@@ -53,7 +53,7 @@ export class Lifetime {
   }
 
   readonly dispose = (): Promise<void> => {
-    for (const controller of this.running.keys()) controller.abort(new GaltonError(this.farewell));
+    for (const controller of this.running.keys()) controller.abort(new GaltonError(this.disposedMessage));
     this.disposal ??= Promise.allSettled(this.running.values()).then(async () => void (await this.release()));
     return this.disposal;
   };

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { withShape } from '../../../scene/typed-arrays.ts';
 import { STATUSES } from '../../../src/index.ts';
-import { withShape } from '../../../src/planning/arrays.ts';
 import { summarizeCosts } from '../../../src/planning/risk.ts';
 import { expectWithin } from '../../support/scenes.ts';
 import { bodiesAt, keyframesTo, PUSH, prepared, range, samplesOf } from './support.ts';
@@ -158,6 +158,12 @@ test.each([
     },
     /the shape 3 × 2. Give a row of 3/,
   ],
+  [
+    { candidates: { 'pusher.keyframes.position': withShape(new Float64Array(6), [1, 3, 2]) } },
+    /the shape 1 × 3 × 2. Give a row of 2 × 3/,
+  ],
+  [{ candidates: { 'pusher.position.y': [0, 1] } }, /no effect. Give "pusher.keyframes.position"/],
+  [{ candidates: { 'box.mass': [] } }, /there are no candidates/],
   [{ candidates: { 'box.velocity': [[1, 2, 3], [3]] } }, /not as long as the first/],
   [{ candidates: { ...candidates, duration: [1] } }, /duration: this has rows for 1 candidates/],
   [{ candidates: { ...candidates, 'box.density': [1, 2] } }, /is given as well/],
@@ -185,6 +191,22 @@ test.each([
   [{ candidates, samples: 1e9 }, /Give fewer candidates or samples/],
 ])('%j is refused', async (options, message) => {
   await expect(push.evaluate({ ...FIXED_STEP, ...options })).rejects.toThrow(message);
+});
+
+test('arrays count as they were at the call, also in changes', async () => {
+  const [height, position] = [new Float64Array(1), new Float32Array(3)];
+  const calls = [1, 2].map((value) =>
+    push.evaluate({
+      candidates: { 'box.position.z': height.fill(value), duration: 0 },
+      changes: { bodies: { box: { position: position.fill(value) } } },
+      samples: 1,
+      ...FIXED_STEP,
+    }),
+  );
+  expect((await Promise.all(calls)).map(({ bodies }) => [...bodies.box.position])).toEqual([
+    [1, 1, 1],
+    [2, 2, 2],
+  ]);
 });
 
 test('a cancelled evaluation leaves the scene usable', async () => {
