@@ -15,7 +15,7 @@ import { monitorFeaturesOf } from '../physics/monitors/codec.ts';
 import { monitored } from '../physics/monitors/monitors.ts';
 import { encodeWorld, originOf, settingsOf, WorldOutputs } from '../physics/rigid/codec.ts';
 import { type Extension, featuresOf, RigidPlan } from '../physics/rigid/plan.ts';
-import { HALTS, type Halt, progress, properties } from '../physics/rigid/state.ts';
+import { HALTS, type Halt, progress, properties, twists } from '../physics/rigid/state.ts';
 import {
   CALLER,
   CallSettings,
@@ -134,6 +134,13 @@ function partOf(words: Float32Array, { from, to }: Chunk, world: number): Float3
   return words.subarray((world - from) * size, (world - from + 1) * size);
 }
 
+/** Whether the two halves of the row of `loadControls` at `start` differ. */
+function hasNewLoad(words: Float32Array, start: number): boolean {
+  const half = loadControls.info.stride / 2;
+  for (let word = start; word < start + half; word++) if (words[word] !== words[word + half]) return true;
+  return false;
+}
+
 /** The most words in a chunk on the CPU, so that its copies stay in the cache. */
 const CHUNK_WORDS = 2 ** 17;
 
@@ -170,6 +177,7 @@ export class SteppedWorlds {
   }
 
   async step(count: number, signal?: AbortSignal): Promise<void> {
+    this.restartWhereLoadsChanged();
     for (const chunk of await this.advance(count, signal)) {
       this.memory.wordsOf(chunk.from, chunk.to).set(chunk.after);
       for (let world = chunk.from; world < chunk.to; world++) this.keepOutputs(chunk, world);
@@ -192,6 +200,25 @@ export class SteppedWorlds {
     // At stop 0 the state is reported as it was drawn.
     outputs.add(new WorldWords(frame, layout).get(worldClock).start === STARTS.drawn ? 0 : 1, frame);
     return outputs;
+  }
+
+  /**
+   * A kick that spans two steps applies the mean of their loads, which contacts may resist where they would yield to the new
+   * one. So leapfrog starts again from the velocities that were read. Joints keep the mean: a stiff spring needs whole kicks
+   * to be stable.
+   */
+  private restartWhereLoadsChanged(): void {
+    const { topology, layout, plan } = this.stepper;
+    if (topology.joints?.length || !plan.features.isSecondOrder) return;
+    const bodies = [...topology.bodies.keys()];
+    for (const [world, { outputs }] of this.worlds.entries()) {
+      const memory = this.memory.world(world);
+      if (!outputs || !bodies.some((body) => hasNewLoad(memory.words, layout.wordOf(loadControls, body))))
+        continue;
+      const observed = new WorldWords(outputs, layout);
+      for (const body of bodies) memory.set(twists, body, observed.get(twists, body));
+      memory.set(worldClock, 0, { lastSubstep: 0 });
+    }
   }
 
   /** The look ahead gives the velocities. Whether a world failed, and what touched it, belong to the steps alone. */

@@ -187,6 +187,9 @@ function resume(): void {
   leapfrog.set(0, { paused: 0 });
 }
 
+/** Starts again with half a kick, as at time 0. The velocities must be those at the time of the poses. */
+export const restartLeapfrog = (): void => leapfrog.set(0, { substep: 0 });
+
 function kick(substep: Float): void {
   const previousSubstep = leapfrog.get().substep;
   const duration = previousSubstep.add(substep).mul(0.5);

@@ -35,6 +35,7 @@ import { relistNearPairs } from './broad-phase.ts';
 import { contactConstraints, forEachContact, isSolved } from './contact-constraints.ts';
 import { type Controller, followSchedules, type Observer } from './controller.ts';
 import { forEachSolvedPair } from './islands.ts';
+import { restartLeapfrog } from './leapfrog.ts';
 import {
   forAllBodies,
   forEachBody,
@@ -68,7 +69,7 @@ export const worldClock = worldArray('worldClock', {
   start: float,
   /** The step from which the solver works harder, having failed there. It is negative until then. */
   effortFrom: float,
-  /** In seconds. */
+  /** In seconds. It is 0 where leapfrog is to start afresh. */
   lastSubstep: float,
 });
 
@@ -201,8 +202,9 @@ export const CallSettings = {
 };
 
 function beginCall(context: StepContext, count: Int): void {
-  const { start } = worldClock.get();
+  const { start, lastSubstep } = worldClock.get();
   worldClock.set(0, { stepsLeft: count.toFloat() });
+  if (context.features.isSecondOrder) when(lastSubstep.eq(0), restartLeapfrog);
   when(start.gt(STARTS.stepped), () => startRollout(context));
   if (hasArticulations.get()) {
     when(start.eq(STARTS.written), () => {

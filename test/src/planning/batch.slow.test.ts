@@ -1,5 +1,7 @@
-import { describe, expect, test } from 'vitest';
+import { Worker } from 'node:worker_threads';
+import { describe, expect, test, vi } from 'vitest';
 import { cpuBackend } from '../../../engine/cpu/backend.ts';
+import { BackendError } from '../../../engine/errors.ts';
 import { steppingProgram } from '../../../engine/physics/rigid/stepping.ts';
 import { SteppedWorlds, Stepper } from '../../../engine/simulation/stepper.ts';
 import { compileScene } from '../../../scene/compile.ts';
@@ -66,6 +68,19 @@ describe('a heap, whose worlds differ in which bodies touch', async () => {
   });
 });
 
+test('a worker that dies in a step leaves every world where it was', async () => {
+  const scene = await prepared(PUSH, { threads: 2 });
+  const [batch, twin] = [await scene.batch({ worlds: WORLDS }), await scene.batch({ worlds: WORLDS })];
+  const before = await batch.step({ steps: 30 });
+  const dying = vi.spyOn(Worker.prototype, 'postMessage').mockImplementationOnce(function (this: Worker) {
+    void this.terminate();
+  });
+  await expect(batch.step({ steps: 30 })).rejects.toThrow(BackendError);
+  dying.mockRestore();
+  expect(await batch.read()).toEqual(before);
+  expect(all(await batch.step({ steps: 30 }))).toEqual(all(await twin.step({ steps: 60 })));
+});
+
 test('every array that a group of lanes shares is one that moving a world takes care of', () => {
   const features = { contact: 'implicit', isSecondOrder: true, fields: ['box'], meshPairs: false };
   const { arrays } = steppingProgram({
@@ -109,6 +124,17 @@ describe('joints', () => {
     await batch.step({ steps: 25 });
     const { measures } = await batch.step({ steps: 25, controls: { 'axle.motor.speed': [3, -2] } });
     expectWithin([...measures['axle.travel']], [0.4, -0.1], 1e-3);
+  });
+
+  test('hold a very stiff servo still while its target and its load change in every step', async () => {
+    const batch = await (await prepared(wheel({ servo: { stiffness: 1e8, damping: 0 } }))).batch({
+      worlds: 1,
+    });
+    for (const step of range(200))
+      await batch.step({
+        controls: { 'axle.servo.position': 1e-6 * (step % 2), 'wheel.torque.y': step % 3 },
+      });
+    expectWithin((await batch.read()).measures['axle.travel'][0], 0, 1e-5);
   });
 
   const targets = (time) => [

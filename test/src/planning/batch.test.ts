@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { prepare } from '../../../src/index.ts';
 import { BACKENDS_IN_TURN } from '../../support/backends.ts';
 import { expectWithin, G, turn } from '../../support/scenes.ts';
-import { bodiesAt, PUSH, prepared, range, samplesOf } from './support.ts';
+import { bodiesAt, keyframesTo, PUSH, prepared, range, samplesOf } from './support.ts';
 
 const WORLDS = 6;
 const all = (observation) => range(WORLDS).map((world) => bodiesAt(observation, world));
@@ -52,6 +52,29 @@ describe.each(BACKENDS_IN_TURN)('a batch on the %s', async (backend) => {
       range(WORLDS).map((a) => a * (0.1 ** 2 / 2 + 0.01)),
       1e-6,
     );
+  });
+
+  test('lifts and slides a resting box from the next step on, however often the force is written', async () => {
+    const changes = {
+      bodies: { box: { position: [0, 0, 0.02] }, pusher: { motion: keyframesTo(-0.07, 0) } },
+    };
+    const options = { worlds: 2, changes, inputs: { 'box.friction': 0.4, 'floor.friction': 0.4 } };
+    const [once, often] = [await open(options), await open(options)];
+    // Each leaves an acceleration of 1 m/s².
+    const controls = { 'box.force.z': [0.3 * (G + 1), 0], 'box.force.x': [0, 0.3 * (0.4 * G + 1)] };
+    for (const batch of [once, often]) await batch.step({ steps: 5 });
+    const { bodies } = await once.step({ steps: 10, controls });
+    expectWithin([...bodies.box.velocity], [0, 0, 0.04, 0.04, 0, 0], 1e-5);
+    expectWithin([...bodies.box.position], [0, 0, 0.0208, 0.0008, 0, 0.02], 1e-6);
+    for (const _ of range(10)) await often.step({ controls });
+    expect((await often.read()).bodies.box.position).toEqual(bodies.box.position);
+  });
+
+  test('takes an array as it was at the call, and no rows for no worlds', async () => {
+    const [batch, speed] = [await open({ worlds: 1 }), new Float32Array(1)];
+    const calls = [1, 2].map((value) => batch.step({ controls: { 'pusher.velocity.z': speed.fill(value) } }));
+    await batch.write({ worlds: [], states: { 'box.position': [] } });
+    expect((await Promise.all(calls)).map(({ bodies }) => bodies.pusher.velocity[2])).toEqual([1, 2]);
   });
 
   test('drives a body at a velocity, into a box that has long been at rest, and feels the friction', async () => {
@@ -155,6 +178,8 @@ describe.each(BACKENDS_IN_TURN)('a batch on the %s', async (backend) => {
       /2 rows of 3 for 6 worlds/,
     ],
     ['step', { controls: { 'box.force.x': Infinity } }, /not a finite number/],
+    ['step', { controls: { 'pusher.position.z': 0.1, 'pusher.velocity.x': 1 } }, /would undo the other/],
+    ['step', { controls: { 'box.force.x': 1, 'box.force': [0, 0, 1] } }, /would undo the other/],
     ['step', { steps: 0.5 }, /options.steps/],
     [
       'write',
