@@ -33,12 +33,16 @@ sys.modules["numpy"] = None
 from galton import Galton
 with Galton(os.environ["GALTON_SERVE"]) as galton:
     scene = galton.prepare("examples/slide.yaml", threads=1)
-    print(scene.evaluate({"gravity.z": [-9, -10]}, samples=1, step_check=False).costs)`;
+    print(scene.evaluate({"gravity.z": [-9, -1e30]}, samples=1, step_check=False).costs)
+    batch = scene.batch(2)
+    batch.step()
+    batch.reset([True, False])
+    print(batch.read().time)`;
     const printed = await execute(PYTHON, ['-c', program], {
       cwd: ROOT,
       env: { ...env, PYTHONPATH: join(ROOT, 'python') },
     });
-    expect(printed).toBe('[[0], [0]]\n');
+    expect(printed).toBe('[[0.0], [inf]]\n[0.0, 0.004]\n');
   });
 
   test('pushes a box to its goal by MPPI', async () => {

@@ -29,19 +29,27 @@ const [CALL, DISPOSAL] = [mapping({ handle, options: OPTIONS }), mapping({ handl
 
 const paramsField = (): Field => Field.root().at('params');
 
+interface Entry {
+  readonly target: object;
+  /** The handle of the prepared scene or task that it is, or belongs to. */
+  readonly owner: number;
+}
+
 export class Handles {
-  private readonly open = new Map<unknown, object>();
+  private readonly open = new Map<unknown, Entry>();
   private count = 0;
 
   /** Gives the handle's number, with what it says of itself. JSON leaves out its methods. */
-  add(opened: object): object {
-    this.open.set(++this.count, opened);
-    return { handle: this.count, ...opened };
+  add(target: object, owner?: number): object {
+    const handle = ++this.count;
+    this.open.set(handle, { target, owner: owner ?? handle });
+    return { handle, ...target };
   }
 
   async call(method: HandleMethod, params: unknown, signal: AbortSignal): Promise<unknown> {
     const { handle, options = {} } = validate(CALL, params, paramsField());
-    const target = Object(this.get(handle, paramsField().at('handle')));
+    const entry = this.get(handle, paramsField().at('handle'));
+    const target = Object(entry.target);
     if (typeof target[method] !== 'function') {
       const own = HANDLE_METHODS.filter((name) => typeof target[name] === 'function');
       throw paramsField()
@@ -49,17 +57,18 @@ export class Handles {
         .error(`this handle has no method ${method}`, `Call one of ${listNames([...own, 'dispose'])}`);
     }
     const saved = method === 'restore' && {
-      saved: this.get(options.saved, paramsField().at('options').at('saved')),
+      saved: this.get(options.saved, paramsField().at('options').at('saved')).target,
     };
     const result = await target[method]({ ...options, ...saved, signal });
-    return OPENING.includes(method) ? this.add(result) : (result ?? null);
+    return OPENING.includes(method) ? this.add(result, entry.owner) : (result ?? null);
   }
 
-  /** Tells whether it was open. */
+  /** Tells whether it was open. A scene takes its batches and saved worlds with it. */
   async dispose(params: unknown): Promise<boolean> {
     const { handle } = validate(DISPOSAL, params, paramsField());
-    const target = this.open.get(handle);
-    this.open.delete(handle);
+    const target = this.open.get(handle)?.target;
+    for (const [other, { owner }] of this.open)
+      if (other === handle || owner === handle) this.open.delete(other);
     await Object(target).dispose?.();
     return target !== undefined;
   }
@@ -68,12 +77,11 @@ export class Handles {
     return Promise.all(Array.from(this.open.keys(), (handle) => this.dispose({ handle })));
   }
 
-  private get(handle: unknown, field: Field): object {
-    const target = this.open.get(handle);
-    if (target) return target;
-    throw field.error(
-      'no such handle is open',
-      'Give one that this server returned and that has not been disposed of',
-    );
+  private get(handle: unknown, field: Field): Entry {
+    const entry = this.open.get(handle);
+    if (entry) return entry;
+    throw typeof handle === 'number' && handle >= 1 && handle <= this.count
+      ? field.error('this handle has been disposed of', 'Open another')
+      : field.error('no such handle is open', 'Give one that this server returned');
   }
 }

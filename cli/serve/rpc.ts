@@ -139,7 +139,7 @@ function createServer(
 }
 
 /** How the arrays of a message came, and how those of its replies are to go. */
-interface Carriage {
+interface ArrayCodec {
   readonly bytes: Message['bytes'];
   readonly replacer: Replacer;
 }
@@ -149,7 +149,7 @@ async function answer(
   server: JSONRPCServer<Context>,
   request: unknown,
   quoted: unknown,
-  { bytes, replacer }: Carriage,
+  { bytes, replacer }: ArrayCodec,
 ): Promise<string | undefined> {
   const { jsonrpc, id, method, params } = Object(request);
   const ids = { own: idOf(request, quoted), target: idOf(params, Object(quoted).params) };
@@ -171,7 +171,7 @@ async function answer(
 async function answerLine(
   server: JSONRPCServer<Context>,
   line: string,
-  carriage: Carriage,
+  codec: ArrayCodec,
 ): Promise<string[]> {
   let message: unknown;
   try {
@@ -183,14 +183,14 @@ async function answerLine(
   }
   const quoted = withIdsQuoted(line);
   if (!Array.isArray(message) || message.length === 0) {
-    const reply = await answer(server, message, quoted, carriage);
+    const reply = await answer(server, message, quoted, codec);
     return reply ? [reply] : [];
   }
   if (message.length > LIMITS.batch)
     return [refusal(InvalidRequest, `The batch has more than ${LIMITS.batch} requests. Split it.`)];
   // The library would unwrap the list when a batch has one reply, which the standard does not allow.
   const replies = await Promise.all(
-    message.map((request, i) => answer(server, request, Object(quoted)[i], carriage)),
+    message.map((request, i) => answer(server, request, Object(quoted)[i], codec)),
   );
   const pieces = replies
     .filter((reply) => reply !== undefined)

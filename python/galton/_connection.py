@@ -39,7 +39,7 @@ class Connection:
         self._ids = itertools.count(1)
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._inboxes: dict[int, queue.SimpleQueue[Mapping[str, Any] | None]] = {}
-        self._farewell: str | None = None
+        self._stop_reason: str | None = None
         self._reader = threading.Thread(target=self._read, args=(self.process.stdout,), daemon=True)
         self._reader.start()
         threading.Thread(target=self._write, args=(self.process.stdin,), daemon=True).start()
@@ -51,8 +51,8 @@ class Connection:
         message = _wire.encode({"jsonrpc": "2.0", "id": request, "method": method, "params": params})
         inbox = self._inboxes[request] = queue.SimpleQueue()
         try:
-            if self._farewell is not None:
-                raise ServerError(self._farewell)
+            if self._stop_reason is not None:
+                raise ServerError(self._stop_reason)
             self._outbox.put(message)
             reply = _wait(inbox)
         except BaseException:
@@ -61,14 +61,14 @@ class Connection:
         finally:
             del self._inboxes[request]
         if reply is None:
-            raise ServerError(self._farewell)
+            raise ServerError(self._stop_reason)
         if "error" in reply:
             raise error_of(reply["error"])
         return reply["result"]
 
     def notify(self, method: str, params: Mapping[str, Any]) -> None:
         """Sends a request that gets no reply. It takes no lock, so a finalizer may call it."""
-        if self._farewell is None:
+        if self._stop_reason is None:
             self._outbox.put(_wire.encode({"jsonrpc": "2.0", "method": method, "params": params}))
 
     def close(self) -> None:
@@ -76,7 +76,7 @@ class Connection:
             return
         for request in list(self._inboxes):
             self.notify("cancel", {"id": request})
-        self._farewell = self._farewell or "This Galton has been closed. Start another."
+        self._stop_reason = self._stop_reason or "This Galton has been closed. Start another."
         self._outbox.put(None)
         for stop in (self.process.terminate, self.process.kill):
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -101,7 +101,7 @@ class Connection:
         except Exception as error:  # Every call must hear of it, or it would wait for ever.
             self.process.terminate()
             cause = f"sent something that is no reply ({error})"
-        self._farewell = self._farewell or f"galton serve {cause}. Start another Galton, and prepare its scenes again."
+        self._stop_reason = self._stop_reason or f"galton serve {cause}. Start another Galton, and prepare its scenes again."
         for inbox in list(self._inboxes.values()):
             inbox.put(None)
 

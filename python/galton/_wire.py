@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import math
 import os
-from typing import IO, Any, Mapping
+import struct
+from typing import IO, Any, Mapping, Sequence
 
 try:
     import numpy as np
@@ -13,30 +14,53 @@ except ImportError:  # Replies then have lists in place of arrays.
     np = None  # type: ignore[assignment]
 
 _HEADER = b"binary "
+_CODES = {"float64": "d", "float32": "f", "int32": "i", "uint8": "B"}
 
 
 def encode(message: Mapping[str, Any]) -> bytes:
     payload = bytearray()
 
-    def replace(value: Any) -> Any:
+    def attach(shape: tuple[int, ...], doubles: bytes) -> dict[str, Any]:
+        reference = {"type": "float64", "shape": shape, "offset": len(payload)}
+        payload.extend(doubles)
+        return {"$array": reference}
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, float) and not math.isfinite(value):  # JSON has no word for it.
+            return attach((), struct.pack("<d", value))
+        if value is None or isinstance(value, (str, int, float)):
+            return value
         if isinstance(value, os.PathLike):
             return os.path.abspath(value)
         if isinstance(value, Mapping):
-            return dict(value)
-        if isinstance(value, range):
-            return list(value)
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, (list, tuple, range)):
+            return [plain(item) for item in value]
         if np is None or not hasattr(value, "__array__"):
             raise TypeError(f"Galton cannot be sent a {type(value).__name__}")
-        array = np.asarray(value)
-        if array.ndim == 0 or array.dtype.kind not in "fiu":
-            return array.tolist()
-        reference = {"type": "float64", "shape": array.shape, "offset": len(payload)}
-        payload.extend(array.astype("<f8", copy=False).tobytes())
-        return {"$array": reference}
+        array = np.asanyarray(value)
+        # A masked entry becomes None, which is refused by name.
+        if array.ndim == 0 or array.dtype.kind not in "fiu" or np.any(getattr(array, "mask", False)):
+            return plain(array.tolist())
+        return attach(array.shape, array.astype("<f8", copy=False).tobytes())
 
-    line = json.dumps(message, allow_nan=False, default=replace).encode() + b"\n"
+    line = json.dumps(plain(message)).encode() + b"\n"
     # The header also asks for the arrays of the reply in binary.
-    return line if np is None else b"%s%d\n%s%s" % (_HEADER, len(payload), payload, line)
+    return b"%s%d\n%s%s" % (_HEADER, len(payload), payload, line)
+
+
+def _lists(numbers: Sequence[float], shape: Sequence[int]) -> list[Any]:
+    if len(shape) == 1:
+        return list(numbers)
+    stride = math.prod(shape[1:])
+    return [_lists(numbers[i * stride : (i + 1) * stride], shape[1:]) for i in range(shape[0])]
+
+
+def _array_at(payload: bytearray, reference: Mapping[str, Any]) -> Any:
+    code, shape, offset = _CODES[reference["type"]], reference["shape"], reference["offset"]
+    if np is None:
+        return _lists(struct.unpack_from(f"<{math.prod(shape)}{code}", payload, offset), shape)
+    return np.frombuffer(payload, f"<{code}", math.prod(shape), offset).reshape(shape)
 
 
 def read(stream: IO[bytes]) -> dict[str, Any] | None:
@@ -47,11 +71,7 @@ def read(stream: IO[bytes]) -> dict[str, Any] | None:
         line = stream.readline()
 
     def restore(mapping: dict[str, Any]) -> Any:
-        if "$array" not in mapping:
-            return mapping
-        reference = mapping["$array"]
-        dtype, shape = np.dtype(reference["type"]).newbyteorder("<"), reference["shape"]
-        return np.frombuffer(payload, dtype, math.prod(shape), reference["offset"]).reshape(shape)
+        return _array_at(payload, mapping["$array"]) if "$array" in mapping else mapping
 
     if not line.endswith(b"\n"):
         return None

@@ -31,6 +31,13 @@ class ServerError(GaltonError, ConnectionError):
 _INVALID_PARAMS = -32602
 
 
+def input_error(field: str, problem: str, remedy: str) -> InputError:
+    """In the form that the server gives its own."""
+    error = InputError(f"{field}: {problem}. {remedy}.")
+    error.field, error.problem, error.remedy = field, problem, remedy
+    return error
+
+
 def error_of(reply: Mapping[str, Any]) -> GaltonError:
     """The exception for the `error` of a JSON-RPC reply."""
     message, data = reply["message"], reply.get("data") or {}

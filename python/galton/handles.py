@@ -6,7 +6,7 @@ import weakref
 from typing import TYPE_CHECKING, Any, Literal, Mapping, Sequence, TypeVar
 
 from ._options import options_of
-from .errors import GaltonError
+from .errors import GaltonError, input_error
 from .results import Evaluation, Observation, fields_of
 
 if TYPE_CHECKING:
@@ -140,10 +140,16 @@ class Batch(Handle):
             raise GaltonError("These worlds were saved by another server.")
         self.call("restore", saved=saved._open_handle(), from_=from_, worlds=self._indices(worlds))
 
-    def _indices(self, worlds: ArrayLike | None) -> ArrayLike | None:
-        if worlds is None:
-            return None
-        import numpy as np  # The rest of the package does without it.
+    def _indices(self, worlds: Any) -> Any:
+        """The indices that a boolean mask selects. Anything else is for the server to check."""
+        given = worlds.tolist() if hasattr(worlds, "tolist") else worlds
+        if not (isinstance(given, (list, tuple)) and given and all(_is_boolean(entry) for entry in given)):
+            return worlds
+        if len(given) != self.worlds:
+            problem = f"this mask has {len(given)} entries for {self.worlds} worlds"
+            raise input_error("options.worlds", problem, "Give one for each world")
+        return [world for world, is_chosen in enumerate(given) if is_chosen]
 
-        array = np.asarray(worlds)
-        return np.arange(self.worlds)[array] if array.dtype == bool else array
+
+def _is_boolean(value: Any) -> bool:
+    return isinstance(value, bool) or getattr(value, "dtype", None) == "bool"

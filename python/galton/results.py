@@ -29,6 +29,9 @@ class Body:
 class Evaluation:
     """Arrays are by candidate, and those of rollouts then by sample."""
 
+    candidates: int
+    samples: int
+    seed: int
     costs: NDArray[np.float64]
     mean: NDArray[np.float64]
     quantile: NDArray[np.float64]

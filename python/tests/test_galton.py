@@ -86,6 +86,25 @@ class Arrays(unittest.TestCase):
     def test_a_failure_costs_infinity(self):
         result = scene.evaluate({"ball.velocity.x": [1e10, 0]}, samples=1)
         self.assertEqual((result.mean.tolist(), galton.STATUSES[result.status[0, 0]]), ([np.inf, 0], "diverged"))
+        for cost in (np.inf, 7):
+            self.assertEqual(scene.evaluate({"ball.velocity.x": [1e10]}, samples=1, failure_cost=cost).mean[0], cost)
+
+    def test_every_layout_and_type_gives_the_same_rollouts(self):
+        given = np.arange(6).reshape(2, 3)
+        forms = [given.astype(kind) for kind in ("f2", "f4", ">f8", "u1", "i8", object)]
+        forms += [np.asfortranarray(given), given.repeat(2, axis=1)[:, ::2], list(given), given.ravel()]
+        for form in forms:
+            result = scene.evaluate({"ball.velocity": form}, samples=1)
+            assert_allclose(result.bodies["ball"].velocity[:, 0], given - [0, 0, 0.2 * G], atol=1e-5)
+
+    def test_risks_agree_with_numpy(self):
+        for samples, level in ((7, 0.9), (10, 0.7), (25, 0.28), (5, 0)):
+            result = scene.evaluate({"ball.mass": [1]}, samples=samples, cost={"ball.position.x": {}}, level=level)
+            [costs] = result.costs
+            self.assertEqual((result.candidates, result.samples), (1, samples))
+            self.assertEqual(result.quantile[0], min(c for c in costs if np.mean(costs <= c) >= level))
+            # Rockafellar and Uryasev's minimum.
+            assert_allclose(result.cvar[0], min(c + np.maximum(costs - c, 0).mean() / (1 - level) for c in costs))
 
     def test_a_batch_is_controlled_cloned_restored_and_reset(self):
         with scene.batch(4) as batch:
@@ -98,7 +117,9 @@ class Arrays(unittest.TestCase):
             batch.clone(np.array([3, 3, 0, 1]))
             assert_array_equal(batch.step(steps=5).bodies["ball"].position, later[[3, 3, 0, 1]])
             batch.reset(np.array([True, False, False, True]))
-            batch.reset(np.zeros(4, bool))
+            none = np.zeros(4, bool)
+            batch.reset(none, inputs={"ball.velocity": lift[none]})
+            batch.write(states={"ball.velocity": lift[none]}, worlds=list(none))
             batch.write(states={"ball.position.y": [5, 6]}, worlds=[1, 2])
             now = batch.read()
         assert_allclose(now.time, [0, 0.12, 0.12, 0])
@@ -112,6 +133,11 @@ class Errors(unittest.TestCase):
         self.assertEqual((caught.exception.field, caught.exception.file), ("options.candidates.ball.mass[1]", None))
         with self.assertRaisesRegex(galton.InputError, "the shape 3 × 2"):
             scene.evaluate({"ball.velocity": np.zeros((3, 2))})
+        for values in ([1, float("nan")], np.ma.masked_equal([1, 2], 2)):
+            with self.assertRaisesRegex(galton.InputError, r"ball.mass\[1\]"):
+                scene.evaluate({"ball.mass": values})
+        with self.assertRaisesRegex(galton.InputError, "this mask has 2 entries for 3 worlds"):
+            scene.batch(3).reset([True, False])
         with self.assertRaisesRegex(TypeError, "cannot be sent a function"):
             scene.evaluate({"ball.mass": [1]}, cost=lambda: 0)
 
@@ -124,6 +150,14 @@ class Errors(unittest.TestCase):
         del saved
         gc.collect()
         self.assertFalse(server.call("dispose", handle=handle))
+
+    def test_a_scene_takes_its_batches_and_saved_worlds_with_it(self):
+        with server.prepare(FALL, threads=1) as other:
+            batch = other.batch(1)
+            saved = batch.save()
+        self.assertEqual([server.call("dispose", handle=held._handle) for held in (batch, saved)], [False, False])
+        with self.assertRaisesRegex(galton.GaltonError, "disposed of"):
+            batch.step()
 
     def test_ctrl_c_cancels_the_call_and_nothing_else(self):
         batch = scene.batch(256)
