@@ -6,7 +6,7 @@
 import { type Bool, bool, type Float, float, HUGE, TINY, variable, when } from '../../kernel/index.ts';
 import { frequencyOfArticulations } from '../articulation/solve.ts';
 import { dofSolves, dofStates, forEachDof } from '../articulation/state.ts';
-import { forEachTouchingPair } from '../rigid/contact-constraints.ts';
+import { forEachNearPair } from '../rigid/broad-phase.ts';
 import { areKeyframesToCome } from '../rigid/keyframes.ts';
 import { hasContacts } from '../rigid/manifolds.ts';
 import { isUnlinked } from '../rigid/pair-motion.ts';
@@ -19,11 +19,12 @@ import {
   twists,
   workingArray,
 } from '../rigid/state.ts';
+import { timers } from './classifier.ts';
 import { areDrivesSteady, gripper, haveTargetsArrived, isClosing } from './fingers.ts';
 import { isSearchingForHold } from './resting.ts';
 import { sensors } from './sensors.ts';
 import { settling } from './settling.ts';
-import { hand, isGuarded, segment, stage, timeInSegment } from './stages.ts';
+import { awaits, hand, isGuarded, segment, stage, timeInSegment } from './stages.ts';
 
 const MAX_PER_STEP = {
   /** The motion of a touching pair, as a fraction of its size. */
@@ -53,7 +54,8 @@ function neededRate(): Float {
     lastRates.set(dof, { rate });
     atLeast(change.div(kickDuration().max(TINY).mul(MAX_PER_STEP.forcedTravel)).sqrt());
   });
-  forEachTouchingPair((pair) =>
+  // These include the pairs that the last step has found to be about to touch.
+  forEachNearPair((pair) =>
     when(hasContacts(pair), () => {
       const { velocity, spin } = relativeTwist(pair, twists.get(pair.first), twists.get(pair.second));
       const speed = velocity.length().add(spin.length().mul(properties.get(pair.first).boundingRadius));
@@ -94,7 +96,9 @@ function allowedByProtocol(timestep: Float): Float {
 export function maxStrideOfGrasp(timestep: Float, awaitsSeal: Bool): Float {
   const { touchesHand, handTouchesOther } = sensors.get();
   const isSqueezing = touchesHand.add(handTouchesOther).gt(0).and(areDrivesSteady().not());
+  const isAboutToEnd = awaits('fingers').and(timers.get().settled.gt(0));
   const isWatchful = isSqueezing
+    .or(isAboutToEnd)
     .or(isClosing().and(awaitsSeal))
     .or(haveTargetsArrived().not())
     .or(areKeyframesToCome(hand.get().totalSteps.mul(timestep)))

@@ -15,7 +15,6 @@ import {
   type Int,
   repeat,
   TINY,
-  Vec3,
   variable,
   when,
 } from '../../kernel/index.ts';
@@ -86,7 +85,7 @@ import {
   twistsBeforeSolve,
   workingArray,
 } from './state.ts';
-import { baseStepOf, isLongStep } from './stride.ts';
+import { baseStepOf, isLongStep, isPaced, lookAhead } from './stride.ts';
 
 /** So many intervals of a drift may end early for accuracy. Later ones do so only to prevent tunnelling. */
 const MAX_CUTS = 8;
@@ -131,32 +130,7 @@ function detectCollisions(step: Substep): void {
   });
 }
 
-/**
- * Before the kick of a long step, in place of `detectCollisions` after it: the contacts of quiet bodies will cancel that kick.
- * Returns whether no pair comes to touch within the step, or in a short one after it, whose kick still has half of this one's length.
- */
-export function staysApart(timestep: Float): Bool {
-  const [isClear, ahead] = [variable(bool, true), timestep.add(baseStepOf(timestep))];
-  updatePairList(ahead);
-  forEachNearPair((pair) => {
-    const speed = isDormant(pair).select(0, closingSpeedOf(pair));
-    const mayClose = speed.mul(ahead).ge(separationBounds.get(pair.index).bound);
-    lookaheads.set(pair.index, { horizon: 0, speed });
-    when(mayClose.and(isDormant(pair).not()).and(isClear.get()), () => {
-      const [horizon, wasTouching] = [ahead.min(pair.safeTravel.div(speed.max(TINY))), hasContacts(pair)];
-      lookaheads.set(pair.index, { horizon });
-      updateManifold({
-        index: pair.index,
-        horizon,
-        margin: contactMarginOf(pair, timestep),
-        kick: Vec3.ZERO,
-      });
-      isClear.set(wasTouching.or(hasContacts(pair).not()));
-    });
-  });
-  return isClear.get();
-}
-
+/** A long step's collisions are detected before its kick, which the contacts of quiet bodies are about to cancel. */
 const hasLookedAhead = ({ followsKick }: Substep): Bool => isLongStep().and(followsKick);
 
 /** How far a pair may move beyond what the narrow phase has covered. */
@@ -231,8 +205,7 @@ function biasConstraints(step: Substep): void {
   );
 }
 
-function findContacts(step: Substep): void {
-  when(hasLookedAhead(step).not(), () => detectCollisions(step));
+function groupContacts(step: Substep): void {
   listTouchingPairs();
   updateIslands(step.followsKick.or(interval.get().propagates.gt(0)));
   if (hasJoints.get()) setUpJoints({ step });
@@ -246,7 +219,8 @@ function writeConstraints(step: Substep): ContactSummary {
 
 /** Detects the collisions of an interval, and writes the constraints of its contacts and joints. */
 export function setUpConstraints(step: Substep): void {
-  findContacts(step);
+  detectCollisions(step);
+  groupContacts(step);
   writeConstraints(step);
 }
 
@@ -290,9 +264,9 @@ function solveConstraints(step: Substep, isNeeded: Bool): ContactSummary {
   return summary.get();
 }
 
-/** Solves for the velocities of an interval, and finds its length. */
+/** Once its collisions are detected: solves for the velocities of an interval, and finds its length. */
 function solveInterval(step: Substep, atStart: Bool): void {
-  findContacts(step);
+  groupContacts(step);
   const solved = Bool.of(hasArticulations.get() || hasJoints.get()).or(touchingCount.get().count.gt(0));
   const { overlap, propagates } = solveConstraints(step, solved);
   const isPenetrating = overlap.gt(TOLERANCE.slop);
@@ -345,29 +319,44 @@ export interface Interruption {
 
 const UNINTERRUPTED: Interruption = { resumes: Bool.of(false), pauses: Bool.of(false), afterKick() {} };
 
-/** Moves the world through a substep whose forces have been applied. */
+/**
+ * Moves the world through a substep whose forces have been applied. If a long step may follow, one more pass only detects its
+ * collisions. A call of its own would double the shader, since a GPU's driver inlines the narrow phase.
+ */
 export function driftWithImplicitContact(timestep: Float, atStart: Bool, interruption = UNINTERRUPTED): void {
   const { resumes, pauses, afterKick } = interruption;
   const [remaining, cuts] = [variable(float, timestep), variable(float, 0)];
   const unfinished = (): Bool => remaining.get().gt(timestep.mul(1e-6)).and(isRunning());
+  const ahead = variable(float, lookAhead());
+  const looksAhead = (): Bool => (isPaced.get() ? unfinished().not().and(ahead.get().gt(0)) : Bool.of(false));
   function advance(index: Int): void {
+    const isLookingAhead = looksAhead();
     const isFirst = index.eq(0);
     const step: Substep = {
       timestep,
-      remaining: remaining.get(),
+      remaining: isLookingAhead.select(ahead.get(), remaining.get()),
       followsKick: isFirst,
       mayCut: cuts.get().lt(MAX_CUTS),
     };
-    when(resumes.and(isFirst).not(), () => {
-      solveInterval(step, atStart.and(isFirst));
-      when(isFirst, afterKick);
+    const isUnsolved = resumes.and(isFirst).not();
+    when(isUnsolved.and(hasLookedAhead(step).not()), () => detectCollisions(step));
+    when(
+      isLookingAhead,
+      () => ahead.set(0),
+      () => takeInterval(step, index, isUnsolved),
+    );
+  }
+  function takeInterval(step: Substep, index: Int, isUnsolved: Bool): void {
+    when(isUnsolved, () => {
+      solveInterval(step, atStart.and(step.followsKick));
+      when(step.followsKick, afterKick);
     });
     when(pauses.not(), driftThroughInterval);
     const { length, propagates } = interval.get();
     remaining.set(pauses.select(0, step.remaining.sub(length)));
     cuts.update((count) => count.add(propagates.gt(0).and(index.lt(MAX_PROPAGATIONS)).select(0, 1)));
   }
-  repeat(MAX_INTERVALS, advance, unfinished);
+  repeat(MAX_INTERVALS, advance, () => unfinished().or(looksAhead().and(isRunning())));
   when(unfinished(), () => halt('too-fast'));
   when(pauses.not(), adjustBallast);
 }

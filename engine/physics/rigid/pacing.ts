@@ -4,35 +4,32 @@
  * the phases that are hard, and share their solves. A world may end up to a stride beyond the step at which it is read.
  */
 
-import {
-  type Bool,
-  bool,
-  type Float,
-  float,
-  type Int,
-  loopWhile,
-  variable,
-  when,
-} from '../../kernel/index.ts';
+import { type Bool, bool, Float, type Int, loopWhile, variable, when } from '../../kernel/index.ts';
 import type { Pacing } from './controller.ts';
-import { staysApart } from './implicit-contact.ts';
+import { releaseEmptyManifolds } from './manifolds.ts';
 import { isRunning, solverEffort } from './state.ts';
 import { pace } from './stride.ts';
 
 /** A stride of eight gains under 5% more. */
 const STRIDES = [2, 4];
 
-/** A stride at most doubles, so that a motion which is just beginning shows before the step has grown. */
+/**
+ * A stride at most doubles, so that a motion which is just beginning shows before the step has grown. Detection looks one
+ * timestep beyond the next stride, since the kick after a long step still has half its length.
+ */
 function chooseStride(pacing: Pacing, timestep: Float): void {
-  const lastStride = pace.get().stride.max(1);
+  const before = pace.get();
   const isRerun = solverEffort.get().extraSubsteps.gt(0);
-  const limit = isRerun.select(1, pacing.maxStride(timestep).min(lastStride.mul(2)));
-  const chosen = variable(float, 1);
-  for (const longer of STRIDES) chosen.update((shorter) => limit.ge(longer).select(longer, shorter));
-  pace.set(0, { stride: chosen.get(), lastStride });
-  when(chosen.get().gt(1), () =>
-    when(staysApart(timestep.mul(chosen.get())).not(), () => pace.set(0, { stride: 1 })),
-  );
+  const allowed = isRerun.select(1, pacing.maxStride(timestep));
+  const longestUpTo = (limit: Float): Float =>
+    STRIDES.reduce((shorter, longer) => limit.ge(longer).select(longer, shorter), Float.of(1));
+  const stride = longestUpTo(allowed.min(before.lookAhead.div(timestep)));
+  const next = longestUpTo(stride.mul(2));
+  pace.set(0, {
+    stride,
+    lastStride: before.stride.max(1),
+    lookAhead: allowed.ge(2).select(next.add(1).mul(timestep), 0),
+  });
 }
 
 /** Takes steps until at least `goal` timesteps have passed. `takeStep` is given the index of the first that it spans. */
@@ -43,20 +40,22 @@ export function advanceAtOwnPace(
   takeStep: (index: Int) => void,
 ): void {
   const isBehind = (): Bool => pace.get().elapsed.lt(goal.toFloat()).and(isRunning());
-  const pass = (timesteps: Float): void => pace.set(0, { elapsed: pace.get().elapsed.add(timesteps) });
-  loopWhile(isBehind, () => {
+  const isAnyBehind = (): Bool => isBehind().any();
+  loopWhile(isAnyBehind, () => {
+    // A world that is waiting at the goal still needs its manifolds.
+    when(isRunning(), releaseEmptyManifolds);
     const hasSkipped = variable(bool, true);
     loopWhile(
       () => hasSkipped.get().and(isBehind()),
       () => {
         hasSkipped.set(pacing.skip(timestep));
-        pass(hasSkipped.get().select(1, 0));
+        when(hasSkipped.get(), () => pace.set(0, { elapsed: pace.get().elapsed.add(1), lookAhead: 0 }));
       },
     );
     when(isBehind(), () => {
       chooseStride(pacing, timestep);
       takeStep(pace.get().elapsed.toInt());
-      pass(pace.get().stride);
+      pace.set(0, { elapsed: pace.get().elapsed.add(pace.get().stride) });
     });
   });
 }

@@ -109,7 +109,7 @@ export function takeStep(
   const earlyStop = settings.maySleep.gt(0);
   const hasSleepStage = features.contact !== 'none' && !controller.isClosedLoop;
 
-  if (features.contact === 'implicit') when(isPaused().not(), releaseEmptyManifolds);
+  if (features.contact === 'implicit' && !controller.pacing) when(isPaused().not(), releaseEmptyManifolds);
   // 1. Commands. Past the last step, keyframed bodies keep their velocities.
   const keyframesToCome = variable(bool, false);
   const time = index.toFloat().mul(settings.timestep);

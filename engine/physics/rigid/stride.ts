@@ -5,8 +5,16 @@ import { workingArray } from './state.ts';
 
 export const isPaced = new Specialization(false);
 
-/** In timesteps: how many the world has behind it, and how many this step and the last span. Strides are powers of two. */
-export const pace = workingArray('pace', 'world', { elapsed: float, stride: float, lastStride: float });
+export const pace = workingArray('pace', 'world', {
+  /** In timesteps: how many the world has behind it, and how many this step and the last span. Strides are powers of two. */
+  elapsed: float,
+  stride: float,
+  lastStride: float,
+  /** In seconds: how far beyond this step collisions are detected, so that the next may be long. */
+  lookAhead: float,
+});
+
+export const lookAhead = (): Float => (isPaced.get() ? pace.get().lookAhead : Float.of(0));
 
 export const stride = (): Float => (isPaced.get() ? pace.get().stride : Float.of(1));
 

@@ -388,6 +388,24 @@ describe('the shortcuts of a rollout', () => {
     }
   });
 
+  test('a world keeps its own pace, whatever its neighbours do while it waits between calls', async () => {
+    const object = block({
+      mass: { min: 0.2, max: 6 },
+      position: { sd: [0.012, 0.004, 0] },
+      orientation: { sd: [0, 0, 0.2] },
+    });
+    // The worlds are stopped after 1,024 of these steps.
+    const prepared = await prepareGrasp(taskOf({ object, timestep: 0.0022 }), ONE_THREAD);
+    const [options, together] = [{ stepCheck: false, earlyStop: false }, []];
+    await prepared.run({ ...options, samples: 8, onSample: ({ inHand }) => void together.push(inHand) });
+    for (const [sample, inHand] of together.entries())
+      expect((await prepared.run({ ...options, replay: { grasp: 0, sample }, every: 100 })).inHand).toEqual(
+        inHand,
+      );
+    expect(together.length).toBe(8);
+    await prepared.dispose();
+  });
+
   test('long steps keep the frames on time, on the chords of the path, and with the same forces', async () => {
     const [long, short] = await Promise.all([{}, stepByStep].map((more) => replayed(more)));
     expect(long.trajectory.map(({ time }) => time)).toEqual(short.trajectory.map(({ time }) => time));
