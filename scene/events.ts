@@ -25,6 +25,9 @@ const AT_REST = 1e-3;
 /** In radians: how far the normal of a face that is down may be from straight down. */
 const FACE_DOWN = Math.PI / 18;
 
+/** In radians: π, rounded up. */
+const MAX_ANGLE = 3.2;
+
 interface Bounds {
   readonly low: number;
   readonly high: number;
@@ -97,6 +100,12 @@ function boundsOf({ unit, observable }: NamedQuantity, given: Requirement, field
     given.below === undefined ? Infinity : readNumber(given.below, signed(unit), field.at('below'));
   if (low >= high)
     throw field.error(`nothing is above ${low} and below ${high}`, 'Swap the bounds, or make two events');
+  const beyondPi = [low, high].find((bound) => bound > MAX_ANGLE && Number.isFinite(bound));
+  if ((observable?.kind === 'tilt' || observable?.kind === 'angle') && beyondPi !== undefined)
+    field.warn(
+      `this never exceeds π, and ${beyondPi} is in radians`,
+      `Write ${beyondPi} deg if you meant that`,
+    );
   if (observable?.kind === 'gap' && high <= 0)
     throw field.at('below').error('a gap is never below 0', 'Use touches, or give a positive bound');
   return { low, high };

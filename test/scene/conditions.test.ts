@@ -149,7 +149,26 @@ describe('conditions over time', () => {
     expect(Object.values(outcome.events).map(({ probability }) => probability)).toEqual([
       1, 0, 0, 1, 1, 0, 1,
     ]);
-    expectWithin(outcome.measures['brick.contactForce.floor'].mean, 2 * G, 0.2);
+    expectWithin(outcome.measures['brick.contactForce.floor'].mean, 2 * G, 0.02);
+  });
+
+  it.each([
+    ['the world', []],
+    ['its island', [{ name: 'stone', shape: sphere(0.02), position: [1, 0, 9] }]],
+  ])('give the weight of a body although %s sleeps before the average has risen', async (_, others) => {
+    const brick = { name: 'brick', shape: box(0.1), mass: 2, position: [0, 0, 0.05] };
+    const scene = { duration: 0.5, timestep: 0.001, bodies: [floor, brick, ...others] };
+    const weighs = { 'brick.contactForce.floor': { above: 0 } };
+    const values = await valuesOf(scene, { ...weighs, ever: weighs });
+    expectWithin(Object.values(values), [2 * G, 2 * G], 0.02);
+  });
+
+  it('warn of an angle that looks like degrees', async () => {
+    const warningsFor = async (below) =>
+      (await compileScene({ duration: 1, bodies: [ball], events: { level: { 'ball.tilt': { below } } } }))
+        .model.warnings;
+    expect(await warningsFor(5)).toEqual([expect.stringContaining('Write 5 deg')]);
+    expect(await warningsFor('5 deg')).toEqual([]);
   });
 
   it('have the probability of their closed form, by sampling and by mixture, on a prepared scene', async () => {

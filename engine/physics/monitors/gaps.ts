@@ -52,8 +52,8 @@ export const watchedPairs = table('watchedPairs', {
 });
 
 export const watchedStates = worldArray('watchedStates', {
-  /** 1 if they pressed on each other in the last step, and their normal force through a low-pass filter. */
-  isPressed: float,
+  /** Their normal force in the last step that solved them, and through a low-pass filter. */
+  lastForce: float,
   force: float,
   /** 1 once a gap has been found; that gap; and the first body's pose in the second's frame at the time. */
   isKnown: float,
@@ -93,13 +93,9 @@ export function averaged(force: Float, impulse: Float, timestep: Float): Float {
 function recordPressing(row: Int, timestep: Float): void {
   const { pair } = watchedPairs.get(row);
   when(pair.ge(0), () => {
-    const { impulse } = stepImpulses.get(pair);
-    when(isDormant(pairAt(pair)).not(), () =>
-      watchedStates.set(row, {
-        isPressed: impulse.gt(0).select(1, 0),
-        force: averaged(watchedStates.get(row).force, impulse, timestep),
-      }),
-    );
+    const [{ lastForce, force }, duration] = [watchedStates.get(row), kickedTimeOf(timestep)];
+    const impulse = isDormant(pairAt(pair)).select(lastForce.mul(duration), stepImpulses.get(pair).impulse);
+    watchedStates.set(row, { lastForce: impulse.div(duration), force: averaged(force, impulse, timestep) });
   });
 }
 
@@ -111,6 +107,10 @@ export function recordAllPressing(count: Int, timestep: Float): void {
     when(pair.ge(0), () => stepImpulses.set(pair, { impulse: 0 }));
   });
 }
+
+/** A world that sleeps takes no more steps. Its forces are constant, so their averages come to them. */
+export const settleForces = (count: Int): void =>
+  repeat(count, (row) => watchedStates.set(row, { force: watchedStates.get(row).lastForce }));
 
 /** The result of the last search. */
 export const foundGap = workingArray('foundGap', 'world', { gap: float });

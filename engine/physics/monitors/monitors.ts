@@ -22,7 +22,16 @@ import { dofStates } from '../articulation/state.ts';
 import type { FieldKind } from '../collision/tables.ts';
 import { jointStates } from '../joints/state.ts';
 import type { Controller, Observer, Pacing } from '../rigid/controller.ts';
-import { foundGap, gapFinder, noteImpulses, noteOverlap, recordAllPressing, watchedStates } from './gaps.ts';
+import { HALTS, progress } from '../rigid/state.ts';
+import {
+  foundGap,
+  gapFinder,
+  noteImpulses,
+  noteOverlap,
+  recordAllPressing,
+  settleForces,
+  watchedStates,
+} from './gaps.ts';
 import { BODY_OBSERVABLES, relativeMotion, twistLag } from './motion.ts';
 
 /** A joint's travel is that of a dof if it is articulated. */
@@ -80,7 +89,7 @@ function observableReader({ kinds, fields }: MonitorFeatures): (term: Term, cuto
     return result.get();
   };
   function gapOf(row: Int, cutoff: Float): Float {
-    const isApart = watchedStates.get(row).isPressed.eq(0).and(cutoff.gt(0));
+    const isApart = watchedStates.get(row).lastForce.le(0).and(cutoff.gt(0));
     when(isApart, () => findGap({ row, cutoff }));
     return isApart.select(foundGap.get().gap, 0);
   }
@@ -191,6 +200,11 @@ export function monitored(controller: Controller, features: MonitorFeatures): Co
     beforeRead() {
       // These go by the twists as the host reads them.
       twistLag.set(0, { seconds: 0 });
+      if (features.kinds.includes('contactForce') && !controller.isClosedLoop)
+        when(progress.get().halt.eq(HALTS.indexOf('asleep')), () => {
+          settleForces(monitorCounts.get().watchedPairs);
+          followStep();
+        });
       evaluate({ overTime: 0 });
     },
   };
