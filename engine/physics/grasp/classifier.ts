@@ -169,6 +169,12 @@ function endClosing(isHolding: Bool): void {
   });
 }
 
+/** A guarded move that runs out without feeling its limit has no excuse for being off its path. */
+function endUnfeltGuard(): void {
+  const { guardDeflection, gripDeflection } = timers.get();
+  when(guardDeflection.gt(gripDeflection.add(DEFLECTION.offPath)), collide);
+}
+
 function endProtocol(isHolding: Bool, isHeldBack: Bool): void {
   when(isHeldBack, collide);
   const isSetDown = protocolFlags
@@ -212,9 +218,11 @@ export function classifyStep(timestep: Float, earlyStop: Bool, isHolding: Bool):
 
   const hasSettled = reaches(settled, awaits('rest').select(SETTLED_FOR.bodies, SETTLED_FOR.fingers));
   const isAwaited = awaits('nothing').not().and(hasSettled).and(reaches(time, minDuration));
-  const isOver = reaches(time, duration).or(isAwaited).or(isGuardTripped());
+  const isTripped = isGuardTripped();
+  const isOver = reaches(time, duration).or(isAwaited).or(isTripped);
   const next = variable(float, isOver.select(index.add(1), -1));
   const isHeldBack = detectObstruction(force, isHolding.and(isGripping()));
+  when(isGuarded().and(isOver).and(isTripped.not()), endUnfeltGuard);
   when(during('close').and(isOver), () => endClosing(isHolding));
   when(during('test'), () => {
     // Fingers that were sent to a width may have the object as well as closed ones.

@@ -126,6 +126,11 @@ describe('a guarded move', () => {
     expect([await outcomeWith(undefined), await outcomeWith({ force: 5 })]).toEqual(['collided', 'held']);
   });
 
+  it('collides if it runs out far from its waypoint, at a force that the wrist cannot reach', async () => {
+    const protocol = { waypoints: descent({ force: 150 }, 0.06) };
+    expect(await outcomeOf(taskOf({ protocol, gripper: { force: 200 } }))).toBe('collided');
+  });
+
   it('stops a turn at a torque', async () => {
     const surroundings = [
       { name: 'table', shape: { type: 'plane' }, position: [0, 0, -0.025] },
