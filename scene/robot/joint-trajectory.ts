@@ -27,6 +27,7 @@ const WRAPPERS = [
   'trajectory',
   'planned_trajectory',
   'motion_plan_response',
+  'solution',
   'goal',
   'result',
 ] as const;
@@ -50,12 +51,21 @@ function readFinite(value: unknown, field: Field): number {
   );
 }
 
-/** Seconds, or a ROS time or duration: `{secs, nsecs}` in ROS 1, and `{sec, nanosec}` in ROS 2. */
+/** How many make a second: the parts of a time in ROS 1, ROS 2, Foxglove and protobuf. */
+const TIME_PARTS = new Map([
+  ...['secs', 'sec', 'seconds'].map((key) => [key, 1] as const),
+  ...['nsecs', 'nanosec', 'nsec', 'nanos', 'nanoseconds'].map((key) => [key, 1e9] as const),
+]);
+
+/** Seconds, or a time or duration in parts, such as `{sec, nanosec}`. */
 export function readSeconds(value: unknown, field: Field): number {
   if (typeof value === 'string') return readNumber(value, signed('s'), field);
-  const { sec, secs = sec, nanosec, nsecs = nanosec } = keysOf(value);
-  if ((secs ?? nsecs) === undefined) return readFinite(value, field);
-  return readFinite(secs ?? 0, field) + readFinite(nsecs ?? 0, field) / 1e9;
+  if (typeof value !== 'object' || value === null) return readFinite(value, field);
+  return Object.entries(value).reduce((seconds, [key, part]) => {
+    const perSecond = TIME_PARTS.get(key);
+    if (!perSecond) throw field.at(key).error('this is no part of a time', 'Give sec and nanosec');
+    return seconds + readFinite(part, field.at(key)) / perSecond;
+  }, 0);
 }
 
 function readList(value: unknown, field: Field): readonly unknown[] {
@@ -89,6 +99,14 @@ export function readJointTrajectory(data: unknown, field: Field): JointTrajector
       `this holds ${found.length || 'no'} joint trajectories`,
       'Give one message with joint_names and points, or one that holds it, such as a RobotTrajectory',
     );
+  const partial = [data].flat().find((response) => Number(keysOf(response).fraction) < 1);
+  if (partial)
+    throw field
+      .at('fraction')
+      .error(
+        `the planner found only ${show(keysOf(partial).fraction)} of its path`,
+        'Plan again, or give its solution alone to follow that part',
+      );
   const message = keysOf(found[0]);
   const names = readList(message.joint_names, field.at('joint_names')).map(String);
   const twice = names.find((name, i) => names.indexOf(name) < i);

@@ -18,9 +18,9 @@ import type { Gripper } from './gripper.ts';
 import { pathThrough, type SegmentRow, sweep } from './path.ts';
 import type { Command } from './plan/commands.ts';
 import { type Context, closing, type Move, movesThrough, STEADY } from './plan/moves.ts';
-import { type Itinerary, readItinerary } from './plan/waypoints.ts';
+import { closesAtGrasp, type Itinerary, readItinerary } from './plan/waypoints.ts';
 import type { Grasp } from './poses.ts';
-import type { GraspTask, PlanSpec, PROTOCOLS, WaypointSpec } from './schema.ts';
+import type { GraspTask, PlanSpec, PROTOCOLS } from './schema.ts';
 
 export type StageRow = HostRecord<typeof ProtocolStage>;
 
@@ -161,23 +161,6 @@ function checkedTablesOf(moves: readonly Move[], timestep: number, field: Field)
   );
 }
 
-/** The protocol's waypoints, with the keys that a grasp gives in place of theirs. */
-function changedWaypoints(
-  { waypoints = [] }: PlanSpec,
-  changes: NonNullable<Grasp['waypoints']>,
-  field: Field,
-): WaypointSpec[] {
-  if (changes.length > waypoints.length)
-    throw field.error(
-      `this has ${changes.length} waypoints, and the protocol ${waypoints.length}`,
-      'Give no more than it has',
-    );
-  return waypoints.map((own, i) => {
-    const isRetimed = (changes[i]?.time ?? changes[i]?.duration) !== undefined;
-    return { ...own, ...(isRetimed && { time: undefined, duration: undefined }), ...changes[i] };
-  });
-}
-
 export function readProtocol(task: GraspTask, gripper: Gripper, root: Field): Protocol {
   const { protocol = 'lift' } = task;
   const field = root.at('protocol');
@@ -197,8 +180,7 @@ export function readProtocol(task: GraspTask, gripper: Gripper, root: Field): Pr
   const spec: PlanSpec = typeof protocol === 'object' ? protocol : {};
   const { waypoints, start } =
     typeof protocol === 'object' ? readItinerary(spec, gripper, field) : { waypoints: [], start: undefined };
-  // A plan whose first command is to close has not closed before.
-  const grips = spec.grip ?? waypoints.find((waypoint) => waypoint.gripper)?.gripper !== 'close';
+  const grips = closesAtGrasp(spec);
   const comesIn = hasTable && (grips || !start);
   const approach = readNumber(
     spec.approach ?? (comesIn ? APPROACH.distance : 0),
@@ -218,6 +200,7 @@ export function readProtocol(task: GraspTask, gripper: Gripper, root: Field): Pr
     ...(typeof protocol === 'object' ? movesThrough(waypoints, context) : tests[protocol]()),
   ];
   const tables = checkedTablesOf(moves, timestep, field);
+  const commands = moves.flatMap((move) => move.commands?.map(({ command }) => command) ?? []);
 
   // A waypoint makes at most a move up to it, a guarded one, and a wait. The plan ends with at most three more.
   const stages = first.length + 3 * waypoints.length + 3;
@@ -231,19 +214,15 @@ export function readProtocol(task: GraspTask, gripper: Gripper, root: Field): Pr
           `a grasp can change only a protocol of up to ${MAX_CHANGEABLE_WAYPOINTS} waypoints, without a trajectory`,
           'Remove them',
         );
-    const changed = readItinerary(
-      { ...spec, waypoints: changedWaypoints(spec, changes, at.at('waypoints')) },
-      gripper,
-      at,
-    );
+    const changed = readItinerary(spec, gripper, at, changes);
     return checkedTablesOf([...first, ...movesThrough(changed.waypoints, context)], timestep, at);
   }
 
   return {
     name: typeof protocol === 'object' ? 'waypoints' : protocol,
     ...{ gravity, up, timestep, approach, hasTable, grips, waypoints, start, ...tables, planOf },
-    commands: moves.flatMap(({ commands = [] }) => commands.map(({ command }) => command)),
-    isPlain: grips && waypoints.every(({ gripper, until }) => !gripper && !until),
+    commands,
+    isPlain: grips && commands.length === 1 && waypoints.every(({ until }) => !until),
     capacity: isChangeable ? { stages, segments: stages + waypoints.length } : undefined,
   };
 }

@@ -13,6 +13,9 @@ const COLUMNS = [
 
 const OPENING = /^(gripper|grasp|pregrasp)?(opening|width)$/;
 
+/** The fingers' state in a recorded trajectory. */
+const GRIPPER = /^gripper(state|command|action|position|pos|open|closed?)?$/;
+
 const TIME = /^(t|time|timestamp|stamp|timefromstart)(s|sec|secs)?$/;
 
 /** A joint target, as in close.thumb or close.3: by the name of a joint or an actuator, or the actuator's index. */
@@ -109,6 +112,7 @@ export function readPoseTable(written: string, field: Field): Plan {
   const objectColumn = headed.cells.map(plainName).indexOf('object');
   const openingColumn = headed.cells.map(plainName).findIndex((name) => OPENING.test(name));
   const waypointsColumn = headed.cells.map(plainName).indexOf('waypoints');
+  const gripperColumn = headed.cells.map(plainName).findIndex((name) => GRIPPER.test(name));
   const timeColumn = headed.cells.map(plainName).findIndex((name) => TIME.test(name));
   const rows = body.map(({ cells }, row) => {
     if (!cells.slice(headed.cells.length - Number(headed.isComment)).every(isBlank))
@@ -127,6 +131,7 @@ export function readPoseTable(written: string, field: Field): Plan {
       object: cells[objectColumn]?.trim().replace(/^'(?=[=+\-@])/, ''),
       waypoints: values[waypointsColumn],
       time: values[timeColumn],
+      gripper: values[gripperColumn],
       opening: values[openingColumn],
       open: targetsIn(headed.cells, values, 'open'),
       close: targetsIn(headed.cells, values, 'close'),

@@ -135,9 +135,20 @@ function addWaypoint(
   } else list.add(waypoint, command);
 }
 
+/** Some plans state the gripper at every waypoint. A hand that is closed already need not stop to close. */
+function withoutRepeatedClosing(waypoints: readonly PlanWaypoint[], { grips }: Context): PlanWaypoint[] {
+  let isClosed = grips;
+  return waypoints.map((waypoint) => {
+    if (waypoint.gripper === undefined) return waypoint;
+    const wasClosed = isClosed;
+    isClosed = waypoint.gripper === 'close';
+    return wasClosed && isClosed ? { ...waypoint, gripper: undefined } : waypoint;
+  });
+}
+
 /** The moves after the grasp. */
-export function movesThrough(waypoints: readonly PlanWaypoint[], context: Context): Move[] {
-  const list = new MoveList(context);
+export function movesThrough(given: readonly PlanWaypoint[], context: Context): Move[] {
+  const [list, waypoints] = [new MoveList(context), withoutRepeatedClosing(given, context)];
   const end = waypoints.at(-1) ?? START;
   const arrival = [START, ...waypoints].findLastIndex((waypoint) => !isSamePose(waypoint, end));
   const lastCommand = waypoints.findLastIndex(({ gripper }) => gripper !== undefined);

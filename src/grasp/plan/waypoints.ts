@@ -8,12 +8,12 @@ import { isListed } from '../../../scene/robot/schema.ts';
 import { nonNegative, positive, readNumber, signed } from '../../../scene/units.ts';
 import type { Gripper } from '../gripper.ts';
 import { isSamePose, isSameRotation, START, type Waypoint } from '../path.ts';
-import { readPlainPose } from '../poses.ts';
+import { readPlainPose, type WaypointChanges } from '../poses.ts';
 import type { PlanSpec, TrajectorySpec, WaypointSpec } from '../schema.ts';
 import { type Command, readCommand } from './commands.ts';
 
 export interface PlanWaypoint extends Waypoint {
-  readonly gripper?: Command;
+  readonly gripper?: Command | undefined;
   /** In newtons and newton metres: the resistance at which the move to it ends. Either may be infinite. */
   readonly until?: { readonly force: number; readonly torque: number };
 }
@@ -70,20 +70,38 @@ function readGuard(
   };
 }
 
-function readWaypoint(spec: WaypointSpec, from: Waypoint, gripper: Gripper, field: Field): PlanWaypoint {
-  const { time: stated, duration, until } = spec;
-  const stays = spec.gripper !== undefined && (spec.position ?? spec.orientation) === undefined;
-  const { position, orientation } = stays ? from : readPlainPose(spec, field);
+/** A command or a pause, without a pose, leaves the hand where it is. A `time` alone takes it back to the grasp. */
+const staysInPlace = ({ position, orientation, gripper, duration }: WaypointSpec): boolean =>
+  (position ?? orientation) === undefined && (gripper ?? duration) !== undefined;
+
+/** A plan whose first command is to close, where the hand already is, has not closed at the grasp. */
+export function closesAtGrasp({ grip, waypoints = [] }: PlanSpec): boolean {
+  const first = waypoints.find(({ gripper }) => gripper !== undefined);
+  return grip ?? !(first?.gripper === 'close' && staysInPlace(first));
+}
+
+function readWaypoint(
+  own: WaypointSpec,
+  changes: WaypointChanges,
+  from: Waypoint,
+  gripper: Gripper,
+  field: Field,
+): PlanWaypoint {
+  const { time: stated, duration } = (changes.time ?? changes.duration) === undefined ? own : changes;
+  const { until, stop, gripper: command } = own;
+  const stays = staysInPlace(own);
+  const pose = stays ? from : readPlainPose(own, field);
+  const { position = pose.position, orientation = pose.orientation } = changes;
   if (stated !== undefined && duration !== undefined)
     throw field.at('duration').error('time is given too', 'Remove one of them');
-  if ((stated ?? duration) === undefined && !stays)
+  if ((stated ?? duration) === undefined && !(stays && isSamePose(from, { position, orientation })))
     throw field.at('time').error('this is missing', 'Give the time of arrival, or the duration of the move');
   const time =
     stated === undefined
       ? from.time + (duration === undefined ? 0 : readNumber(duration, positive('s'), field.at('duration')))
       : readNumber(stated, nonNegative('s'), field.at('time'));
-  const waypoint = { time, position, orientation, stop: spec.stop };
-  const takesNoTime = isSamePose(waypoint, from) && (spec.gripper !== undefined || from === START);
+  const waypoint = { time, position, orientation, stop };
+  const takesNoTime = isSamePose(waypoint, from) && (command !== undefined || from === START);
   if (time < from.time || (time === from.time && !takesNoTime))
     throw field
       .at('time')
@@ -93,14 +111,20 @@ function readWaypoint(spec: WaypointSpec, from: Waypoint, gripper: Gripper, fiel
       );
   return {
     ...waypoint,
-    ...(spec.gripper !== undefined && { gripper: readCommand(spec.gripper, gripper, field.at('gripper')) }),
+    ...(command !== undefined && { gripper: readCommand(command, gripper, field.at('gripper')) }),
     ...(until && { until: readGuard(until, from, waypoint, field.at('until')) }),
   };
 }
 
 /** `withListedPoses` has made every trajectory a list. */
 function readPoses(spec: TrajectorySpec, field: Field): Waypoint[] {
-  const poses = (isListed(spec) ? spec : []).map((pose, i) => ({
+  const listed = isListed(spec) ? spec : [];
+  for (const key of ['position', 'orientation'] as const) {
+    const without = listed.findIndex((pose) => pose[key] === undefined);
+    if (without >= 0 && listed.some((pose) => pose[key] !== undefined))
+      throw field.at(without).at(key).error('this is missing', 'Give it for every pose of the trajectory');
+  }
+  const poses = listed.map((pose, i) => ({
     time: readNumber(pose.time, signed('s'), field.at(i).at('time')),
     ...readPlainPose(pose, field.at(i)),
   }));
@@ -138,15 +162,28 @@ function entriesOf({ waypoints, trajectory }: PlanSpec, field: Field): (readonly
   return waypoints.map((spec, i) => [spec, field.at('waypoints').at(i)]);
 }
 
-/** `field` is the protocol's. */
-export function readItinerary(spec: PlanSpec, gripper: Gripper, field: Field): Itinerary {
+/** `field` is the protocol's, or that of the grasp whose `changes` replace keys of its waypoints. */
+export function readItinerary(
+  spec: PlanSpec,
+  gripper: Gripper,
+  field: Field,
+  changes: readonly WaypointChanges[] = [],
+): Itinerary {
+  const entries = entriesOf(spec, field);
+  if (changes.length > entries.length)
+    throw field
+      .at('waypoints')
+      .error(
+        `this has ${changes.length} waypoints, and the protocol ${entries.length}`,
+        'Give no more than it has',
+      );
   const { between, undo } = DISPLACEMENTS[spec.axes ?? 'world'];
   const waypoints: PlanWaypoint[] = [];
   let start: Pose | undefined;
-  for (const [{ trajectory, ...entry }, at] of entriesOf(spec, field)) {
+  for (const [index, [{ trajectory, ...entry }, at]] of entries.entries()) {
     const from = waypoints.at(-1) ?? START;
     if (!trajectory) {
-      waypoints.push(readWaypoint(entry, from, gripper, at));
+      waypoints.push(readWaypoint(entry, changes[index] ?? {}, from, gripper, at));
       continue;
     }
     const [other] = Object.keys(entry);

@@ -51,6 +51,8 @@ const asPython = ({ positions, velocities, time_from_start: { sec, nanosec } }) 
 const FORMS = {
   inline: MESSAGE,
   cubic: withPoints(() => ({ accelerations: [] })),
+  Foxglove: messageWith((sec, nsec) => ({ sec, nsec })),
+  'a Cartesian path': { solution: { joint_trajectory: MESSAGE }, fraction: 1 },
   'ROS 1': {
     file: write(
       'one.txt',
@@ -164,6 +166,38 @@ describe('poses over time', () => {
   });
 });
 
+describe('waypoints', () => {
+  const UP = { time: 1, position: [0, 0, 0.1], orientation: turn(0, 0, 1) };
+
+  it('pause for a duration alone, also if a grasp retimes it, and go back to the grasp for a time alone', async () => {
+    const { waypoints, stages, planOf } = await protocolOf({
+      waypoints: [UP, { duration: 0.5 }, { time: 3 }],
+    });
+    expectWithin(
+      waypoints.map(({ position }) => position[2]),
+      [0.1, 0.1, 0],
+      0,
+    );
+    expect(planOf({ waypoints: [{}, { time: 1.5 }] })).toEqual(planOf({}));
+    expect(stages.at(-1).duration).toBe(3);
+  });
+
+  it('may each repeat that the hand is closed', async () => {
+    const through = [UP, { time: 2, position: [0, 0, 0.2] }];
+    const plain = await protocolOf({ waypoints: through });
+    const stated = await protocolOf({
+      waypoints: through.map((waypoint) => ({ ...waypoint, gripper: 'close' })),
+    });
+    expect(stated).toMatchObject({
+      grips: true,
+      isPlain: true,
+      stages: plain.stages,
+      segments: plain.segments,
+    });
+    expect((await protocolOf({ waypoints: [UP, { gripper: 'close' }] })).grips).toBe(false);
+  });
+});
+
 const LINE = [0, 1].map((time) => ({ time, position: [time, 0, 0] }));
 const ofArm = (trajectory, arm = ARM) => ({ arm, trajectory });
 
@@ -182,6 +216,16 @@ it.each([
   [{ trajectory: LINE.toReversed() }, '0 s is not after 1 s'],
   [{ trajectory: { file: 'absent.csv' } }, 'no such file'],
   [{ trajectory: { file: write('unnamed.csv', '0,0,0,0.1,0,1,0,0') } }, 'Name them time, x'],
+  [
+    { trajectory: [{ ...LINE[0], orientation: DOWN }, LINE[1]] },
+    'trajectory[1].orientation: this is missing',
+  ],
+  [
+    { trajectory: { file: write('fingers.csv', 't,x,y,z,qw,qx,qy,qz,gripper\n0,0,0,0.1,0,1,0,0,1') } },
+    'does not move the fingers',
+  ],
+  [ofArm({ solution: { joint_trajectory: MESSAGE }, fraction: 0.4 }), 'found only 0.4 of its path'],
+  [ofArm(messageWith((sec, msec) => ({ sec, msec }))), 'msec: this is no part of a time'],
   [{ trajectory: MESSAGE }, 'names no arm'],
   [ofArm(LINE), 'no trajectory moves its joints'],
   [ofArm(MESSAGE, { ...ARM, link: 'tol' }), 'Write "tool"'],
