@@ -3,7 +3,7 @@
 import { rotate, rotationBetween, toRotationVector } from '../engine/math/rotation.ts';
 import { distance, norm, type Vector } from '../engine/math/vector.ts';
 import { totalForce } from '../src/grasp/contacts.ts';
-import { describeEnd, isCompleted } from '../src/grasp/rules.ts';
+import { describeEnd, isCompleted, verbOf } from '../src/grasp/rules.ts';
 import type {
   GraspContact,
   GraspReplay,
@@ -115,10 +115,6 @@ function contactTable({ grasps }: GraspResult, shown: readonly (number | undefin
   const header = ['grasp', 'link', 'touched', 'how often', 'mean force', 'hardest'];
   return [`Contacts besides the grip:\n${formatTable([header, ...rows], 3)}`];
 }
-
-/** What the probabilities are of. */
-const verbOf = ({ grasps }: Pick<GraspResult, 'grasps'>): string =>
-  grasps.some(({ unmet }) => unmet) ? 'succeeds' : 'holds';
 
 function unmetTable({ grasps }: GraspResult, shown: readonly (number | undefined)[]): string[] {
   const rows = shown.flatMap((index) =>
@@ -248,6 +244,11 @@ export function describeGrasps(result: GraspResult): string {
       0,
     ),
     [
+      ...(verbOf(result) === 'succeeds'
+        ? [
+            "succeeds: it met the task's success, even if it missed or dropped; or else ended as the plan meant",
+          ]
+        : []),
       ...Object.entries(FAILURES).map(([outcome, meaning]) => `${outcome}: ${meaning}`),
       ...(grasps.some(({ slip }) => slip)
         ? [
@@ -309,6 +310,10 @@ function describeHandling({
 export function describeReplay(replay: GraspReplay): string {
   const { grasp, sample, inputs, trajectory, inHand, object: name = 'object' } = replay;
   const start = trajectory[0].bodies[name];
+  const ending =
+    replay.outcome === 'released'
+      ? `at ${millimetres(trajectory[trajectory.length - 1].bodies[name].position).trim()} mm in the world`
+      : `at ${millimetres(inHand.position).trim()} mm in the hand, turned by ${degrees(norm(toRotationVector(inHand.orientation)))}`;
   const hasOpening = trajectory.some(({ hand }) => hand.opening !== 0);
   const stride = Math.ceil(trajectory.length / MAX_ROWS);
   const rows = trajectory
@@ -336,7 +341,7 @@ export function describeReplay(replay: GraspReplay): string {
       ],
       ...rows,
     ]),
-    `At a step of ${milliseconds(replay.timestep)}, it ends at ${millimetres(inHand.position).trim()} mm in the hand, turned by ${degrees(norm(toRotationVector(inHand.orientation)))}`,
+    `At a step of ${milliseconds(replay.timestep)}, it ends ${ending}`,
     ...describeHandling(replay),
     ...(Object.keys(inputs).length > 0
       ? [

@@ -123,6 +123,10 @@ const breaks = (touch: Touch, { link, body, above }: ForbiddenContact): boolean 
 export const isCompleted = (outcome: string | undefined): boolean =>
   outcome === 'held' || outcome === 'released';
 
+/** What the grasps' probabilities are of. */
+export const verbOf = ({ grasps }: { readonly grasps: readonly { readonly unmet?: unknown }[] }) =>
+  grasps.some(({ unmet }) => unmet) ? 'succeeds' : 'holds';
+
 /** In a few words. */
 export const describeEnd = ({
   outcome,

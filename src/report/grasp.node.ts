@@ -3,7 +3,7 @@ import { type Touch, totalForce } from '../grasp/contacts.ts';
 import { evaluateTask } from '../grasp/grasp.ts';
 import type { AnyQuery, GraspPrepareOptions } from '../grasp/options.ts';
 import type { GraspFrame, GraspReplay, GraspResult } from '../grasp/result.ts';
-import { describeEnd } from '../grasp/rules.ts';
+import { describeEnd, verbOf } from '../grasp/rules.ts';
 import type { GraspTask } from '../grasp/schema.ts';
 import { type Chart, framed, lineChart, withUnit } from './charts.ts';
 import { replayArgument } from './flag.ts';
@@ -23,10 +23,6 @@ const OUTCOMES = [
 ] as const;
 const MAX_PLOTTED = 100;
 const MAX_LISTED = 20;
-
-/** What the probabilities are of. */
-const verbOf = ({ grasps }: GraspResult): string =>
-  grasps.some(({ unmet }) => unmet) ? 'succeeds' : 'holds';
 
 function rankingCharts(result: GraspResult): Chart[] {
   const key = OUTCOMES.filter(([name]) => result.grasps.some(({ outcomes }) => name in outcomes));

@@ -56,8 +56,12 @@ const FRANKA_LINKS = [
 /** In radians or metres. Files round their limits, and a joint that is only measured may drift. */
 const ROUNDING = 1e-3;
 
-/** Gives the hand's timed poses in the world. `field` is the trajectory's. */
-export type Arm = (trajectory: JointTrajectory, field: Field) => Waypoint[];
+export interface Arm {
+  /** Whether it has followed a trajectory. */
+  isUsed: boolean;
+  /** Gives the hand's timed poses in the world. `field` is the trajectory's. */
+  follow(trajectory: JointTrajectory, field: Field): Waypoint[];
+}
 
 /** `isFrankaHand` is whether the gripper is the preset `panda`. */
 export async function loadArm(spec: ArmSpec, isFrankaHand: boolean, source: Source): Promise<Arm> {
@@ -106,12 +110,17 @@ export async function loadArm(spec: ArmSpec, isFrankaHand: boolean, source: Sour
       );
   }
 
-  return (trajectory, field) => {
-    check(trajectory, field);
-    const columns = names.map((name) => trajectory.names.indexOf(name));
-    return sampleJointTrajectory(trajectory).map(({ time, positions }) => {
-      const configuration = rest.map((value, joint) => positions[columns[joint]] ?? value);
-      return { time, ...[base, poseOf(link, configuration), mount].reduce(composePoses) };
-    });
+  const arm: Arm = {
+    isUsed: false,
+    follow(trajectory, field) {
+      check(trajectory, field);
+      arm.isUsed = true;
+      const columns = names.map((name) => trajectory.names.indexOf(name));
+      return sampleJointTrajectory(trajectory).map(({ time, positions }) => {
+        const configuration = rest.map((value, joint) => positions[columns[joint]] ?? value);
+        return { time, ...[base, poseOf(link, configuration), mount].reduce(composePoses) };
+      });
+    },
   };
+  return arm;
 }

@@ -56,7 +56,7 @@ function timedPoses({ rows, describe }: Plan, field: Field): Waypoint[] {
 
 function posesIn(messages: readonly unknown[], arm: Arm | undefined, field: Field): Waypoint[] {
   if (jointTrajectoriesIn(messages).length === 0) return timedPoses(planOfDocuments(messages, field), field);
-  if (arm) return arm(readJointTrajectory(messages, field), field);
+  if (arm) return arm.follow(readJointTrajectory(messages, field), field);
   throw field.error(
     "this moves an arm's joints, and the task names no arm",
     "Give the protocol an arm: {file, link}, with the arm's model and the link that carries the hand",
@@ -85,26 +85,21 @@ export async function withListedPoses(task: GraspTask, source: Source): Promise<
   const { arm: armSpec, ...protocol } = task.protocol;
   const isFrankaHand = gripperSpecOf(task.gripper).preset === 'panda';
   const arm = armSpec && (await loadArm(armSpec, isFrankaHand, { ...source, field: field.at('arm') }));
-  let isArmUsed = false;
-  const watched: Arm | undefined =
-    arm &&
-    ((...given) => {
-      isArmUsed = true;
-      return arm(...given);
-    });
   async function withPoses<Entry extends { trajectory?: TrajectorySpec }>(
     entry: Entry,
     at: Field,
   ): Promise<Entry> {
     const { trajectory } = entry;
     return trajectory
-      ? { ...entry, trajectory: await listed(trajectory, watched, directory, at.at('trajectory')) }
+      ? { ...entry, trajectory: await listed(trajectory, arm, directory, at.at('trajectory')) }
       : entry;
   }
   const waypoints = protocol.waypoints?.map((entry, i) => withPoses(entry, field.at('waypoints').at(i)));
-  const read = { ...(waypoints && { waypoints: await Promise.all(waypoints) }) };
-  const resolved = { ...(await withPoses(protocol, field)), ...read };
-  if (arm && !isArmUsed)
+  const resolved = {
+    ...(await withPoses(protocol, field)),
+    ...(waypoints && { waypoints: await Promise.all(waypoints) }),
+  };
+  if (arm && !arm.isUsed)
     throw field.at('arm').error('no trajectory moves its joints', 'Remove it, or give a JointTrajectory');
   return { ...task, protocol: resolved };
 }
