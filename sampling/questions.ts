@@ -35,7 +35,10 @@ export class FirstSamples {
 /** Estimates whichever is rarer, the event or its absence. `plain` is the ordinary run's estimate of the event. */
 export async function rareOutcomeOf(
   study: SceneStudy,
-  { event, readings }: { readonly event: Target['event']; readonly readings: readonly (Reading | undefined)[] },
+  {
+    event,
+    readings,
+  }: { readonly event: Target['event']; readonly readings: readonly (Reading | undefined)[] },
   plain: EventOutcome,
   settings: RareSettings,
 ): Promise<{ outcome: RareEventOutcome; warnings: string[] }> {
@@ -59,7 +62,10 @@ export async function rareOutcomeOf(
   );
   if (!target.isNegated) return { outcome, warnings };
   const { probability, interval, standardError } = outcome;
-  return { outcome: { ...outcome, ...complementOf(outcome), complement: { probability, interval, standardError } }, warnings };
+  return {
+    outcome: { ...outcome, ...complementOf(outcome), complement: { probability, interval, standardError } },
+    warnings,
+  };
 }
 
 /** What the inverse questions ask, once it has been checked against the scene. */

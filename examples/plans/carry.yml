@@ -1,7 +1,8 @@
 # A trajectory_msgs/JointTrajectory for a Panda: up, round its base by 0.6 rad, and down.
 header:
   frame_id: panda_link0
-joint_names: [panda_joint1, panda_joint2, panda_joint3, panda_joint4, panda_joint5, panda_joint6, panda_joint7]
+joint_names:
+  [panda_joint1, panda_joint2, panda_joint3, panda_joint4, panda_joint5, panda_joint6, panda_joint7]
 points:
   - positions: [0, 0.455, 0, -2.3668, 0, 2.8218, 0.7854]
     velocities: [0, 0, 0, 0, 0, 0, 0]
