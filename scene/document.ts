@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { LIMITS } from '../engine/limits.ts';
 import { Field } from './field.ts';
 import { SCENE_VERSION, type Scene, sceneSchema } from './schema.ts';
-import { mapTypedArrays, toLists } from './typed-arrays.ts';
+import { asInDocument, mapTypedArrays } from './typed-arrays.ts';
 import { loadUnitsFor } from './units.ts';
 import { validate } from './validate.ts';
 
@@ -88,7 +88,7 @@ function withNumericVersion(data: unknown): unknown {
 }
 
 export async function checkDocument<Data>(format: Format<Data>, given: unknown, root: Field): Promise<Data> {
-  const data = withNumericVersion(root.file === undefined ? mapTypedArrays(given, toLists) : given);
+  const data = withNumericVersion(root.file === undefined ? mapTypedArrays(given, asInDocument) : given);
   // A later format may have keys that are unknown here, and they would make a misleading message.
   const { version } = Object(data);
   if (typeof version === 'number' && version > format.version)

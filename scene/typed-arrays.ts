@@ -25,6 +25,10 @@ export function toLists(array: ArrayLike<number>, shape = shapeOf(array), start 
   return Array.from({ length }, (_, i) => toLists(array, inner, start + i * stride));
 }
 
+/** In a scene or a task, a flat array of bytes is a file's contents, and any other stands for lists. */
+export const asInDocument = (array: TypedArray): unknown =>
+  array instanceof Uint8Array && shapeOf(array).length === 1 ? array : toLists(array);
+
 const isPlain = (value: unknown): value is object =>
   Array.isArray(value) ||
   (typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype);
