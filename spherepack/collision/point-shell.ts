@@ -92,8 +92,8 @@ function coverRadiusOf(
   return contactScale * Math.min(greatest, Math.max(least, probed * Math.sqrt(sagitta / drop)));
 }
 
-/** `cosine` is the least between its normal and that of a point that it stands for. */
-type Kept = SurfacePoint & { cosine: number };
+/** Its cone grows to hold those of the points that it stands for. */
+type Kept = Omit<SurfacePoint, 'spread'> & { spread: number };
 
 const NONE: readonly Kept[] = [];
 
@@ -125,18 +125,19 @@ export function scanShellOf(surface: ScanSurface): PointShell {
 
   const radii = points.map((candidate) => (required.has(candidate) ? 0 : coverRadiusOf(candidate, surface)));
   for (const index of [...points.keys()].sort((a, b) => radii[a] - radii[b])) {
-    const { point, normal } = points[index];
+    const { point, normal, spread } = points[index];
     const cover = nearestCover(points[index], radii[index]);
     const key = keyOf(cellOf(point[0]), cellOf(point[1]), cellOf(point[2]));
-    if (cover) cover.cosine = Math.min(cover.cosine, dot(cover.normal, normal));
-    else cells.set(key, (cells.get(key) ?? NONE).concat({ point, normal, cosine: 1 }));
+    if (cover)
+      cover.spread = Math.max(cover.spread, Math.acos(Math.min(1, dot(cover.normal, normal))) + spread);
+    else cells.set(key, (cells.get(key) ?? NONE).concat({ point, normal, spread }));
   }
   return pointShellOf(
-    [...cells.values()].flat().map(({ point, normal, cosine }) => ({
+    [...cells.values()].flat().map(({ point, normal, spread }) => ({
       point,
       outward: normal,
       edgeDirection: ZERO,
-      minCosine: Math.cos(Math.acos(cosine) + CONE_ALLOWANCE),
+      minCosine: Math.cos(Math.min(Math.PI, spread + CONE_ALLOWANCE)),
     })),
   );
 }

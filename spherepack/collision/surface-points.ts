@@ -1,11 +1,13 @@
 /** Points all over a surface, which test a distance field and from which a surface's point shell is chosen. */
 
-import { add, normalize, scale, type Vector, vectorAt } from '../../engine/math/vector.ts';
+import { add, cross, dot, norm, normalize, scale, type Vector, vectorAt } from '../../engine/math/vector.ts';
 import { areaNormalsOf, cornersOf, distanceBetween, type Mesh, triangleCount } from '../mesh.ts';
 
 export interface SurfacePoint {
   readonly point: Vector;
   readonly normal: Vector;
+  /** In radians: the half-angle of the cone about that normal which holds those of its triangles. */
+  readonly spread: number;
 }
 
 const between = (from: Vector, to: Vector, fraction: number): Vector =>
@@ -37,12 +39,22 @@ export function surfacePoints(mesh: Mesh, spacing: number): SurfacePoint[] {
       const height = (row + 1 / 3) / rows;
       const [from, to] = [between(start, apex, height), between(end, apex, height)];
       const count = Math.ceil(((1 - height) * longest) / spacing);
-      for (let i = 0; i < count; i++) within.push({ point: between(from, to, (i + 0.5) / count), normal });
+      for (let i = 0; i < count; i++)
+        within.push({ point: between(from, to, (i + 0.5) / count), normal, spread: 0 });
     }
   }
   const atVertices = Array.from({ length: sums.length / 3 }, (_, i) => ({
     point: vectorAt(mesh.vertices, 3 * i),
     normal: normalize(vectorAt(sums, 3 * i)),
+    spread: 0,
   }));
+  for (const [corner, vertex] of triangles.entries()) {
+    const ofTriangle = vectorAt(areaNormals, corner - (corner % 3));
+    const own = atVertices[vertex];
+    own.spread = Math.max(
+      own.spread,
+      Math.atan2(norm(cross(own.normal, ofTriangle)), dot(own.normal, ofTriangle)),
+    );
+  }
   return atVertices.concat(within);
 }
