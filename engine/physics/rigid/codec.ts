@@ -278,6 +278,7 @@ export class WorldOutputs {
   ): Float64Array {
     const { stops, world, origin } = this;
     const count = world.bodies.length;
+    if (count === 0) return states;
     const [firstPose, firstTwist] = [this.layout.wordOf(poses), this.layout.wordOf(twists)];
     for (let stop = 0; stop < stops.length; stop++) {
       const frame = this.frames[stop];
