@@ -14,6 +14,7 @@ import {
   HUGE,
   Int,
   int,
+  type KernelArray,
   LANES,
   loopWhile,
   Mat3,
@@ -37,8 +38,7 @@ export interface Stack<F extends Fields> {
 /** Each level of a depth-first walk leaves at most three siblings waiting. */
 const STACK_LENGTH = MAX_TREE_DEPTH * (LANES - 1) + LANES;
 
-function treeStack<F extends Fields>(name: string, fields: F) {
-  const entries = scratch(name, STACK_LENGTH, fields);
+function treeStack<F extends Fields>(entries: KernelArray<F>) {
   return {
     open(first: GivenRecord<F>): Stack<F> {
       const size = variable(int, 1);
@@ -58,7 +58,12 @@ function treeStack<F extends Fields>(name: string, fields: F) {
   };
 }
 
-const depthFirstStack = treeStack('depthFirstStack', { block: int });
+/** A power of two, with room for a depth-first walk once it is too full for a breadth-first one. */
+const WORK_LENGTH = 128;
+
+/** Shared by all walks of one sphere tree, which never nest. */
+const workRing = scratch('workRing', WORK_LENGTH, { child: int });
+const depthFirstStack = treeStack(workRing);
 
 export interface NodeTest {
   /** Which of the node's four entries to go into. */
@@ -71,24 +76,20 @@ export function walkSphereTree(
   root: Int,
   test: (entries: SymbolicRecord<typeof SphereEntry>) => NodeTest,
 ): void {
-  const stack = depthFirstStack.open({ block: root });
+  const stack = depthFirstStack.open({ child: root });
   loopWhile(stack.hasMore, () => {
-    const { block } = stack.pop();
+    const { child: block } = stack.pop();
     const { enter, visit } = test(sphereTrees.getBlock(block));
     forEachLane(enter, (lane) => {
       const { child } = sphereTrees.get(block.mul(LANES).add(lane));
       when(
         child.lt(0),
         () => visit(lane, child.complement()),
-        () => stack.push({ block: child }),
+        () => stack.push({ child }),
       );
     });
   });
 }
-
-/** A power of two, with room for a depth-first walk once it is too full for a breadth-first one. */
-const WORK_LENGTH = 128;
-const workRing = scratch('workRing', WORK_LENGTH, { child: int });
 
 /**
  * The nodes and leaves that a walk of one sphere tree has yet to visit, as `SphereEntry.child` gives them. It returns the
@@ -134,7 +135,9 @@ export class WorkQueue {
 }
 
 /** Shared by all nearest-first searches. They never nest, and a GPU thread has no room for a stack each. */
-export const nearestFirstStack = treeStack('nearestFirstStack', { block: int, gap: float });
+export const nearestFirstStack = treeStack(
+  scratch('nearestFirstStack', STACK_LENGTH, { block: int, gap: float }),
+);
 
 /**
  * Branch and bound, nearest node first. `measure` handles the leaves among four entries, and returns the gaps of all

@@ -98,7 +98,13 @@ export function releaseEmptyManifolds(): void {
   });
 }
 
-const newContacts = scratch('newContacts', MAX_CONTACTS, PersistentContact);
+/** By candidate: what it lacks of a `PersistentContact`. A GPU thread has no room for whole ones. */
+const newContacts = scratch('newContacts', MAX_CONTACTS, {
+  onFirst: vec3,
+  rim: float,
+  warmStart: vec3,
+  torsion: float,
+});
 
 /**
  * Adds an old contact's force to the warm start of the nearest new contact, or of a deeper one close by. A rolling
@@ -108,9 +114,9 @@ function transferWarmStart(old: SymbolicRecord<typeof PersistentContact>, count:
   const least = variable(float, HUGE);
   const match = variable(int, 0);
   repeat(count, (index) => {
-    const { onFirst, normal } = newContacts.get(index);
+    const [{ onFirst }, { normal, gap }] = [newContacts.get(index), candidateAt(index)];
     const apart = onFirst.sub(old.onFirst).length().add(normal.sub(old.normal).length().mul(size));
-    const cost = apart.mul(TOLERANCE.skin).add(candidateAt(index).gap);
+    const cost = apart.mul(TOLERANCE.skin).add(gap);
     match.set(choose(int, cost.lt(least.get()), index, match.get()));
     least.update((current) => current.min(cost));
   });
@@ -143,7 +149,7 @@ function storeCandidates(pair: Pair, first: Placement, second: Placement): void 
   const radius = roundRadiusOf(first);
   const count = candidateCount();
   repeat(count, (index) => {
-    const { point, normal, gap } = candidateAt(index);
+    const { point, normal } = candidateAt(index);
     const anchor = contactAnchorOf(
       first,
       toSecond.applyInverse(point),
@@ -152,8 +158,6 @@ function storeCandidates(pair: Pair, first: Placement, second: Placement): void 
     newContacts.set(index, {
       onFirst: anchor.point.add(properties.get(pair.first).toCenter),
       rim: anchor.rim,
-      onSecond: point.sub(normal.scale(gap.add(radius))).add(properties.get(pair.second).toCenter),
-      normal,
       warmStart: Vec3.ZERO,
       torsion: 0,
     });
@@ -166,7 +170,11 @@ function storeCandidates(pair: Pair, first: Placement, second: Placement): void 
       when(old.warmStart.lengthSquared().gt(0), () => transferWarmStart(old, count, pair));
     }),
   );
-  repeat(count, (index) => persistentContacts.set(start.add(rankOf(index, count)), newContacts.get(index)));
+  repeat(count, (index) => {
+    const { point, normal, gap } = candidateAt(index);
+    const onSecond = point.sub(normal.scale(gap.add(radius))).add(properties.get(pair.second).toCenter);
+    persistentContacts.set(start.add(rankOf(index, count)), { ...newContacts.get(index), onSecond, normal });
+  });
   manifolds.set(manifold, { count });
 }
 
