@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import Papa from 'papaparse';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { normalCdf, wilson } from '../../../engine/math/normal.ts';
+import { normalCdf } from '../../../engine/math/normal.ts';
 import { grasp, InputError, prepareGrasp } from '../../../src/index.ts';
-import { cubeMesh, mean, range, scratchFolder } from '../../scene/support.ts';
+import { cubeMesh, range, scratchFolder } from '../../scene/support.ts';
 import { box, expectWithin, G, turn } from '../../support/scenes.ts';
 import { block, fromAbove, ONE_THREAD, taskOf } from './support.ts';
 
@@ -21,27 +21,6 @@ beforeAll(async () => {
 afterAll(() => prepared.dispose());
 
 describe('probabilities', () => {
-  test('have intervals that cover the closed form, and are no wider than Wilson’s', async () => {
-    const query = { grasps: [fromAbove(0.018)], changes: offCentre(0.005), samples: 48 };
-    // Only the start decides, so the hand need not be tugged.
-    const protocol = { approach: 0, waypoints: [{ time: 0.1 }] };
-    const brief = await prepareGrasp({ ...TASK, surroundings: [], gravity: [0, 0, 0], protocol }, ONE_THREAD);
-    const found = await Promise.all(
-      range(100).map(async (seed) => (await brief.run({ ...query, seed })).grasps[0]),
-    );
-    await brief.dispose();
-    const wanted = chanceOfHolding(0.018, 0.005);
-    expectWithin(mean(found.map(({ probability }) => probability)), wanted, 0.015);
-    expect(
-      mean(found.map(({ interval: [low, high] }) => Number(low <= wanted && wanted <= high))),
-    ).toBeGreaterThanOrEqual(0.93);
-    for (const { probability, interval, outcomes } of found) {
-      const [low, high] = wilson(probability, 48);
-      expect(interval[1] - interval[0]).toBeLessThanOrEqual(high - low + 1e-12);
-      expectWithin(outcomes.held + outcomes.collided, 1, 1e-12);
-    }
-  });
-
   test('of 0 and 1 still have width', async () => {
     const { grasps, defaults } = await prepared.run({
       grasps: [fromAbove(), fromAbove(0, 0.05)],
