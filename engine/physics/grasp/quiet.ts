@@ -87,9 +87,12 @@ function allowedByProtocol(timestep: Float): Float {
   const until = next.stage.le(index).select(next.time.min(duration), duration).sub(stageSteps.mul(timestep));
   const { duration: length } = segment.get();
   const left = length.sub(timeInSegment(stageSteps, timestep));
-  const onPath = left.min(length.div(cycles.max(1)).mul(MAX_PER_STEP.ofSegment));
-  const hasEnded = left.le(0).and(segment.get().index.ge(stage.get().lastSegment));
-  return stageSteps.gt(0).select(until.min(hasEnded.select(HUGE, onPath)), 0);
+  const isLast = segment.get().index.ge(stage.get().lastSegment);
+  // The steps on either side of a waypoint are short, so the hand passes it at the path's own velocity.
+  const onPath = isLast
+    .select(left, left.sub(timestep))
+    .min(length.div(cycles.max(1)).mul(MAX_PER_STEP.ofSegment));
+  return stageSteps.gt(0).select(until.min(isLast.and(left.le(0)).select(HUGE, onPath)), 0);
 }
 
 /** Before each step. It is in timesteps, and may be below one. `awaitsSeal` is for a cup that has none. */
