@@ -55,7 +55,7 @@ test('`only` runs the parts that it names, and lists them all if one is unknown'
   const { checks } = await runExperiment('vehicle', { ...conditionsIn('part'), only: ['linkages'] });
   expect(checks.map(({ holds }) => holds)).toEqual([true, true, true]);
   await expect(runExperiment('speed', { ...conditionsIn('none'), only: ['grain'] })).rejects.toThrow(
-    /lift, robotiq, allegro, ranking/,
+    /lift, generated, robotiq, allegro, ranking/,
   );
   await expect(runExperiment('gpu', { ...conditionsIn('none'), only: ['grains'] })).rejects.toThrow(/no use/);
 }, 120_000);

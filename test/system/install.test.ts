@@ -93,7 +93,7 @@ describe.each(Object.keys(SPECIFIERS))('installed from a %s', (kind) => {
   test('it has its schemas, and no tests, data or development dependencies', () => {
     const files = readdirSync(home, { recursive: true }).filter((file) => /\.\w+$/.test(file));
     const expected =
-      /^(dist\/.*\.(js|d\.ts)|(dist\/)?package\.json|(README|CHANGELOG)\.md|schema\/\w+\.json|python\/(pyproject\.toml|galton\/(\w+\.py|py\.typed))|examples\/[\w/-]+\.(obj|yaml|urdf|xml|png))$/;
+      /^(dist\/.*\.(js|d\.ts)|(dist\/)?package\.json|(README|CHANGELOG)\.md|schema\/\w+\.json|python\/(pyproject\.toml|galton\/(\w+\.py|py\.typed))|examples\/[\w/-]+\.(obj|ya?ml|urdf|xml|png))$/;
     expect(files.filter((file) => !expected.test(file) || /(^|\/)test\/|\.test\./.test(file))).toEqual([]);
     expect(files).toEqual(
       expect.arrayContaining(['schema/scene.json', 'schema/task.json', 'python/galton/__init__.py']),

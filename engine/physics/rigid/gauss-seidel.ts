@@ -43,7 +43,7 @@ import {
   manifoldConstraints,
   relativeVelocity,
 } from './contact-constraints.ts';
-import { hasBallast, speedOf, speedScaleOf } from './contact-setup.ts';
+import { hasBallast, isStruck, speedOf, speedScaleOf } from './contact-setup.ts';
 import {
   byIsland,
   forEachNode,
@@ -186,13 +186,14 @@ const CONVERGED = { relative: 2e-4, min: 1e-5, max: 1e-3 };
  * solves start from this one's impulses and carry that on. So the tolerance grows with the sweeps, up to a fraction of
  * the island's speed and of its speed scale. An island that is coming to rest thus still gets the tightest, as does one with
  * ballast, where a small error squeezes a body out.
+ * No later solve takes up an impact's impulses, so it gets a part of that growth.
  */
-const LAGGING = { fullAtSweep: 32, ofSpeed: 0.02, ofScale: 0.05 };
+const LAGGING = { fullAtSweep: 32, ofSpeed: 0.02, ofScale: 0.05, atImpact: 0.03 };
 
 const growthBy = (sweep: Int): Float => sweep.toFloat().div(LAGGING.fullAtSweep).min(1).squared();
 
 function laggingToleranceOf(node: Int, sweep: Int): Float {
-  const growth = hasBallast(node).select(0, growthBy(sweep));
+  const growth = hasBallast(node).select(0, growthBy(sweep).mul(isStruck(node).select(LAGGING.atImpact, 1)));
   return speedOf(node).mul(LAGGING.ofSpeed).min(speedScaleOf(node).mul(LAGGING.ofScale)).mul(growth);
 }
 

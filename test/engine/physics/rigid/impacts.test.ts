@@ -2,7 +2,16 @@
 import { describe, expect, test } from 'vitest';
 import { add } from '../../../../engine/math/vector.ts';
 import { BACKENDS_IN_TURN } from '../../../support/backends.ts';
-import { box, endOf, expectWithin, floor, pathOf, rowsOf, sphere } from '../../../support/scenes.ts';
+import {
+  box,
+  cylinder,
+  endOf,
+  expectWithin,
+  floor,
+  pathOf,
+  rowsOf,
+  sphere,
+} from '../../../support/scenes.ts';
 
 describe.each(BACKENDS_IN_TURN)('on the %s', (backend) => {
   const options = { backend };
@@ -55,5 +64,14 @@ test('a tall box that is set down askew stops rocking', async () => {
   const rows = await rowsOf({ duration: 2, bodies: [floor, { ...tall, ...noise }] }, { samples: 32 });
   expect(Math.max(...rows.map(({ bodies }) => Math.hypot(...bodies.tall.angularVelocity)))).toBeLessThan(
     1e-3,
+  );
+});
+
+it('a slender peg that lands flat on its end is not set spinning', async () => {
+  const peg = { name: 'peg', shape: cylinder(0.004, 0.03), position: [0, 0, 0.076] };
+  const rows = await rowsOf({ duration: 0.15, bodies: [floor, peg] }, { every: 1 });
+  // A hundredth of its landing speed, at its top.
+  expect(Math.max(...rows.map(({ bodies }) => Math.hypot(...bodies.peg.angularVelocity)))).toBeLessThan(
+    0.011 / 0.03,
   );
 });
