@@ -67,7 +67,7 @@ test('a tall box that is set down askew stops rocking', async () => {
   );
 });
 
-it('a slender peg that lands flat on its end is not set spinning', async () => {
+test('a slender peg that lands flat on its end is not set spinning', async () => {
   const peg = { name: 'peg', shape: cylinder(0.004, 0.03), position: [0, 0, 0.076] };
   const rows = await rowsOf({ duration: 0.15, bodies: [floor, peg] }, { every: 1 });
   // A hundredth of its landing speed, at its top.
