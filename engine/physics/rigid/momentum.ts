@@ -16,6 +16,7 @@
  */
 
 import { type Float, float, HUGE, type Int, when } from '../../kernel/index.ts';
+import { hasJoints } from '../joints/state.ts';
 import { workingArray } from './state.ts';
 
 export const MAX_SWEEPS = 100;
@@ -74,14 +75,17 @@ function followNesterov(node: Int, { gradient, descent }: Slopes): void {
   });
 }
 
-/** The bold fraction lasts for so many sweeps, or until the squared corrections have grown by this factor from their least. */
+/**
+ * The bold fraction lasts for so many sweeps, or until the squared corrections have grown by this factor from their least.
+ * Joints in maximal coordinates do without it: their solves stop at a loose tolerance, where its overshoot would show.
+ */
 const BOLD = { sweeps: 48, growth: 8 };
 
 export function updateMomentum(node: Int, sweep: Int, slopes: Slopes): void {
   const [{ gradient, descent }, { lastGradient, boldBelow }] = [slopes, momenta.get(node)];
   const isFalling = gradient.lt(lastGradient);
   const ratio = isFalling.select(gradient.div(isFalling.select(lastGradient, 1)), 1);
-  const isBold = gradient.lt(boldBelow).and(sweep.lt(BOLD.sweeps));
+  const isBold = gradient.lt(boldBelow).and(sweep.lt(hasJoints.get() ? 0 : BOLD.sweeps));
   const bold = descent.gt(0).and(sweep.gt(0)).select(ratio.sqrt(), 0);
   momenta.set(node, {
     fraction: isBold.select(bold, isFalling.select(ratio, 0)),
