@@ -67,7 +67,7 @@ export function showStatistics(outcomes: readonly Outcome[]): void {
 }
 
 export function showCost(outcome: Outcome): void {
-  if (outcome.method === 'sample') {
+  if (outcome.method === 'sample' || outcome.method === 'subset') {
     const place = outcome.backend === 'gpu' ? `WebGPU (${outcome.adapter})` : 'WASM';
     element('#sampling small').textContent = `${outcome.samples.toLocaleString('en')} samples on ${place}`;
     return;
