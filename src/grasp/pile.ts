@@ -36,7 +36,7 @@ const RUNS = {
 const MIN_STEPS = 25;
 
 /** After so many runs of sinking, what still moves is held. After twice as many more, the pile is left as it is. */
-const PATIENCE = 4;
+const RUNS_BEFORE_HOLD = 4;
 
 /** In metres. Each run starts without the forces of the last, as an attempt does, so a pile rests once a run moves it less. */
 const UNMOVED = 1e-4;
@@ -213,9 +213,9 @@ export class Piles {
         if (isSearched || held.size === 0) return pile;
         const searched = bodies.map((_, i) => held.has(i));
         [bodies, isSearched] = [placed(bodies, (yield { ...RUNS.searching, bodies, searched }).poses), true];
-      } else if (runs >= 3 * PATIENCE)
+      } else if (runs >= 3 * RUNS_BEFORE_HOLD)
         return pile.state === 'resting' ? { ...pile, state: 'restless' } : pile;
-      else if (runs === PATIENCE && !isSearched) {
+      else if (runs === RUNS_BEFORE_HOLD && !isSearched) {
         for (const body of moving.filter(mayHold)) held.add(body);
         bodies = withHolds(bodies);
       }
