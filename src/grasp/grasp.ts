@@ -30,7 +30,8 @@ import {
 } from './options.ts';
 import { budgetOf, MODEST_BUDGET, rankGrasps, samplesOf } from './ranking.ts';
 import { replay, valuesIn } from './replay.ts';
-import { type GraspReplay, type GraspResult, textOf } from './result.ts';
+import type { GraspReplay, GraspResult } from './result.ts';
+import { textOf } from './result-text.ts';
 import type { GraspTask } from './schema.ts';
 import { GraspSteps } from './step-control.ts';
 import { checkSupport } from './support.ts';

@@ -7,7 +7,8 @@ import type { Write } from '../../scene/output.node.ts';
 import { hardestUnintended, totalForce } from './contacts.ts';
 import type { Evaluation, TrialIndex } from './evaluation.ts';
 import type { Setup } from './model.ts';
-import { type GraspSample, poseCells, poseColumns } from './result.ts';
+import type { GraspSample } from './result.ts';
+import { poseCells, poseColumns } from './result-text.ts';
 import { succeeded } from './rules.ts';
 import type { GraspTrial } from './trials.ts';
 

@@ -18,7 +18,7 @@ import type { GraspModel } from '../grasp/model.ts';
 import { type Disturbance, EFFECTS } from '../grasp/neighbours.ts';
 import type { LoadedQuery } from '../grasp/options.ts';
 import type { Grasp } from '../grasp/poses.ts';
-import { poseCells, poseColumns } from '../grasp/result.ts';
+import { poseCells, poseColumns } from '../grasp/result-text.ts';
 import type { Success } from '../grasp/rules.ts';
 import { GraspSampler } from '../grasp/sampler.ts';
 import { GraspStatistics, rankingOf, resultFieldsOf, type StatedGrasps } from '../grasp/statistics.ts';

@@ -3,7 +3,8 @@
 import { InputError } from '../../engine/errors.ts';
 import { deviceAmong } from '../../engine/kernel/backend.ts';
 import type { SampledOutcome } from '../../engine/outcome.ts';
-import { type GraspResult, textOf } from '../grasp/result.ts';
+import type { GraspResult } from '../grasp/result.ts';
+import { textOf } from '../grasp/result-text.ts';
 import { withTableOrResult } from '../run/handle.ts';
 import { mergeGraspShards } from './grasps.node.ts';
 import { type MergeOptions, partOf, type Sharded } from './options.ts';

@@ -3,7 +3,7 @@ import { describeGrasps } from '../../../cli/describe-grasps.ts';
 import { ORIGIN } from '../../../engine/math/pose.ts';
 import { readPoseTable } from '../../../src/grasp/candidates/pose-table.ts';
 import { race } from '../../../src/grasp/race.ts';
-import { textOf } from '../../../src/grasp/result.ts';
+import { textOf } from '../../../src/grasp/result-text.ts';
 import { GraspStatistics, rankingOf, resultFieldsOf } from '../../../src/grasp/statistics.ts';
 import { grasp } from '../../../src/index.ts';
 import { TRIAL_FORMAT } from '../../../src/remote/grasps.node.ts';
