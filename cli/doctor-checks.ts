@@ -42,7 +42,8 @@ async function tryKernel(backend: 'cpu' | 'gpu', threads?: number): Promise<void
   const binding = bind(program, [], { outputs: [[counters, 1]], inputs: [], working: [] });
   const { runner } = await selectBackend({ backend, threads, samples: 1 }).openProgram(program);
   try {
-    const [count] = await runner.run({ binding, inputs: Float32Array.of(0), width: 0 }, async (batch) => {
+    const inputs = { binding, inputs: Float32Array.of(0), width: 0, stops: [STEPS] };
+    const [count] = await runner.run(inputs, async (batch) => {
       await batch.advance(STEPS);
       return batch.outputs();
     });

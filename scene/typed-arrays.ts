@@ -1,5 +1,7 @@
 /** Typed arrays among a caller's data: flat, in row-major order, and with a `shape` if they have several dimensions. */
 
+import { LIMITS } from '../engine/limits.ts';
+
 export type TypedArray = ArrayBufferView & ArrayLike<number>;
 
 /** A flat array that knows its dimensions, the slowest first. */
@@ -33,12 +35,12 @@ const isPlain = (value: unknown): value is object =>
   Array.isArray(value) ||
   (typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype);
 
-/** A deep copy of lists and mappings, with each typed array replaced. A cycle is left for validation to refuse. */
+/** A deep copy of lists and mappings, with each typed array replaced. Cycles and deep nests are left for validation to refuse. */
 export function mapTypedArrays(data: unknown, replace: (array: TypedArray) => unknown): unknown {
   const ancestors = new Set<object>();
   function copy(value: unknown): unknown {
     if (isTypedArray(value)) return replace(value);
-    if (!isPlain(value) || ancestors.has(value)) return value;
+    if (!isPlain(value) || ancestors.has(value) || ancestors.size > LIMITS.nesting) return value;
     ancestors.add(value);
     const copied = Array.isArray(value)
       ? value.map(copy)

@@ -4,7 +4,8 @@
  */
 
 import { z } from 'zod';
-import type { Field } from '../../scene/field.ts';
+import { LIMITS } from '../../engine/limits.ts';
+import { Field } from '../../scene/field.ts';
 import {
   isTypedArray,
   shapeOf,
@@ -57,6 +58,8 @@ const staysTyped = ({ keys: [, options, option, ...rest] }: Field): boolean =>
 /** A request's `params`, with the arrays in place of their references. */
 export function withArrays(value: unknown, bytes: Uint8Array, field: Field): unknown {
   if (typeof value !== 'object' || value === null) return value;
+  if (field.keys.length > LIMITS.nesting)
+    throw Field.root().at('params').error('this is nested too deeply', 'Check its brackets');
   const within = (item: unknown, key: string | number) =>
     typeof item === 'object' ? withArrays(item, bytes, field.at(key)) : item;
   if (Array.isArray(value)) return value.map(within);
