@@ -1,16 +1,17 @@
 /** What a caller may write to a stepped world between steps, by name: its controls, and its state. */
 
 import { type ActuatorTarget, type ActuatorTopology, controlled, NO_TARGET } from '../joints.ts';
-import { HUGE } from '../kernel/index.ts';
+import { type Fields, type HostRecord, HUGE, type KernelArray } from '../kernel/index.ts';
 import { normalizeQuaternion, type Quaternion, quaternionAt, rotate } from '../math/rotation.ts';
 import { add, scale, subtract, type Vector, vectorAt, ZERO } from '../math/vector.ts';
 import { dofOfJoint, servoOfMotor } from '../physics/articulation/codec.ts';
+import { dofStates } from '../physics/articulation/state.ts';
 import { servoCommands } from '../physics/articulation/targets.ts';
 import { treeOf } from '../physics/articulation/tree.ts';
 import { MOTOR_MODES } from '../physics/joints/motors.ts';
 import { jointSettings, jointStates } from '../physics/joints/state.ts';
-import { poses } from '../physics/rigid/state.ts';
-import { DRIVES, driveControls, loadControls, servoControls } from '../physics/rigid/stepping.ts';
+import { poses, properties, twists } from '../physics/rigid/state.ts';
+import { DRIVES, driveControls, servoControls, worldClock } from '../physics/rigid/stepping.ts';
 import type { Topology, World } from '../world.ts';
 import type { WorldWords } from './world-memory.ts';
 
@@ -54,24 +55,46 @@ export function positionOf({ world, origin, memory }: WritableWorld, body: numbe
   return subtract(add(add(position, remainder), origin), arm);
 }
 
+/** Leapfrog keeps velocities half a substep behind the poses, and starts from ones that are not: those that were `observed`. */
+export function copyVelocities(topology: Topology, observed: WorldWords, memory: WorldWords): void {
+  const { dofs, maximal } = treeOf(topology);
+  for (const body of topology.bodies.keys()) memory.set(twists, body, observed.get(twists, body));
+  for (const dof of dofs.keys()) {
+    const { presentRate } = observed.get(dofStates, dof);
+    memory.set(dofStates, dof, { rate: presentRate, presentRate });
+  }
+  for (const row of maximal.keys())
+    memory.set(jointStates, row, { rate: observed.get(jointStates, row).rate });
+}
+
+/** Writes a control that exerts a force. A new value restarts leapfrog, so that it acts from the next step and no sooner. */
+function exert<F extends Fields>(
+  { memory }: WritableWorld,
+  array: KernelArray<F>,
+  row: number,
+  fields: Partial<HostRecord<F>>,
+): void {
+  if (memory.set(array, row, fields)) memory.set(worldClock, 0, { restarts: 1 });
+}
+
 function loadsOf(body: number): Named {
-  const wanted = ({ memory }: WritableWorld) => memory.get(loadControls, body).wanted;
-  const want = (target: WritableWorld, load: Partial<ReturnType<typeof wanted>>) =>
-    target.memory.set(loadControls, body, { wanted: { ...wanted(target), ...load } });
+  const loadOf = ({ memory }: WritableWorld) => memory.get(properties, body);
   const forceOf = (target: WritableWorld): Vector =>
-    scale(subtract(wanted(target).acceleration, target.world.gravity), target.world.bodies[body].mass);
+    scale(subtract(loadOf(target).acceleration, target.world.gravity), target.world.bodies[body].mass);
   const accelerationOf = ({ gravity, bodies }: World, force: Vector) =>
     add(gravity, scale(force, 1 / bodies[body].mass));
   return [
     [
       'force',
-      vector(forceOf, (target, force) => want(target, { acceleration: accelerationOf(target.world, force) })),
+      vector(forceOf, (target, force) =>
+        exert(target, properties, body, { acceleration: accelerationOf(target.world, force) }),
+      ),
     ],
     [
       'torque',
       vector(
-        (target) => wanted(target).torque,
-        (target, torque) => want(target, { torque }),
+        (target) => loadOf(target).torque,
+        (target, torque) => exert(target, properties, body, { torque }),
       ),
     ],
   ];
@@ -110,11 +133,10 @@ function drivesOf(body: number): Named {
 
 /** The first control takes a servo off its schedule. The other parts of its target stay as they were. */
 function targetsOf({ control }: ActuatorTopology, servo: number): Named {
-  function aim({ memory }: WritableWorld, parts: Partial<ActuatorTarget>): void {
-    const held = memory.get(servoControls, servo);
-    const { target } = memory.get(servoCommands, servo);
-    const { wanted, last } = held.isSet ? held : { wanted: target, last: target };
-    memory.set(servoControls, servo, { isSet: 1, wanted: { ...wanted, ...parts }, last });
+  function aim(world: WritableWorld, parts: Partial<ActuatorTarget>): void {
+    const held = world.memory.get(servoControls, servo);
+    const { target } = held.isSet ? held : world.memory.get(servoCommands, servo);
+    exert(world, servoControls, servo, { isSet: 1, target: { ...target, ...parts } });
   }
   const parts: Named = Object.keys(NO_TARGET).map((key) => [
     key,
@@ -134,20 +156,20 @@ function motorOf(topology: Topology, { joints = [] }: World, joint: number): Nam
     topology.joints?.[joint].type === 'prismatic' ? 'force' : 'torque',
   ];
   const aim = (key: keyof ActuatorTarget) =>
-    scalar(({ memory }, value) => {
-      const servo = servoOfMotor(topology, joint);
-      memory.set(servoCommands, servo, { target: { ...NO_TARGET, [key]: value } });
-    });
+    scalar((world, value) =>
+      exert(world, servoCommands, servoOfMotor(topology, joint), { target: { ...NO_TARGET, [key]: value } }),
+    );
   if (row < 0 && dofOfJoint(topology, joint) < 0) return [];
   if (Number.isFinite(motor.speed))
     return [
       [
         'motor.speed',
-        row < 0 ? aim('velocity') : scalar(({ memory }, speed) => memory.set(jointSettings, row, { speed })),
+        row < 0 ? aim('velocity') : scalar((world, speed) => exert(world, jointSettings, row, { speed })),
       ],
     ];
-  const push = scalar(({ memory }, value) => {
-    memory.set(jointSettings, row, { speed: value < 0 ? -HUGE : HUGE, effort: Math.abs(value) });
+  const push = scalar((world, value) => {
+    const { memory } = world;
+    exert(world, jointSettings, row, { speed: value < 0 ? -HUGE : HUGE, effort: Math.abs(value) });
     if (Math.abs(memory.get(jointStates, row).mode) === 1)
       memory.set(jointStates, row, { mode: value < 0 ? MOTOR_MODES.backwards : MOTOR_MODES.forwards });
   });

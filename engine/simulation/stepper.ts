@@ -15,13 +15,12 @@ import { monitorFeaturesOf } from '../physics/monitors/codec.ts';
 import { monitored } from '../physics/monitors/monitors.ts';
 import { encodeWorld, originOf, settingsOf, WorldOutputs } from '../physics/rigid/codec.ts';
 import { type Extension, featuresOf, RigidPlan } from '../physics/rigid/plan.ts';
-import { HALTS, type Halt, progress, properties, twists } from '../physics/rigid/state.ts';
+import { HALTS, type Halt, progress } from '../physics/rigid/state.ts';
 import {
   CALLER,
   CallSettings,
   contactImpulses,
   driveControls,
-  loadControls,
   STARTS,
   servoControls,
   steppingProgram,
@@ -29,7 +28,7 @@ import {
 } from '../physics/rigid/stepping.ts';
 import type { Schedule, Topology, World } from '../world.ts';
 import { type InitialWorld, unfinished } from './batch.ts';
-import type { WritableWorld } from './controls.ts';
+import { copyVelocities, type WritableWorld } from './controls.ts';
 import { type MemoryPlan, type PackedWorld, packInputs, WorldMemory, WorldWords } from './world-memory.ts';
 
 /** A world on its own, at some step. */
@@ -65,7 +64,6 @@ export class Stepper implements Device {
         [contactImpulses, bodies],
       ],
       inputs: [
-        [loadControls, bodies],
         [driveControls, bodies],
         [servoControls, servos],
       ],
@@ -96,19 +94,15 @@ export class Stepper implements Device {
     return this.memoryPlan.layout;
   }
 
-  /** A world at time 0, under the loads that its scene states. */
+  /** A world at time 0. */
   start(world: World, schedule: Schedule): SavedWorld {
     const { topology, layout } = this;
     const origin = originOf(topology, world);
-    const clock = { steps: 0, stepsLeft: 0, start: STARTS.drawn, effortFrom: -1, lastSubstep: 0 };
+    const clock = { steps: 0, stepsLeft: 0, start: STARTS.drawn, effortFrom: -1, restarts: 0 };
     const contents = [...encodeWorld(topology, world, schedule, origin), encodeRows(worldClock, [clock])];
-    const inputs = new WorldWords(new Float32Array(layout.inputSize), layout);
-    layout.write(contents, inputs.words, 0);
-    for (const body of world.bodies.keys()) {
-      const load = inputs.get(properties, body);
-      inputs.set(loadControls, body, { wanted: load, last: load });
-    }
-    return { world, origin, packed: packInputs(inputs.words), outputs: undefined };
+    const inputs = new Float32Array(layout.inputSize);
+    layout.write(contents, inputs, 0);
+    return { world, origin, packed: packInputs(inputs), outputs: undefined };
   }
 
   dispose(): Promise<void> {
@@ -132,13 +126,6 @@ interface Advanced extends Chunk {
 function partOf(words: Float32Array, { from, to }: Chunk, world: number): Float32Array {
   const size = words.length / (to - from);
   return words.subarray((world - from) * size, (world - from + 1) * size);
-}
-
-/** Whether the two halves of the row of `loadControls` at `start` differ. */
-function hasNewLoad(words: Float32Array, start: number): boolean {
-  const half = loadControls.info.stride / 2;
-  for (let word = start; word < start + half; word++) if (words[word] !== words[word + half]) return true;
-  return false;
 }
 
 /** The most words in a chunk on the CPU, so that its copies stay in the cache. */
@@ -177,7 +164,7 @@ export class SteppedWorlds {
   }
 
   async step(count: number, signal?: AbortSignal): Promise<void> {
-    this.restartWhereLoadsChanged();
+    this.prepareRestarts();
     for (const chunk of await this.advance(count, signal)) {
       this.memory.wordsOf(chunk.from, chunk.to).set(chunk.after);
       for (let world = chunk.from; world < chunk.to; world++) this.keepOutputs(chunk, world);
@@ -203,21 +190,17 @@ export class SteppedWorlds {
   }
 
   /**
-   * A kick that spans two steps applies the mean of their loads, which contacts may resist where they would yield to the new
-   * one. So leapfrog starts again from the velocities that were read. Joints keep the mean: a stiff spring needs whole kicks
-   * to be stable.
+   * A kick spans the halves of two steps, and cannot give each its own control: a contact may resist the mean of two forces
+   * where it would yield to the second. So where a control has changed, leapfrog starts again from the velocities that were read.
    */
-  private restartWhereLoadsChanged(): void {
+  private prepareRestarts(): void {
     const { topology, layout, plan } = this.stepper;
-    if (topology.joints?.length || !plan.features.isSecondOrder) return;
-    const bodies = [...topology.bodies.keys()];
+    if (!plan.features.isSecondOrder) return;
     for (const [world, { outputs }] of this.worlds.entries()) {
       const memory = this.memory.world(world);
-      if (!outputs || !bodies.some((body) => hasNewLoad(memory.words, layout.wordOf(loadControls, body))))
-        continue;
-      const observed = new WorldWords(outputs, layout);
-      for (const body of bodies) memory.set(twists, body, observed.get(twists, body));
-      memory.set(worldClock, 0, { lastSubstep: 0 });
+      const { restarts, start } = memory.get(worldClock);
+      if (outputs && restarts && start === STARTS.stepped)
+        copyVelocities(topology, new WorldWords(outputs, layout), memory);
     }
   }
 

@@ -53,15 +53,18 @@ export class WorldWords {
     return array.layout.decode(this.words, this.layout.wordOf(array, row));
   }
 
-  /** Writes the fields given and leaves the others. */
-  set<F extends Fields>(array: KernelArray<F>, row: number, fields: Partial<HostRecord<F>>): void {
+  /** Writes the fields given and leaves the others. Returns whether that changed anything. */
+  set<F extends Fields>(array: KernelArray<F>, row: number, fields: Partial<HostRecord<F>>): boolean {
     const start = this.layout.wordOf(array, row);
+    let isChanged = false;
     for (const { name, layout, offset } of array.layout.members) {
       if (fields[name] === undefined) continue;
       const numbers: number[] = [];
       layout.encode(fields[name], numbers);
+      isChanged ||= numbers.some((number, i) => Math.fround(number) !== this.words[start + offset + i]);
       this.words.set(numbers, start + offset);
     }
+    return isChanged;
   }
 }
 

@@ -12,17 +12,26 @@ import { add, scale, subtract, type Vector } from '../math/vector.ts';
 import { dofOfJoint } from '../physics/articulation/codec.ts';
 import { dofSettings, dofStates, mounts } from '../physics/articulation/state.ts';
 import { treeOf } from '../physics/articulation/tree.ts';
-import { jointStates } from '../physics/joints/state.ts';
 import { roundingError } from '../physics/rigid/codec.ts';
 import { poses, twists } from '../physics/rigid/state.ts';
 import { DRIVES, driveControls, STARTS, worldClock } from '../physics/rigid/stepping.ts';
 import type { Topology } from '../world.ts';
-import { type Named, positionOf, rotation, scalar, under, vector, type WritableWorld } from './controls.ts';
+import {
+  copyVelocities,
+  type Named,
+  positionOf,
+  rotation,
+  scalar,
+  under,
+  vector,
+  type WritableWorld,
+} from './controls.ts';
 import type { SavedWorld, Stepper } from './stepper.ts';
 import { packInputs, WorldWords } from './world-memory.ts';
 
-const setRate = ({ memory }: WritableWorld, dof: number, rate: number): void =>
+function setRate({ memory }: WritableWorld, dof: number, rate: number): void {
   memory.set(dofStates, dof, { rate, presentRate: rate });
+}
 
 /** The floating root of an articulation is three slides along the world's axes, and then a ball. */
 function floatRoot(target: WritableWorld, body: number, first: number): void {
@@ -126,17 +135,8 @@ export function withState(
   write: (target: WritableWorld) => void,
 ): SavedWorld {
   const memory = new WorldWords(new Float32Array(packed.words.slice(0, layout.inputSize).buffer), layout);
-  const [target, observed, tree] = [
-    { world, origin, memory },
-    new WorldWords(outputs, layout),
-    treeOf(topology),
-  ];
-  // Leapfrog keeps velocities half a substep behind the poses, and starts from ones that are not.
-  for (const body of topology.bodies.keys()) memory.set(twists, body, observed.get(twists, body));
-  for (const dof of tree.dofs.keys()) setRate(target, dof, observed.get(dofStates, dof).presentRate);
-  for (const row of tree.maximal.keys())
-    memory.set(jointStates, row, { rate: observed.get(jointStates, row).rate });
-  memory.set(worldClock, 0, { start: STARTS.written, effortFrom: -1, lastSubstep: 0 });
-  write(target);
+  copyVelocities(topology, new WorldWords(outputs, layout), memory);
+  memory.set(worldClock, 0, { start: STARTS.written, effortFrom: -1 });
+  write({ world, origin, memory });
   return { world, origin, packed: packInputs(memory.words), outputs: undefined };
 }

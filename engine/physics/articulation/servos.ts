@@ -144,8 +144,8 @@ function targetOf(servo: Int, kick: Float) {
 /** Beyond this multiple of the inertia, a gain in the mass matrix would leave no digits to apply the limits with. */
 const MAX_IMPLICIT_GAIN = 1e4;
 
-/** At a kick, between assembling the mass matrix and inverting it. */
-export function setUpServos(kick: Float): void {
+/** At a kick, between assembling the mass matrix and inverting it. The spring is to be stable over a drift of `span`. */
+export function setUpServos(kick: Float, span: Float): void {
   forEachServo((servo) => {
     const { stiffness, damping } = servoSettings.get(servo);
     const target = targetOf(servo, kick);
@@ -156,7 +156,7 @@ export function setUpServos(kick: Float): void {
         .reciprocal();
     const inertia = inertiaOf('leastInertia');
     const explicitDamping = damping.mul(kick).mul(0.5).min(inertia);
-    const implicitSpring = stiffness.mul(kick.squared()).sub(inertia).max(0);
+    const implicitSpring = stiffness.mul(kick).mul(span).sub(inertia).max(0);
     const gain = damping.mul(kick).sub(explicitDamping).add(implicitSpring);
     const fitsMatrix = servos
       .get(servo)

@@ -45,9 +45,12 @@ export function frequencyOfArticulations(): { angularSpeed: Float; oscillation: 
   return { angularSpeed: fastest.get().sqrt(), oscillation: frequencyOfServos() };
 }
 
+/** As for `kickBodies`. */
+const Kick = { duration: float, span: float };
+
 /** When the forces have acted on the links as if they were free: sets up all that this substep's solves need. */
-export const kickArticulations = lockstep('kickArticulations', { duration: float }, ({ duration }) => {
-  predictLinkTwists(duration);
+export const kickArticulations = lockstep('kickArticulations', Kick, ({ duration, span }) => {
+  predictLinkTwists(span);
   projectImpulses(
     (body) => {
       const kicked = twists.get(body);
@@ -59,9 +62,9 @@ export const kickArticulations = lockstep('kickArticulations', { duration: float
       dofSolves.set(dof, { kickImpulse: dofs.get(dof).isCompensated.gt(0).select(0, impulse) }),
   );
   assembleMassMatrix();
-  setUpServos(duration);
+  setUpServos(duration, span);
   invertMassMatrix();
-  imposeEqualities(duration);
+  imposeEqualities(span);
   measureServos();
 });
 

@@ -62,12 +62,15 @@ export function dampedChange(timestep: Float, rate: Vec3, acceleration: Vec3, da
 /** The kick of symplectic Euler. Leapfrog has assembled the geometric stiffness already, to choose its substep. */
 export function applyForces(duration: Float): void {
   if (hasJoints.get()) assembleGeometricStiffness();
-  kickBodies(duration);
+  kickBodies(duration, duration);
 }
 
-/** Applies gravity, external forces and damping. Contacts and joints are solved afterwards. */
-export function kickBodies(duration: Float): void {
-  if (hasJoints.get()) stabilizeLinks(duration);
+/**
+ * Applies gravity, external forces and damping. Contacts and joints are solved afterwards. `span` is the longer of the kick and the
+ * drift that follows it, over which stiff forces must be stable.
+ */
+export function kickBodies(duration: Float, span: Float): void {
+  if (hasJoints.get()) stabilizeLinks(span);
   const { count } = kicks.get();
   kicks.set(0, { duration, count: count.add(1) });
   forEachKinematicBody((body) => twistsBeforeKick.set(body, twists.get(body)));
@@ -86,7 +89,7 @@ export function kickBodies(duration: Float): void {
     derived.set(body, { kick });
     when(count.eq(0), () => recordAcceleration(body));
   });
-  if (hasArticulations.get()) kickArticulations({ duration });
+  if (hasArticulations.get()) kickArticulations({ duration, span });
 }
 
 export function recordAcceleration(body: Int): void {

@@ -9,14 +9,12 @@ import {
   choose,
   entryPoint,
   Float,
-  type FloatLike,
   float,
   Int,
   int,
   quat,
   repeat,
   struct,
-  TINY,
   traceProgram,
   Vec3,
   variable,
@@ -69,17 +67,12 @@ export const worldClock = worldArray('worldClock', {
   start: float,
   /** The step from which the solver works harder, having failed there. It is negative until then. */
   effortFrom: float,
-  /** In seconds. It is 0 where leapfrog is to start afresh. */
-  lastSubstep: float,
+  /** 1 where a control has changed since the last step, so that leapfrog is to start afresh. */
+  restarts: float,
 });
 
 /** By body, and an output: the impulse of its contacts in this call, and the duration of the kicks that it belongs to. */
 export const contactImpulses = worldArray('contactImpulses', { impulse: vec3, duration: float });
-
-const Load = struct({ acceleration: vec3, torque: vec3 });
-
-/** By body, as in `properties`: the load that the caller wants, and that of the last kick. */
-export const loadControls = worldArray('loadControls', { wanted: Load, last: Load });
 
 /** What moves a keyframed body: its keyframes, a given velocity, or a goal for the end of the call. */
 export const DRIVES = { keyframes: 0, velocity: 1, goal: 2 } as const;
@@ -94,19 +87,17 @@ export const driveControls = worldArray('driveControls', {
   orientation: quat,
 });
 
-/** By servo: 1 if the caller's target replaces its schedule, that target, and the one at the last kick. */
-export const servoControls = worldArray('servoControls', {
-  isSet: float,
-  wanted: struct(Target),
-  last: struct(Target),
-});
+/** By servo: 1 if the caller's target replaces its schedule, and that target. */
+export const servoControls = worldArray('servoControls', { isSet: float, target: struct(Target) });
 
-const forEachSetServo = (visit: (servo: Int) => void): void =>
-  when(hasArticulations.get(), () =>
-    repeat(articulationCounts.get().servos, (servo) =>
-      when(servoControls.get(servo).isSet.gt(0), () => visit(servo)),
-    ),
-  );
+const STEADY = { position: 0, velocity: 0, force: 0 };
+
+/** Replaces the commands that the schedules gave. */
+const commandServos = (): void =>
+  repeat(articulationCounts.get().servos, (servo) => {
+    const { isSet, target } = servoControls.get(servo);
+    when(isSet.gt(0), () => servoCommands.set(servo, { target, slope: STEADY }));
+  });
 
 /** Replaces the twists that the keyframes gave. A goal is approached at a constant twist, and then held. */
 function driveBodies(timestep: Float): void {
@@ -129,34 +120,6 @@ function driveBodies(timestep: Float): void {
       });
     });
   });
-}
-
-/** Applies the forces that the caller wants, mixed with a fraction of the last ones. */
-function applyLoads(fractionOfLast: FloatLike): void {
-  forEachBody('free', (body) => {
-    const { wanted, last } = loadControls.get(body);
-    const mixed = (key: keyof typeof last): Vec3 =>
-      wanted[key].add(last[key].sub(wanted[key]).scale(fractionOfLast));
-    properties.set(body, { acceleration: mixed('acceleration'), torque: mixed('torque') });
-  });
-  forEachSetServo((servo) => {
-    const { wanted, last } = servoControls.get(servo);
-    const mixed = (key: keyof typeof last): Float =>
-      wanted[key].add(last[key].sub(wanted[key]).mul(fractionOfLast));
-    servoCommands.set(servo, {
-      target: { position: mixed('position'), velocity: wanted.velocity, force: mixed('force') },
-      slope: { position: 0, velocity: 0, force: 0 },
-    });
-  });
-}
-
-/** A kick spans the second half of the last drift too, which the last forces still own. New ones thus start on time. */
-function steer(timestep: Float, begins: FloatLike, ends: FloatLike): void {
-  const [{ lastSubstep }, substep] = [worldClock.get(), Float.of(ends).sub(begins).mul(timestep)];
-  applyLoads(lastSubstep.div(lastSubstep.add(substep).max(TINY)));
-  worldClock.set(0, { lastSubstep: substep });
-  forEachBody('free', (body) => loadControls.set(body, { last: loadControls.get(body).wanted }));
-  forEachSetServo((servo) => servoControls.set(servo, { last: servoControls.get(servo).wanted }));
 }
 
 const CONTACT_OBSERVER: Observer = {
@@ -185,10 +148,9 @@ export const CALLER: Controller = {
   beforeStep(time, timestep) {
     const toCome = followSchedules(time, timestep);
     driveBodies(timestep);
-    applyLoads(0);
+    if (hasArticulations.get()) commandServos();
     return toCome;
   },
-  steer,
 };
 
 /** The arguments of the entry point, after `from` and `to`. */
@@ -202,9 +164,9 @@ export const CallSettings = {
 };
 
 function beginCall(context: StepContext, count: Int): void {
-  const { start, lastSubstep } = worldClock.get();
-  worldClock.set(0, { stepsLeft: count.toFloat() });
-  if (context.features.isSecondOrder) when(lastSubstep.eq(0), restartLeapfrog);
+  const { start, restarts } = worldClock.get();
+  worldClock.set(0, { stepsLeft: count.toFloat(), restarts: 0 });
+  if (context.features.isSecondOrder) when(restarts.gt(0), restartLeapfrog);
   when(start.gt(STARTS.stepped), () => startRollout(context));
   if (hasArticulations.get()) {
     when(start.eq(STARTS.written), () => {

@@ -107,17 +107,46 @@ const wheel = (more) => ({
 
 describe('joints', () => {
   test.each([
-    ['axle.servo.force', { servo: { force: 0 } }, 1e-5],
-    // A motor's new torque also acts in the second half of the step before.
-    ['axle.motor.torque', { motor: { torque: 0 } }, 0.005],
-    ['axle.motor.torque', { motor: { torque: 0 }, armature: 0 }, 0.005],
-  ])('take a torque as %s of %j', async (name, more, tolerance) => {
+    ['axle.servo.force', { servo: { force: 0 } }],
+    ['axle.motor.torque', { motor: { torque: 0 } }],
+    ['axle.motor.torque', { motor: { torque: 0 }, armature: 0 }],
+  ])('take a torque as %s of %j', async (name, more) => {
     const batch = await (await prepared(wheel(more))).batch({ worlds: 2 });
     await batch.step({ steps: 5 });
     const { measures } = await batch.step({ steps: 50, controls: { [name]: [0.01, -0.02] } });
     // The wheel's inertia is 0.01 kg m².
-    expectWithin([...measures['axle.rate']], [0.2, -0.4], tolerance);
+    expectWithin([...measures['axle.rate']], [0.2, -0.4], 1e-5);
   });
+
+  test('break their dry friction from the next step on', async () => {
+    const batch = await (await prepared(wheel({ servo: { force: 0 }, friction: 0.1 }))).batch({ worlds: 2 });
+    await batch.step({ steps: 5 });
+    const { measures } = await batch.step({ steps: 10, controls: { 'axle.servo.force': [0.11, 0.09] } });
+    expectWithin([...measures['axle.rate']], [0.04, 0], 1e-5);
+    expectWithin([...measures['axle.travel']], [0.0008, 0], 1e-6);
+  });
+
+  test.each([{}, { armature: 0 }])('leave a stop from the next step on, with %j', async (more) => {
+    const [resting] = wheel({ limits: { lower: 0, upper: 1 }, ...more }).joints;
+    const batch = await (await prepared({ ...wheel(), joints: [resting] })).batch({ worlds: 1 });
+    await batch.step({ steps: 5, controls: { 'wheel.torque.y': -1 } });
+    const { measures } = await batch.step({ steps: 10, controls: { 'wheel.torque.y': 0.01 } });
+    expectWithin(measures['axle.rate'][0], 0.04, 1e-4);
+  });
+
+  test.each([{}, { armature: 0 }])(
+    'swing as in a run while a control changes in every step, with %j',
+    async (more) => {
+      const joints = DOUBLE_PENDULUM.joints.map((joint) => ({ ...joint, ...more }));
+      const scene = await prepared({ ...DOUBLE_PENDULUM, duration: 0.4, joints });
+      const [batch, [separate]] = [
+        await scene.batch({ worlds: 1 }),
+        await samplesOf(scene, { stepCheck: false }),
+      ];
+      for (const step of range(100)) await batch.step({ controls: { 'lower.torque.y': 1e-9 * step } });
+      expectWithin(bodiesAt(await batch.read(), 0).lower.position, separate.bodies.lower.position, 2e-4);
+    },
+  );
 
   test.each([{}, { armature: 0 }])("take a motor's speed, with %j", async (more) => {
     const batch = await (await prepared(wheel({ motor: { speed: 1 }, ...more }))).batch({ worlds: 2 });
