@@ -50,6 +50,7 @@ export type { Distribution } from './compare/distances.ts';
 export { type EnergyOptions, energyDistance, type HellingerOptions, hellinger } from './compare/distances.ts';
 export type { Verdict } from './compare/verdict.ts';
 export type { TaskChanges } from './grasp/compile.ts';
+export type { ContactForce } from './grasp/contacts.ts';
 export { type PreparedGrasp, prepareGrasp } from './grasp/grasp.ts';
 export type { GraspPrepareOptions, GraspQuery, ReplayQuery } from './grasp/options.ts';
 export type {

@@ -5,6 +5,7 @@ import { HUGE } from '../../engine/kernel/index.ts';
 import { composePoses, invertPose, ORIGIN, type Pose, transformPoint } from '../../engine/math/pose.ts';
 import { rotationBetween } from '../../engine/math/rotation.ts';
 import {
+  add,
   distance,
   dot,
   norm,
@@ -28,12 +29,12 @@ import { sensors } from '../../engine/physics/grasp/sensors.ts';
 import { settling } from '../../engine/physics/grasp/settling.ts';
 import { hand, segment, stage } from '../../engine/physics/grasp/stages.ts';
 import { cup, cupLayout, cupPairs, lipDirections } from '../../engine/physics/grasp/suction.ts';
-import { touchForces } from '../../engine/physics/grasp/touches.ts';
+import { touchForces, touchSums } from '../../engine/physics/grasp/touches.ts';
 import type { WorldOutputs } from '../../engine/physics/rigid/codec.ts';
 import type { Extension } from '../../engine/physics/rigid/plan.ts';
 import { poses } from '../../engine/physics/rigid/state.ts';
 import { posed } from '../../scene/models/assembly.ts';
-import type { Handling, Touch } from './contacts.ts';
+import type { ContactForce, Handling, Touch } from './contacts.ts';
 import { type Gripper, LIP_DIRECTIONS } from './gripper.ts';
 import type { Attempt, Setup } from './model.ts';
 import { FIRST_PART, FLANGE, MOUNT } from './mounting.ts';
@@ -104,6 +105,7 @@ export function graspExtension(setup: Setup): Extension {
       [resting, bodies.length],
       [carried, bodies.length],
       [touchForces, pairs.length],
+      [touchSums, pairs.length],
       [gripFriction, 1],
       [gripCoordinates, treeOf(setup.topology).dofs.length],
     ],
@@ -243,6 +245,32 @@ export const contactsAt = (
     (pair) => outputs.record(touchForces, pair, stop).force,
     (body) => body === gripped,
   ).filter(({ force }) => force > NO_FORCE);
+
+/** The forces at a stop: of the hand on any body, and of any body on the object. `centerOf` gives a centre of mass then. */
+export function forcesAt(
+  { pairs, bodies, hand: { bodies: parts }, firstOfHand }: Setup,
+  outputs: WorldOutputs,
+  stop: number,
+  { object, centerOf }: { readonly object: number; centerOf(body: number): Vector },
+): ContactForce[] {
+  return pairs.flatMap(([first, second], pair) => {
+    const { force } = outputs.record(touchForces, pair, stop);
+    if (!(force > NO_FORCE)) return [];
+    const sums = outputs.record(touchSums, pair, stop);
+    const isOnFirst = second >= firstOfHand || first === object;
+    const [on, by, sign] = isOnFirst ? [first, second, 1] : [second, first, -1];
+    // A patch keeps its torsion along the normal of its friction.
+    const axis = normalize(sums.normal);
+    const tangential = subtract(sums.friction, scale(axis, dot(axis, sums.friction)));
+    return {
+      body: bodies[on].name,
+      ...(by >= firstOfHand ? { link: parts[by - firstOfHand].link } : { other: bodies[by].name }),
+      point: add(centerOf(first), scale(sums.lever, 1 / sums.load)),
+      normal: scale(axis, sign),
+      force: scale(add(sums.normal, tangential), (sign * force) / sums.load),
+    };
+  });
+}
 
 /** `isGripped` is whether the attempt had a grip whose slip counts. That is the most in any one grip. */
 export function handlingOf(

@@ -1,5 +1,7 @@
 /** What a hand touched during an attempt, and how the object moved in it. */
 
+import type { Vector } from '../../engine/math/vector.ts';
+
 /** One link's contact with one body. */
 export interface Touch {
   readonly link: string;
@@ -8,6 +10,21 @@ export interface Touch {
   readonly force: number;
   /** Whether it is the grip itself: a touch of the object once the fingers close. Any other touch is unintended. */
   readonly isGrip: boolean;
+}
+
+/** The resultant of the contacts between two shapes, in the world's frame. */
+export interface ContactForce {
+  /** What it acts on. */
+  readonly body: string;
+  /** What exerts it: either a link of the hand or, on the object, another body. */
+  readonly link?: string;
+  readonly other?: string;
+  /** The centre of pressure. */
+  readonly point: Vector;
+  /** A unit vector into `body`. */
+  readonly normal: Vector;
+  /** In newtons, with friction, and averaged over 20 ms. */
+  readonly force: Vector;
 }
 
 export interface Handling {

@@ -28,15 +28,16 @@ import {
   type GraspQuery,
   type ReplayQuery,
 } from './options.ts';
+import type { Grasp } from './poses.ts';
 import { budgetOf, MODEST_BUDGET, rankGrasps, samplesOf } from './ranking.ts';
-import { replay, valuesIn } from './replay.ts';
+import { replayAll, valuesIn } from './replay.ts';
 import type { GraspReplay, GraspResult } from './result.ts';
 import { textOf } from './result-text.ts';
 import type { GraspTask } from './schema.ts';
 import { GraspSteps } from './step-control.ts';
 import { checkSupport } from './support.ts';
 import { graspRunner, openGraspSimulator } from './trials.ts';
-import { variantFor } from './variant.ts';
+import { type CalibratedVariant, variantFor } from './variant.ts';
 
 /** A task whose meshes are loaded and whose kernels are compiled. */
 export interface PreparedGrasp extends AsyncDisposable {
@@ -72,18 +73,15 @@ async function replaySample(
   // Lifts any time limit, which would cut the check short.
   evaluation.extend(0);
   if (options.halvings === undefined) await steps.check([grasp], (sample ?? 0) + 1);
-  const settings = {
-    values,
-    every,
-    earlyStop,
-    halvings: steps.halvingsOf(grasp, sample ?? 0),
-    signal,
-  };
-  return {
-    ...options.replay,
-    ...(await replay(simulator, setup, model, grasps[grasp], settings)),
-    warnings: [],
-  };
+  const request = { grasp: grasps[grasp], values, halvings: steps.halvingsOf(grasp, sample ?? 0) };
+  const [replayed] = await replayAll(simulator, setup, model, [request], { every, earlyStop, signal });
+  return { ...options.replay, ...replayed, warnings: [] };
+}
+
+/** A task as one query has it: with its changes, and with its candidates in the world's frame. */
+export interface QueriedTask extends CalibratedVariant {
+  readonly setup: Setup;
+  readonly inWorld: readonly Grasp[];
 }
 
 /** What a query has from its caller, besides the options. */
@@ -94,6 +92,8 @@ interface Context {
   readonly started: number;
   /** What the caller has filled in of the task, in words. */
   readonly assumed?: readonly string[];
+  /** Is shown the task before anything is simulated, to spare a report from preparing it again. */
+  readonly inspect?: ((task: QueriedTask) => void) | undefined;
   /** To the file `out`. */
   readonly write: Write | undefined;
   /** To the file `samplesOut`. */
@@ -113,7 +113,7 @@ const loadRemote = () => import('../remote/grasps.node.ts');
 async function runQuery(
   compiled: CompiledTask,
   options: AnyQuery,
-  { simulatorFor, started, assumed = [], write, writeSamples }: Context,
+  { simulatorFor, started, assumed = [], inspect, write, writeSamples }: Context,
 ): Promise<GraspResult | GraspReplay> {
   const { shard, queue, replay, seed = 0, earlyStop = true, out = '', signal } = options;
   const { setup } = compiled;
@@ -122,6 +122,7 @@ async function runQuery(
   const candidates = await candidatesFor(compiled, variant, options);
   const { inWorld } = candidates;
   const defaults = [...assumed, ...defaultsOf(variant, setup), ...candidates.defaults];
+  inspect?.({ ...variant, setup, inWorld });
 
   const trials = Math.ceil(budgetOf(options, model, inWorld.length) * shardFractionOf(options));
   const simulator = queue === undefined ? await simulatorFor(trials) : undefined;
@@ -182,6 +183,7 @@ export async function evaluateTask(
   assumed: readonly string[],
   task: GraspTask | string,
   options: GraspPrepareOptions & AnyQuery,
+  inspect?: Context['inspect'],
 ): Promise<GraspResult | GraspReplay> {
   const started = performance.now();
   await checkGraspOptions(options, 'both');
@@ -192,7 +194,7 @@ export async function evaluateTask(
       simulator = await openSimulatorFor(compiled.setup, options, trials);
       return simulator;
     }
-    return runQuery(compiled, options, { simulatorFor, started, assumed, ...writers });
+    return runQuery(compiled, options, { simulatorFor, started, assumed, inspect, ...writers });
   }).finally(() => simulator?.dispose());
 }
 

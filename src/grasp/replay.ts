@@ -1,5 +1,6 @@
-/** Runs one sample of one grasp again, exactly as it went, and records its trajectory. */
+/** Runs samples of grasps again, exactly as they went, and records their trajectories. */
 
+import { groupsOf } from '../../engine/groups.ts';
 import { transformPoint } from '../../engine/math/pose.ts';
 import { compose, fromRotationVector, rotate } from '../../engine/math/rotation.ts';
 import { scale, subtract, type Vector } from '../../engine/math/vector.ts';
@@ -10,18 +11,19 @@ import { hand, PHASES } from '../../engine/physics/grasp/stages.ts';
 import type { WorldOutputs } from '../../engine/physics/rigid/codec.ts';
 import type { Simulator } from '../../engine/simulation/simulator.ts';
 import { bodyStateAt } from '../../engine/state.ts';
-import { halved, recordedSteps, STATE_SIZE } from '../../engine/world.ts';
+import { halved, recordedSteps, type Schedule, STATE_SIZE } from '../../engine/world.ts';
 import { sobolDraws } from '../../sampling/draws.ts';
 import { optionField } from '../../sampling/options.ts';
+import { inputsOf } from '../../sampling/rare/estimate.ts';
 import { uniformsOf } from '../../sampling/rare/limit-state.ts';
 import { isWithin } from '../../scene/events.ts';
 import { show, suggest } from '../../scene/field.ts';
 import { isScalar } from '../../scene/models/assembly.ts';
-import { contactsAt } from './codec.ts';
+import { contactsAt, forcesAt } from './codec.ts';
 import { dofsOfHand } from './grip.ts';
 import type { GraspModel, Setup } from './model.ts';
 import { FIRST_PART, MOUNT } from './mounting.ts';
-import { Piles } from './pile.ts';
+import { Piles, type SettledAttempt } from './pile.ts';
 import type { Grasp } from './poses.ts';
 import { stepsOf } from './protocol.ts';
 import type { GraspFrame, GraspReplay } from './result.ts';
@@ -29,16 +31,38 @@ import { graspSchedule, simulateAttempts, trialOf } from './trials.ts';
 
 const MAX_FRAMES = 100_000;
 
-export interface ReplaySettings {
+export interface ReplayRequest {
+  /** In the world. */
+  readonly grasp: Grasp;
   /** Of the model's parameters. */
   readonly values: Values;
+  /** How often the sample's timestep was halved. That does not change the times of the frames. */
+  readonly halvings: number;
+}
+
+export interface ReplaySettings {
   /** Steps between frames. */
   readonly every: number;
   readonly earlyStop: boolean;
-  /** How often the sample's timestep was halved. That does not change the times of the frames. */
-  readonly halvings: number;
   readonly signal: AbortSignal | undefined;
 }
+
+/** What a replay finds, without what every result has. */
+export type Replayed = Omit<
+  GraspReplay,
+  | 'version'
+  | 'backend'
+  | 'adapter'
+  | 'seed'
+  | 'warnings'
+  | 'seconds'
+  | 'defaults'
+  | 'grasp'
+  | 'sample'
+  | 'sigmas'
+>;
+
+type SimulatedAttempt = Awaited<ReturnType<typeof simulateAttempts>>[number];
 
 /** The parameters of the world that a replay names: a sample, or the standard normals of some variates. */
 export function valuesIn(
@@ -91,58 +115,44 @@ function handAt(
   };
 }
 
-export async function replay(
-  simulator: Simulator,
+function trajectoryOf(
   setup: Setup,
-  model: GraspModel,
-  grasp: Grasp,
-  { values, every, earlyStop, halvings, signal }: ReplaySettings,
-): Promise<
-  Pick<
-    GraspReplay,
-    | 'outcome'
-    | 'succeeded'
-    | 'conditions'
-    | 'timestep'
-    | 'inputs'
-    | 'inHand'
-    | 'contacts'
-    | 'slip'
-    | 'turn'
-    | 'trajectory'
-    | 'object'
-    | 'neighbours'
-  >
-> {
-  const { protocol, bodies } = setup;
-  const least = Math.ceil(stepsOf(protocol) / MAX_FRAMES);
-  if (every < least)
-    throw optionField('every').error('the trajectory is too long to hold', `Give ${least} or more`);
-  const [attempt] = await new Piles(simulator, setup, model).settle([model.attempt(values, grasp)], signal);
-  const schedule = halved({ ...graspSchedule(setup, earlyStop, 0, attempt.plan), every }, halvings);
-  const [simulated] = await simulateAttempts(simulator, setup, [attempt], schedule, signal);
-  const states = simulated.outputs.states();
-
+  { world, plan, object }: SettledAttempt,
+  outputs: WorldOutputs,
+  schedule: Schedule,
+): GraspFrame[] {
+  const { bodies, firstOfHand } = setup;
+  const states = outputs.states();
   const trajectory: GraspFrame[] = [];
   for (const [stop, step] of recordedSteps(schedule).entries()) {
-    const { totalSteps, stage, stageSteps } = simulated.outputs.record(hand, 0, stop);
+    const { totalSteps, stage, stageSteps } = outputs.record(hand, 0, stop);
     const lead = Math.max(0, totalSteps - step) * schedule.timestep;
     function stateOf(body: number): BodyState {
       const state = bodyStateAt(states, (stop * bodies.length + body) * STATE_SIZE);
-      return rewound(state, attempt.world.bodies[body].centerOfMass, lead);
+      return rewound(state, world.bodies[body].centerOfMass, lead);
     }
+    const centerOf = (body: number): Vector => transformPoint(stateOf(body), world.bodies[body].centerOfMass);
     const time = Number((Math.min(totalSteps, step) * schedule.timestep).toPrecision(12));
     if (trajectory.at(-1)?.time === time) break;
     // A frame at the end of a stage belongs to that stage, though the kernel has moved on to the next.
-    const phase = PHASES[attempt.plan.stages[stageSteps === 0 && step > 0 ? stage - 1 : stage].phase];
+    const phase = PHASES[plan.stages[stageSteps === 0 && step > 0 ? stage - 1 : stage].phase];
     trajectory.push({
       time,
       phase,
-      hand: handAt(setup, simulated.outputs, { stop, lead }, stateOf),
-      contacts: contactsAt(setup, simulated.outputs, stop, phase === 'approach' ? undefined : attempt.object),
-      bodies: Object.fromEntries(model.nominal.map((_, body) => [bodies[body].name, stateOf(body)])),
+      hand: handAt(setup, outputs, { stop, lead }, stateOf),
+      contacts: contactsAt(setup, outputs, stop, phase === 'approach' ? undefined : object),
+      forces: forcesAt(setup, outputs, stop, { object, centerOf }),
+      bodies: Object.fromEntries(bodies.slice(0, firstOfHand).map(({ name }, body) => [name, stateOf(body)])),
     });
   }
+  return trajectory;
+}
+
+function findingsOf(
+  simulator: Simulator,
+  setup: Setup,
+  simulated: SimulatedAttempt,
+): Omit<Replayed, 'timestep' | 'inputs' | 'trajectory'> {
   const {
     outcome,
     status,
@@ -153,11 +163,7 @@ export async function replay(
     turn = 0,
     neighbours,
   } = trialOf(simulator, setup, simulated);
-  const inputs = model.parameters.flatMap(({ name, source }, slot) =>
-    source === 'exact' ? [] : [[name, values[slot]]],
-  );
   return {
-    ...(grasp.object !== undefined && { object: grasp.object }),
     outcome: outcome ?? (status === 'ok' ? 'diverged' : status),
     ...(success && {
       succeeded: success.isMet,
@@ -166,11 +172,42 @@ export async function replay(
         isMet: isWithin(success.values[i], condition),
       })),
     }),
-    timestep: schedule.timestep,
-    inputs: Object.fromEntries(inputs),
     inHand,
     ...(outcome && touches && { contacts: touches, slip, turn }),
     ...(neighbours && { neighbours }),
-    trajectory,
   };
+}
+
+/** Those with the same schedule make one batch. */
+export async function replayAll(
+  simulator: Simulator,
+  setup: Setup,
+  model: GraspModel,
+  requests: readonly ReplayRequest[],
+  { every, earlyStop, signal }: ReplaySettings,
+): Promise<Replayed[]> {
+  const least = Math.ceil(stepsOf(setup.protocol) / MAX_FRAMES);
+  if (every < least)
+    throw optionField('every').error('the trajectory is too long to hold', `Give ${least} or more`);
+  const drawn = requests.map(({ values, grasp }) => model.attempt(values, grasp));
+  const attempts = await new Piles(simulator, setup, model).settle(drawn, signal);
+  const schedules = attempts.map(({ plan }, i) =>
+    halved({ ...graspSchedule(setup, earlyStop, 0, plan), every }, requests[i].halvings),
+  );
+  const replays: Replayed[] = [];
+  for (const alike of groupsOf(requests.keys(), (i) => JSON.stringify(schedules[i]))) {
+    const [schedule, batch] = [schedules[alike[0]], alike.map((i) => attempts[i])];
+    const simulated = await simulateAttempts(simulator, setup, batch, schedule, signal);
+    for (const [k, i] of alike.entries()) {
+      const { grasp, values } = requests[i];
+      replays[i] = {
+        ...(grasp.object !== undefined && { object: grasp.object }),
+        ...findingsOf(simulator, setup, simulated[k]),
+        timestep: schedule.timestep,
+        inputs: inputsOf(model.parameters, values),
+        trajectory: trajectoryOf(setup, attempts[i], simulated[k].outputs, schedule),
+      };
+    }
+  }
+  return replays;
 }

@@ -16,7 +16,7 @@ import type { GraspOutcome } from '../../engine/physics/grasp/classifier.ts';
 import type { PHASES } from '../../engine/physics/grasp/stages.ts';
 import type { Status } from '../../engine/world.ts';
 import type { Sharded } from '../remote/options.ts';
-import type { Handling, Touch } from './contacts.ts';
+import type { ContactForce, Handling, Touch } from './contacts.ts';
 import type { Grip } from './grip.ts';
 import type { Disturbance } from './neighbours.ts';
 import type { Grasp } from './poses.ts';
@@ -199,6 +199,8 @@ export interface GraspFrame {
   };
   /** With their present forces. */
   readonly contacts: readonly Touch[];
+  /** Where those act and in which direction, and likewise the forces of the surroundings on the object. */
+  readonly forces: readonly ContactForce[];
   /** The object and its surroundings, by name. */
   readonly bodies: Readonly<Record<string, BodyState>>;
 }

@@ -9,7 +9,7 @@ import { candidatesFor } from '../grasp/candidates/candidates.ts';
 import { compileTask } from '../grasp/compile.ts';
 import type { AnyQuery, GraspPrepareOptions } from '../grasp/options.ts';
 import { stepsOf } from '../grasp/protocol.ts';
-import { replay, valuesIn } from '../grasp/replay.ts';
+import { replayAll, valuesIn } from '../grasp/replay.ts';
 import type { GraspFrame, GraspReplay, GraspResult } from '../grasp/result.ts';
 import { describeEnd } from '../grasp/rules.ts';
 import type { GraspTask } from '../grasp/schema.ts';
@@ -149,13 +149,21 @@ export async function animateGrasps(
     };
     return findReplays(ranked, async (grasp, world) => ({
       ...{ grasp, ...world },
-      ...(await replay(simulator, setup, model, inWorld[grasp], {
-        values: valuesIn(model, seed, world),
-        every,
-        earlyStop,
-        signal,
-        halvings: halvingsOf(grasp, world.sample),
-      })),
+      ...(
+        await replayAll(
+          simulator,
+          setup,
+          model,
+          [
+            {
+              grasp: inWorld[grasp],
+              values: valuesIn(model, seed, world),
+              halvings: halvingsOf(grasp, world.sample),
+            },
+          ],
+          { every, earlyStop, signal },
+        )
+      )[0],
     })).finally(() => simulator.dispose());
   }
 

@@ -104,6 +104,7 @@ function readPair(pair: Pair): void {
     variable(vec3),
     variable(float, 0),
   ];
+  const [levers, normalImpulse] = [variable(vec3), variable(vec3)];
   forEachContact(pair, (contact) => {
     const row = contactConstraints.get(contact);
     when(isSolved(row), () => {
@@ -112,6 +113,8 @@ function readPair(pair: Pair): void {
       friction.update((sum) => sum.add(row.impulse.frictionImpulse));
       impulse.update((sum) => sum.add(impulseVectorOf(row.impulse, row.effectiveMass.normal)));
       normals.update((sum) => sum.add(row.effectiveMass.normal));
+      levers.update((sum) => sum.add(row.firstLever.scale(row.impulse.normalImpulse)));
+      normalImpulse.update((sum) => sum.add(row.effectiveMass.normal.scale(row.impulse.normalImpulse)));
       depth.update((most) => most.max(row.gap.neg()));
     });
   });
@@ -133,10 +136,17 @@ function readPair(pair: Pair): void {
   when(partsOfHand.eq(0), () =>
     sensors.set(0, { overlap: sensors.get().overlap.max(depth.get().div(pair.size)) }),
   );
+  when(presses.and(partsOfHand.eq(1).or(isOfObject)), () =>
+    addTouch(pair, {
+      load: load.get(),
+      lever: levers.get(),
+      normal: normalImpulse.get(),
+      friction: friction.get(),
+    }),
+  );
   when(partsOfHand.eq(1), () => {
     const now = sensors.get();
     const isObstacle = isOfObject.or(isCarried(first)).or(isCarried(second)).not();
-    addTouch(pair, load.get());
     when(isOfObject.and(presses), () => {
       const onObject = friction.get().scale(isObject(first).select(1, -1));
       addGripImpulse(onObject, load.get().mul(manifoldConstraints.get(manifoldOf(pair)).friction));

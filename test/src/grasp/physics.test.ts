@@ -54,6 +54,23 @@ describe.each(BACKENDS_IN_TURN)('a pinched block, on the %s', (backend) => {
     expectWithin((speedAt(heavy, 0.3) - speedAt(heavy, 0.1)) / 0.2, load * (1 - 1 / 1.005), 0.003);
   });
 
+  test('has forces on its two faces that squeeze it, and bear its weight', async () => {
+    const mass = limit / 2;
+    const { trajectory } = await prepared.run({
+      ...{ replay: { grasp: 0, sample: 0 }, earlyStop: false },
+      changes: { object: { mass } },
+    });
+    const { forces, bodies } = trajectory.at(-1);
+    expect(forces.map(({ link }) => link).sort()).toEqual(['left finger', 'right finger']);
+    expectWithin(forces.map(({ force }) => force).reduce(add), [0, 0, mass * load], 0.01 * mass * load);
+    for (const { point, normal, force } of forces) {
+      const side = Math.sign(point[0]);
+      expectWithin(point[0] - bodies.object.position[0], 0.02 * side, 1e-4);
+      expectWithin(normal, [-side, 0, 0], 1e-3);
+      expectWithin(force[0], -side * N, 0.01 * N);
+    }
+  });
+
   test('holds with the probability Φ of the margin in friction', async () => {
     const changes = { object: { mass: limit, friction: { mean: 0.56, sd: 0.08 } } };
     const [{ probability }] = (await prepared.run({ samples: 256, changes })).grasps;
