@@ -22,6 +22,10 @@ export const LIMITS = {
   mixtureVariates: 256,
   grasps: 100_000,
   particles: 1_000_000,
+  /** In a mixture, and in an empirical distribution. */
+  components: 256,
+  empiricalRows: 1_000_000,
+  empiricalNumbers: 20_000_000,
   grains: 4_000_000,
   cells: 500_000,
   points: 4_000_000,

@@ -9,6 +9,14 @@ export interface Quantity {
   readonly max: number;
 }
 
+/** Marks a distribution that a mean and a covariance do not describe, and that differences about its median do not reveal. */
+export interface Irregularity {
+  /** For a message, such as `a mixture`. */
+  readonly form: string;
+  /** If it picks among alternatives that have no order: the probability of the rarest. */
+  readonly leastWeight?: number | undefined;
+}
+
 /** One scalar that a world is built from. */
 export interface Parameter {
   /** As in a column of `--inputs`, such as `mug.position.x`. */
@@ -18,6 +26,7 @@ export interface Parameter {
   readonly source: 'exact' | 'drawn' | 'derived';
   /** If it is drawn from a Gaussian, or its logarithm is. The x, y and z of an orientation have those of its rotation vector. */
   readonly sd?: number | undefined;
+  readonly irregular?: Irregularity | undefined;
   /** The index of a parameter that is left unstated when this one is given, as density is by mass. */
   readonly displaces?: number | undefined;
   /** The keys that lead to it in the scene, if it is written there as a scalar or as an axis of a vector. */

@@ -1,15 +1,11 @@
 /** What the columns of a table of inputs mean. */
 
 import { InputError } from '../engine/errors.ts';
+import { BOOKKEEPING, INPUT_PREFIX, loosely } from '../engine/io/csv.ts';
 import type { Model } from '../engine/model.ts';
 import { QUATERNION_PARTS, stateColumns } from '../engine/state.ts';
 import { nearest, suggest } from '../scene/field.ts';
 import { IMPLICIT_ONLY } from '../scene/schema.ts';
-
-export const INPUT_PREFIX = 'input.';
-
-/** The columns of an output table that are neither states nor inputs. */
-export const BOOKKEEPING = ['sample', 'time', 'status', 'weight'];
 
 /** Where things are in a row. */
 export interface Layout {
@@ -25,13 +21,6 @@ export interface Layout {
   /** The headings of columns that mean nothing here, such as remarks. */
   readonly ignored: readonly string[];
 }
-
-/** Undoes what numpy's header comment, a guard against formulas and loose typing do to a name. */
-const loosely = (name: string): string =>
-  name
-    .trim()
-    .replace(/^(#\s*|')/, '')
-    .toLowerCase();
 
 /** Returns the proper name of a column, if it is one that a table for this model can have. */
 export function columnNamer(model: Model): (heading: string) => string | undefined {

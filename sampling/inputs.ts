@@ -1,10 +1,11 @@
 /** Samples that a caller gives in place of random draws. */
 
 import { InputError } from '../engine/errors.ts';
+import type { InputSource } from '../engine/io/csv.ts';
 import { LIMITS } from '../engine/limits.ts';
 import type { Assignment, Model, Quantity } from '../engine/model.ts';
 import { listNames, show } from '../scene/field.ts';
-import { QUATERNION_ROUNDING } from '../scene/placement.ts';
+import { QUATERNION_ROUNDING } from '../scene/orientations.ts';
 import { describeRange, inRange } from '../scene/units.ts';
 import { type Layout, readLayout } from './columns.ts';
 import { optionField } from './options.ts';
@@ -13,15 +14,6 @@ export interface InputRow {
   readonly index: number;
   readonly weight: number;
   readonly given?: Assignment;
-}
-
-/** Where rows come from. */
-export interface InputSource {
-  readonly file?: string;
-  /** The number in a cell, or NaN if it holds none. */
-  toNumber(cell: unknown): number;
-  /** The name of a row, for a message. */
-  describe(row: number): string;
 }
 
 const WEIGHT: Quantity = { unit: '', min: 0, max: Infinity };

@@ -1,12 +1,11 @@
 /** Trials as rows: objects for a caller, and CSV text. */
 
 import { presentOf } from '../engine/grains.ts';
-import { numberCell, textCell } from '../engine/io/csv.ts';
+import { INPUT_PREFIX, numberCell, textCell } from '../engine/io/csv.ts';
 import type { Model } from '../engine/model.ts';
 import type { Sample } from '../engine/outcome.ts';
 import { bodyStateAt, stateColumns } from '../engine/state.ts';
 import { particleSetOf, recordedTimes, type Schedule, STATE_SIZE } from '../engine/world.ts';
-import { INPUT_PREFIX } from './columns.ts';
 import type { InputTable } from './inputs.ts';
 import type { Trial } from './statistics.ts';
 

@@ -2,11 +2,13 @@
 import { scaleMatrix, times, type Vector, vectorAt, ZERO } from '../engine/math/vector.ts';
 import type { Quantity, Values } from '../engine/model.ts';
 import type { BodyTopology, WorldBody } from '../engine/world.ts';
-import { exact, type Owner, readInertia, type Subject } from './distributions.ts';
+import { exact, type Owner, type Subject } from './distributions.ts';
 import { type Field, show, suggest } from './field.ts';
-import { massDistributionOf, stretchInertia } from './mass.ts';
+import { massDistributionOf, ratio, stretchInertia } from './mass.ts';
+import { readInertia } from './matrices.ts';
 import type { ParameterTable } from './parameters.ts';
 import { declarePlacement, type Placed, poseAt } from './placement.ts';
+import { withPriors } from './priors.ts';
 import type { SceneBody } from './schema.ts';
 import { declareDimensions, type LoadedShape } from './shapes.ts';
 import { FRACTION, nonNegative, positive, readNumber, signed } from './units.ts';
@@ -16,8 +18,6 @@ export const DEFAULT_DENSITY = 1000;
 const UNSTATED: Vector = [Number.NaN, Number.NaN, Number.NaN];
 
 export const stated = (value: number): number | undefined => (Number.isNaN(value) ? undefined : value);
-
-export const ratio = (a: Vector, b: Vector): Vector => [a[0] / b[0], a[1] / b[1], a[2] / b[2]];
 
 const subjectOf = (
   body: { name: string },
@@ -159,10 +159,11 @@ export function declareSurface(
 
 export function declareBody(
   table: ParameterTable,
-  body: SceneBody,
+  spec: SceneBody,
   loaded: LoadedShape,
   field: Field,
 ): (values: Values) => WorldBody {
+  const body = withPriors(spec, loaded, field);
   refuseBoth(body, 'mass', 'density', field);
   refuseTwoPoses(body, field);
   const { motion, keyframeTimes } = readMotion(body, field);

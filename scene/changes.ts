@@ -69,6 +69,8 @@ export type SceneChanges = Partial<
 const ALTERNATIVES = [
   ['mass', { density: undefined }],
   ['density', { mass: undefined }],
+  ['centerOfMass', { centerOfMassSpread: undefined }],
+  ['centerOfMassSpread', { centerOfMass: undefined }],
   ['pose', { position: undefined, orientation: undefined }],
 ] as const;
 

@@ -8,8 +8,10 @@ import { applyChanges, PREPARE_AGAIN, type SceneChanges } from './changes.ts';
 import type { LoadedContinuum } from './continua/entries.ts';
 import { declareContinuum, loadContinuum } from './continua/load.ts';
 import { checkScene, openScene } from './document.ts';
+import { readEmpirical } from './empirical.ts';
 import { compileEvent, withMonitorsFor } from './events.ts';
 import { Field } from './field.ts';
+import { withInlinedFiles } from './inline-files.ts';
 import {
   declareMachines,
   isOfRunningGear,
@@ -112,7 +114,7 @@ function allBodiesOf(
 function define(scene: Scene, loaded: Loaded, root: Field) {
   const { shapes, robots, models, vehicles, terrain, particles, points } = loaded;
   const fromFile = scene.model && models.at(-1)?.assembly;
-  const { contact = 'implicit' } = scene;
+  const { contact = 'implicit', empirical } = scene;
   const { bodies, fieldOf } = bodiesOf(scene, root);
   checkNames(bodies, fieldOf);
   if (scene.stiffness !== undefined && contact !== 'penalty')
@@ -178,7 +180,9 @@ function define(scene: Scene, loaded: Loaded, root: Field) {
   const schedule = readSchedule({ ...scene, timestep: scene.timestep ?? fromFile?.timestep }, root);
 
   return {
-    ...table.finish(),
+    ...table.finish(
+      empirical ? [readEmpirical(empirical, table.parameters, root.at('empirical'), contact)] : [],
+    ),
     contact,
     ...machines.topology,
     grains: particles?.topology,
@@ -237,7 +241,9 @@ export async function compileScene(
   { baseDirectory, duration, signal, amend = (scene) => scene }: CompileOptions = {},
 ): Promise<CompiledScene> {
   const { root, directory, ...opened } = await openScene(source, baseDirectory, duration);
-  const scene = amend(await withListedTrajectories(opened.scene, directory, root));
+  const whole = async (named: Scene, field: Field) =>
+    withListedTrajectories(await withInlinedFiles(named, directory, field), directory, field);
+  const scene = amend(await whole(opened.scene, root));
 
   // Warnings about shapes and robots are kept across changes. Those about numbers are found again each time.
   const shapeRoot = root.sibling();
@@ -299,7 +305,7 @@ export async function compileScene(
           applyChanges(changed, changes, keyframed, changedRoot.at('options.changes')),
           changedRoot,
         );
-      changed = await withListedTrajectories(changed, directory, changedRoot);
+      changed = await whole(changed, changedRoot);
       const changedBodies = bodiesOf(changed, changedRoot);
       checkSameMotion(changedBodies.bodies, bodies, changedBodies.fieldOf);
       if (particles) checkSameParticles(particlesOf(changed, terrain), particles, changedRoot);

@@ -1,14 +1,28 @@
 /** Distributions of scalars and vectors, as functions of named, independent uniforms. */
 
-import { normalCdf, normalQuantile } from '../engine/math/normal.ts';
+import { inner } from '../engine/math/gaussians.ts';
+import { normalQuantile } from '../engine/math/normal.ts';
 import { randomUniform } from '../engine/math/random.ts';
-import { covarianceFactor, eigensystem, type Rows } from '../engine/math/symmetric.ts';
-import { type Matrix3, vectorAt } from '../engine/math/vector.ts';
-import type { Quantity } from '../engine/model.ts';
+import { multivariateStudent } from '../engine/math/student.ts';
+import type { Rows } from '../engine/math/symmetric.ts';
+import { diagonal, distance, type Vector, vectorAt } from '../engine/math/vector.ts';
+import type { Irregularity, Quantity } from '../engine/model.ts';
 import { AXES } from '../engine/state.ts';
 import type { Field } from './field.ts';
+import { productUnit, readCovarianceFactor } from './matrices.ts';
 import { describeRange, inRange, nonNegative, positive, readNumber, readNumbers, signed } from './units.ts';
-import type { MatrixSpec, Measure, ScalarSpec, VectorSpec } from './value-schema.ts';
+import {
+  heavyTailed,
+  logNormal,
+  mixtureQuantile,
+  normal,
+  probabilityOutside,
+  type Univariate,
+  unitScale,
+  within,
+} from './univariate.ts';
+import type { Measure, ScalarSpec, VectorSpec } from './value-schema.ts';
+import { choiceAmong, medoidOf, readShares, sharesOf, weightedQuantile } from './weighted.ts';
 
 export interface Distribution {
   /** The centre, by component. */
@@ -19,7 +33,8 @@ export interface Distribution {
   readonly variates: readonly string[];
   /** By component: its standard deviation if it has one as a parameter, and otherwise 0. */
   readonly sd?: readonly number[];
-  /** `factors` multiply those. */
+  readonly irregular?: Irregularity | undefined;
+  /** `factors` multiply the standard deviations. */
   draw(uniforms: readonly number[], factors?: readonly number[]): readonly number[];
 }
 
@@ -69,31 +84,76 @@ export function gaussian(mean: readonly number[], factor: Rows, names: readonly 
   };
 }
 
-/** A distribution on the real line, before truncation to a quantity's range. */
-interface Univariate {
-  readonly centre: number;
-  readonly spread: number;
-  cdf(x: number): number;
-  quantile(p: number): number;
-  /** With its spread multiplied, if that is a standard deviation. */
-  scaled?(factor: number): Univariate;
+const HEAVY_TAILS: Irregularity = { form: "Student's t distribution" };
+
+/** The same with `dof`, for a multivariate Student's t of that covariance. Its coordinates are large together. */
+export function elliptical(
+  mean: readonly number[],
+  factor: Rows,
+  names: readonly string[],
+  dof?: number,
+): Distribution {
+  const base = gaussian(mean, factor, names);
+  const { nominal, varies, variates } = base;
+  if (dof === undefined || variates.length === 0) return base;
+  const rows = factor.map((row) => variates.map((name) => unitScale(dof) * row[names.indexOf(name)]));
+  const standard = multivariateStudent(dof, variates.length);
+  return {
+    ...{ nominal, varies, variates },
+    irregular: HEAVY_TAILS,
+    draw(uniforms) {
+      const t = standard(uniforms);
+      return mean.map((centre, i) => centre + inner(rows[i], t));
+    },
+  };
 }
 
-const normal = (mean: number, sd: number): Univariate => ({
-  centre: mean,
-  spread: sd,
-  cdf: (x) => normalCdf((x - mean) / sd),
-  quantile: (p) => mean + sd * normalQuantile(p),
-  scaled: (factor) => normal(mean, factor * sd),
-});
+/** One of some rows, which the variate picks. `nominal` is their centre. */
+export function weightedRows(
+  rows: readonly (readonly number[])[],
+  shares: readonly number[],
+  nominal: readonly number[],
+  variate: string,
+): Distribution {
+  const { likeliest, leastWeight, pick } = choiceAmong(shares, rows.indexOf(nominal));
+  if (leastWeight === 1) return exact(rows[likeliest]);
+  return {
+    nominal,
+    varies: nominal.map(() => true),
+    variates: [variate],
+    irregular: { form: 'an empirical distribution', leastWeight },
+    draw: ([uniform]) => rows[pick(uniform)],
+  };
+}
 
-const logNormal = (median: number, logSd: number): Univariate => ({
-  centre: median,
-  spread: logSd,
-  cdf: (x) => (x > 0 ? normalCdf(Math.log(x / median) / logSd) : 0),
-  quantile: (p) => median * Math.exp(logSd * normalQuantile(p)),
-  scaled: (factor) => logNormal(median, factor * logSd),
-});
+/** The variate `selector` picks a part, and the parts share their other variates by name. Its centre is the heaviest's. */
+export function mixture(
+  parts: readonly Distribution[],
+  shares: readonly number[],
+  selector: string,
+): Distribution {
+  const { likeliest, leastWeight, pick } = choiceAmong(shares);
+  if (leastWeight === 1) return parts[likeliest];
+  const { nominal } = parts[likeliest];
+  const variates = [...new Set([selector, ...parts.flatMap((part) => part.variates)])];
+  const indices = parts.map((part) => part.variates.map((name) => variates.indexOf(name)));
+  return {
+    nominal,
+    varies: nominal.map((centre, i) => parts.some((part) => part.varies[i] || part.nominal[i] !== centre)),
+    variates,
+    irregular: { form: 'a mixture', leastWeight },
+    draw(uniforms) {
+      const chosen = pick(uniforms[0]);
+      return parts[chosen].draw(indices[chosen].map((index) => uniforms[index]));
+    },
+  };
+}
+
+/** Compiling begins by putting the contents of such files in their place (inline-files.ts). */
+export function inlined<Spec extends object>(spec: Spec): Exclude<Spec, { readonly file: string }> {
+  if ('file' in spec) throw new Error(`${spec.file} has not been read`);
+  return spec as Exclude<Spec, { readonly file: string }>;
+}
 
 function uniform(min: number, max: number, { quantity, field }: Subject): Univariate {
   if (min > max) throw field.error(`min, ${min}, is above max, ${max}`, 'Swap them');
@@ -108,9 +168,6 @@ function uniform(min: number, max: number, { quantity, field }: Subject): Univar
   };
 }
 
-const probabilityOutside = (base: Univariate, { min, max }: Quantity): number =>
-  base.spread === 0 ? 0 : base.cdf(min) + 1 - base.cdf(max);
-
 function warnOfTruncation(probability: number, { quantity, field }: Subject): void {
   if (probability <= 0.01) return;
   field.warn(
@@ -119,25 +176,18 @@ function warnOfTruncation(probability: number, { quantity, field }: Subject): vo
   );
 }
 
-/** Truncates by inverse transform sampling, from the part of the unit interval that maps into the range. */
-function quantileWithin(base: Univariate, { min, max }: Quantity): (p: number) => number {
-  if (base.spread === 0) return () => base.centre;
-  const [low, high] = [base.cdf(min), base.cdf(max)];
-  return (p) => Math.min(max, Math.max(min, base.quantile(low + p * (high - low))));
-}
-
 function truncated(base: Univariate, subject: Subject): Distribution {
   if (base.spread === 0) return exact([base.centre]);
-  const stated = quantileWithin(base, subject.quantity);
-  const quantileAt = (factor = 1) =>
-    factor === 1 || !base.scaled ? stated : quantileWithin(base.scaled(factor), subject.quantity);
+  const stated = within(base, subject.quantity);
+  const scaledBy = (factor = 1) =>
+    factor === 1 || !base.scaled ? stated : within(base.scaled(factor), subject.quantity);
   warnOfTruncation(probabilityOutside(base, subject.quantity), subject);
   return {
     nominal: [base.centre],
     varies: [true],
     variates: [subject.name],
     sd: [base.scaled ? base.spread : 0],
-    draw: (uniforms, factors) => [quantileAt(factors?.[0])(uniforms[0])],
+    draw: (uniforms, factors) => [scaledBy(factors?.[0]).quantile(uniforms[0])],
   };
 }
 
@@ -163,25 +213,56 @@ function truncatedByRejection(whole: Distribution, quantity: Quantity): Distribu
   };
 }
 
-export function readScalar(spec: ScalarSpec, subject: Subject): Distribution {
+type ScalarComponent = Extract<ScalarSpec, { mixture: unknown }>['mixture'][number];
+
+function readUnivariate(spec: ScalarComponent, subject: Subject): Univariate {
   const { quantity, field } = subject;
   const { unit } = quantity;
-  if (typeof spec !== 'object') return exact([readNumber(spec, quantity, field)]);
   const read = (key: string, measure: Measure, kind: Quantity) => readNumber(measure, kind, field.at(key));
-  if ('min' in spec) {
-    const [min, max] = [read('min', spec.min, signed(unit)), read('max', spec.max, signed(unit))];
-    return truncated(uniform(min, max, subject), subject);
-  }
+  if ('value' in spec) return normal(read('value', spec.value, quantity), 0);
+  if ('min' in spec)
+    return uniform(read('min', spec.min, signed(unit)), read('max', spec.max, signed(unit)), subject);
   if ('median' in spec) {
     const median = read('median', spec.median, { ...positive(unit), max: quantity.max });
-    return truncated(logNormal(median, read('logSd', spec.logSd, nonNegative(''))), subject);
+    return logNormal(median, read('logSd', spec.logSd, nonNegative('')));
   }
   const mean = read('mean', spec.mean, quantity);
   const sd =
     'sd' in spec
       ? read('sd', spec.sd, nonNegative(unit))
       : Math.sqrt(read('covariance', spec.covariance, nonNegative(productUnit(unit, unit))));
-  return truncated(normal(mean, sd), subject);
+  return spec.dof === undefined ? normal(mean, sd) : heavyTailed(mean, sd, spec.dof);
+}
+
+/** Its centre is its median. */
+function ofQuantile(quantile: (p: number) => number, form: string, { name }: Subject): Distribution {
+  const nominal = [quantile(0.5)];
+  if (quantile(Number.EPSILON) === quantile(1 - Number.EPSILON)) return exact(nominal);
+  return { nominal, varies: [true], variates: [name], irregular: { form }, draw: ([p]) => [quantile(p)] };
+}
+
+/** Every scalar has one variate at most, and never falls as that rises. */
+export function readScalar(given: ScalarSpec, subject: Subject): Distribution {
+  const { quantity, field } = subject;
+  if (typeof given !== 'object') return exact([readNumber(given, quantity, field)]);
+  const spec = inlined(given);
+  if ('samples' in spec) {
+    const values = readNumbers(spec.samples, quantity, field.at('samples'));
+    const shares = readShares(spec.weights, values.length, field.at('weights'));
+    return ofQuantile(weightedQuantile(values, shares), 'an empirical distribution', subject);
+  }
+  if ('mixture' in spec) {
+    const parts = spec.mixture.map((component, i) => {
+      const own = { ...subject, field: field.at('mixture').at(i) };
+      const part = readUnivariate(component, own);
+      warnOfTruncation(probabilityOutside(part, quantity), own);
+      return within(part, quantity);
+    });
+    const shares = sharesOf(spec.mixture, field.at('mixture'));
+    return ofQuantile(mixtureQuantile(parts, shares), 'a mixture', subject);
+  }
+  const distribution = truncated(readUnivariate(spec, subject), subject);
+  return 'dof' in spec && spec.dof ? { ...distribution, irregular: HEAVY_TAILS } : distribution;
 }
 
 /** The joint distribution of independent scalars. */
@@ -191,6 +272,7 @@ function product(parts: readonly Distribution[]): Distribution {
     varies: parts.flatMap((part) => part.varies),
     variates: parts.flatMap((part) => part.variates),
     sd: parts.map((part) => part.sd?.[0] ?? 0),
+    irregular: parts.find((part) => part.varies[0] && part.irregular)?.irregular,
     draw(uniforms, factors) {
       let next = 0;
       return parts.map(
@@ -201,76 +283,58 @@ function product(parts: readonly Distribution[]): Distribution {
   };
 }
 
-export const onAxis = (value: Measure | readonly Measure[], axis: number): Measure =>
+const onAxis = (value: Measure | readonly Measure[], axis: number): Measure =>
   typeof value === 'object' ? value[axis] : value;
 
+/** One standard deviation for all axes, or one for each. */
+export const readDeviations = (sd: Measure | readonly Measure[], unit: string, field: Field): Vector =>
+  vectorAt(
+    AXES.map((_, axis) => readNumber(onAxis(sd, axis), nonNegative(unit), field)),
+    0,
+  );
+
 /** `fallback` is the mean of a Gaussian that states none. */
-export function readVector(spec: VectorSpec, subject: Subject, fallback?: readonly number[]): Distribution {
-  const { quantity, field } = subject;
-  const names = axisNames(subject.name);
+export function readVector(given: VectorSpec, subject: Subject, fallback?: readonly number[]): Distribution {
+  const { name, quantity, field } = subject;
+  const names = axisNames(name);
   const byAxis = (specOn: (axis: number) => ScalarSpec) =>
     product(names.map((name, axis) => readScalar(specOn(axis), { name, quantity, field: field.at(axis) })));
+  const spec = inlined(given);
   if ('length' in spec) return byAxis((axis) => spec[axis]);
   if ('min' in spec) return byAxis((axis) => ({ min: spec.min[axis], max: spec.max[axis] }));
   if ('median' in spec)
     return byAxis((axis) => ({ median: spec.median[axis], logSd: onAxis(spec.logSd, axis) }));
+  if ('samples' in spec) {
+    const rows = spec.samples.map((row, i) =>
+      vectorAt(readNumbers(row, quantity, field.at('samples').at(i)), 0),
+    );
+    const shares = readShares(spec.weights, rows.length, field.at('weights'));
+    return weightedRows(rows, shares, rows[medoidOf(shares, (a, b) => distance(rows[a], rows[b]))], name);
+  }
+  if ('mixture' in spec) {
+    const parts = spec.mixture.map((own, i) =>
+      readVector(
+        'value' in own ? own.value : own,
+        { ...subject, field: field.at('mixture').at(i) },
+        fallback,
+      ),
+    );
+    return mixture(parts, sharesOf(spec.mixture, field.at('mixture')), `${name}.component`);
+  }
 
   const mean = spec.mean ? readNumbers(spec.mean, quantity, field.at('mean')) : fallback;
   if (!mean) throw field.at('mean').error('this is missing', 'Give three numbers, [x, y, z]');
-  if ('sd' in spec) {
-    const sd = AXES.map((_, axis) =>
-      readNumber(onAxis(spec.sd, axis), nonNegative(quantity.unit), field.at('sd')),
-    );
-    return byAxis((axis) => ({ mean: mean[axis], sd: sd[axis] }));
-  }
-  const factor = readCovarianceFactor(spec.covariance, Array(3).fill(quantity.unit), field.at('covariance'));
-  const truncations = factor.map((row, axis) =>
-    probabilityOutside(normal(mean[axis], Math.hypot(...row)), quantity),
-  );
+  const { dof } = spec;
+  const factor =
+    'sd' in spec
+      ? diagonal(readDeviations(spec.sd, quantity.unit, field.at('sd')))
+      : readCovarianceFactor(spec.covariance, Array(3).fill(quantity.unit), field.at('covariance'));
+  if ('sd' in spec && dof === undefined)
+    return byAxis((axis) => ({ mean: mean[axis], sd: factor[axis][axis] }));
+  const truncations = factor.map((row, axis) => {
+    const sd = Math.hypot(...row);
+    return probabilityOutside(dof ? heavyTailed(mean[axis], sd, dof) : normal(mean[axis], sd), quantity);
+  });
   warnOfTruncation(1 - truncations.reduce((kept, cut) => kept * (1 - cut), 1), subject);
-  return truncatedByRejection(gaussian(mean, factor, names), quantity);
-}
-
-// Covariances and inertia tensors as a scene states them.
-
-/** The asymmetry, relative to the diagonal, that printing or single precision can explain. */
-const ROUNDING = 1e-4;
-
-function readSymmetric(spec: MatrixSpec, unitAt: (i: number, j: number) => string, field: Field): Rows {
-  const entries = spec.flat();
-  const indices = Array.from({ length: Math.sqrt(entries.length) }, (_, i) => i);
-  const rows = indices.map((i) =>
-    indices.map((j) => readNumber(entries[i * indices.length + j], signed(unitAt(i, j)), field.at(i).at(j))),
-  );
-  return rows.map((row, i) =>
-    row.map((entry, j) => {
-      const mirror = rows[j][i];
-      if (Math.abs(entry - mirror) <= ROUNDING * Math.sqrt(Math.abs(rows[i][i] * rows[j][j])))
-        return (entry + mirror) / 2;
-      throw field.error(`[${i}][${j}] is ${entry} but [${j}][${i}] is ${mirror}`, 'Give a symmetric matrix');
-    }),
-  );
-}
-
-/** The unit of the covariance between two quantities. */
-const productUnit = (a: string, b: string): string => a && `(${a}) (${b})`;
-
-/** A matrix F with F Fᵀ = the stated covariance of quantities in these units. */
-export function readCovarianceFactor(spec: MatrixSpec, units: readonly string[], field: Field): Rows {
-  const factor = covarianceFactor(readSymmetric(spec, (i, j) => productUnit(units[i], units[j]), field));
-  if (factor) return factor;
-  throw field.error(
-    'this is not positive semidefinite, so it is not a covariance',
-    'Check that no variance is negative and that no correlation exceeds 1, or give sd instead',
-  );
-}
-
-export function readInertia(spec: MatrixSpec, field: Field): Matrix3 {
-  const rows = readSymmetric(spec, () => 'kg m^2', field);
-  const [least, middle, greatest] = eigensystem(rows).values.toSorted((a, b) => a - b);
-  const remedy = 'Give the inertia about the centre of mass, or leave it out to take it from the shape';
-  if (!(least > 1e-12 * greatest)) throw field.error('this is not positive definite', remedy);
-  if (greatest > (least + middle) * (1 + ROUNDING))
-    field.warn('one principal moment exceeds the sum of the others, as in no real body', remedy);
-  return [vectorAt(rows[0], 0), vectorAt(rows[1], 0), vectorAt(rows[2], 0)];
+  return truncatedByRejection(elliptical(mean, factor, names, dof), quantity);
 }

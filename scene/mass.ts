@@ -30,6 +30,9 @@ export interface LoadedShape {
   };
 }
 
+/** The stretch that gives a shape of the dimensions `b` the dimensions `a`. */
+export const ratio = (a: Vector, b: Vector): Vector => [a[0] / b[0], a[1] / b[1], a[2] / b[2]];
+
 const centred = (volume: number, moments: Vector): UnitMassProperties => ({
   volume,
   centerOfMass: ZERO,

@@ -1,21 +1,31 @@
-import type { Model, Parameter, Quantity, Values } from '../engine/model.ts';
+import type { Assignment, Model, Parameter, Quantity, Values } from '../engine/model.ts';
 import {
   axisNames,
   type Distribution,
   exact,
+  type Owner,
   readScalar,
   readVector,
   type Subject,
 } from './distributions.ts';
+import type { Field } from './field.ts';
 import type { ScalarSpec, VectorSpec } from './value-schema.ts';
+import { choiceAmong, readShares } from './weighted.ts';
 
 /** Where a parameter, or the first of a group such as x y z, lies among a world's values. */
 export type Slot = number;
 
+/** Values that take the place of some parameters' own, whether those are exact, drawn or derived. */
+export interface Replacement {
+  /** One for each component of the distribution. */
+  readonly slots: readonly Slot[];
+  readonly distribution: Distribution;
+}
+
 /** Collects a scene's parameters and their distributions, and then draws them. */
 export class ParameterTable {
   readonly nominal: number[] = [];
-  private readonly parameters: Parameter[] = [];
+  readonly parameters: Parameter[] = [];
   private readonly uncertain: { slot: Slot; distribution: Distribution }[] = [];
   private readonly derivations: { slot: Slot; compute: (values: Values) => readonly number[] }[] = [];
 
@@ -29,7 +39,15 @@ export class ParameterTable {
     this.nominal.push(...distribution.nominal);
     names.forEach((name, i) => {
       const source = distribution.varies[i] ? 'drawn' : 'exact';
-      this.parameters.push({ name, quantity, source, sd: distribution.sd?.[i] || undefined, place });
+      const irregular = distribution.varies[i] ? distribution.irregular : undefined;
+      this.parameters.push({
+        name,
+        quantity,
+        source,
+        sd: distribution.sd?.[i] || undefined,
+        irregular,
+        place,
+      });
     });
     if (distribution.variates.length > 0) this.uncertain.push({ slot, distribution });
     return slot;
@@ -47,6 +65,20 @@ export class ParameterTable {
   vector(spec: VectorSpec | undefined, subject: Subject, fallback: readonly number[]): Slot {
     const distribution = spec === undefined ? exact(fallback) : readVector(spec, subject, fallback);
     return this.add(axisNames(subject.name), subject.quantity, distribution, subject.field.keys);
+  }
+
+  /** A parameter whose value is the index of one of several alternatives. A caller may give it any number in that range. */
+  choice({ name, field }: Owner, weights: readonly number[]): Slot {
+    const { likeliest, leastWeight, pick } = choiceAmong(readShares(weights, weights.length, field));
+    const quantity = { unit: '', min: 0, max: weights.length - 1 };
+    if (leastWeight === 1) return this.add([name], quantity, exact([likeliest]));
+    return this.add([name], quantity, {
+      nominal: [likeliest],
+      varies: [true],
+      variates: [name],
+      irregular: { form: 'a choice among alternatives', leastWeight },
+      draw: ([uniform]) => [pick(uniform)],
+    });
   }
 
   /** Marks two parameters as alternatives, as mass and density are: giving one unsets the other. */
@@ -88,37 +120,98 @@ export class ParameterTable {
     };
   }
 
-  finish(): Pick<Model, 'parameters' | 'variates' | 'nominal' | 'draw'> {
-    const { parameters, nominal, derivations } = this;
-    const variates = [...new Set(this.uncertain.flatMap(({ distribution }) => distribution.variates))].sort();
+  /** Of `replacements` for the same parameter, the last holds. */
+  finish(
+    replacements: readonly Replacement[] = [],
+  ): Pick<Model, 'parameters' | 'variates' | 'nominal' | 'draw'> {
+    const parameters = this.parameters.slice();
+    const replaced = new Set<Slot>();
+    for (const { slots, distribution } of replacements)
+      for (const [i, slot] of slots.entries()) {
+        const { name, quantity, displaces } = parameters[slot];
+        const source = distribution.varies[i] ? 'drawn' : 'exact';
+        parameters[slot] = { name, quantity, source, displaces, irregular: distribution.irregular };
+        replaced.add(slot);
+        if (displaces === undefined) continue;
+        parameters[displaces] = {
+          ...parameters[displaces],
+          source: 'exact',
+          sd: undefined,
+          irregular: undefined,
+        };
+        replaced.add(displaces);
+      }
+    const uncertain = this.uncertain.filter(({ slot, distribution }) =>
+      distribution.varies.some((varies, i) => varies && !replaced.has(slot + i)),
+    );
+    const variates = [
+      ...new Set([...uncertain, ...replacements].flatMap(({ distribution }) => distribution.variates)),
+    ].sort();
     const indexOf = new Map(variates.map((name, index) => [name, index]));
-    const draws = this.uncertain.map(({ slot, distribution }) => ({
-      slot,
-      distribution,
-      indices: distribution.variates.map((name) => indexOf.get(name) ?? 0),
-    }));
+    const withIndices = <Entry extends { readonly distribution: Distribution }>(entry: Entry) => ({
+      ...entry,
+      indices: entry.distribution.variates.map((name) => indexOf.get(name) ?? 0),
+    });
+    const [draws, replacing] = [uncertain.map(withIndices), replacements.map(withIndices)];
+    const derivations = this.derivations.slice();
+
+    function write(values: number[], slot: Slot, group: readonly number[]): void {
+      for (let i = 0; i < group.length; i++) values[slot + i] = group[i];
+    }
+
+    /** Assigned values feed the derivations, and also override their results. */
+    function complete(values: number[], assignments: readonly Assignment[]): Values {
+      function assign(): void {
+        for (const given of assignments)
+          given.parameters.forEach((slot, i) => {
+            const { displaces } = parameters[slot];
+            values[slot] = given.values[i];
+            if (displaces !== undefined) values[displaces] = Number.NaN;
+          });
+      }
+      assign();
+      for (const { slot, compute } of derivations) {
+        write(values, slot, compute(values));
+        assign();
+      }
+      return values;
+    }
 
     const draw: Model['draw'] = (uniforms, given, factors) => {
-      const values = nominal.slice();
-      const write = (slot: Slot, group: readonly number[]) => {
-        for (let i = 0; i < group.length; i++) values[slot + i] = group[i];
-      };
-      const assign = () =>
-        given?.parameters.forEach((slot, i) => {
-          const { displaces } = parameters[slot];
-          values[slot] = given.values[i];
-          if (displaces !== undefined) values[displaces] = Number.NaN;
-        });
-      for (const { slot, distribution, indices } of draws) {
-        const own = indices.map((index) => uniforms[index]);
-        write(slot, distribution.draw(own, factors?.slice(slot, slot + distribution.nominal.length)));
-      }
-      // Given values feed the derivations, and also override their results.
-      assign();
-      for (const { slot, compute } of derivations) write(slot, compute(values));
-      if (derivations.length > 0) assign();
-      return values;
+      const values = this.nominal.slice();
+      const pick = (indices: readonly number[]) => indices.map((index) => uniforms[index]);
+      for (const { slot, distribution, indices } of draws)
+        write(
+          values,
+          slot,
+          distribution.draw(pick(indices), factors?.slice(slot, slot + distribution.nominal.length)),
+        );
+      const assignments: Assignment[] = replacing.map(({ slots, distribution, indices }) => ({
+        parameters: slots,
+        values: distribution.draw(pick(indices)),
+      }));
+      if (given) assignments.push(given);
+      return complete(values, assignments);
     };
-    return { parameters, variates, nominal, draw };
+    const centres = replacements.map(({ slots, distribution }) => ({
+      parameters: slots,
+      values: distribution.nominal,
+    }));
+    return { parameters, variates, nominal: complete(this.nominal.slice(), centres), draw };
   }
+}
+
+/** For a message, as in "mug.position has a mixture". */
+export const describeIrregular = ({ name, irregular }: Parameter): string =>
+  `${name.replace(/\.[wxyz]$/, '')} has ${irregular?.form}`;
+
+/** For what works from means, covariances or differences about the median. `user` names it, and `field` is what asked for it. */
+export function refuseIrregular(
+  parameters: readonly Parameter[],
+  user: string,
+  field: Field,
+  remedy: string,
+): void {
+  const parameter = parameters.find(({ irregular }) => irregular);
+  if (parameter) throw field.error(`${describeIrregular(parameter)}, which ${user} cannot take`, remedy);
 }

@@ -1,104 +1,20 @@
-/** Where a body is: distributions of orientations and poses, and the parameters of its initial pose or keyframes. */
+/** Where a body is: the parameters of its initial pose or keyframes. */
 
-import {
-  compose,
-  fromRotationVector,
-  IDENTITY,
-  normalizeQuaternion,
-  type Quaternion,
-  quaternionAt,
-  rotate,
-} from '../engine/math/rotation.ts';
+import { ORIGIN } from '../engine/math/pose.ts';
+import { normalizeQuaternion, type Quaternion, quaternionAt, rotate } from '../engine/math/rotation.ts';
 import type { Rows } from '../engine/math/symmetric.ts';
-import { add, diagonal, norm, subtract, type Vector, vectorAt, ZERO } from '../engine/math/vector.ts';
+import { add, norm, subtract, type Vector, vectorAt } from '../engine/math/vector.ts';
 import type { Values } from '../engine/model.ts';
 import { AXES, QUATERNION_PARTS } from '../engine/state.ts';
 import type { Pose } from '../engine/world.ts';
-import {
-  axisNames,
-  type Distribution,
-  exact,
-  gaussian,
-  onAxis,
-  readCovarianceFactor,
-} from './distributions.ts';
+import { axisNames, type Distribution, exact, gaussian } from './distributions.ts';
 import type { Field } from './field.ts';
+import { readCovarianceFactor } from './matrices.ts';
+import { noisyRotation, readOrientation, readQuaternion } from './orientations.ts';
 import type { ParameterTable, Slot } from './parameters.ts';
 import type { SceneBody } from './schema.ts';
-import { nonNegative, readNumber, readNumbers, signed } from './units.ts';
+import { readNumbers, signed } from './units.ts';
 import type { OrientationSpec, PoseSpec, VectorSpec } from './value-schema.ts';
-
-// Distributions of orientations, whose components are w x y z, and of whole poses.
-
-const partsOf = ({ w, x, y, z }: Quaternion): number[] => [w, x, y, z];
-
-/** How far from 1 the length of a quaternion with rounded parts can be. */
-export const QUATERNION_ROUNDING = 0.02;
-
-export function readQuaternion(quaternion: Quaternion | undefined, field: Field): Quaternion {
-  if (!quaternion) return IDENTITY;
-  const length = Math.hypot(...partsOf(quaternion));
-  const problem = `this quaternion has length ${Number(length.toPrecision(3))}`;
-  const remedy = 'Give one of length 1; {w: 1, x: 0, y: 0, z: 0} is no rotation';
-  if (length < 1e-6 || length > 1e6) throw field.error(problem, remedy);
-  if (Math.abs(length - 1) > QUATERNION_ROUNDING) field.warn(`${problem} and was normalised`, remedy);
-  return normalizeQuaternion(quaternion);
-}
-
-/** `mean`, followed by a random rotation about the world's axes. */
-function perturbed(
-  mean: Quaternion,
-  variates: readonly string[],
-  rotation: (uniforms: readonly number[], factors?: readonly number[]) => Quaternion,
-) {
-  const nominal = partsOf(mean);
-  return {
-    nominal,
-    varies: nominal.map(() => variates.length > 0),
-    variates,
-    draw: (uniforms, factors) => partsOf(compose(rotation(uniforms, factors), mean)),
-  } satisfies Distribution;
-}
-
-function gaussianRotation(mean: Quaternion, factor: Rows, names: readonly string[]): Distribution {
-  const { variates, sd = [], draw } = gaussian(ZERO, factor, names);
-  const rotation = perturbed(mean, variates, (uniforms, factors) =>
-    fromRotationVector(vectorAt(draw(uniforms, factors?.slice(1)), 0)),
-  );
-  return { ...rotation, sd: [0, ...sd] };
-}
-
-const uniformYaw = ([u]: readonly number[]): Quaternion => fromRotationVector([0, 0, (2 * u - 1) * Math.PI]);
-
-/** Shoemake's map of the unit cube onto the rotations, which preserves measure. */
-function uniformRotation([u, v, w]: readonly number[]): Quaternion {
-  const [a, b] = [Math.sqrt(1 - u), Math.sqrt(u)];
-  const [alpha, beta] = [2 * Math.PI * v, 2 * Math.PI * w];
-  return { w: a * Math.cos(alpha), x: b * Math.cos(beta), y: b * Math.sin(beta), z: a * Math.sin(alpha) };
-}
-
-export function readOrientation(spec: OrientationSpec, name: string, field: Field): Distribution {
-  if ('w' in spec) return exact(partsOf(readQuaternion(spec, field)));
-  const mean = readQuaternion(spec.mean, field.at('mean'));
-  const names = axisNames(name);
-  if ('uniform' in spec)
-    return spec.uniform === 'yaw'
-      ? perturbed(mean, [names[2]], uniformYaw)
-      : perturbed(mean, names, uniformRotation);
-  if ('covariance' in spec) {
-    const factor = readCovarianceFactor(spec.covariance, Array(3).fill('rad'), field.at('covariance'));
-    return gaussianRotation(mean, factor, names);
-  }
-  const sd = AXES.map((_, axis) => readNumber(onAxis(spec.sd, axis), nonNegative('rad'), field.at('sd')));
-  if (Math.max(...sd) > Math.PI / 2)
-    field
-      .at('sd')
-      .warn(
-        `${Math.max(...sd)} rad is over a quarter turn`,
-        'Add the unit if you meant degrees, as in "2 deg"',
-      );
-  return gaussianRotation(mean, diagonal(vectorAt(sd, 0)), names);
-}
 
 /** Three rows of a factor, re-expressed in the world's axes. */
 function inWorldAxes(rows: Rows, orientation: Quaternion): Rows {
@@ -110,9 +26,9 @@ function inWorldAxes(rows: Rows, orientation: Quaternion): Rows {
  * The two halves of a pose, correlated through the variates they share. ROS orders a covariance as
  * position then rotation, in the world's axes; GTSAM as rotation then position, in the body's.
  */
-function readPose(spec: PoseSpec, body: string, field: Field) {
-  const position = readNumbers(spec.position ?? ZERO, signed('m'), field.at('position'));
-  const orientation = readQuaternion(spec.orientation, field.at('orientation'));
+function readPose(spec: PoseSpec, body: string, home: Pose, field: Field) {
+  const position = readNumbers(spec.position ?? home.position, signed('m'), field.at('position'));
+  const orientation = readQuaternion(spec.orientation ?? home.orientation, field.at('orientation'));
   const isRos = spec.convention === 'ros';
   const halves = isRos ? ['position', 'orientation'] : ['orientation', 'position'];
   const names = halves.flatMap((half) => axisNames(`${body}.${half}`));
@@ -121,7 +37,7 @@ function readPose(spec: PoseSpec, body: string, field: Field) {
   const [first, second] = [factor.slice(0, 3), factor.slice(3)];
   return {
     position: gaussian(position, isRos ? first : inWorldAxes(second, orientation), names),
-    orientation: gaussianRotation(orientation, isRos ? second : inWorldAxes(first, orientation), names),
+    orientation: noisyRotation(orientation, isRos ? second : inWorldAxes(first, orientation), names),
   };
 }
 
@@ -144,12 +60,13 @@ interface OrientationSlot {
   readonly movesOrigin: boolean;
 }
 
-/** `centerOfMass` is the nominal one, in the shape's frame. */
+/** `centerOfMass` is the nominal one, in the shape's frame. `home` is what the body leaves out, also as the mean of a distribution. */
 export function declarePlacement(
   table: ParameterTable,
   body: Placed,
   centerOfMass: Vector,
   field: Field,
+  home = ORIGIN,
 ): { start: PoseSlots; keyframes: PoseSlots[] } {
   const addPosition = (owner: string, distribution: Distribution) =>
     table.add(axisNames(`${owner}.position`), signed('m'), distribution);
@@ -169,7 +86,12 @@ export function declarePlacement(
     );
 
   function declareOrientation(owner: string, spec: OrientationSpec, at: Field): OrientationSlot {
-    const distribution = readOrientation(spec, `${owner}.orientation`, at.at('orientation'));
+    const distribution = readOrientation(
+      spec,
+      `${owner}.orientation`,
+      at.at('orientation'),
+      home.orientation,
+    );
     const aboutOrigin = ('pivot' in spec && spec.pivot === 'origin') || norm(centerOfMass) === 0;
     return { slot: addOrientation(owner, distribution), movesOrigin: distribution.varies[0] && !aboutOrigin };
   }
@@ -178,10 +100,10 @@ export function declarePlacement(
     const { name, pose } = body;
     if (!pose)
       return [
-        declarePosition(name, body.position, field, ZERO),
-        declareOrientation(name, body.orientation ?? IDENTITY, field),
+        declarePosition(name, body.position, field, home.position),
+        declareOrientation(name, body.orientation ?? home.orientation, field),
       ];
-    const { position, orientation } = readPose(pose, name, field.at('pose'));
+    const { position, orientation } = readPose(pose, name, home, field.at('pose'));
     return [addPosition(name, position), { slot: addOrientation(name, orientation), movesOrigin: false }];
   }
 

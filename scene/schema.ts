@@ -9,7 +9,18 @@ import { particles, regions } from './particles/schema.ts';
 import { model, robot } from './robot/schema.ts';
 import { terrain } from './terrain/schema.ts';
 import { choice, mapping } from './validate.ts';
-import { boundedList, matrix, measure, orientation, pose, scalar, shape, vector } from './value-schema.ts';
+import {
+  boundedList,
+  empirical,
+  matrix,
+  measure,
+  orientation,
+  pose,
+  scalar,
+  shape,
+  vector,
+  weight,
+} from './value-schema.ts';
 
 export const SCENE_VERSION = 1;
 export const DEFAULT_TIMESTEP = 0.004;
@@ -28,6 +39,8 @@ export const body = mapping({
   mass: scalar.optional(),
   density: scalar.optional(),
   centerOfMass: vector.optional(),
+  centerOfMassSpread: weight.optional(),
+  prior: choice('household').optional(),
   inertia: matrix(3).optional(),
   position: vector.optional(),
   orientation: orientation.optional(),
@@ -65,6 +78,7 @@ export const sceneSchema = mapping({
   particles: particles.optional(),
   deformables: deformables.optional(),
   regions: regions.optional(),
+  empirical: empirical.optional(),
   events: z.record(z.string(), conditions, 'Give a mapping from names to conditions').optional(),
 });
 

@@ -56,6 +56,8 @@ const PLAIN_KEYS = new Set([
   'contents',
   'data',
   'key',
+  'column',
+  'columns',
   'bed',
   'heightmap',
 ]);

@@ -26,41 +26,123 @@ export function matrix(size: number) {
   );
 }
 
+export function boundedList<Entry extends z.ZodType>(entry: Entry, max: number, what: string) {
+  const remedy = `Give a list of 1 to ${max} ${what}`;
+  return z.array(entry, remedy).min(1, remedy).max(max, remedy).readonly();
+}
+
+export const path = z.string('Give the path of a file').min(1, 'Give the path of a file');
+export const weight = z.number('Give a number, zero or positive').min(0, 'Give a number, zero or positive');
+
+const DOF = 'Give degrees of freedom above 2 and up to 1000, such as 4';
+/** It makes a normal distribution Student's t, with the same mean and covariance. */
+export const dof = z.number(DOF).gt(2, DOF).max(1000, DOF).optional();
+
+const column = z.string('Give the heading of a column');
+const weighted = { weight: weight.optional() };
+
+const components = <Entry extends z.ZodType>(entry: Entry) =>
+  boundedList(entry, LIMITS.components, 'distributions, each with a weight');
+
+const samplesOf = <Entry extends z.ZodType>(entry: Entry) => ({
+  samples: boundedList(entry, LIMITS.empiricalRows, 'samples'),
+  weights: boundedList(weight, LIMITS.empiricalRows, 'weights').optional(),
+});
+
+/** `more` are further keys of each form. */
+const scalarForms = <More extends z.core.$ZodLooseShape>(more: More) =>
+  [
+    mapping({ mean: measure, sd: measure, dof, ...more }),
+    mapping({ mean: measure, covariance: measure, dof, ...more }),
+    mapping({ min: measure, max: measure, ...more }),
+    mapping({ median: measure, logSd: measure, ...more }),
+  ] as const;
+
+const scalarComponent = z.union(
+  [...scalarForms(weighted), mapping({ value: measure, ...weighted })],
+  'Give a weight with {mean, sd}, {min, max}, {median, logSd} or {value}',
+);
+
 export const scalar = z.union(
   [
     measure,
-    mapping({ mean: measure, sd: measure }),
-    mapping({ mean: measure, covariance: measure }),
-    mapping({ min: measure, max: measure }),
-    mapping({ median: measure, logSd: measure }),
+    ...scalarForms({}),
+    mapping({ mixture: components(scalarComponent) }),
+    mapping(samplesOf(measure)),
+    mapping({ file: path, column }),
   ],
-  'Give a finite number, or {mean, sd}, {min, max} or {median, logSd}',
+  'Give a finite number, or {mean, sd}, {min, max}, {median, logSd}, {mixture} or {samples}',
+);
+
+const scalars = listOf(scalar, 3, 'Give three entries, [x, y, z]');
+
+const vectorForms = <More extends z.core.$ZodLooseShape>(more: More) =>
+  [
+    mapping({ mean: triple.optional(), sd: perAxis, dof, ...more }),
+    mapping({ mean: triple.optional(), covariance: matrix(3), dof, ...more }),
+    mapping({ min: triple, max: triple, ...more }),
+    mapping({ median: triple, logSd: perAxis, ...more }),
+  ] as const;
+
+const vectorComponent = z.union(
+  [...vectorForms(weighted), mapping({ value: scalars, ...weighted })],
+  'Give a weight with {mean, sd}, {mean, covariance}, {min, max} or {value}',
 );
 
 export const vector = z.union(
   [
-    listOf(scalar, 3, 'Give three entries, [x, y, z]'),
-    mapping({ mean: triple.optional(), sd: perAxis }),
-    mapping({ mean: triple.optional(), covariance: matrix(3) }),
-    mapping({ min: triple, max: triple }),
-    mapping({ median: triple, logSd: perAxis }),
+    scalars,
+    ...vectorForms({}),
+    mapping({ mixture: components(vectorComponent) }),
+    mapping(samplesOf(triple)),
+    mapping({ file: path, columns: listOf(column, 3, 'Give the headings of three columns, [x, y, z]') }),
   ],
-  'Give [x, y, z], or {mean, sd}, {mean, covariance} or {min, max}',
+  'Give [x, y, z], or {mean, sd}, {mean, covariance}, {min, max}, {mixture} or {samples}',
 );
 
 const part = z.number('Give all four parts, w, x, y and z, as finite numbers');
 const NAMED_PARTS = 'Give a quaternion with named parts, {w, x, y, z}, since tools disagree on their order';
 export const quaternion = mapping({ w: part, x: part, y: part, z: part }, NAMED_PARTS);
-const noise = { mean: quaternion.optional(), pivot: choice('centerOfMass', 'origin').optional() };
+const pivot = { pivot: choice('centerOfMass', 'origin').optional() };
+
+const orientationForms = <More extends z.core.$ZodLooseShape>(more: More) =>
+  [
+    mapping({ mean: quaternion.optional(), sd: perAxis, dof, ...more }),
+    mapping({ mean: quaternion.optional(), covariance: matrix(3), dof, ...more }),
+    mapping({ mean: quaternion.optional(), uniform: choice('yaw', 'all'), ...more }),
+  ] as const;
+
+const orientationComponent = z.union(
+  [...orientationForms(weighted), mapping({ value: quaternion, ...weighted })],
+  'Give a weight with {mean, sd}, {mean, covariance}, {uniform} or {value}',
+);
 
 export const orientation = z.union(
   [
     quaternion,
-    mapping({ ...noise, sd: perAxis }),
-    mapping({ ...noise, covariance: matrix(3) }),
-    mapping({ ...noise, uniform: choice('yaw', 'all') }),
+    ...orientationForms(pivot),
+    mapping({ mixture: components(orientationComponent), ...pivot }),
+    mapping({ ...samplesOf(quaternion), ...pivot }),
+    mapping({ file: path, columns: mapping({ w: column, x: column, y: column, z: column }), ...pivot }),
   ],
   NAMED_PARTS,
+);
+
+const inputNames = z
+  .array(column, 'Give a list of parameters, such as mug.mass')
+  .min(1, 'Name a parameter')
+  .readonly();
+
+/** Of several parameters at once. */
+export const empirical = z.union(
+  [
+    mapping({
+      columns: inputNames,
+      ...samplesOf(z.array(measure, 'Give a value for each column').readonly()),
+    }),
+    mapping({ file: path, columns: inputNames.optional() }),
+  ],
+  'Give {columns, samples, weights}, or {file}',
 );
 
 export const pose = mapping({
@@ -70,16 +152,12 @@ export const pose = mapping({
   convention: choice('ros', 'gtsam'),
 });
 
-export function boundedList<Entry extends z.ZodType>(entry: Entry, max: number, what: string) {
-  const remedy = `Give a list of 1 to ${max} ${what}`;
-  return z.array(entry, remedy).min(1, remedy).max(max, remedy).readonly();
-}
-
 export type Measure = z.infer<typeof measure>;
 export type ScalarSpec = z.infer<typeof scalar>;
 export type VectorSpec = z.infer<typeof vector>;
 export type MatrixSpec = z.infer<ReturnType<typeof matrix>>;
 export type OrientationSpec = z.infer<typeof orientation>;
+export type EmpiricalSpec = z.infer<typeof empirical>;
 export type PoseSpec = z.infer<typeof pose>;
 
 /** Flat or in threes. The mesh loader checks these itself, and much faster. */

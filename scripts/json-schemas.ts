@@ -66,6 +66,8 @@ describe(body, {
   mass: 'In kg, or with a unit as in "118 g"; or a distribution. In place of density',
   density: 'In kg/m³. Default: 1000',
   centerOfMass: "In metres, in the shape's frame. Overrides what the shape gives",
+  centerOfMassSpread: 'In place of centerOfMass: its scatter, as a share of the spread of the volume',
+  prior: 'Distributions for the density, centre of mass and friction, where the body states none',
   inertia: 'In kg m², 3×3 about the centre of mass. Overrides what the shape gives',
   position: "Of the shape's own origin, in metres: [x, y, z], or a distribution such as {mean, sd}",
   orientation: "{w, x, y, z}; {mean, sd} of a rotation vector about the world's axes; or {uniform: yaw}",

@@ -10,6 +10,8 @@ import { quaternionAt, rotationBetween } from '../engine/math/rotation.ts';
 import { dot, normalize } from '../engine/math/vector.ts';
 import type { Model, Values } from '../engine/model.ts';
 import type { World } from '../engine/world.ts';
+import { Field } from '../scene/field.ts';
+import { refuseIrregular } from '../scene/parameters.ts';
 
 export interface Variate {
   /** By the name of each parameter that it moves: how far one standard deviation does. */
@@ -86,6 +88,12 @@ function angleAlong({ parameters }: Model, slot: number, center: Values, near: V
 }
 
 function analyseVariates(model: Model): Variate[] {
+  refuseIrregular(
+    model.parameters,
+    'a surrogate',
+    Field.root().at('options.method'),
+    'Use galton run with the method sample',
+  );
   const medians = model.variates.map(() => 0.5);
   const center = model.draw(medians);
   const nearby = medians.map((_, variate) => drawAlong(model, medians, variate, STEP));

@@ -38,3 +38,25 @@ export const isBlank = (cell: string): boolean => cell.trim() === '';
 /** Columns aligned by spaces have runs of them, and numpy puts "# " before the header. */
 export const tidy = (cells: string[], delimiter: string): string[] =>
   delimiter === ' ' ? cells.filter((cell) => !isBlank(cell) && cell !== '#') : cells;
+
+/** Where rows come from. */
+export interface InputSource {
+  readonly file?: string;
+  /** The number in a cell, or NaN if it holds none. */
+  toNumber(cell: unknown): number;
+  /** The name of a row, for a message. */
+  describe(row: number): string;
+}
+
+/** Marks the column of a drawn value in a table of samples. */
+export const INPUT_PREFIX = 'input.';
+
+/** The columns of an output table that are neither states nor inputs. */
+export const BOOKKEEPING = ['sample', 'time', 'status', 'weight'];
+
+/** Undoes what numpy's header comment, a guard against formulas and loose typing do to a name. */
+export const loosely = (name: string): string =>
+  name
+    .trim()
+    .replace(/^(#\s*|')/, '')
+    .toLowerCase();

@@ -5,7 +5,9 @@
 
 import { sum } from 'simple-statistics';
 import { studentQuantile, wilson } from '../../engine/math/normal.ts';
+import type { Parameter } from '../../engine/model.ts';
 import type { EventOutcome } from '../../engine/outcome.ts';
+import { describeIrregular } from '../../scene/parameters.ts';
 import { optionField } from '../options.ts';
 import { Chains } from './chains.ts';
 import { type Level, LevelChooser, type Point, pointOf, SHARES } from './levels.ts';
@@ -21,11 +23,18 @@ export const USUAL_LEVELS = 5;
 /** A level needs several chains, and is held whole. */
 const [MIN_LEVEL_SAMPLES, MAX_LEVEL_SAMPLES] = [50, 1_000_000];
 
-export function checkLevelSamples(samples: number): void {
+export function checkLevelSamples(samples: number, parameters: readonly Parameter[]): void {
   if (samples < MIN_LEVEL_SAMPLES || samples > MAX_LEVEL_SAMPLES)
     throw optionField('samples').error(
       `subset simulation cannot take ${samples} in each level`,
       `Give ${MIN_LEVEL_SAMPLES} to ${MAX_LEVEL_SAMPLES}`,
+    );
+  // No margin leads from one alternative to another, so the first level has to meet each.
+  const rare = parameters.find(({ irregular }) => (irregular?.leastWeight ?? 1) * samples < 1 - 1e-9);
+  if (rare)
+    throw optionField('samples').error(
+      `${describeIrregular(rare)} in which one weight is ${rare.irregular?.leastWeight?.toPrecision(2)}, and subset simulation could miss that with ${samples} in each level`,
+      'Give more, leave out the lightest alternatives, or use plain sampling',
     );
 }
 

@@ -33,7 +33,7 @@ import {
 } from '../models/inertia.ts';
 import { weld } from '../models/links.ts';
 import type { ParameterTable } from '../parameters.ts';
-import { declarePlacement, type Placed, poseAt } from '../placement.ts';
+import { declarePlacement, poseAt } from '../placement.ts';
 import type { LoadedShape } from '../shapes.ts';
 import { nonNegative, positive, signed } from '../units.ts';
 import type { LinkOverrides } from './schema.ts';
@@ -95,20 +95,6 @@ export function withLinkFrames(assembly: Assembly, twists?: AssemblyKeyframe['tw
   return { ...assembly, bodies, joints, links };
 }
 
-/** What is left out of a pose, also as the mean of a distribution, is the file's. */
-function aboutFilePose(name: string, { position, orientation, pose }: LinkOverrides, file: Pose): Placed {
-  if (pose) return { name, pose: { position: file.position, orientation: file.orientation, ...pose } };
-  const isGaussian = position && ('sd' in position || 'covariance' in position);
-  return {
-    name,
-    position: isGaussian ? { mean: file.position, ...position } : (position ?? file.position),
-    orientation:
-      orientation && !('w' in orientation)
-        ? { mean: file.orientation, ...orientation }
-        : (orientation ?? file.orientation),
-  };
-}
-
 /** One link in one world. */
 interface WorldLink
   extends Pick<WorldBody, 'friction' | 'restitution' | 'rollingResistance' | 'force' | 'torque'> {
@@ -159,9 +145,10 @@ function declareLink(
   // `forearm.position` is where the link is in the world, so its place in the model needs another name.
   const { start } = declarePlacement(
     table,
-    aboutFilePose(isInWorld ? name : `${name}.mount`, spec, pose),
+    { ...spec, name: isInWorld ? name : `${name}.mount` },
     pivot,
     field,
+    pose,
   );
   const velocityAt = isFree ? vector('velocity', 'm/s', twist.velocity) : () => ZERO;
   const spinAt = isFree ? vector('angularVelocity', 'rad/s', twist.angularVelocity) : () => ZERO;

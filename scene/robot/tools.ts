@@ -3,9 +3,9 @@
 import type { Pose } from '../../engine/math/pose.ts';
 import { ZERO } from '../../engine/math/vector.ts';
 import type { Values } from '../../engine/model.ts';
-import { declareSurface, ratio, refuseTwoPoses } from '../body.ts';
+import { declareSurface, refuseTwoPoses } from '../body.ts';
 import { type Field, show, suggest } from '../field.ts';
-import { unitMassPropertiesOf } from '../mass.ts';
+import { ratio, unitMassPropertiesOf } from '../mass.ts';
 import type { ParameterTable } from '../parameters.ts';
 import { declarePlacement, type Placed, poseAt } from '../placement.ts';
 import { declareDimensions, type LoadedShape, loadShapes } from '../shapes.ts';

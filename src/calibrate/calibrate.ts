@@ -10,6 +10,7 @@ import { optionField, type SamplingOptions } from '../../sampling/options.ts';
 import { compileScene } from '../../scene/compile.ts';
 import { Field } from '../../scene/field.ts';
 import type { Write } from '../../scene/output.node.ts';
+import { refuseIrregular } from '../../scene/parameters.ts';
 import type { Scene } from '../../scene/schema.ts';
 import { integer, mapping, validate } from '../../scene/validate.ts';
 import { openSimulator } from '../run/backend.ts';
@@ -87,6 +88,12 @@ function split(recordings: readonly Recording[], share: number): [fitted: Record
 }
 
 function unknownsOf(model: Model, recordings: readonly Recording[], root: Field): Unknowns {
+  refuseIrregular(
+    model.parameters.filter(({ place }) => place),
+    'a fit of normal distributions',
+    root,
+    'Give it a rough {mean, sd} to be fitted, or an exact value',
+  );
   const columns = stateColumns(model.bodies);
   const isMeasured = (column: number, from: number, to?: number): boolean =>
     recordings.some(({ states }) =>

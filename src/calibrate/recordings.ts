@@ -1,11 +1,12 @@
 /** Measured trajectories: a table with a row for each trial and time, in the columns that `galton run --out` writes. */
 
 import { InputError } from '../../engine/errors.ts';
+import { BOOKKEEPING, INPUT_PREFIX, type InputSource } from '../../engine/io/csv.ts';
 import type { Model } from '../../engine/model.ts';
 import { STATE_OFFSETS, stateColumns } from '../../engine/state.ts';
 import { STATE_SIZE } from '../../engine/world.ts';
-import { BOOKKEEPING, checkColumns, columnNamer, INPUT_PREFIX } from '../../sampling/columns.ts';
-import { type InputSource, OBJECTS } from '../../sampling/inputs.ts';
+import { checkColumns, columnNamer } from '../../sampling/columns.ts';
+import { OBJECTS } from '../../sampling/inputs.ts';
 import { optionField } from '../../sampling/options.ts';
 import { show } from '../../scene/field.ts';
 
@@ -130,7 +131,7 @@ export async function readRecordings(
   warn: (warning: string) => void = () => {},
 ): Promise<Recording[]> {
   if (typeof given === 'string') {
-    const { readTable } = await import('../../sampling/csv.node.ts');
+    const { readTable } = await import('../../scene/tables.node.ts');
     const open = (header: readonly string[], source: InputSource) =>
       new Recorder(model, header, source, warn);
     return (await readTable(given, { noun: 'trajectories', nameOf: namerOf(model), open }, signal)).finish();

@@ -4,6 +4,7 @@ import { normalCdf } from '../../engine/math/normal.ts';
 import type { Model, Parameter } from '../../engine/model.ts';
 import { readScalar } from '../../scene/distributions.ts';
 import { Field } from '../../scene/field.ts';
+import { withValue } from '../../scene/inline-files.ts';
 import type { Scene } from '../../scene/schema.ts';
 import type { ScalarSpec } from '../../scene/value-schema.ts';
 
@@ -98,12 +99,6 @@ export function samplerOf(
   return (uniforms) => draw([uniforms[variate]])[0];
 }
 
-function withValue(held: unknown, [key, ...rest]: readonly (string | number)[], value: unknown): unknown {
-  if (key === undefined) return value;
-  const inner = withValue(Object(held)[key], rest, value);
-  return Array.isArray(held) ? held.with(Number(key), inner) : { ...Object(held), [key]: inner };
-}
-
 const rounded = (value: number): number => Number(value.toPrecision(5));
 
 /** The scene with these distributions in place of its own. */
@@ -119,6 +114,11 @@ export function sceneWith(
   return normals.reduce((sofar: unknown, { parameter }) => {
     const own = parameters[parameter];
     const axes = [...parameters.keys()].filter((other) => placeOf(parameters[other]) === placeOf(own));
-    return withValue(sofar, own.place ?? [], axes.length > 1 ? axes.map(specOf) : specOf(parameter));
+    const { place = [] } = own;
+    const kept =
+      place.at(-1) === 'centerOfMass'
+        ? withValue(sofar, place.with(-1, 'centerOfMassSpread'), undefined)
+        : sofar;
+    return withValue(kept, place, axes.length > 1 ? axes.map(specOf) : specOf(parameter));
   }, scene) as Scene;
 }

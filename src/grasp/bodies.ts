@@ -6,12 +6,11 @@ import { normalizeQuaternion } from '../../engine/math/rotation.ts';
 import { scale, type Vector } from '../../engine/math/vector.ts';
 import type { Values } from '../../engine/model.ts';
 import type { WorldBody } from '../../engine/world.ts';
-import { declareBody, ratio } from '../../scene/body.ts';
+import { declareBody } from '../../scene/body.ts';
 import type { Field } from '../../scene/field.ts';
-import { unitMassPropertiesOf } from '../../scene/mass.ts';
 import type { ParameterTable } from '../../scene/parameters.ts';
 import type { SceneBody } from '../../scene/schema.ts';
-import { type BodyFields, type LoadedShape, nominalDimensions } from '../../scene/shapes.ts';
+import type { BodyFields, LoadedShape } from '../../scene/shapes.ts';
 import type { Shape } from '../../spherepack/collision/build.ts';
 import { extentAlong } from './extent.ts';
 import type { PoseParticles } from './pose-particles.ts';
@@ -64,28 +63,6 @@ export function sceneBodiesOf(
   };
 }
 
-/**
- * An object of unknown density may have its centre of mass anywhere that it has material. So the centre's covariance is a
- * fraction of that of the solid's own points, ½ tr(G) − G for an inertia G per unit mass.
- */
-function uncertainCenter(
-  object: NamedObject,
-  loaded: LoadedShape,
-  field: Field,
-): Pick<SceneBody, 'centerOfMass'> {
-  const { centerOfMass, centerOfMassSpread: spread } = object;
-  if (spread !== undefined && centerOfMass !== undefined)
-    throw field.at('centerOfMassSpread').error('centerOfMass is given too', 'Remove one of them');
-  if (!spread) return {};
-  const dimensions = nominalDimensions(object, field);
-  const { gyration } = unitMassPropertiesOf(loaded.shape, ratio(dimensions, loaded.dimensions));
-  const half = (gyration[0][0] + gyration[1][1] + gyration[2][2]) / 2;
-  const covariance = gyration.map((row, i) =>
-    row.map((entry, j) => spread ** 2 * (Number(i === j) * half - entry)),
-  );
-  return { centerOfMass: { covariance } };
-}
-
 /** Particles may lie on different faces, so their mean pose says nothing of the table. The median of so many is taken. */
 const TABLE_SAMPLES = 15;
 
@@ -127,8 +104,7 @@ export function declareBodies(
     builders.push(table.shareNominal(() => declareBody(table, body, shapes[i], fieldOf(i))));
   }
 
-  for (const [i, object] of objectsOf(task).entries())
-    declare({ ...object, ...particles[i]?.mean, ...uncertainCenter(object, shapes[i], fieldOf(i)) });
+  for (const [i, object] of objectsOf(task).entries()) declare({ ...object, ...particles[i]?.mean });
   if (hasDefaultTable(task, protocol)) {
     const down = scale(protocol.up, -1);
     const depths = builders.map((build, i) =>

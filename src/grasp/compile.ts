@@ -15,6 +15,7 @@ import {
 import { checkSameMotion } from '../../scene/compile.ts';
 import { openDocument } from '../../scene/document.ts';
 import { Field, listNames } from '../../scene/field.ts';
+import { withInlinedFiles } from '../../scene/inline-files.ts';
 import { checkSameParticles, loadParticles } from '../../scene/particles/grains.ts';
 import { buildColliders, type LoadedShape, loadShapes } from '../../scene/shapes.ts';
 import type { ScalarSpec } from '../../scene/value-schema.ts';
@@ -31,7 +32,7 @@ import { checkTask, type GraspTask, type ObjectSpec, type ToteSpec } from './sch
 import { DEFAULT_WALL } from './tote.ts';
 import { WRISTS } from './wrist.ts';
 
-type ObjectChanges = Omit<BodyChanges, 'motion'> & Pick<ObjectSpec, 'particles' | 'centerOfMassSpread'>;
+type ObjectChanges = Omit<BodyChanges, 'motion'> & Pick<ObjectSpec, 'particles'>;
 
 /** Each key replaces the task's, and `undefined` removes it. */
 export interface TaskChanges {
@@ -42,6 +43,7 @@ export interface TaskChanges {
   readonly surroundings?: Readonly<Record<string, BodyChanges>>;
   readonly particles?: SceneChanges['particles'];
   readonly handError?: GraspTask['handError'];
+  readonly empirical?: GraspTask['empirical'];
   readonly wrist?: GraspTask['wrist'];
   readonly gripper?: { readonly force?: ScalarSpec; readonly friction?: ScalarSpec };
 }
@@ -158,7 +160,9 @@ export async function compileTask(
   { baseDirectory, signal }: { baseDirectory?: string | undefined; signal?: AbortSignal | undefined } = {},
 ): Promise<CompiledTask> {
   const { data, root, directory } = await openDocument(source, 'task', baseDirectory);
-  const task = await withListedPoses(await checkTask(data, root), {
+  const whole = async (named: unknown, field: Field) =>
+    withInlinedFiles(await checkTask(named, field), directory, field);
+  const task = await withListedPoses(await whole(data, root), {
     directory,
     field: root.at('protocol'),
     signal,
@@ -185,10 +189,7 @@ export async function compileTask(
     directory,
     async withChanges(changes) {
       const field = Field.root();
-      return variantOf(
-        await checkTask(applyChanges(task, changes, field.at('options.changes')), field),
-        field,
-      );
+      return variantOf(await whole(applyChanges(task, changes, field.at('options.changes')), field), field);
     },
   };
 }

@@ -1,6 +1,7 @@
 /** The task that a bare mesh stands for, and what is then assumed to be uncertain. */
 
 import type { Pose } from '../../engine/math/pose.ts';
+import { PRIORS } from '../../scene/priors.ts';
 import type { Measure } from '../../scene/value-schema.ts';
 import type { GraspTask, ObjectSpec } from './schema.ts';
 
@@ -22,12 +23,6 @@ export const MESH_DEFAULTS: MeshUncertainty = {
   frictionSd: 0.1,
 };
 
-/**
- * The scatter of the centre of a body made of four parts whose densities each vary by half, which is 0.5 / √4 of the
- * spread of its volume.
- */
-const CENTER_OF_MASS_SPREAD = 0.25;
-
 export const isMeshFile = (path: string): boolean => /\.(obj|stl|ply|off|gltf|glb|dae)$/i.test(path);
 
 /** What is known of an object. Its pose is the estimate, and the origin by default. */
@@ -42,7 +37,7 @@ export function meshTask(
   return {
     object: {
       ...(!object.centerOfMass &&
-        object.shape.type !== 'model' && { centerOfMassSpread: CENTER_OF_MASS_SPREAD }),
+        object.shape.type !== 'model' && { centerOfMassSpread: PRIORS.household.centerOfMassSpread }),
       ...object,
       friction: { mean: friction, sd: frictionSd },
       position: { ...(position && { mean: position }), sd: [positionSd, positionSd, 0] },

@@ -11,12 +11,14 @@ import type { BodyTopology, Topology, World, WorldBody } from '../../engine/worl
 import { sobolDraws } from '../../sampling/draws.ts';
 import { stated } from '../../scene/body.ts';
 import { DEFAULT_GRAVITY } from '../../scene/compile.ts';
-import { axisNames, exact } from '../../scene/distributions.ts';
+import { exact } from '../../scene/distributions.ts';
+import { readEmpirical } from '../../scene/empirical.ts';
 import type { Field } from '../../scene/field.ts';
 import type { Assembly } from '../../scene/models/assembly.ts';
+import { readOrientation } from '../../scene/orientations.ts';
 import { ParameterTable } from '../../scene/parameters.ts';
 import { declareParticles, type LoadedParticles } from '../../scene/particles/grains.ts';
-import { poseAt, readOrientation } from '../../scene/placement.ts';
+import { poseAt } from '../../scene/placement.ts';
 import type { LoadedShape } from '../../scene/shapes.ts';
 import { nonNegative, positive, signed } from '../../scene/units.ts';
 import { lazy } from '../../spherepack/util.ts';
@@ -25,7 +27,7 @@ import { extentAlong } from './extent.ts';
 import { type Gripper, gripperSpecOf, type Posture } from './gripper.ts';
 import { FIRST_PART, handBuilder } from './mounting.ts';
 import { goalsOf } from './plan/commands.ts';
-import type { PoseParticles } from './pose-particles.ts';
+import { type PoseParticles, replacingPose } from './pose-particles.ts';
 import type { Grasp } from './poses.ts';
 import type { Plan, Protocol } from './protocol.ts';
 import type { Rules } from './rules.ts';
@@ -193,37 +195,6 @@ function isPathClear(
   );
 }
 
-/** Makes each object that has particles take one of them as its pose. The variates that pick them come first. */
-function withParticles(
-  model: ReturnType<ParameterTable['finish']>,
-  particles: readonly (PoseParticles | undefined)[],
-  { bodies }: Setup,
-): Pick<GraspModel, 'parameters' | 'variates' | 'draw'> {
-  const { parameters, variates, draw } = model;
-  const filtered = particles.flatMap((poses, i) => (poses ? { name: bodies[i].name, poses } : []));
-  if (filtered.length === 0)
-    return { parameters, variates, draw: (uniforms, factors) => draw(uniforms, undefined, factors) };
-  const slots = filtered
-    .flatMap(({ name }) => [
-      ...axisNames(`${name}.position`),
-      ...QUATERNION_PARTS.map((part) => `${name}.orientation.${part}`),
-    ])
-    .map((wanted) => parameters.findIndex(({ name }) => name === wanted));
-  return {
-    parameters: parameters.map((parameter, slot) =>
-      slots.includes(slot) ? { ...parameter, source: 'drawn' } : parameter,
-    ),
-    variates: [...filtered.map(({ name }) => `${name}.particles`), ...variates],
-    draw(uniforms, factors) {
-      const values = filtered.flatMap(({ poses }, i) => {
-        const { position, orientation } = poses.at(uniforms[i]);
-        return [...position, ...QUATERNION_PARTS.map((part) => orientation[part])];
-      });
-      return draw(uniforms.slice(filtered.length), { parameters: slots, values }, factors);
-    },
-  };
-}
-
 /** `particles` go by object. */
 export function defineModel(
   task: GraspTask,
@@ -301,8 +272,12 @@ export function defineModel(
       },
       root,
     );
-  const { parameters, variates, draw } = withParticles(table.finish(), particles, setup);
-  const nominal = bodiesAt(table.nominal);
+  const { parameters, variates, ...drawing } = table.finish([
+    ...particles.flatMap((poses, i) => (poses ? replacingPose(poses, bodies[i].name, table) : [])),
+    ...(task.empirical ? [readEmpirical(task.empirical, table.parameters, root.at('empirical'))] : []),
+  ]);
+  const draw: GraspModel['draw'] = (uniforms, factors) => drawing.draw(uniforms, undefined, factors);
+  const nominal = bodiesAt(drawing.nominal);
   const scenes = lazy(() => {
     const draws = sobolDraws(variates, 0, 1);
     return Array.from({ length: SCATTER_DRAWS }, (_, i) => {
@@ -331,7 +306,7 @@ export function defineModel(
   return {
     ...{ parameters, variates, settles, nominal, draw, attempt },
     waiting: lazy(() =>
-      waitingAt(table.nominal, add(nominal[0].position, scale(protocol.up, OUT_OF_THE_WAY.pile))),
+      waitingAt(drawing.nominal, add(nominal[0].position, scale(protocol.up, OUT_OF_THE_WAY.pile))),
     ),
     scatter: lazy(() => scatterOf(nominal, scenes(), bodies, gripper.padDistance)),
   };

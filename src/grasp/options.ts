@@ -140,6 +140,7 @@ const QUERY_KEYS = {
     tote: unchecked,
     surroundings: unchecked,
     handError: unchecked,
+    empirical: unchecked,
     wrist: unchecked,
     gripper: mapping({ force: unchecked, friction: unchecked }).optional(),
   }),

@@ -3,7 +3,9 @@ import type { Pose } from '../../engine/math/pose.ts';
 import { add, scale, ZERO } from '../../engine/math/vector.ts';
 import { stateAtRest } from '../../engine/state.ts';
 import type { Field } from '../../scene/field.ts';
-import { upperBound } from '../../spherepack/geometry/samples.ts';
+import { partsOf } from '../../scene/orientations.ts';
+import type { ParameterTable, Replacement } from '../../scene/parameters.ts';
+import { choiceAmong, sharesOf } from '../../scene/weighted.ts';
 import { readPlainPose } from './poses.ts';
 import type { ObjectSpec } from './schema.ts';
 
@@ -44,23 +46,32 @@ export async function readPoseParticles(
   if (conflicting)
     throw field.at(conflicting).error(`both particles and ${conflicting} are given`, 'Remove one of them');
   const poses = await listOf(object.particles, directory, field.at('particles'));
-  let total = 0;
-  const upTo = poses.map(({ weight }) => {
-    total += weight;
-    return total;
-  });
-  if (!(total > 0 && total < Infinity))
-    throw field
-      .at('particles')
-      .error(`the weights add up to ${total}`, 'Give some particle a positive weight');
-
+  const shares = sharesOf(poses, field.at('particles'));
+  const { pick } = choiceAmong(shares);
   const states = poses.map(({ weight, ...pose }) => ({
     weight,
     state: stateAtRest(pose),
   }));
-  const position = poses.reduce((sum, pose) => add(sum, scale(pose.position, pose.weight / total)), ZERO);
+  const position = poses.reduce((sum, pose, i) => add(sum, scale(pose.position, shares[i])), ZERO);
   return {
     mean: { position, orientation: originAmid(states)[0].orientation },
-    at: (uniform) => poses[upperBound(upTo, uniform * total)],
+    at: (uniform) => poses[pick(uniform)],
+  };
+}
+
+/** Makes a body take one of the particles as its pose. */
+export function replacingPose({ mean, at }: PoseParticles, body: string, table: ParameterTable): Replacement {
+  const numbersOf = ({ position, orientation }: Pose) => [...position, ...partsOf(orientation)];
+  const first = table.parameters.findIndex(({ name }) => name === `${body}.position.x`);
+  const nominal = numbersOf(mean);
+  return {
+    slots: nominal.map((_, i) => first + i),
+    distribution: {
+      nominal,
+      varies: nominal.map(() => true),
+      variates: [`${body}.particles`],
+      irregular: { form: 'particles' },
+      draw: ([uniform]) => numbersOf(at(uniform)),
+    },
   };
 }

@@ -2,7 +2,7 @@ import { attempt } from '../../engine/io/attempt.ts';
 import type { Pose } from '../../engine/math/pose.ts';
 import { vectorAt, ZERO } from '../../engine/math/vector.ts';
 import type { Field } from '../../scene/field.ts';
-import { readQuaternion } from '../../scene/placement.ts';
+import { readQuaternion } from '../../scene/orientations.ts';
 import { nonNegative, readNumber, readNumbers, signed } from '../../scene/units.ts';
 import { validate } from '../../scene/validate.ts';
 import { type ListedGrasp, listedGrasp, type PlainPose } from './schema.ts';

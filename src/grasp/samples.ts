@@ -1,7 +1,6 @@
 /** Every sample of a grasp: as objects for a caller, and as rows of CSV. */
 
-import { numberCell, textCell } from '../../engine/io/csv.ts';
-import { INPUT_PREFIX } from '../../sampling/columns.ts';
+import { INPUT_PREFIX, numberCell, textCell } from '../../engine/io/csv.ts';
 import { inputsOf } from '../../sampling/rare/estimate.ts';
 import type { Write } from '../../scene/output.node.ts';
 import { hardestUnintended, totalForce } from './contacts.ts';

@@ -12,13 +12,16 @@ import { body } from '../../scene/schema.ts';
 import { choice, integer, mapping } from '../../scene/validate.ts';
 import {
   boundedList,
+  empirical,
   measure,
   orientation,
+  path,
   quaternion,
   scalar,
   shape,
   triple,
   vector,
+  weight,
 } from '../../scene/value-schema.ts';
 
 const TASK_VERSION = 1;
@@ -42,8 +45,6 @@ const MAX_SURROUNDINGS = LIMITS.bodies - 9;
 
 const poseKeys = { position: triple.optional(), orientation: quaternion.optional() };
 const pose = mapping(poseKeys);
-const path = z.string('Give the path of a file').min(1, 'Give the path of a file');
-const weight = z.number('Give a number, zero or positive').min(0, 'Give a number, zero or positive');
 
 const particles = z.union(
   [
@@ -58,7 +59,6 @@ const object = mapping({
   name: name.optional(),
   ...bodyKeys,
   particles: particles.optional(),
-  centerOfMassSpread: weight.optional(),
 });
 
 const namedObject = mapping({ ...object.shape, name });
@@ -217,6 +217,7 @@ export const taskSchema = mapping({
   grasps: graspsSchema.optional(),
   frame: frameSchema.optional(),
   particles: grainsOnly.optional(),
+  empirical: empirical.optional(),
   gravity: triple.optional(),
   timestep: measure.optional(),
 });

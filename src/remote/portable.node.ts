@@ -3,7 +3,9 @@
 import { GaltonError } from '../../engine/errors.ts';
 import type { CompiledScene } from '../../scene/compile.ts';
 import { openDocument } from '../../scene/document.ts';
+import { Field } from '../../scene/field.ts';
 import { locate, readImage } from '../../scene/files.node.ts';
+import { fileReferencesIn, withInlinedFiles } from '../../scene/inline-files.ts';
 import type { ModelSource } from '../../scene/models/files.ts';
 import { withModelContents } from '../../scene/models/load.ts';
 import { readMeshFile } from '../../spherepack/formats/file.node.ts';
@@ -79,7 +81,7 @@ async function refuse(): Promise<never> {
 
 export async function refusePaths(document: unknown): Promise<void> {
   // A string in place of a scene is a path too.
-  if (!isMapping(document)) await refuse();
+  if (!isMapping(document) || fileReferencesIn(document).length > 0) await refuse();
   await replacePaths(document, { mesh: refuse, model: refuse, bed: refuse, image: refuse, poses: refuse });
 }
 
@@ -89,12 +91,12 @@ async function readArrays(file: string): Promise<MeshArrays> {
 }
 
 /** Relative paths start from `directory`. Only a task has `poses`. */
-export const withContents = (
+export const withContents = async (
   document: unknown,
   directory: string,
   poses: Readers['poses'] = refuse,
 ): Promise<unknown> =>
-  replacePaths(document, {
+  replacePaths(await withInlinedFiles(document, directory, Field.root()), {
     mesh: (path) => readArrays(locate(path, directory)),
     model: (source) => withModelContents(source, directory),
     bed: async (path) => (await openDocument(locate(path, directory), 'bed')).data,

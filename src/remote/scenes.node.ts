@@ -15,6 +15,8 @@ import { type SceneRunner, sceneRunner } from '../../sampling/trials.ts';
 import type { SceneChanges } from '../../scene/changes.ts';
 import { type CompiledScene, compileScene } from '../../scene/compile.ts';
 import type { Conditions } from '../../scene/condition-schema.ts';
+import { Field } from '../../scene/field.ts';
+import { withInlinedFiles } from '../../scene/inline-files.ts';
 import type { Write } from '../../scene/output.node.ts';
 import { type BackendOptions, openSimulator } from '../run/backend.ts';
 import { toBlobs } from './blobs.node.ts';
@@ -77,7 +79,7 @@ export async function queuedSceneRunner(
   return QueueClient.open(options, {
     kind: 'scene',
     subject: await subjectOf({ ...compiled, scene }),
-    changes: options.changes && changes,
+    changes: options.changes && (await withInlinedFiles(changes, compiled.directory, Field.root())),
     settings: { every: schedule.every, keepsParticles: schedule.keepsParticles },
     format: jobFormatOf(model, schedule),
     hasParticles: particleSetOf(model) !== undefined,
@@ -141,7 +143,10 @@ async function identityOf(compiled: CompiledScene, job: Job, options: ShardOptio
     ...{ seed, samples, first, draws, every: schedule.every, halvings },
     stepCheck: checksStep(job.model, options),
     inputs: inputs && toBlobs(inputs.contents),
-    changes: changes === undefined ? undefined : toBlobs(changes),
+    changes:
+      changes === undefined
+        ? undefined
+        : toBlobs(await withInlinedFiles(changes, compiled.directory, Field.root())),
     events:
       events &&
       toBlobs(

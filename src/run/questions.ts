@@ -1,10 +1,9 @@
 /** Sampling a scene, and then whatever else a query asks: its rare events, the largest deviation, and a better action. */
 
-import { numberCell, textCell } from '../../engine/io/csv.ts';
+import { INPUT_PREFIX, numberCell, textCell } from '../../engine/io/csv.ts';
 import type { Model } from '../../engine/model.ts';
 import type { RareEventOutcome, SampledOutcome, SubsetOutcome } from '../../engine/outcome.ts';
 import { particleSetOf } from '../../engine/world.ts';
-import { INPUT_PREFIX } from '../../sampling/columns.ts';
 import { defaultSamplesOf, type Job, planJob } from '../../sampling/job.ts';
 import { optionField } from '../../sampling/options.ts';
 import {
@@ -99,7 +98,8 @@ export class SceneQuestions {
       refuseAny(options, ['refine', 'resolution'], 'the method subset cannot honour this');
     } else refuseAny(options, ['likeliest'], 'this is for the method subset');
     const isUncertain = model.variates.length > 0;
-    if ((isSubset && isUncertain) || options.maxSd !== undefined) checkLevelSamples(levelSamples);
+    if ((isSubset && isUncertain) || options.maxSd !== undefined)
+      checkLevelSamples(levelSamples, model.parameters);
     const job = await planJob(model, options, isSubset && isUncertain ? levelSamples : defaultSamples);
     return new SceneQuestions(job, options, goalOf(job, options), levelSamples);
   }

@@ -1,12 +1,13 @@
 /** A robot's log of attempts: a table with a row for each, which gives its task, its grasp and whether it held. */
 
 import type { InputError } from '../../../engine/errors.ts';
-import { readTable } from '../../../sampling/csv.node.ts';
-import { type InputSource, OBJECTS } from '../../../sampling/inputs.ts';
+import type { InputSource } from '../../../engine/io/csv.ts';
+import { OBJECTS } from '../../../sampling/inputs.ts';
 import { optionField } from '../../../sampling/options.ts';
 import { Field, show } from '../../../scene/field.ts';
 import { directoryOf, locate } from '../../../scene/files.node.ts';
-import { QUATERNION_ROUNDING } from '../../../scene/placement.ts';
+import { QUATERNION_ROUNDING } from '../../../scene/orientations.ts';
+import { readTable } from '../../../scene/tables.node.ts';
 import { validate } from '../../../scene/validate.ts';
 import { targetsIn } from '../../grasp/candidates/pose-table.ts';
 import { type GraspTask, type ListedGrasp, listedGrasp } from '../../grasp/schema.ts';
