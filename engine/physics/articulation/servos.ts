@@ -144,7 +144,7 @@ function targetOf(servo: Int, kick: Float) {
 /** Beyond this multiple of the inertia, a gain in the mass matrix would leave no digits to apply the limits with. */
 const MAX_IMPLICIT_GAIN = 1e4;
 
-/** At a kick, between assembling the mass matrix and inverting it. The spring is to be stable over a drift of `span`. */
+/** At a kick, between assembling the mass matrix and inverting it. `span` is as for `kickBodies`. */
 export function setUpServos(kick: Float, span: Float): void {
   forEachServo((servo) => {
     const { stiffness, damping } = servoSettings.get(servo);

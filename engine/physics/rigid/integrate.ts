@@ -66,8 +66,8 @@ export function applyForces(duration: Float): void {
 }
 
 /**
- * Applies gravity, external forces and damping. Contacts and joints are solved afterwards. `span` is the longer of the kick and the
- * drift that follows it, over which stiff forces must be stable.
+ * Applies gravity, external forces and damping. Contacts and joints are solved afterwards. `span` is the length of a whole kick, over
+ * which stiff forces must be stable. Leapfrog's first has only half of that `duration`.
  */
 export function kickBodies(duration: Float, span: Float): void {
   if (hasJoints.get()) stabilizeLinks(span);

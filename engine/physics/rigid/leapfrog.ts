@@ -194,7 +194,7 @@ function kick(substep: Float): void {
   const previousSubstep = leapfrog.get().substep;
   const duration = previousSubstep.add(substep).mul(0.5);
   leapfrog.set(0, { substep, previousSubstep });
-  kickBodies(duration, duration.max(substep));
+  kickBodies(duration, previousSubstep.eq(0).select(substep, duration));
 }
 
 const Step = {
