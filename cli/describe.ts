@@ -1,6 +1,7 @@
 /** A scene's result as tables for people. */
 
 import { hasSamples } from '../engine/outcome.ts';
+import type { Conditioned } from '../engine/posterior.ts';
 import type {
   BodyMoments,
   Estimate,
@@ -13,6 +14,7 @@ import type {
   StablePoses,
   StepReport,
 } from '../src/index.ts';
+import { describePosterior } from './describe-posterior.ts';
 import { describeAnswers, describeRareEvents } from './describe-rare.ts';
 import { counted, fixed, formatTable, milliseconds, significant } from './print.ts';
 
@@ -225,7 +227,7 @@ function describeStep({ step }: Pick<SampledOutcome, 'step'>): string[] {
   ];
 }
 
-export function describeOutcome(outcome: Outcome): string {
+export function describeOutcome(outcome: Outcome & Conditioned): string {
   const { backend, adapter, seconds, trajectory = [] } = outcome;
   const device = backend.toUpperCase() + (adapter ? ` (${adapter})` : '');
   const components = (!hasSamples(outcome) && outcome.components) || [];
@@ -245,5 +247,6 @@ export function describeOutcome(outcome: Outcome): string {
     ...('stablePoses' in outcome && outcome.stablePoses ? [describeStablePoses(outcome.stablePoses)] : []),
     ...(outcome.method === 'subset' ? describeRareEvents(outcome) : describeEvents(outcome.events)),
     ...(hasSamples(outcome) ? [...describeAnswers(outcome), ...describeStep(outcome)] : []),
+    ...(outcome.posterior ? describePosterior(outcome.posterior) : []),
   ].join('\n\n');
 }

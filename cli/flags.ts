@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../engine/errors.ts';
+import type { Observations } from '../src/index.ts';
 import { flagOf } from '../src/report/flag.ts';
 
 export interface CommonFlags {
@@ -66,3 +67,20 @@ export const addSceneArgument = (command: Command): Command =>
   command
     .argument('<scene>', 'a YAML or JSON file, or with --duration an MJCF, URDF or xacro file')
     .option('--duration <time>', "simulate for this long, in place of the scene's duration");
+
+export const addObserveFlags = (command: Command): Command =>
+  command
+    .option(
+      '--observe <file>',
+      'give the posterior for what was seen: a YAML or JSON file, or such a mapping in braces',
+    )
+    .option('--posterior-out <file>', 'write its weighted inputs as CSV, for another run from the same start')
+    .option('--next-out <file>', 'or for one that starts where the bodies ended');
+
+/** The value of `--observe` as the library takes it. */
+export async function observationsOf(flag: unknown): Promise<{ observe?: Observations | string }> {
+  if (typeof flag !== 'string') return {};
+  if (!flag.trimStart().startsWith('{')) return { observe: flag };
+  const { parseText } = await import('../scene/document.ts');
+  return { observe: (await parseText(flag, '--observe')) as Observations };
+}

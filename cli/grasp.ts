@@ -2,14 +2,16 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { asJob } from '../engine/io/job-files.node.ts';
 import type { AnyQuery } from '../src/grasp/options.ts';
 import { GRASP_METHODS } from '../src/grasp/result.ts';
-import type { GraspReplay, GraspResult } from '../src/index.ts';
 import { addClusterFlags, describeShard } from './cluster.ts';
 import { describeGrasps, describeReplay } from './describe-grasps.ts';
+import { describeGraspPosterior } from './describe-posterior.ts';
 import {
   addCommonFlags,
+  addObserveFlags,
   addStepFlags,
   blameFlags,
   type CommonFlags,
+  observationsOf,
   parseList,
   parseNumber,
 } from './flags.ts';
@@ -130,6 +132,7 @@ const queryOptions = (): Option[] => [
   numeric('--probability <p>', 'the least that is wanted'),
   option('--refine', 'find a more robust grasp nearby, and score it on fresh samples'),
   numeric('--waypoint <index>', 'with --refine: move this waypoint, and not the grasp'),
+  numeric('--tried <index>', 'with --observe: the grasp that was tried, if there are several'),
   option('--no-early-stop', 'run every sample through the whole protocol'),
   option(
     '--replay <grasp:sample>',
@@ -147,7 +150,7 @@ export function graspCommand(): Command {
     .argument('<task-or-mesh>', 'a YAML or JSON task, a mesh file, or an object in MJCF or URDF');
   const forTask = taskOptions();
   for (const added of [...forTask, ...queryOptions()]) command.addOption(added);
-  addStepFlags(addClusterFlags(command));
+  addObserveFlags(addStepFlags(addClusterFlags(command)));
   const isForTask = ([key]: [string, unknown]): boolean =>
     forTask.some((known) => known.attributeName() === key);
 
@@ -160,11 +163,15 @@ export function graspCommand(): Command {
       source,
       Object.fromEntries(Object.entries(flags).filter(isForTask)),
     );
-    const query: AnyQuery = Object.fromEntries(Object.entries(flags).filter((entry) => !isForTask(entry)));
+    const query: AnyQuery = {
+      ...Object.fromEntries(Object.entries(flags).filter((entry) => !isForTask(entry))),
+      ...(await observationsOf(flags.observe)),
+    };
     const result = await withProgressBar((onProgress) =>
       graspWithAssumptions(defaults, task, { ...query, baseDirectory, onProgress, signal: interruption }),
     ).catch(blameFlags(flags, TASK_FIELDS));
-    printResult(result, json, (found: GraspResult | GraspReplay) => {
+    printResult(result, json, (found) => {
+      if ('posterior' in found) return describeGraspPosterior(found);
       if ('trajectory' in found) return describeReplay(found);
       return found.shard ? describeShard(found.shard, query.out) : describeGrasps(found);
     });

@@ -8,9 +8,11 @@ import { addClusterFlags, describeShard } from './cluster.ts';
 import { describeOutcome } from './describe.ts';
 import {
   addCommonFlags,
+  addObserveFlags,
   addSceneArgument,
   addStepFlags,
   type CommonFlags,
+  observationsOf,
   parseList,
   parseNumber,
 } from './flags.ts';
@@ -21,7 +23,7 @@ export function runCommand(): Command {
   const command = new Command('run').description(
     'give the distribution of outcomes of a scene, by default from 1024 samples, 32 with particles, or 1 if nothing is uncertain',
   );
-  return addStepFlags(addClusterFlags(addCommonFlags(addSceneArgument(command))))
+  return addObserveFlags(addStepFlags(addClusterFlags(addCommonFlags(addSceneArgument(command)))))
     .addOption(
       new Option(
         '--method <name>',
@@ -67,8 +69,9 @@ export function runCommand(): Command {
     .option('--every <steps>', 'also report time 0 and every so many steps', parseNumber)
     .action(async (scene: string, { json, ...options }: CommonFlags & RunOptions) => {
       const { run } = await import('../src/index.ts');
+      const observed = await observationsOf(options.observe);
       const outcome = await withProgressBar((onProgress) =>
-        run(scene, { ...options, onProgress, signal: interruption }),
+        run(scene, { ...options, ...observed, onProgress, signal: interruption }),
       );
       const shard = outcome.method === 'sample' && outcome.shard;
       printResult(outcome, json, shard ? () => describeShard(shard, options.out) : describeOutcome);

@@ -1,6 +1,7 @@
 import type { Sample } from '../engine/outcome.ts';
 import type { Conditions } from '../scene/condition-schema.ts';
 import { Field } from '../scene/field.ts';
+import type { Observations } from '../scene/observation.ts';
 
 export const DEFAULT_SAMPLES = 1024;
 export const DEFAULT_PARTICLE_SAMPLES = 32;
@@ -32,6 +33,14 @@ export interface QuestionOptions {
   /** The event that both are about. With `probability`, a scene's only event is sought from 0.5 up, and avoided below. */
   readonly seek?: string | undefined;
   readonly avoid?: string | undefined;
+}
+
+export interface ObserveOptions {
+  /** What was seen of one real attempt, or the path of a file of that. The result then has the `posterior`. */
+  readonly observe?: Observations | string | undefined;
+  /** CSV files for its tables `empirical` and `next`. */
+  readonly posteriorOut?: string | undefined;
+  readonly nextOut?: string | undefined;
 }
 
 export interface SamplingOptions extends StepOptions {

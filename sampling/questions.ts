@@ -25,7 +25,7 @@ export class FirstSamples {
     this.readings = job.events.map(() => []);
   }
 
-  readonly observe = (trial: Trial): void => {
+  readonly add = (trial: Trial): void => {
     const { model, events } = this.job;
     if (trial.index >= this.capacity) return;
     for (const [i, event] of events.entries()) this.readings[i].push(readingOf(model, event, trial));

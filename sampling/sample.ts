@@ -16,7 +16,9 @@ export type Listeners = Pick<SamplingOptions, 'onSample' | 'onProgress' | 'signa
   readonly prepareSteps?: (count: number) => Promise<StepSummary>;
   readonly writeParticles?: WriteParticles | undefined;
   /** Sees each trial as the statistics do. */
-  readonly observe?: ((trial: Trial) => void) | undefined;
+  readonly onTrial?: ((trial: Trial) => void) | undefined;
+  /** Has the samples doubled, from this number up to the job's, for as long as more are wanted. */
+  readonly growth?: { readonly first: number; isWanted(): boolean } | undefined;
   /** Gets each batch after the statistics. With it, as with `write`, no trajectory is kept. */
   readonly record?: ((trials: readonly Trial[]) => Promise<void>) | undefined;
 };
@@ -75,7 +77,7 @@ export async function sample(
   listeners: Listeners = {},
 ): Promise<Summary> {
   const { model, first, samples: total, tolerance } = job;
-  const { write, writeParticles, record, prepareSteps, onSample, onProgress, signal } = listeners;
+  const { write, writeParticles, record, prepareSteps, growth, onSample, onProgress, signal } = listeners;
   const names = model.bodies.map(({ name }) => name);
   const keepsTrajectory = job.schedule.every !== undefined && !write && !record && !onSample;
   const statistics = new Statistics(names, job.events, job.replicates, {
@@ -91,7 +93,7 @@ export async function sample(
     for await (const trials of streamTrials(job, simulator, range, signal)) {
       for (const trial of trials) {
         statistics.add(trial);
-        listeners.observe?.(trial);
+        listeners.onTrial?.(trial);
         if (trial.rollout.particles)
           await writeParticles?.(trial.index, trial.rollout.particles, trial.rollout.surfaces);
       }
@@ -104,11 +106,13 @@ export async function sample(
   }
 
   await write?.(job.rows.header());
-  let summary = await sampleUpTo(tolerance === undefined ? total : Math.min(total, FIRST_CHECK));
+  let summary = await sampleUpTo(
+    Math.min(total, growth?.first ?? (tolerance === undefined ? total : FIRST_CHECK)),
+  );
   const isRough = () => tolerance !== undefined && widestHalfWidth(summary, job) > tolerance;
   const isStepTooLong = () =>
     stepHalfWidth(summary, job) > (tolerance ?? Infinity) && summary.samples >= MIN_SAMPLES_TO_GIVE_UP;
-  while (summary.samples < total && isRough() && !isStepTooLong())
+  while (summary.samples < total && (growth?.isWanted() || (isRough() && !isStepTooLong())))
     summary = await sampleUpTo(Math.min(total, 2 * summary.samples));
 
   const warnings = [...job.warnings, ...summary.warnings];

@@ -9,7 +9,7 @@ const face = z.union(
   'Give the outward normal of the face, as in -z or [0, 0, -1]',
 );
 
-const requirement = z.union(
+export const requirement = z.union(
   [
     mapping({ above: measure.optional(), below: measure.optional() }),
     z.boolean(),
@@ -22,7 +22,7 @@ const requirement = z.union(
 const EXAMPLE = 'Give conditions, as in {"mug.position.z": {below: 0}}';
 
 const atOnce = z.record(z.string(), requirement, EXAMPLE);
-const overTime = z.union([atOnce, z.array(atOnce).readonly()], EXAMPLE).optional();
+export const overTime = z.union([atOnce, z.array(atOnce).readonly()], EXAMPLE).optional();
 
 export const QUANTIFIERS = ['ever', 'always', 'never'] as const;
 

@@ -10,8 +10,14 @@ import { type CalibrateOptions, type Calibration, calibrateScene } from './calib
 import type { RobotCalibrateOptions, RobotCalibrationResult } from './calibrate/robot/options.ts';
 import { type CompareOptions, type Comparison, compare as compareSurrogates } from './compare/compare.ts';
 import { evaluateTask } from './grasp/grasp.ts';
-import type { AnyQuery, GraspPrepareOptions, GraspQuery, ReplayQuery } from './grasp/options.ts';
-import type { GraspReplay, GraspResult } from './grasp/result.ts';
+import type {
+  AnyQuery,
+  GraspPrepareOptions,
+  GraspQuery,
+  ObserveQuery,
+  ReplayQuery,
+} from './grasp/options.ts';
+import type { GraspPosterior, GraspReplay, GraspResult } from './grasp/result.ts';
 import type { GraspTask } from './grasp/schema.ts';
 import { type ReportOption, splitReport } from './report/option.ts';
 import type { RunOptions } from './run/options.ts';
@@ -56,11 +62,15 @@ type Settings = GraspPrepareOptions & ReportOption;
  * console.log(grasps[best[0]].probability);
  */
 export function grasp(task: GraspTask | string, options: Settings & ReplayQuery): Promise<GraspReplay>;
+export function grasp(
+  task: GraspTask | string,
+  options: GraspPrepareOptions & ObserveQuery,
+): Promise<GraspPosterior>;
 export function grasp(task: GraspTask | string, options?: Settings & GraspQuery): Promise<GraspResult>;
 export function grasp(
   task: GraspTask | string,
   options: Settings & AnyQuery = {},
-): Promise<GraspResult | GraspReplay> {
+): Promise<GraspResult | GraspReplay | GraspPosterior> {
   return graspWithAssumptions([], task, options);
 }
 
@@ -69,7 +79,7 @@ export async function graspWithAssumptions(
   assumed: readonly string[],
   task: GraspTask | string,
   options: Settings & AnyQuery,
-): Promise<GraspResult | GraspReplay> {
+): Promise<GraspResult | GraspReplay | GraspPosterior> {
   const [report, rest] = splitReport<GraspPrepareOptions & AnyQuery>(options);
   if (report === undefined) return evaluateTask(assumed, task, rest);
   return (await import('./report/grasp.node.ts')).reportGrasp(report, assumed, task, rest);

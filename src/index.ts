@@ -33,10 +33,12 @@ export type {
   Trust,
   TrustByQuantity,
 } from '../engine/outcome.ts';
+export type { NearestSample, Posterior, UpdatedMeasure, WeightedInputs } from '../engine/posterior.ts';
 export { STATUSES } from '../engine/simulation/faults.ts';
 export type { Progress } from '../sampling/options.ts';
 export type { SceneChanges } from '../scene/changes.ts';
 export type { Conditions } from '../scene/condition-schema.ts';
+export type { Observations } from '../scene/observation.ts';
 export type { Scene, SceneBody } from '../scene/schema.ts';
 export type { Shaped } from '../scene/typed-arrays.ts';
 export { type MeshArrays, readMesh } from '../spherepack/load.ts';
@@ -52,11 +54,12 @@ export type { Verdict } from './compare/verdict.ts';
 export type { TaskChanges } from './grasp/compile.ts';
 export type { ContactForce } from './grasp/contacts.ts';
 export { type PreparedGrasp, prepareGrasp } from './grasp/grasp.ts';
-export type { GraspPrepareOptions, GraspQuery, ReplayQuery } from './grasp/options.ts';
+export type { GraspPrepareOptions, GraspQuery, ObserveQuery, ReplayQuery } from './grasp/options.ts';
 export type {
   GraspContact,
   GraspFrame,
   GraspNeighbour,
+  GraspPosterior,
   GraspReplay,
   GraspResult,
   GraspSample,

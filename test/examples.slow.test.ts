@@ -46,6 +46,16 @@ test('the planner improves a grasp of the mug', async () => {
   expect(after).toBeGreaterThan(0.85);
 });
 
+test('a first squeeze improves the grasp of a wedge', async () => {
+  const { stdout } = await execute(process.execPath, [...FROM_SOURCE, `${folder}squeeze-first.ts`]);
+  const [before, after] = /probability (\S+) before the squeeze, and (\S+) after/
+    .exec(stdout)
+    .slice(1)
+    .map(Number);
+  expect(before).toBeLessThan(0.7);
+  expect(after).toBeGreaterThan(0.95);
+});
+
 test('MPPI pushes the box to its goal', async () => {
   const { stdout } = await execute(process.execPath, [...FROM_SOURCE, `${folder}mppi.ts`]);
   expect(Number(/(\S+) mm from its goal/.exec(stdout)[1])).toBeLessThan(10);

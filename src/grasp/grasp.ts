@@ -17,21 +17,24 @@ import { optionField } from '../../sampling/options.ts';
 import type { Write } from '../../scene/output.node.ts';
 import { shardFractionOf } from '../remote/options.ts';
 import { handleOn, isJsonFile, withOutput } from '../run/handle.ts';
+import { openObservations } from '../run/observe.ts';
 import { candidatesFor } from './candidates/candidates.ts';
 import { type CompiledTask, compileTask, defaultsOf } from './compile.ts';
 import { Evaluation } from './evaluation.ts';
 import type { Setup } from './model.ts';
+import { observeGrasp } from './observe.ts';
 import {
   type AnyQuery,
   checkGraspOptions,
   type GraspPrepareOptions,
   type GraspQuery,
+  type ObserveQuery,
   type ReplayQuery,
 } from './options.ts';
 import type { Grasp } from './poses.ts';
 import { budgetOf, MODEST_BUDGET, rankGrasps, samplesOf } from './ranking.ts';
 import { replayAll, valuesIn } from './replay.ts';
-import type { GraspReplay, GraspResult } from './result.ts';
+import type { GraspPosterior, GraspReplay, GraspResult } from './result.ts';
 import { textOf } from './result-text.ts';
 import type { GraspTask } from './schema.ts';
 import { GraspSteps } from './step-control.ts';
@@ -43,6 +46,7 @@ import { type CalibratedVariant, variantFor } from './variant.ts';
 export interface PreparedGrasp extends AsyncDisposable {
   /** May be called any number of times, also while other runs are under way. */
   run(options: ReplayQuery): Promise<GraspReplay>;
+  run(options: ObserveQuery): Promise<GraspPosterior>;
   run(options?: GraspQuery): Promise<GraspResult>;
   /** Cancels the runs that are under way, and releases workers and device memory. */
   dispose(): Promise<void>;
@@ -114,9 +118,10 @@ async function runQuery(
   compiled: CompiledTask,
   options: AnyQuery,
   { simulatorFor, started, assumed = [], inspect, write, writeSamples }: Context,
-): Promise<GraspResult | GraspReplay> {
+): Promise<GraspResult | GraspReplay | GraspPosterior> {
   const { shard, queue, replay, seed = 0, earlyStop = true, out = '', signal } = options;
   const { setup } = compiled;
+  const observations = await openObservations(options);
   const variant = await variantFor(compiled, options);
   const { model, calibration } = variant;
   const candidates = await candidatesFor(compiled, variant, options);
@@ -127,7 +132,7 @@ async function runQuery(
   const trials = Math.ceil(budgetOf(options, model, inWorld.length) * shardFractionOf(options));
   const simulator = queue === undefined ? await simulatorFor(trials) : undefined;
   const runner = simulator
-    ? graspRunner(simulator, setup, model, earlyStop)
+    ? graspRunner(simulator, setup, model, earlyStop && !observations, observations !== undefined)
     : await (await loadRemote()).queuedGraspRunner(compiled, model, { ...options, calibration });
   try {
     const field = compiled.root.sibling();
@@ -138,8 +143,9 @@ async function runQuery(
     const evaluation = new Evaluation(runner, model, inWorld, options);
     // As JSON, a shard is a result that holds its table. As CSV, it is that table.
     const writeShard = shard !== undefined && !isJsonFile(out) ? write : undefined;
-    let fields: Awaited<ReturnType<typeof rankGrasps | typeof replaySample>>;
-    if (replay && simulator)
+    let fields: Awaited<ReturnType<typeof rankGrasps | typeof replaySample | typeof observeGrasp>>;
+    if (observations) fields = await observeGrasp(evaluation, setup, observations, options);
+    else if (replay && simulator)
       fields = await replaySample(simulator, evaluation, setup, { ...options, replay });
     else if (shard === undefined)
       fields = await rankGrasps(evaluation, setup, candidates, { ...options, calibration }, writeSamples);
@@ -184,7 +190,7 @@ export async function evaluateTask(
   task: GraspTask | string,
   options: GraspPrepareOptions & AnyQuery,
   inspect?: Context['inspect'],
-): Promise<GraspResult | GraspReplay> {
+): Promise<GraspResult | GraspReplay | GraspPosterior> {
   const started = performance.now();
   await checkGraspOptions(options, 'both');
   let simulator: Simulator | undefined;
@@ -215,7 +221,7 @@ export async function prepareGrasp(
     inputs,
   }));
   const simulator = await openSimulatorFor(compiled.setup, options, MODEST_BUDGET);
-  return handleOn<AnyQuery, GraspResult | GraspReplay>({
+  return handleOn<AnyQuery, GraspResult | GraspReplay | GraspPosterior>({
     noun: 'task',
     inputs,
     check: (query) => checkGraspOptions(query, 'query'),

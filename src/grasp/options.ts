@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { LIMITS } from '../../engine/limits.ts';
 import type { RareWorld } from '../../engine/outcome.ts';
-import { optionField, type StepOptions } from '../../sampling/options.ts';
+import { type ObserveOptions, optionField, type StepOptions } from '../../sampling/options.ts';
 import { MAX_SIGMAS } from '../../sampling/rare/limit-state.ts';
 import { Field } from '../../scene/field.ts';
 import { loadUnitsFor } from '../../scene/units.ts';
@@ -13,6 +13,7 @@ import { type ClusterOptions, checkClusterOptions, clusterKeys, refuseAdaptive }
 import { isJsonFile } from '../run/handle.ts';
 import {
   checkMaxSd,
+  checkObserve,
   type PrepareOptions,
   prepareKeys,
   type QueryOptions,
@@ -94,10 +95,22 @@ export interface ReplayQuery
   readonly every?: number;
 }
 
+/** The keys of a query that a posterior honours. */
+const OBSERVE_KEYS = [
+  ...['grasps', 'frame', 'targets', 'changes', 'samples', 'seed', 'halvings', 'stepCheck'],
+  ...['out', 'onProgress', 'signal'],
+] as const satisfies readonly (keyof GraspQuery)[];
+
+export interface ObserveQuery extends ObserveOptions, Pick<GraspQuery, (typeof OBSERVE_KEYS)[number]> {
+  readonly observe: NonNullable<ObserveOptions['observe']>;
+  /** The index of the grasp that was tried, if there are several. */
+  readonly tried?: number;
+}
+
 /** A query whose calibration has been read. */
 export type LoadedQuery = GraspQuery & { readonly calibration?: RobotCalibration };
 
-export type AnyQuery = GraspQuery & Partial<ReplayQuery>;
+export type AnyQuery = GraspQuery & Partial<ReplayQuery> & Partial<ObserveQuery>;
 
 const SECONDS = 'Give a positive number of seconds';
 const TOLERANCE = 'Give a half-width above 0 and up to 1, such as 0.01';
@@ -109,6 +122,8 @@ const unchecked = z.unknown().optional();
 const { backend, threads, baseDirectory, signal } = prepareKeys;
 const { seed, resolution, onProgress, samples, every, halvings, stepCheck, maxSd, probability, onSample } =
   queryKeys;
+
+const { observe, posteriorOut, nextOut } = queryKeys;
 
 const PREPARE_KEYS = { backend, threads, baseDirectory, signal } satisfies Record<
   keyof GraspPrepareOptions,
@@ -130,6 +145,8 @@ const QUERY_KEYS = {
     onSample,
   },
   ...clusterKeys,
+  ...{ observe, posteriorOut, nextOut },
+  tried: integer(0, LIMITS.grasps),
   grasps: graspsSchema,
   frame: frameSchema,
   targets: targetsSchema,
@@ -204,8 +221,30 @@ function checkQuestions(options: AnyQuery): void {
     throw optionField('replay').error('this does not name one world', 'Give either sample or sigmas');
 }
 
+function checkObserveQuery(options: AnyQuery): void {
+  const honoured = new Set<string>([
+    ...OBSERVE_KEYS,
+    'observe',
+    'posteriorOut',
+    'nextOut',
+    'tried',
+    'earlyStop',
+  ]);
+  const others = (Object.keys(QUERY_KEYS) as (keyof AnyQuery)[]).filter((key) => !honoured.has(key));
+  const { method, ...rest } = options;
+  refuseAny<AnyQuery>(method === 'sample' ? rest : options, others, 'this cannot be combined with observe');
+  if (options.out !== undefined && !isJsonFile(options.out))
+    throw optionField('out').error(
+      'a posterior is written as JSON',
+      'Name a .json file, or use posteriorOut',
+    );
+}
+
 export async function checkGraspOptions(options: AnyQuery, kind: keyof typeof SCHEMAS): Promise<void> {
   validate<unknown>(SCHEMAS[kind], options, Field.root().at('options'));
+  checkObserve(options);
+  if (options.observe === undefined) refuseAny(options, ['tried'], 'this goes with observe');
+  else checkObserveQuery(options);
   const { method = 'sample', replay, every, timeLimit, resolution, grasps, frame } = options;
   if (method === 'mixture' && (replay || timeLimit !== undefined))
     throw optionField(replay ? 'replay' : 'timeLimit').error(

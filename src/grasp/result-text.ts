@@ -11,7 +11,14 @@ import { isJsonFile } from '../run/handle.ts';
 import { totalForce } from './contacts.ts';
 import { EFFECTS } from './neighbours.ts';
 import type { Grasp } from './poses.ts';
-import type { GraspContact, GraspReplay, GraspResult, GraspVerdict, Magnitude } from './result.ts';
+import type {
+  GraspContact,
+  GraspPosterior,
+  GraspReplay,
+  GraspResult,
+  GraspVerdict,
+  Magnitude,
+} from './result.ts';
 
 type Cell = string | number;
 
@@ -209,7 +216,7 @@ function* replayLines({ trajectory }: GraspReplay): Generator<string> {
 }
 
 /** The contents of the file `out`: JSON if its name says so, and otherwise CSV. */
-export const textOf = (result: GraspResult | GraspReplay, file: string): string =>
-  isJsonFile(file)
+export const textOf = (result: GraspResult | GraspReplay | GraspPosterior, file: string): string =>
+  isJsonFile(file) || 'posterior' in result
     ? `${JSON.stringify(result)}\n`
     : [...('trajectory' in result ? replayLines(result) : graspLines(result))].join('');

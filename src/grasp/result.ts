@@ -14,6 +14,7 @@ import type {
 } from '../../engine/outcome.ts';
 import type { GraspOutcome } from '../../engine/physics/grasp/classifier.ts';
 import type { PHASES } from '../../engine/physics/grasp/stages.ts';
+import type { ExplainedPosterior, UnexplainedObservations } from '../../engine/posterior.ts';
 import type { Status } from '../../engine/world.ts';
 import type { Sharded } from '../remote/options.ts';
 import type { ContactForce, Handling, Touch } from './contacts.ts';
@@ -184,6 +185,18 @@ export interface GraspResult extends Common, Sharded {
   readonly samples?: readonly GraspSample[];
   /** What the intervals are about, the model or a real robot, in words. */
   readonly caveat: string;
+}
+
+/** With `observe`. */
+export interface GraspPosterior extends Common {
+  /** The index of the grasp that was tried. */
+  readonly tried: number;
+  /** Including those that failed. */
+  readonly samples: number;
+  readonly failed: number;
+  /** Of the timestep. A replay needs the same. */
+  readonly halvings: number;
+  readonly posterior: UnexplainedObservations | (ExplainedPosterior & Pick<GraspEstimate, 'inHand'>);
 }
 
 /** In the world's frame. */

@@ -53,7 +53,7 @@ export const succeeded = ({
  * The bodies of a task as conditions name them. A name stands for all shapes `NAME[i]`, so `tote` is the whole tote, and the
  * hand's links are `hand.LINK`.
  */
-function observedIn(topology: Topology, hand: Assembly): Observed {
+export function observedIn(topology: Topology, hand: Assembly): Observed {
   const firstOfHand = topology.bodies.length - hand.bodies.length;
   const names = topology.bodies.map(({ name }, body) => {
     if (body < firstOfHand) return TOTE_PARTS.includes(name) ? TOTE : name;

@@ -6,9 +6,11 @@
 import { groupsOf } from '../../engine/groups.ts';
 import { composePoses, invertPose, ORIGIN, type Pose } from '../../engine/math/pose.ts';
 import type { Values } from '../../engine/model.ts';
+import { servoStates } from '../../engine/physics/articulation/servos.ts';
 import { type GraspOutcome, OBSTRUCTED_IN, OUTCOMES } from '../../engine/physics/grasp/classifier.ts';
 import { carried } from '../../engine/physics/grasp/contact-graph.ts';
 import { graspController } from '../../engine/physics/grasp/controller.ts';
+import { WRIST_DOFS } from '../../engine/physics/grasp/hand.ts';
 import { hand } from '../../engine/physics/grasp/stages.ts';
 import type { InitialWorld, Simulated } from '../../engine/simulation/batch.ts';
 import type { Condition } from '../../engine/simulation/faults.ts';
@@ -45,6 +47,8 @@ export interface GraspTrial extends Condition, Partial<Handling> {
   readonly neighbours?: readonly Disturbance[];
   /** If its bodies settled first. */
   readonly pile?: SettledAttempt['pile'];
+  /** If its runner `keepsEnds`: the state of every body, the measures of its monitors, and the force and torque on the wrist. */
+  readonly end?: Record<'state' | 'monitored' | 'wristLoad', ArrayLike<number>>;
 }
 
 type LoadedAttempt = InitialWorld & Pick<SettledAttempt, 'object' | 'pile' | 'posture'>;
@@ -140,7 +144,7 @@ export function trialOf(
   const state = states.subarray(-setup.bodies.length * STATE_SIZE);
   const success = outcome && successOf(outcome, handling, { state, measures: outputs.monitored() }, setup);
   const isCarried = (body: number): boolean => outputs.record(carried, body).isCarried > 0;
-  const endOf = (body: number) => ({ ...stateOf(body), isCarried: isCarried(body) });
+  const finalOf = (body: number) => ({ ...stateOf(body), isCarried: isCarried(body) });
   return {
     status,
     startedOverlapping: startedOverlapping && !pile && physical !== 'collided',
@@ -152,11 +156,17 @@ export function trialOf(
     obstructed: physical === 'collided' && end.obstructedIn === OBSTRUCTED_IN.path,
     others: outcome === 'held' ? setup.loose.filter(isCarried).length : 0,
     ...(outcome &&
-      setup.loose.length > 1 && { neighbours: disturbancesOf(setup, object, world.bodies, endOf) }),
+      setup.loose.length > 1 && { neighbours: disturbancesOf(setup, object, world.bodies, finalOf) }),
     ...(pile && { pile }),
     ...handling,
   };
 }
+
+const endOf = ({ bodies }: Setup, { outputs }: Simulated<LoadedAttempt, boolean[]>): GraspTrial['end'] => ({
+  state: outputs.states().slice(-bodies.length * STATE_SIZE),
+  monitored: outputs.monitored(),
+  wristLoad: Array.from({ length: WRIST_DOFS }, (_, dof) => -outputs.record(servoStates, dof).force),
+});
 
 /** Simulates a model's grasps on this machine. */
 export function graspRunner(
@@ -164,6 +174,7 @@ export function graspRunner(
   setup: Setup,
   model: GraspModel,
   earlyStop: boolean,
+  keepsEnds = false,
 ): GraspRunner {
   const piles = new Piles(simulator, setup, model);
   return {
@@ -185,8 +196,10 @@ export function graspRunner(
         (attempt) => scheduleOf(attempt).duration,
       )) {
         const simulated = await simulateAttempts(simulator, setup, alike, scheduleOf(alike[0]), signal);
-        for (const [i, attempt] of alike.entries())
-          trials.set(attempt, trialOf(simulator, setup, simulated[i]));
+        for (const [i, attempt] of alike.entries()) {
+          const trial = trialOf(simulator, setup, simulated[i]);
+          trials.set(attempt, keepsEnds ? { ...trial, end: endOf(setup, simulated[i]) } : trial);
+        }
       }
       return attempts.map((attempt) => trials.get(attempt) ?? INCONSISTENT);
     },

@@ -311,6 +311,6 @@ export const reportGrasp = (
   options: Options,
 ): Promise<GraspResult | GraspReplay> =>
   writeReport(report, async () => {
-    const result = await evaluateTask(assumed, task, options);
+    const result = (await evaluateTask(assumed, task, options)) as GraspResult | GraspReplay;
     return { result, page: await pageOf(result, task, options) };
   });

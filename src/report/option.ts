@@ -16,5 +16,10 @@ export function splitReport<Options extends object>(
       'a shard has only part of the samples',
       'Ask for the report of a whole run',
     );
+  if (report !== undefined && Object(rest).observe !== undefined)
+    throw optionField('report').error(
+      'a report does not show a posterior',
+      'Ask for that of the run which starts from it',
+    );
   return [report, rest as Options];
 }

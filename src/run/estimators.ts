@@ -23,6 +23,7 @@ import { type SceneRunner, sceneRunner } from '../../sampling/trials.ts';
 import type { CompiledScene } from '../../scene/compile.ts';
 import { compileEvent } from '../../scene/events.ts';
 import { Field, listNames } from '../../scene/field.ts';
+import type { ObservationSet } from '../../scene/observation.ts';
 import type { Write } from '../../scene/output.node.ts';
 import { openSurrogate } from '../../surrogate/open.ts';
 import { summarize, tableOf } from '../../surrogate/summary.ts';
@@ -39,12 +40,13 @@ type Untimed<Result> = Result extends Outcome ? Omit<Result, 'seconds'> : never;
 export interface Estimator {
   /**
    * Reads, checks and compiles all that a query still needs, and returns the function that simulates. `model` is that
-   * of `compiled`, with any changes.
+   * of `compiled`, with any changes. `observations` are those of the option `observe`.
    */
   prepare(
     model: Model,
     options: QueryOptions,
     compiled: CompiledScene,
+    observations?: ObservationSet,
   ): Promise<(write: Write | undefined) => Promise<Untimed<Outcome>>>;
   dispose(): Promise<void>;
 }
@@ -82,7 +84,7 @@ async function sampleScene(
   runner: SceneRunner,
   options: QueryOptions,
   write: Write | undefined,
-  { control, observe, stepSamples = Infinity }: SamplingPlan,
+  { control, onTrial, growth, stepSamples = Infinity }: SamplingPlan,
 ): Promise<Untimed<SampledOutcome> & Sharded> {
   const { stablePoses = false } = options;
   const poses =
@@ -95,8 +97,9 @@ async function sampleScene(
   const job = { ...(shard?.job ?? whole), halvingsAt: control.halvingsAt };
   const listeners = {
     ...options,
-    observe(trial: Trial) {
-      observe?.(trial);
+    growth,
+    onTrial(trial: Trial) {
+      onTrial?.(trial);
       poses?.add(trial);
     },
     ...(shard ? { record: shard.record } : { write }),
@@ -131,8 +134,13 @@ function samplingEstimator(method: 'sample' | 'subset', prepared: PrepareOptions
   /** The runs that chose a model's step serve its later queries too. */
   const pilots = new WeakMap<Model, PilotRuns<EndState>>();
   return {
-    async prepare(model, options, compiled) {
-      const questions = await SceneQuestions.plan(model, { ...options, method }, prepared.samples);
+    async prepare(model, options, compiled, observations) {
+      const questions = await SceneQuestions.plan(
+        model,
+        { ...options, method },
+        prepared.samples,
+        observations,
+      );
       const { job } = questions;
       const answer = (runner: SceneRunner, write: Write | undefined, pilot?: PilotRuns<EndState>) =>
         questions.answer(runner, pilot, (counted, plan) =>
@@ -213,6 +221,7 @@ function surrogateEstimator(method: SurrogateMethod, prepared: PrepareOptions): 
         'likeliest',
         'maxSd',
         'refine',
+        'observe',
       ] as const)
         if (options[key] !== undefined)
           throw optionField(key).error(

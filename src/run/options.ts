@@ -3,7 +3,12 @@
 import { z } from 'zod';
 import { LIMITS } from '../../engine/limits.ts';
 import { METHODS, type Method } from '../../engine/outcome.ts';
-import { optionField, type QuestionOptions, type SamplingOptions } from '../../sampling/options.ts';
+import {
+  type ObserveOptions,
+  optionField,
+  type QuestionOptions,
+  type SamplingOptions,
+} from '../../sampling/options.ts';
 import type { SceneChanges } from '../../scene/changes.ts';
 import { conditions } from '../../scene/condition-schema.ts';
 import { Field } from '../../scene/field.ts';
@@ -11,6 +16,7 @@ import { loadUnitsFor } from '../../scene/units.ts';
 import { choice, integer, mapping, validate } from '../../scene/validate.ts';
 import { type Measure, measure } from '../../scene/value-schema.ts';
 import { type ClusterOptions, checkClusterOptions, clusterKeys, refuseAdaptive } from '../remote/options.ts';
+import { isJsonFile } from './handle.ts';
 
 /** What is fixed when a scene is prepared. */
 export interface PrepareOptions<M extends Method = Method> {
@@ -33,6 +39,7 @@ export interface PrepareOptions<M extends Method = Method> {
 export interface QueryOptions<M extends Method = Method>
   extends SamplingOptions,
     QuestionOptions,
+    ObserveOptions,
     ClusterOptions {
   readonly method?: M;
   /** For `subset`: a CSV file for the likeliest worlds of each event, which replays as `inputs`. */
@@ -59,6 +66,7 @@ const INPUTS = 'Give the name of an input, such as mug.position, or a list of th
 const inputName = z.string(INPUTS).min(1, INPUTS);
 const inputNames = z.union([inputName, z.array(inputName).min(1, INPUTS)], INPUTS);
 const PROBABILITY = 'Give a probability from 1e-9 to 0.999999999, such as 0.9999';
+const OBSERVATIONS = 'Give a mapping from quantities to what was seen of them, or the path of a file';
 const eventName = z.string('Give the name of an event');
 
 export const prepareKeys = {
@@ -100,6 +108,9 @@ export const queryKeys = {
   refine: inputNames,
   seek: eventName,
   avoid: eventName,
+  observe: z.union([path(OBSERVATIONS), z.record(z.string(), z.unknown())], OBSERVATIONS),
+  posteriorOut: path('Give the path of a CSV file'),
+  nextOut: path('Give the path of a CSV file'),
   onSample: callback,
   onProgress: callback,
   signal,
@@ -128,8 +139,20 @@ export function checkMaxSd(options: Pick<QuestionOptions, 'maxSd' | 'probability
     throw optionField('probability').error('this is missing', 'Give the one that is wanted, such as 0.9999');
 }
 
+export function checkObserve(options: ObserveOptions & Pick<RunOptions, 'maxSd' | 'shard'>): void {
+  const files = ['posteriorOut', 'nextOut'] as const;
+  if (options.observe === undefined) refuseAny(options, files, 'this goes with observe');
+  else refuseAny(options, ['maxSd', 'shard'], 'this cannot be combined with observe');
+  const json = files.find((key) => isJsonFile(options[key] ?? ''));
+  if (json)
+    throw optionField(json).error('this is written as CSV', 'Name a .csv file, or give out a .json one');
+}
+
 function checkQuestions(options: RunOptions): void {
   checkMaxSd(options);
+  checkObserve(options);
+  if (options.observe !== undefined)
+    refuseAny(options, ['tolerance', 'refine'], 'this cannot be combined with observe');
   if (options.seek !== undefined) refuseAny(options, ['avoid'], 'seek is given too');
   if ((options.maxSd ?? options.refine) === undefined)
     refuseAny(options, ['seek', 'avoid'], 'this goes with maxSd or refine');

@@ -22,14 +22,16 @@ import { checksStep, StepControl } from '../../sampling/step-control.ts';
 import type { EndState } from '../../sampling/step-differences.ts';
 import { SceneStudy } from '../../sampling/study.ts';
 import type { SceneRunner } from '../../sampling/trials.ts';
+import type { ObservationSet } from '../../scene/observation.ts';
 import { withOutput } from './handle.ts';
+import { ObservedRun } from './observe.ts';
 import { type QueryOptions, refuseAny } from './options.ts';
 
 type Sampled = Omit<SampledOutcome, 'seconds'>;
 type Answered = Sampled | Omit<SubsetOutcome, 'seconds'>;
 
 /** What the ordinary run must do for the questions that follow it. */
-export interface SamplingPlan extends Pick<Listeners, 'observe'> {
+export interface SamplingPlan extends Pick<Listeners, 'onTrial' | 'growth'> {
   readonly control: StepControl;
   /** The step is chosen for only so many samples, and the others keep it. */
   readonly stepSamples?: number | undefined;
@@ -83,10 +85,16 @@ export class SceneQuestions {
     private readonly goal: Goal | undefined,
     /** In each level of subset simulation. */
     private readonly levelSamples: number,
+    private readonly observed?: ObservedRun,
   ) {}
 
   /** `defaultSamples` are those that the scene was prepared for. */
-  static async plan(model: Model, options: QueryOptions, defaultSamples?: number): Promise<SceneQuestions> {
+  static async plan(
+    model: Model,
+    options: QueryOptions,
+    defaultSamples?: number,
+    observations?: ObservationSet,
+  ): Promise<SceneQuestions> {
     const isSubset = options.method === 'subset';
     const levelSamples = options.samples ?? defaultSamples ?? levelSamplesOf(model);
     if (isSubset) {
@@ -95,13 +103,15 @@ export class SceneQuestions {
         ['inputs', 'first', 'tolerance', 'shard'],
         'the method subset chooses its own samples',
       );
-      refuseAny(options, ['refine', 'resolution'], 'the method subset cannot honour this');
+      refuseAny(options, ['refine', 'resolution', 'observe'], 'the method subset cannot honour this');
     } else refuseAny(options, ['likeliest'], 'this is for the method subset');
     const isUncertain = model.variates.length > 0;
     if ((isSubset && isUncertain) || options.maxSd !== undefined)
       checkLevelSamples(levelSamples, model.parameters);
     const job = await planJob(model, options, isSubset && isUncertain ? levelSamples : defaultSamples);
-    return new SceneQuestions(job, options, goalOf(job, options), levelSamples);
+    const observed =
+      observations && new ObservedRun(job, observations, { samples: defaultSamples, ...options });
+    return new SceneQuestions(observed?.job ?? job, options, goalOf(job, options), levelSamples, observed);
   }
 
   /** `sample` makes the ordinary run. `pilot` may hold the runs that chose the step for an earlier query. */
@@ -110,8 +120,12 @@ export class SceneQuestions {
     pilot: PilotRuns<EndState> | undefined,
     sample: (runner: SceneRunner, plan: SamplingPlan) => Promise<Result>,
   ): Promise<Result | Answered> {
-    const { job, options, goal } = this;
+    const { job, options, goal, observed } = this;
     const isSubset = options.method === 'subset';
+    if (observed)
+      return observed.run((plan) =>
+        sample(runner, { ...plan, control: new StepControl(job, runner, options, pilot) }),
+      );
     if (!isSubset && !goal) return sample(runner, { control: new StepControl(job, runner, options, pilot) });
     if (job.events.length === 0)
       throw optionField('method').error(
@@ -124,7 +138,7 @@ export class SceneQuestions {
     const first = new FirstSamples(job, isSubset ? Infinity : MAX_REFINED_SAMPLES);
     const stepSamples = isSubset ? defaultSamplesOf(job.model) : undefined;
     const run = async (write?: (text: string) => Promise<void>): Promise<Answered> => {
-      const plain = await sample(counted, { control, observe: first.observe, stepSamples });
+      const plain = await sample(counted, { control, onTrial: first.add, stepSamples });
       const study = new SceneStudy(job, counted, control.halvingsAt(0), options);
       const rare = isSubset ? await this.withRareEvents(study, first, plain) : plain;
       if (rare.method === 'subset') await write?.(likeliestTable(job.model, rare.events));

@@ -8,18 +8,21 @@ import type {
   SubsetOutcome,
   SurrogateOutcome,
 } from '../../engine/outcome.ts';
+import type { Conditioned } from '../../engine/posterior.ts';
 import { optionField } from '../../sampling/options.ts';
 import { type CompiledScene, compileScene } from '../../scene/compile.ts';
 import { withMonitorsFor } from '../../scene/events.ts';
+import type { ObservationSet } from '../../scene/observation.ts';
 import type { Scene } from '../../scene/schema.ts';
 import { type Planner, plannerOf } from '../planning/planner.ts';
 import type { Sharded } from '../remote/options.ts';
 import { type Estimator, estimatorFor } from './estimators.ts';
 import { handleOn, withTableOrResult } from './handle.ts';
+import { openObservations } from './observe.ts';
 import { checkOptions, type PrepareOptions, type QueryOptions, type RunOptions } from './options.ts';
 
 export type OutcomeOf<M extends Method> = M extends 'sample'
-  ? SampledOutcome & Sharded
+  ? SampledOutcome & Sharded & Conditioned
   : M extends 'subset'
     ? SubsetOutcome
     : SurrogateOutcome;
@@ -32,12 +35,21 @@ export interface PreparedScene<DefaultMethod extends Method = 'sample'> extends 
   dispose(): Promise<void>;
 }
 
-/** The model that a query asks about: with its changes, and with the monitors that its events need. */
-async function modelFor(compiled: CompiledScene, { changes, events = {} }: QueryOptions): Promise<Model> {
+/** The model that a query asks about: with its changes, and with the monitors that its events and observations need. */
+async function modelFor(
+  compiled: CompiledScene,
+  { changes, events = {} }: QueryOptions,
+  observations: ObservationSet | undefined,
+): Promise<Model> {
   const added = Object.entries(events).flatMap(([name, event]) =>
     typeof event === 'function' ? [] : [[event, optionField('events').at(name)] as const],
   );
-  return withMonitorsFor(changes === undefined ? compiled.model : await compiled.withChanges(changes), added);
+  const scene = withMonitorsFor(
+    changes === undefined ? compiled.model : await compiled.withChanges(changes),
+    added,
+  );
+  const names = [...scene.events.map(({ name }) => name), ...Object.keys(events)];
+  return withMonitorsFor(scene, observations?.conditions({ scene, events: names }) ?? []);
 }
 
 /** `started` is when the call began, in milliseconds. */
@@ -50,14 +62,15 @@ function runQuery(
 ): Promise<Outcome> {
   return withTableOrResult(options.out, async (write) => {
     const compiled = await compile();
-    const model = await modelFor(compiled, options);
+    const observations = await openObservations(options);
+    const model = await modelFor(compiled, options, observations);
     // Monitors are built into a simulator, so a query with others than the scene's opens its own.
     const own = haveSameMonitors(model, compiled.model)
       ? undefined
       : estimatorFor(options.method ?? prepared.method ?? 'sample', prepared);
     try {
       const query = write ? options : { ...options, out: undefined };
-      const simulate = await (own ?? estimator).prepare(model, query, compiled);
+      const simulate = await (own ?? estimator).prepare(model, query, compiled, observations);
       const ready = performance.now();
       const outcome = await simulate(write);
       const seconds = { prepare: (ready - started) / 1000, simulate: (performance.now() - ready) / 1000 };

@@ -29,7 +29,15 @@ function shell(code, folder, env = {}) {
   });
 }
 
+/** Observations are of the example of a slide, which must explain them. */
+async function observe(observations, folder) {
+  const command = 'galton run examples/slide.yaml --observe "$SEEN" --samples 64 --json';
+  const result = JSON.parse(await shell(command, folder, { SEEN: JSON.stringify(observations) }));
+  expect(result.posterior.explained).toBe(true);
+}
+
 async function load(data, folder) {
+  if ('observe' in data) return observe(data.observe, folder);
   const [name, compile] =
     'object' in data || 'objects' in data ? ['task', compileTask] : ['scene', compileScene];
   expect(z.fromJSONSchema(readJson(`schema/${name}.json`)).safeParse(data).error).toBeUndefined();

@@ -1,0 +1,2 @@
+observe:
+  # the sample
