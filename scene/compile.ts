@@ -27,6 +27,7 @@ import {
   type LoadedParticles,
   loadParticles,
 } from './particles/grains.ts';
+import { declareCameras } from './poses/cameras.ts';
 import { withListedTrajectories } from './robot/messages.ts';
 import { declareRobot, type LoadedRobots, loadRobots } from './robot/robot.ts';
 import { DEFAULT_TIMESTEP, IMPLICIT_ONLY, type Scene, type SceneBody } from './schema.ts';
@@ -135,6 +136,7 @@ function define(scene: Scene, loaded: Loaded, root: Field) {
     fromFile?.gravity ?? DEFAULT_GRAVITY,
   );
   const stiffness = table.scalar(scene.stiffness, { ...subject('stiffness'), quantity: positive('N/m^3') });
+  declareCameras(table, scene.cameras, root.at('cameras'));
   const builders = bodies.map((body, i) =>
     table.shareNominal(() => declareBody(table, body, shapes[i], fieldOf(i))),
   );

@@ -15,7 +15,7 @@ export function withValue(held: unknown, [key, ...rest]: Keys, value: unknown): 
 }
 
 /** The keys whose `{file}` stands for a value of their own kind. Anywhere else, a distribution names columns too. */
-const KEYS = ['empirical'] as const;
+const KEYS = ['empirical', 'hypotheses', 'errorModel', 'symmetries'] as const;
 
 type FileKind = (typeof KEYS)[number] | 'samples';
 
@@ -55,7 +55,7 @@ export async function withInlinedFiles<Document>(
   for (const { keys, kind, spec } of fileReferencesIn(document)) {
     const { readReference } = await import('./inline-files.node.ts');
     const field = keys.reduce((parent: Field, key) => parent.at(key), root);
-    const contents = await readReference(kind, spec, directory, field).catch((error) => {
+    const contents = await readReference(kind, spec, directory).catch((error) => {
       throw error instanceof InputError && error.file !== root.file ? field.enclose(error) : error;
     });
     inlined = withValue(inlined, keys, contents);

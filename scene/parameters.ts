@@ -15,6 +15,11 @@ import { choiceAmong, readShares } from './weighted.ts';
 /** Where a parameter, or the first of a group such as x y z, lies among a world's values. */
 export type Slot = number;
 
+export interface PoseSlots {
+  readonly position: Slot;
+  readonly orientation: Slot;
+}
+
 /** Values that take the place of some parameters' own, whether those are exact, drawn or derived. */
 export interface Replacement {
   /** One for each component of the distribution. */
@@ -26,18 +31,21 @@ export interface Replacement {
 export class ParameterTable {
   readonly nominal: number[] = [];
   readonly parameters: Parameter[] = [];
+  /** By name. */
+  readonly cameras = new Map<string, PoseSlots>();
   private readonly uncertain: { slot: Slot; distribution: Distribution }[] = [];
   private readonly derivations: { slot: Slot; compute: (values: Values) => readonly number[] }[] = [];
 
   add(
     names: readonly string[],
-    quantity: Quantity,
+    quantities: Quantity | readonly Quantity[],
     distribution: Distribution,
     place?: Parameter['place'],
   ): Slot {
     const slot = this.parameters.length;
     this.nominal.push(...distribution.nominal);
     names.forEach((name, i) => {
+      const quantity = 'unit' in quantities ? quantities : quantities[i];
       const source = distribution.varies[i] ? 'drawn' : 'exact';
       const irregular = distribution.varies[i] ? distribution.irregular : undefined;
       this.parameters.push({
@@ -79,6 +87,10 @@ export class ParameterTable {
       irregular: { form: 'a choice among alternatives', leastWeight },
       draw: ([uniform]) => [pick(uniform)],
     });
+  }
+
+  slotOf(name: string): Slot {
+    return this.parameters.findIndex((parameter) => parameter.name === name);
   }
 
   /** Marks two parameters as alternatives, as mass and density are: giving one unsets the other. */

@@ -1,50 +1,20 @@
 /** Where a body is: the parameters of its initial pose or keyframes. */
 
-import { ORIGIN } from '../engine/math/pose.ts';
-import { normalizeQuaternion, type Quaternion, quaternionAt, rotate } from '../engine/math/rotation.ts';
-import type { Rows } from '../engine/math/symmetric.ts';
+import { composePoses, ORIGIN } from '../engine/math/pose.ts';
+import { normalizeQuaternion, quaternionAt, rotate } from '../engine/math/rotation.ts';
 import { add, norm, subtract, type Vector, vectorAt } from '../engine/math/vector.ts';
 import type { Values } from '../engine/model.ts';
-import { AXES, QUATERNION_PARTS } from '../engine/state.ts';
+import { QUATERNION_PARTS } from '../engine/state.ts';
 import type { Pose } from '../engine/world.ts';
-import { axisNames, type Distribution, exact, gaussian } from './distributions.ts';
-import type { Field } from './field.ts';
-import { readCovarianceFactor } from './matrices.ts';
-import { noisyRotation, readOrientation, readQuaternion } from './orientations.ts';
-import type { ParameterTable, Slot } from './parameters.ts';
+import { axisNames, type Distribution, exact, type Owner } from './distributions.ts';
+import { type Field, show, suggest } from './field.ts';
+import { readOrientation } from './orientations.ts';
+import type { ParameterTable, PoseSlots, Slot } from './parameters.ts';
+import { isGaussian, numbersOf, readGaussianPose, readPose } from './poses/distribution.ts';
+import type { PoseSpec } from './poses/schema.ts';
 import type { SceneBody } from './schema.ts';
-import { readNumbers, signed } from './units.ts';
-import type { OrientationSpec, PoseSpec, VectorSpec } from './value-schema.ts';
-
-/** Three rows of a factor, re-expressed in the world's axes. */
-function inWorldAxes(rows: Rows, orientation: Quaternion): Rows {
-  const columns = rows[0].map((_, k): Vector => rotate(orientation, [rows[0][k], rows[1][k], rows[2][k]]));
-  return AXES.map((_, axis) => columns.map((column) => column[axis]));
-}
-
-/**
- * The two halves of a pose, correlated through the variates they share. ROS orders a covariance as
- * position then rotation, in the world's axes; GTSAM as rotation then position, in the body's.
- */
-function readPose(spec: PoseSpec, body: string, home: Pose, field: Field) {
-  const position = readNumbers(spec.position ?? home.position, signed('m'), field.at('position'));
-  const orientation = readQuaternion(spec.orientation ?? home.orientation, field.at('orientation'));
-  const isRos = spec.convention === 'ros';
-  const halves = isRos ? ['position', 'orientation'] : ['orientation', 'position'];
-  const names = halves.flatMap((half) => axisNames(`${body}.${half}`));
-  const units = halves.flatMap((half) => Array(3).fill(half === 'position' ? 'm' : 'rad'));
-  const factor = readCovarianceFactor(spec.covariance, units, field.at('covariance'));
-  const [first, second] = [factor.slice(0, 3), factor.slice(3)];
-  return {
-    position: gaussian(position, isRos ? first : inWorldAxes(second, orientation), names),
-    orientation: noisyRotation(orientation, isRos ? second : inWorldAxes(first, orientation), names),
-  };
-}
-
-interface PoseSlots {
-  readonly position: Slot;
-  readonly orientation: Slot;
-}
+import { signed } from './units.ts';
+import type { OrientationSpec, VectorSpec } from './value-schema.ts';
 
 export const poseAt = (values: Values, slots: PoseSlots): Pose => ({
   position: vectorAt(values, slots.position),
@@ -53,6 +23,64 @@ export const poseAt = (values: Values, slots: PoseSlots): Pose => ({
 
 /** The keys that say where a body, a robot or a tool is. */
 export type Placed = Pick<SceneBody, 'name' | 'position' | 'orientation' | 'pose' | 'motion'>;
+
+const quaternionNames = (owner: string): string[] =>
+  QUATERNION_PARTS.map((part) => `${owner}.orientation.${part}`);
+
+const addPosition = (table: ParameterTable, owner: string, distribution: Distribution): Slot =>
+  table.add(axisNames(`${owner}.position`), signed('m'), distribution);
+
+const addOrientation = (table: ParameterTable, owner: string, distribution: Distribution): Slot =>
+  table.add(quaternionNames(owner), signed(''), distribution);
+
+/** `distribution` has a position's three components, and then a quaternion's four. */
+function addPose(table: ParameterTable, owner: string, distribution: Distribution): PoseSlots {
+  const names = [...axisNames(`${owner}.position`), ...quaternionNames(owner)];
+  const position = table.add(
+    names,
+    names.map((_, i) => signed(i < 3 ? 'm' : '')),
+    distribution,
+  );
+  return { position, orientation: position + 3 };
+}
+
+function declareInFrame(table: ParameterTable, spec: PoseSpec, owner: Owner, home: Pose): PoseSlots {
+  if (!isGaussian(spec)) return addPose(table, owner.name, readPose(spec, owner, home));
+  const { position, orientation } = readGaussianPose(spec, owner, home);
+  return {
+    position: addPosition(table, owner.name, position),
+    orientation: addOrientation(table, owner.name, orientation),
+  };
+}
+
+/** In metres. Millimetres that are taken for metres put a body farther than this from its camera. */
+const FAR = 50;
+
+/** A pose in a camera's frame has the parameters `mug.seen.position.x` and so on, from which those in the world are derived. */
+function declarePose(table: ParameterTable, spec: PoseSpec, { name, field }: Owner, home: Pose): PoseSlots {
+  if (spec.camera === undefined) return declareInFrame(table, spec, { name, field }, home);
+  if (name.endsWith('.mount'))
+    throw field.at('camera').error('this pose is on a link, and not in the world', 'Remove it');
+  const [camera, known] = [table.cameras.get(spec.camera), [...table.cameras.keys()]];
+  if (!camera)
+    throw field
+      .at('camera')
+      .error(
+        `there is no camera ${show(spec.camera)}`,
+        known.length > 0 ? suggest(spec.camera, known) : 'List it under cameras',
+      );
+  const seen = declareInFrame(table, spec, { name: `${name}.seen`, field }, ORIGIN);
+  const range = norm(vectorAt(table.nominal, seen.position));
+  if (range > FAR)
+    field.warn(
+      `this is ${Math.round(range)} m from the camera`,
+      'Add the unit if you meant millimetres, as in "850 mm"',
+    );
+  const inWorld = (values: Values) => numbersOf(composePoses(poseAt(values, camera), poseAt(values, seen)));
+  const slots = addPose(table, name, exact(inWorld(table.nominal)));
+  table.derive(slots.position, inWorld);
+  return slots;
+}
 
 interface OrientationSlot {
   readonly slot: Slot;
@@ -68,16 +96,6 @@ export function declarePlacement(
   field: Field,
   home = ORIGIN,
 ): { start: PoseSlots; keyframes: PoseSlots[] } {
-  const addPosition = (owner: string, distribution: Distribution) =>
-    table.add(axisNames(`${owner}.position`), signed('m'), distribution);
-
-  const addOrientation = (owner: string, distribution: Distribution) =>
-    table.add(
-      QUATERNION_PARTS.map((part) => `${owner}.orientation.${part}`),
-      signed(''),
-      distribution,
-    );
-
   const declarePosition = (owner: string, spec: VectorSpec | undefined, at: Field, fallback: Vector) =>
     table.vector(
       spec,
@@ -93,7 +111,10 @@ export function declarePlacement(
       home.orientation,
     );
     const aboutOrigin = ('pivot' in spec && spec.pivot === 'origin') || norm(centerOfMass) === 0;
-    return { slot: addOrientation(owner, distribution), movesOrigin: distribution.varies[0] && !aboutOrigin };
+    return {
+      slot: addOrientation(table, owner, distribution),
+      movesOrigin: distribution.varies[0] && !aboutOrigin,
+    };
   }
 
   function declareOwnPose(): [Slot, OrientationSlot] {
@@ -103,8 +124,8 @@ export function declarePlacement(
         declarePosition(name, body.position, field, home.position),
         declareOrientation(name, body.orientation ?? home.orientation, field),
       ];
-    const { position, orientation } = readPose(pose, name, home, field.at('pose'));
-    return [addPosition(name, position), { slot: addOrientation(name, orientation), movesOrigin: false }];
+    const { position, orientation } = declarePose(table, pose, { name, field: field.at('pose') }, home);
+    return [position, { slot: orientation, movesOrigin: false }];
   }
 
   /** Shifts the origin from `stated` so that the centre of mass is where the mean orientation has it. */
@@ -126,7 +147,7 @@ export function declarePlacement(
     const [owner, at] = [`${body.name}.keyframes[${i}]`, field.at('motion').at('keyframes').at(i)];
     const rotation = orientation ? declareOrientation(owner, orientation, at) : ownRotation;
     if (position) return poseSlots(declarePosition(owner, position, at, nominalPosition), rotation);
-    return poseSlots(ownPosition, rotation, () => addPosition(owner, exact(nominalPosition)));
+    return poseSlots(ownPosition, rotation, () => addPosition(table, owner, exact(nominalPosition)));
   });
   return { start: keyframes[0], keyframes };
 }

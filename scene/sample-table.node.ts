@@ -89,14 +89,25 @@ class Rows {
   }
 }
 
-/** Without `columns`, it takes those that name parameters. A column `weight` gives the weights. */
-export async function readSampleTable(file: string, columns?: readonly string[]): Promise<SampleTable> {
+/**
+ * Without `columns`, it takes those that name parameters. Of the `optional` ones, it adds those that are there. A column
+ * `weight` gives the weights.
+ */
+export async function readSampleTable(
+  file: string,
+  columns?: readonly string[],
+  optional: readonly string[] = [],
+): Promise<SampleTable> {
   const known = [...BOOKKEEPING, ...(columns ?? []).map(loosely)];
+  const columnsIn = (header: readonly string[]) => [
+    ...(columns ?? inputsAmong(header)),
+    ...optional.filter((name) => header.map(loosely).includes(name)),
+  ];
   const isKnown = (name: string) => known.includes(name) || /^[^,;\t|]+\.\p{L}[\w.[\]]*$/u.test(name);
   const rows = await readTable(file, {
     noun: 'samples',
     nameOf: (heading) => (isKnown(loosely(heading)) ? heading : undefined),
-    open: (header, source) => new Rows(header, columns ?? inputsAmong(header), source),
+    open: (header, source) => new Rows(header, columnsIn(header), source),
   });
   const { samples, weights } = rows;
   if (samples.length === 0)

@@ -6,6 +6,7 @@ import { conditions } from './condition-schema.ts';
 import { deformables } from './continua/deformable-schema.ts';
 import { joints, tendons, vehicles } from './machines/schema.ts';
 import { particles, regions } from './particles/schema.ts';
+import { cameras, pose } from './poses/schema.ts';
 import { model, robot } from './robot/schema.ts';
 import { terrain } from './terrain/schema.ts';
 import { choice, mapping } from './validate.ts';
@@ -15,7 +16,6 @@ import {
   matrix,
   measure,
   orientation,
-  pose,
   scalar,
   shape,
   vector,
@@ -68,6 +68,7 @@ export const sceneSchema = mapping({
   contact: choice('implicit', 'impulse', 'penalty').optional(),
   stiffness: scalar.optional(),
   sleep: z.boolean('Use true or false').optional(),
+  cameras: cameras.optional(),
   bodies: boundedList(body, LIMITS.bodies, 'bodies').optional(),
   joints: joints.optional(),
   tendons: tendons.optional(),

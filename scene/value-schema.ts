@@ -145,20 +145,12 @@ export const empirical = z.union(
   'Give {columns, samples, weights}, or {file}',
 );
 
-export const pose = mapping({
-  position: triple.optional(),
-  orientation: quaternion.optional(),
-  covariance: matrix(6),
-  convention: choice('ros', 'gtsam'),
-});
-
 export type Measure = z.infer<typeof measure>;
 export type ScalarSpec = z.infer<typeof scalar>;
 export type VectorSpec = z.infer<typeof vector>;
 export type MatrixSpec = z.infer<ReturnType<typeof matrix>>;
 export type OrientationSpec = z.infer<typeof orientation>;
 export type EmpiricalSpec = z.infer<typeof empirical>;
-export type PoseSpec = z.infer<typeof pose>;
 
 /** Flat or in threes. The mesh loader checks these itself, and much faster. */
 const meshArray = z.unknown() as z.ZodType<NumberRows>;

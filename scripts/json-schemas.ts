@@ -2,18 +2,10 @@
 import { z } from 'zod';
 import { deformable } from '../scene/continua/deformable-schema.ts';
 import { debris, fluid, species } from '../scene/particles/schema.ts';
+import { pose } from '../scene/poses/schema.ts';
 import { robot } from '../scene/robot/schema.ts';
 import { body, sceneSchema } from '../scene/schema.ts';
-import {
-  measure,
-  orientation,
-  pose,
-  quaternion,
-  scalar,
-  shape,
-  triple,
-  vector,
-} from '../scene/value-schema.ts';
+import { measure, orientation, quaternion, scalar, shape, triple, vector } from '../scene/value-schema.ts';
 import { calibrationSchema } from '../src/calibrate/robot/file.ts';
 import { taskSchema } from '../src/grasp/schema.ts';
 
@@ -58,6 +50,8 @@ describe(sceneSchema, {
   terrain: 'The ground: a plane, fixed spheres or loose grains, flat or from a heightmap or a mesh',
   deformables: 'Cloth and soft bodies',
   particles: 'Grains, debris or fluids',
+  cameras: 'Frames that poses may be given in, with their calibration errors',
+  empirical: 'Several parameters drawn together, from weighted rows such as a posterior',
   regions: 'Named boxes in which particles are weighed',
   events: 'By name: bounds that must all hold at the end time, as in {mug.position.z: {below: 0}}',
 });
@@ -71,7 +65,7 @@ describe(body, {
   inertia: 'In kg m², 3×3 about the centre of mass. Overrides what the shape gives',
   position: "Of the shape's own origin, in metres: [x, y, z], or a distribution such as {mean, sd}",
   orientation: "{w, x, y, z}; {mean, sd} of a rotation vector about the world's axes; or {uniform: yaw}",
-  pose: 'In place of position and orientation, with a joint 6×6 covariance',
+  pose: 'In place of position and orientation: with a 6×6 covariance, in a camera, or as hypotheses',
   velocity: 'Of the centre of mass, in m/s',
   angularVelocity: "In rad/s, in the world's frame",
   friction: 'A pair takes the geometric mean of those stated, or else 0.5',

@@ -1,17 +1,9 @@
 /** The form of a scene's cloth and soft bodies. */
 import { z } from 'zod';
 import { LIMITS } from '../../engine/limits.ts';
+import { pose } from '../poses/schema.ts';
 import { choice, mapping } from '../validate.ts';
-import {
-  boundedList,
-  measure,
-  meshKeys,
-  orientation,
-  pose,
-  scalar,
-  triple,
-  vector,
-} from '../value-schema.ts';
+import { boundedList, measure, meshKeys, orientation, scalar, triple, vector } from '../value-schema.ts';
 
 const mesh = mapping({ type: z.literal('mesh'), ...meshKeys, scale: measure.optional() });
 

@@ -3,8 +3,9 @@ import { z } from 'zod';
 import { LIMITS } from '../../engine/limits.ts';
 import { gains, limits, spring } from '../machines/schema.ts';
 import { modelSourceKeys } from '../models/schema.ts';
+import { pose } from '../poses/schema.ts';
 import { choice, mapping } from '../validate.ts';
-import { boundedList, measure, orientation, pose, scalar, shape, vector } from '../value-schema.ts';
+import { boundedList, measure, orientation, scalar, shape, vector } from '../value-schema.ts';
 
 const text = (remedy: string) => z.string(`${remedy}, in quotes if it is a number`).min(1, remedy);
 

@@ -17,10 +17,12 @@ import { openDocument } from '../../scene/document.ts';
 import { Field, listNames } from '../../scene/field.ts';
 import { withInlinedFiles } from '../../scene/inline-files.ts';
 import { checkSameParticles, loadParticles } from '../../scene/particles/grains.ts';
+import { filledFromPrior, PRIOR_IN_WORDS } from '../../scene/priors.ts';
 import { buildColliders, type LoadedShape, loadShapes } from '../../scene/shapes.ts';
 import type { ScalarSpec } from '../../scene/value-schema.ts';
 import { hasDefaultTable, type NamedObject, objectsOf, sceneBodiesOf } from './bodies.ts';
 import { gripperSpecOf } from './gripper.ts';
+import { estimatedIn } from './grounding.ts';
 import { loadGripper } from './hands/load.ts';
 import { defineModel, type GraspModel, type Setup } from './model.ts';
 import { FLANGE, mechanismOf, mounted } from './mounting.ts';
@@ -43,6 +45,7 @@ export interface TaskChanges {
   readonly surroundings?: Readonly<Record<string, BodyChanges>>;
   readonly particles?: SceneChanges['particles'];
   readonly handError?: GraspTask['handError'];
+  readonly cameras?: GraspTask['cameras'];
   readonly empirical?: GraspTask['empirical'];
   readonly wrist?: GraspTask['wrist'];
   readonly gripper?: { readonly force?: ScalarSpec; readonly friction?: ScalarSpec };
@@ -235,7 +238,7 @@ function pileDefaults(objects: readonly NamedObject[], shapes: readonly LoadedSh
     ),
     assumed(
       'The centre of mass is that of uniform density',
-      ({ centerOfMass }, { material }) => centerOfMass ?? material,
+      ({ centerOfMass, prior }, { material }) => centerOfMass ?? material ?? prior,
     ),
     assumed(
       'Friction is that of the other body, or else 0.5,',
@@ -245,8 +248,9 @@ function pileDefaults(objects: readonly NamedObject[], shapes: readonly LoadedSh
 }
 
 /** Says in words what was assumed where the task gave no value. */
-export function defaultsOf({ task, model }: TaskVariant, { gripper, protocol, shapes }: Setup): string[] {
-  const objects = objectsOf(task);
+export function defaultsOf({ task, model }: TaskVariant, setup: Setup): string[] {
+  const { gripper, protocol, shapes } = setup;
+  const objects = objectsOf(task).map((object, i) => filledFromPrior(object, shapes[i]));
   const given = gripperSpecOf(task.gripper);
   const { stiffness, angularStiffness, force } = WRISTS.compliant;
   return [
@@ -264,11 +268,15 @@ export function defaultsOf({ task, model }: TaskVariant, { gripper, protocol, sh
       task.tote.wall === undefined &&
       `The tote's walls are ${1000 * DEFAULT_WALL} mm thick.`,
     model.settles &&
+      estimatedIn(task, setup).length > 0 &&
+      'An estimated pose that floats or sinks is moved onto the surface that it rests on.',
+    model.settles &&
       task.settle === undefined &&
       'In each sample the loose bodies are moved apart and come to rest before the hand starts.',
     ...(task.object
       ? objectDefaults(objects[0], model.nominal[0], shapes[0], given.friction !== undefined)
       : pileDefaults(objects, shapes)),
+    objects.some(({ prior }) => prior) && PRIOR_IN_WORDS,
     model.variates.length === 0 && 'Nothing is uncertain, so every sample is the same.',
   ].filter((sentence) => sentence !== false);
 }

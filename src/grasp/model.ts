@@ -8,7 +8,6 @@ import type { Model, Values } from '../../engine/model.ts';
 import { RESTING_RESISTANCE } from '../../engine/physics/grasp/resting.ts';
 import { QUATERNION_PARTS } from '../../engine/state.ts';
 import type { BodyTopology, Topology, World, WorldBody } from '../../engine/world.ts';
-import { sobolDraws } from '../../sampling/draws.ts';
 import { stated } from '../../scene/body.ts';
 import { DEFAULT_GRAVITY } from '../../scene/compile.ts';
 import { exact } from '../../scene/distributions.ts';
@@ -19,19 +18,21 @@ import { readOrientation } from '../../scene/orientations.ts';
 import { ParameterTable } from '../../scene/parameters.ts';
 import { declareParticles, type LoadedParticles } from '../../scene/particles/grains.ts';
 import { poseAt } from '../../scene/placement.ts';
+import { declareCameras } from '../../scene/poses/cameras.ts';
 import type { LoadedShape } from '../../scene/shapes.ts';
 import { nonNegative, positive, signed } from '../../scene/units.ts';
 import { lazy } from '../../spherepack/util.ts';
 import { declareBodies } from './bodies.ts';
 import { extentAlong } from './extent.ts';
 import { type Gripper, gripperSpecOf, type Posture } from './gripper.ts';
+import { declareGrounding, estimatedIn } from './grounding.ts';
 import { FIRST_PART, handBuilder } from './mounting.ts';
 import { goalsOf } from './plan/commands.ts';
 import { type PoseParticles, replacingPose } from './pose-particles.ts';
 import type { Grasp } from './poses.ts';
 import type { Plan, Protocol } from './protocol.ts';
 import type { Rules } from './rules.ts';
-import { SCATTER_DRAWS, type Scatter, scatterOf } from './scatter.ts';
+import { type Scatter, scatterDraws, scatterOf } from './scatter.ts';
 import type { GraspTask } from './schema.ts';
 import { declareWrist, type Wrist } from './wrist.ts';
 
@@ -138,7 +139,10 @@ function declareHand(
 const isUndriven = ({ velocity, angularVelocity, force, torque }: WorldBody): boolean =>
   [velocity, angularVelocity, force, torque].every((given) => norm(given) === 0);
 
-/** Bodies settle by default if they make a pile: several loose ones, or any in a tote. `drawn` are those of some draws. */
+/**
+ * Bodies settle by default if they make a pile, being several or in a tote, or if their poses are estimates. `drawn` are those
+ * of some draws.
+ */
 function settlesIn(
   task: GraspTask,
   setup: Setup,
@@ -146,7 +150,8 @@ function settlesIn(
   root: Field,
 ): boolean {
   const { protocol, grains, loose } = setup;
-  if (!(task.settle ?? (loose.length > 1 || task.tote !== undefined))) return false;
+  const byDefault = loose.length > 1 || task.tote !== undefined || estimatedIn(task, setup).length > 0;
+  if (!(task.settle ?? byDefault)) return false;
   const hindrance =
     (grains && 'grains settle by themselves') ||
     (norm(protocol.gravity) === 0 && 'nothing settles without gravity') ||
@@ -204,6 +209,7 @@ export function defineModel(
 ): GraspModel {
   const { gripper, protocol, shapes, bodies, firstOfHand } = setup;
   const table = new ParameterTable();
+  declareCameras(table, task.cameras, root.at('cameras'));
   const bodiesAt = declareBodies(table, task, particles, setup, root);
   const slotsOfBodies = table.nominal.length;
   const slots = declareHand(table, task, gripper, root);
@@ -272,20 +278,30 @@ export function defineModel(
       },
       root,
     );
-  const { parameters, variates, ...drawing } = table.finish([
+  const replacements = [
     ...particles.flatMap((poses, i) => (poses ? replacingPose(poses, bodies[i].name, table) : [])),
     ...(task.empirical ? [readEmpirical(task.empirical, table.parameters, root.at('empirical'))] : []),
-  ]);
+  ];
+  function finish() {
+    const drawing = table.finish(replacements);
+    const nominal = bodiesAt(drawing.nominal);
+    const scenes = lazy(() =>
+      scatterDraws(drawing).map((values) => ({ bodies: bodiesAt(values), handError: poseAt(values, slots) })),
+    );
+    return {
+      drawing,
+      nominal,
+      scenes,
+      scatter: lazy(() => scatterOf(nominal, scenes(), bodies, gripper.padDistance)),
+    };
+  }
+  const asStated = finish();
+  const settles = settlesIn(task, setup, () => asStated.scenes().map((scene) => scene.bodies), root);
+  const isGrounded = settles && estimatedIn(task, setup).length > 0;
+  if (isGrounded) declareGrounding(table, task, setup, bodiesAt, asStated.scatter());
+  const { drawing, nominal, scatter } = isGrounded ? finish() : asStated;
+  const { parameters, variates } = drawing;
   const draw: GraspModel['draw'] = (uniforms, factors) => drawing.draw(uniforms, undefined, factors);
-  const nominal = bodiesAt(drawing.nominal);
-  const scenes = lazy(() => {
-    const draws = sobolDraws(variates, 0, 1);
-    return Array.from({ length: SCATTER_DRAWS }, (_, i) => {
-      const values = draw(draws(i));
-      return { bodies: bodiesAt(values), handError: poseAt(values, slots) };
-    });
-  });
-  const settles = settlesIn(task, setup, () => scenes().map((scene) => scene.bodies), root);
   const pileSlots = parameters
     .slice(0, slotsOfBodies)
     .flatMap(({ source }, slot) => (source === 'drawn' ? slot : []));
@@ -308,6 +324,6 @@ export function defineModel(
     waiting: lazy(() =>
       waitingAt(drawing.nominal, add(nominal[0].position, scale(protocol.up, OUT_OF_THE_WAY.pile))),
     ),
-    scatter: lazy(() => scatterOf(nominal, scenes(), bodies, gripper.padDistance)),
+    scatter,
   };
 }

@@ -157,6 +157,7 @@ const QUERY_KEYS = {
     tote: unchecked,
     surroundings: unchecked,
     handError: unchecked,
+    cameras: unchecked,
     empirical: unchecked,
     wrist: unchecked,
     gripper: mapping({ force: unchecked, friction: unchecked }).optional(),

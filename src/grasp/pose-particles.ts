@@ -3,8 +3,8 @@ import type { Pose } from '../../engine/math/pose.ts';
 import { add, scale, ZERO } from '../../engine/math/vector.ts';
 import { stateAtRest } from '../../engine/state.ts';
 import type { Field } from '../../scene/field.ts';
-import { partsOf } from '../../scene/orientations.ts';
 import type { ParameterTable, Replacement } from '../../scene/parameters.ts';
+import { numbersOf } from '../../scene/poses/distribution.ts';
 import { choiceAmong, sharesOf } from '../../scene/weighted.ts';
 import { readPlainPose } from './poses.ts';
 import type { ObjectSpec } from './schema.ts';
@@ -61,8 +61,7 @@ export async function readPoseParticles(
 
 /** Makes a body take one of the particles as its pose. */
 export function replacingPose({ mean, at }: PoseParticles, body: string, table: ParameterTable): Replacement {
-  const numbersOf = ({ position, orientation }: Pose) => [...position, ...partsOf(orientation)];
-  const first = table.parameters.findIndex(({ name }) => name === `${body}.position.x`);
+  const first = table.slotOf(`${body}.position.x`);
   const nominal = numbersOf(mean);
   return {
     slots: nominal.map((_, i) => first + i),

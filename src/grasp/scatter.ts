@@ -1,5 +1,6 @@
 /** How far from their mean poses a task's bodies and hand may be, whatever their distributions. */
 
+import { median } from 'simple-statistics';
 import { composePoses, invertPose, type Pose, transformPoint } from '../../engine/math/pose.ts';
 import {
   add,
@@ -11,7 +12,10 @@ import {
   type Vector,
   ZERO,
 } from '../../engine/math/vector.ts';
+import type { Model, Values } from '../../engine/model.ts';
 import type { BodyTopology, WorldBody } from '../../engine/world.ts';
+import { sobolDraws } from '../../sampling/draws.ts';
+import { isOfSymmetry } from '../../scene/poses/symmetries.ts';
 
 /** The second moments of the displacement of a typical point, in m² and the world's axes. */
 export interface Scatter {
@@ -28,9 +32,24 @@ export interface DrawnScene {
 }
 
 /** Enough to know a standard deviation to about a tenth. */
-export const SCATTER_DRAWS = 32;
+const SCATTER_DRAWS = 32;
 
-function momentsOf(displacements: readonly Vector[]): Matrix3 {
+/** The draws to take a scatter from. They leave out symmetries, which move an object's points and not its surface. */
+export function scatterDraws({ variates, draw }: Pick<Model, 'variates' | 'draw'>): Values[] {
+  const draws = sobolDraws(variates, 0, 1);
+  return Array.from({ length: SCATTER_DRAWS }, (_, i) =>
+    draw(draws(i).map((uniform, k) => (isOfSymmetry(variates[k]) ? 0.5 : uniform))),
+  );
+}
+
+/** A draw that is so many times as far off as the median one is a gross error, for which no margin can allow. It is 4σ or more. */
+const GROSS = 6;
+
+/** `draws` each have the displacements of some points. */
+function momentsOf(draws: readonly (readonly Vector[])[]): Matrix3 {
+  const sizes = draws.map((points) => Math.hypot(...points.flat()));
+  const limit = GROSS * median(sizes);
+  const displacements = draws.filter((_, i) => sizes[i] <= limit).flat();
   const row = (axis: number): Vector =>
     displacements.reduce((sum, shift) => add(sum, scale(shift, shift[axis] / displacements.length)), ZERO);
   return [row(0), row(1), row(2)];
@@ -59,14 +78,14 @@ export function scatterOf(
     const placed = (body: WorldBody, point: Vector): Vector =>
       transformPoint(body, times(point, body.stretch));
     return momentsOf(
-      draws.flatMap(({ bodies }) =>
+      draws.map(({ bodies }) =>
         points.map((point) => subtract(placed(bodies[i], point), placed(mean, point))),
       ),
     );
   });
   const pads = pointsIn([reach, reach, reach]);
   const hand = momentsOf(
-    draws.flatMap(({ handError }) => pads.map((point) => subtract(transformPoint(handError, point), point))),
+    draws.map(({ handError }) => pads.map((point) => subtract(transformPoint(handError, point), point))),
   );
   return { bodies, hand };
 }

@@ -7,6 +7,7 @@ import { checkDocument } from '../../scene/document.ts';
 import type { Field } from '../../scene/field.ts';
 import { modelSourceKeys } from '../../scene/models/schema.ts';
 import { grainsOnly } from '../../scene/particles/schema.ts';
+import { cameras } from '../../scene/poses/schema.ts';
 import { message } from '../../scene/robot/schema.ts';
 import { body } from '../../scene/schema.ts';
 import { choice, integer, mapping } from '../../scene/validate.ts';
@@ -170,8 +171,8 @@ export const graspsSchema = z.union(
 );
 
 export const frameSchema = z.union(
-  [choice('object', 'mesh', 'world'), pose],
-  'Use object, mesh or world, or give the {position, orientation} of a camera',
+  [choice('object', 'mesh', 'world'), pose, mapping({ camera: z.string('Give the name of a camera') })],
+  "Use object, mesh or world, or give {camera} or a camera's {position, orientation}",
 );
 
 export const targetsSchema = z.union(
@@ -183,6 +184,7 @@ export const taskSchema = mapping({
   version: z.literal(TASK_VERSION, `Write "version: ${TASK_VERSION}"`).optional(),
   object: object.optional(),
   objects: boundedList(namedObject, MAX_SURROUNDINGS, 'bodies').optional(),
+  cameras: cameras.optional(),
   tote: tote.optional(),
   targets: targetsSchema.optional(),
   settle: z.boolean('Use true or false').optional(),

@@ -110,10 +110,10 @@ export class Assignments {
     } catch (error) {
       throw error instanceof InputError ? field.enclose(error) : error;
     }
-    // A derived position is the stated one plus the sway of an uncertain orientation, which it keeps.
+    // A derived position is the stated one plus the sway of an uncertain orientation or camera, which it keeps.
     const isMean = this.columns.flatMap(({ slots, isMean }) => slots.map(() => isMean));
-    const isShifted = ({ source }: Parameter, i: number) =>
-      source === 'derived' || (source === 'drawn' && isMean[i]);
+    const isShifted = (parameter: Parameter, i: number) =>
+      parameter.source === 'derived' ? canShift(parameter) : parameter.source === 'drawn' && isMean[i];
     this.shifted = parameters.flatMap((parameter, i) => (isShifted(parameter, i) ? [i] : []));
     const exact = parameters.filter(
       (parameter, i) => parameter.source === 'drawn' && !isShifted(parameter, i),

@@ -115,7 +115,7 @@ export function taskKey(task: GraspTask, directory: string, settings: unknown): 
     gripper: stated,
     ...others
   } = task;
-  const { grasps, frame, targets, empirical, ...rest } = others;
+  const { grasps, frame, targets, cameras, empirical, ...rest } = others;
   const { force, friction, ...gripper } = gripperSpecOf(stated);
   const bodies = [...(object ? [object] : []), ...(objects ?? []), ...(surroundings ?? [])];
   const outline = [
@@ -183,6 +183,7 @@ export function taskChanges(prepared: GraspTask, wanted: GraspTask): TaskChanges
     surroundings: prepared.surroundings && bodyChanges(prepared.surroundings, wanted.surroundings ?? []),
     particles: particleChanges(prepared.particles, wanted.particles),
     handError: wanted.handError,
+    cameras: wanted.cameras,
     empirical: wanted.empirical,
     wrist: wanted.wrist,
     ...(wanted.gripper && { gripper: { force, friction } }),

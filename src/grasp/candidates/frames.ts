@@ -2,7 +2,8 @@
 
 import { composePoses, ORIGIN, type Pose } from '../../../engine/math/pose.ts';
 import { norm, ZERO } from '../../../engine/math/vector.ts';
-import { type Field, listNames } from '../../../scene/field.ts';
+import { Field, listNames } from '../../../scene/field.ts';
+import { nominalCameras } from '../../../scene/poses/cameras.ts';
 import { objectsOf } from '../bodies.ts';
 import type { TaskVariant } from '../compile.ts';
 import { readPlainPose } from '../poses.ts';
@@ -23,10 +24,14 @@ const ROBOT_BASE = /^(base|base_link|base_footprint|(\w+_)?link_?0)$/;
 /** The objects and their surroundings, as the task describes them. */
 const describedIn = ({ task }: TaskVariant) => [...objectsOf(task), ...(task.surroundings ?? [])];
 
+const cameraNamed = (name: string, { task }: TaskVariant): Pose | undefined =>
+  nominalCameras(task.cameras, Field.root()).get(name);
+
 function readFrame(frame: FrameSpec, variant: TaskVariant, field: Field): Frame {
   if (frame === 'world') return IN_WORLD;
   if (typeof frame === 'object') {
-    const pose = readPlainPose(frame, field);
+    const pose = 'camera' in frame ? cameraNamed(frame.camera, variant) : readPlainPose(frame, field);
+    if (!pose) throw field.at('camera').error('the task has no such camera', 'List it under cameras');
     return () => pose;
   }
   const poses = describedIn(variant).map(({ shape }, body) => {
@@ -45,6 +50,8 @@ function frameNamed(name: string, variant: TaskVariant): { frame: Frame; meaning
     return { frame: () => model.nominal[0], meaning: "the object's" };
   const body = describedIn(variant).findIndex((other) => other.name === name);
   if (body >= 0) return { frame: () => model.nominal[body], meaning: 'that of the body of that name' };
+  const camera = cameraNamed(name, variant);
+  if (camera) return { frame: () => camera, meaning: 'that of the camera of that name' };
   const isWorld = WORLD.test(name) || (ROBOT_BASE.test(name) && norm(model.nominal[0].position) > 0);
   return isWorld ? { frame: IN_WORLD, meaning: "the world's" } : undefined;
 }
