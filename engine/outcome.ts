@@ -143,7 +143,7 @@ export interface RefinedInputs extends Gain {
   readonly rollouts: number;
 }
 
-/** One way for a body to lie on level ground, whatever its yaw. Its interval leaves out the time step's error. */
+/** One way for a body to lie on level ground, whatever its yaw. */
 export interface StablePose extends EventOutcome {
   /** The direction in the body's frame that points down, and an orientation in which it does. */
   readonly down: Vector;

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { QUANTITIES } from '../engine/chart.ts';
 import { normalQuantile } from '../engine/math/normal.ts';
-import { type Vector, vectorAt } from '../engine/math/vector.ts';
+import { norm, type Vector, vectorAt } from '../engine/math/vector.ts';
 import type { BodyOutcome, EventOutcome, StepErrors } from '../engine/outcome.ts';
 import { particleSetOf, stepCount } from '../engine/world.ts';
 import type { Job } from './job.ts';
@@ -144,6 +144,19 @@ function eventWithError(
     { probability, interval, standardError: isCertain ? error : Math.hypot(standardError, error) },
     error,
   ];
+}
+
+/** For an event that was not compared at two steps, and that the orientation of one body decides. */
+export function withErrorOfOrientation(
+  event: EventOutcome,
+  { bodies, step }: Pick<Summary, 'bodies' | 'step'>,
+  body: string,
+): EventOutcome {
+  const error = step?.errors?.bodies[body]?.orientation;
+  if (!error) return event;
+  const variance = bodies[body].orientation.covariance.reduce((sum, row, i) => sum + row[i], 0);
+  const shift = Math.min(1, norm(error) / Math.sqrt(variance)) || 0;
+  return eventWithError(event, { counted: 0, shift }, false)[0];
 }
 
 const mapValues = <From, To>(record: Readonly<Record<string, From>>, to: (value: From, key: string) => To) =>

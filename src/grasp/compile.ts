@@ -29,8 +29,9 @@ import { FLANGE, mechanismOf, mounted } from './mounting.ts';
 import { withListedPoses } from './plan/trajectories.ts';
 import { type PoseParticles, readPoseParticles } from './pose-particles.ts';
 import { readProtocol } from './protocol.ts';
-import { readRules, readSuccess } from './rules.ts';
+import { readRules } from './rules.ts';
 import { checkTask, type GraspTask, type ObjectSpec, type ToteSpec } from './schema.ts';
+import { readSuccess } from './success.ts';
 import { DEFAULT_WALL } from './tote.ts';
 import { WRISTS } from './wrist.ts';
 
@@ -148,11 +149,12 @@ async function setUp(task: GraspTask, directory: string, root: Field, signal?: A
     link: gripper.assembly.bodies.map(({ link }) => link),
     body: sceneBodies.map(({ name }) => name),
   };
-  const { success, monitors } = readSuccess(task, { topology, hand, protocol }, root);
+  const loose = bodies.slice(0, firstOfHand).flatMap(({ motion }, i) => (motion === 'free' ? i : []));
+  const { success, monitors } = readSuccess(task, { topology, hand, protocol, loose }, root);
   return {
     ...{ gripper, hand, firstOfHand, protocol, shapes, bodies, grains },
     topology: { ...topology, monitors },
-    loose: bodies.slice(0, firstOfHand).flatMap(({ motion }, i) => (motion === 'free' ? i : [])),
+    loose,
     pairs: collidingPairs(topology),
     rules: { ...readRules(task, names, root), success },
   };

@@ -20,9 +20,10 @@ import type { Evaluation } from './evaluation.ts';
 import type { GraspModel, Setup } from './model.ts';
 import type { AnyQuery } from './options.ts';
 import { samplesOf } from './ranking.ts';
-import { observedIn, succeeded } from './rules.ts';
+import { succeeded } from './rules.ts';
 import { GraspSampler } from './sampler.ts';
 import { inHandOf } from './statistics.ts';
+import { observedIn } from './success.ts';
 import type { GraspTrial } from './trials.ts';
 
 /** What a hand and an arm can sense. The load on the wrist is as a tared sensor reads it, in the hand's axes. */

@@ -1,17 +1,13 @@
 /** What a task asks of an attempt: contacts to avoid, how far the object may slip, and the conditions of its success. */
 
-import type { ModelEvent } from '../../engine/model.ts';
 import type { GraspOutcome } from '../../engine/physics/grasp/classifier.ts';
-import type { Topology } from '../../engine/world.ts';
-import { compileEvent, isWithin, withMonitorsFor } from '../../scene/events.ts';
+import { isWithin } from '../../scene/events.ts';
 import { type Field, show, suggest } from '../../scene/field.ts';
-import type { Assembly } from '../../scene/models/assembly.ts';
-import type { Observed } from '../../scene/observables.ts';
 import { nonNegative, readNumber } from '../../scene/units.ts';
 import type { Handling, Touch } from './contacts.ts';
-import { MOUNT } from './mounting.ts';
 import type { Protocol } from './protocol.ts';
 import type { GraspTask } from './schema.ts';
+import type { SuccessRule } from './success.ts';
 import { TOTE, TOTE_PARTS } from './tote.ts';
 
 interface ForbiddenContact {
@@ -27,8 +23,7 @@ export interface Rules {
   /** In metres and radians. */
   readonly maxSlip: number;
   readonly maxTurn: number;
-  /** The task's, on the state of all its bodies and the measures of its monitors. */
-  readonly success: Required<ModelEvent> | undefined;
+  readonly success: SuccessRule | undefined;
 }
 
 /** How an attempt stands to a task that has `success`, or whose plan is more than a grasp and a path. */
@@ -48,44 +43,6 @@ export const succeeded = ({
   readonly outcome: string | undefined;
   readonly success?: Success | undefined;
 }): boolean => success?.isMet ?? outcome === 'held';
-
-/**
- * The bodies of a task as conditions name them. A name stands for all shapes `NAME[i]`, so `tote` is the whole tote, and the
- * hand's links are `hand.LINK`.
- */
-export function observedIn(topology: Topology, hand: Assembly): Observed {
-  const firstOfHand = topology.bodies.length - hand.bodies.length;
-  const names = topology.bodies.map(({ name }, body) => {
-    if (body < firstOfHand) return TOTE_PARTS.includes(name) ? TOTE : name;
-    return body === firstOfHand + MOUNT ? 'hand' : `hand.${hand.bodies[body - firstOfHand].link}`;
-  });
-  const bodies = topology.bodies.map((body, i) => ({
-    ...body,
-    name: names.indexOf(names[i]) < i ? `${names[i]}[${i}]` : names[i],
-  }));
-  return { ...topology, bodies, measures: [] };
-}
-
-/** The task's `success`, and the monitors that its topology needs for that. */
-export function readSuccess(
-  { success }: GraspTask,
-  {
-    topology,
-    hand,
-    protocol,
-  }: { readonly topology: Topology; readonly hand: Assembly; readonly protocol: Protocol },
-  root: Field,
-): Pick<Rules, 'success'> & Pick<Topology, 'monitors'> {
-  const field = root.at('success');
-  if (!success && protocol.commands.length === 0)
-    throw field.error(
-      'the hand never closes, so nothing says what the plan is for',
-      'Give conditions, as in {object.position.x: {above: 0.1}}',
-    );
-  if (!success) return { success };
-  const observed = withMonitorsFor(observedIn(topology, hand), [[success, field]]);
-  return { success: compileEvent('success', success, observed, field), monitors: observed.monitors };
-}
 
 /** `names` are those of the hand's links and of the other bodies. */
 export function readRules(
@@ -152,7 +109,7 @@ export function judged(outcome: GraspOutcome, { touches, slip, turn }: Handling,
 export function successOf(
   outcome: GraspOutcome,
   handling: Handling,
-  end: { readonly state: ArrayLike<number>; readonly measures: ArrayLike<number> },
+  end: { readonly object: number; readonly state: ArrayLike<number>; readonly measures: ArrayLike<number> },
   { rules, protocol }: { readonly rules: Rules; readonly protocol: Protocol },
 ): Success | undefined {
   if (!rules.success) {
@@ -163,7 +120,7 @@ export function successOf(
     return { isMet: isCompleted(outcome) && !isWrong, values: [], unmet: isWrong ? [meant] : [] };
   }
   const { conditions } = rules.success;
-  const values = conditions.map(({ read }) => read(end.state, end.measures));
+  const values = rules.success.conditionsFor(end.object).map(({ read }) => read(end.state, end.measures));
   const unmet = [
     ...new Set(conditions.filter((condition, i) => !isWithin(values[i], condition)).map(({ name }) => name)),
   ];

@@ -142,7 +142,8 @@ export function trialOf(
   const handling = handlingOf(setup, outputs, object, isCompleted(physical) || physical === 'dropped');
   const outcome = physical && judged(physical, handling, setup.rules);
   const state = states.subarray(-setup.bodies.length * STATE_SIZE);
-  const success = outcome && successOf(outcome, handling, { state, measures: outputs.monitored() }, setup);
+  const success =
+    outcome && successOf(outcome, handling, { object, state, measures: outputs.monitored() }, setup);
   const isCarried = (body: number): boolean => outputs.record(carried, body).isCarried > 0;
   const finalOf = (body: number) => ({ ...stateOf(body), isCarried: isCarried(body) });
   return {

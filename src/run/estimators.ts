@@ -111,7 +111,7 @@ async function sampleScene(
     { particleSet, samples: whole.samples, indices: indicesOf(job) },
     (writeParticles) => sample(job, runner, { ...listeners, writeParticles }),
   );
-  const [{ device }, ofPoses] = [runner, poses?.summarize()];
+  const [{ device }, ofPoses] = [runner, poses?.summarize(summary)];
   return {
     version: 1,
     method: 'sample',

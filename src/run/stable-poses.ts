@@ -31,7 +31,8 @@ import { STATE_SIZE } from '../../engine/world.ts';
 import { RunningProbability } from '../../sampling/estimators.ts';
 import type { Job } from '../../sampling/job.ts';
 import { optionField } from '../../sampling/options.ts';
-import type { Trial } from '../../sampling/statistics.ts';
+import type { Summary, Trial } from '../../sampling/statistics.ts';
+import { withErrorOfOrientation } from '../../sampling/step-errors.ts';
 import { listNames, show, suggest } from '../../scene/field.ts';
 import type { Shape } from '../../spherepack/collision/build.ts';
 import { hullMesh } from '../../spherepack/collision/hull.ts';
@@ -148,9 +149,12 @@ export class StablePoseStatistics {
     this.samples.push({ index, weight, end: cell });
   }
 
-  summarize(): { stablePoses: StablePoses; warnings: string[] } {
+  /** `outcome` is the run's, whose step errors widen the intervals. */
+  summarize(outcome: Pick<Summary, 'bodies' | 'step'>): { stablePoses: StablePoses; warnings: string[] } {
     const body = this.job.model.bodies[this.body].name;
-    const poses = this.clusters().map((cells) => this.poseOf(cells));
+    const poses = this.clusters()
+      .map((cells) => this.poseOf(cells))
+      .map((pose) => ({ ...pose, ...withErrorOfOrientation(pose, outcome, body) }));
     const { probability: moving } = this.shareOf((end) => end === 'moving');
     const warning = `${Number((100 * moving).toPrecision(2))}% of the samples of ${body} were still moving, and are in none of its stable poses. Lengthen the duration, or give it some rollingResistance.`;
     return {

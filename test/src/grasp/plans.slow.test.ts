@@ -260,3 +260,24 @@ describe('the examples', () => {
     expect((await example(name))[0].probability).toBeGreaterThan(0.8);
   });
 });
+
+it('among several objects, `object` is the one that a grasp is for', async () => {
+  const objects = [0, 0.2].map((x, i) => block({ name: `block${i}`, position: [x, 0, 0] }));
+  const { grasps } = await grasp(
+    {
+      objects,
+      frame: 'world',
+      grasps: objects.map(({ name, position }) => ({ ...fromAbove(position[0]), object: name })),
+      success: {
+        'object.position.z': { above: 0.05 },
+        'block1.position.z': { below: 0.05 },
+        always: { 'object.tilt': { below: '5 deg' } },
+      },
+    },
+    UNCHECKED,
+  );
+  expect(grasps.map(({ probability, unmet }) => [probability, unmet])).toEqual([
+    [1, {}],
+    [0, { 'block1.position.z': 1 }],
+  ]);
+});

@@ -85,3 +85,13 @@ describe.runIf(hasData())('a scan', () => {
     expect(poses[0].height).toBeLessThan(0.8 * poses[5].height);
   });
 });
+
+it("the time step's error widens the intervals", async () => {
+  const scene = dropped({ shape: box(0.02, 0.04, 0.06) }, 1);
+  const [checked, unchecked] = await Promise.all(
+    [true, false].map((stepCheck) => run(scene, { ...OPTIONS, samples: 64, halvings: 0, stepCheck })),
+  );
+  const [[own], [plain]] = [checked, unchecked].map(({ stablePoses }) => stablePoses.poses);
+  expect(own.probability).toBe(plain.probability);
+  expect(own.interval[0]).toBeLessThan(plain.interval[0]);
+});
