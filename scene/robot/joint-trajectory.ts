@@ -35,12 +35,20 @@ const WRAPPERS = [
 /** Of lists and messages around one. Through an alias, a mapping can hold itself. */
 const MAX_DEPTH = 8;
 
+const hasTransforms = (message: unknown): boolean =>
+  keysOf(keysOf(keysOf(message).points)[0]).transforms !== undefined;
+
 /** Every `JointTrajectory` in some messages, such as a `RobotTrajectory` or a `DisplayTrajectory`. */
-export function jointTrajectoriesIn(data: unknown, depth = MAX_DEPTH): unknown[] {
+export function jointTrajectoriesIn(data: unknown, field: Field, depth = MAX_DEPTH): unknown[] {
   if (depth < 0 || typeof data !== 'object' || data === null) return [];
+  if ([data, keysOf(data).multi_dof_joint_trajectory].some(hasTransforms))
+    throw field.error(
+      'this has a MultiDOFJointTrajectory, which moves a floating or planar joint',
+      "Give the hand's timed poses, or a JointTrajectory of an arm whose base stands still",
+    );
   if ('joint_names' in data) return [data];
   const inner = Array.isArray(data) ? data : WRAPPERS.map((key) => keysOf(data)[key]);
-  return inner.flatMap((message) => jointTrajectoriesIn(message, depth - 1));
+  return inner.flatMap((message) => jointTrajectoriesIn(message, field, depth - 1));
 }
 
 function readFinite(value: unknown, field: Field): number {
@@ -93,7 +101,7 @@ function readPoint(given: unknown, joints: number, field: Field): Point {
 
 /** `data` is a message that holds one. */
 export function readJointTrajectory(data: unknown, field: Field): JointTrajectory {
-  const found = jointTrajectoriesIn(data);
+  const found = jointTrajectoriesIn(data, field);
   if (found.length !== 1)
     throw field.error(
       `this holds ${found.length || 'no'} joint trajectories`,

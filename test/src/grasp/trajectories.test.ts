@@ -25,6 +25,7 @@ const PLANAR = write(
     <joint name="flange" type="fixed"><parent link="fore"/><child link="tool"/><origin xyz="0.2 0 0"/></joint>
   </robot>`,
 );
+const FLOATING = { joint_names: ['base'], points: [{ transforms: [{ translation: { x: 1, y: 0, z: 0 } }] }] };
 const ARM = { file: PLANAR, link: 'tool', position: [1, 0, 0.03] };
 
 /** The shoulder follows t³ and the elbow t², which a cubic and a quintic both reproduce. */
@@ -227,6 +228,8 @@ it.each([
   [ofArm({ solution: { joint_trajectory: MESSAGE }, fraction: 0.4 }), 'found only 0.4 of its path'],
   [ofArm(messageWith((sec, msec) => ({ sec, msec }))), 'msec: this is no part of a time'],
   [{ trajectory: MESSAGE }, 'names no arm'],
+  [{ trajectory: FLOATING }, 'MultiDOFJointTrajectory'],
+  [ofArm({ joint_trajectory: MESSAGE, multi_dof_joint_trajectory: FLOATING }), 'MultiDOFJointTrajectory'],
   [ofArm(LINE), 'no trajectory moves its joints'],
   [ofArm(MESSAGE, { ...ARM, link: 'tol' }), 'Write "tool"'],
   [ofArm(MESSAGE, { ...ARM, link: 'upper' }), 'joint "elbow" moves, and does not carry'],
