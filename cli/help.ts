@@ -51,7 +51,7 @@ export const EXAMPLES: Readonly<Record<string, readonly (readonly [purpose: stri
   ],
   experiment: [
     ['List them', 'galton experiment'],
-    ['Check that 95% intervals cover the truth', 'galton experiment intervals --quick'],
+    ['Check linkages against closed forms', 'galton experiment vehicle --only linkages'],
   ],
   serve: [
     [
