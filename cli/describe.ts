@@ -2,6 +2,7 @@
 
 import { hasSamples } from '../engine/outcome.ts';
 import type { Conditioned } from '../engine/posterior.ts';
+import { describeVolumes } from '../scene/clouds/volumes.ts';
 import type {
   BodyMoments,
   Estimate,
@@ -242,6 +243,7 @@ export function describeOutcome(outcome: Outcome & Conditioned): string {
     ...describeMeasuresOverTime(trajectory),
     ...describeMachinesOverTime(trajectory),
     ...Object.entries(outcome.bodies).map(([name, body]) => describeBody(name, body)),
+    ...describeVolumes(outcome),
     ...(modes.length > 1 ? [describePositions('components', outcome, modes)] : []),
     ...(hasSamples(outcome) && outcome.measures ? [describeMeasures(outcome.measures)] : []),
     ...('stablePoses' in outcome && outcome.stablePoses ? [describeStablePoses(outcome.stablePoses)] : []),

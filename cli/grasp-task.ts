@@ -1,4 +1,4 @@
-/** The task that the flags of `galton grasp` describe: with a mesh, all of it, and with a task file, what they replace. */
+/** The task that the flags of `galton grasp` describe: with a mesh or a cloud, all of it, and with a task file, what they replace. */
 import { resolve } from 'node:path';
 import { isModelFile, openDocument } from '../scene/document.ts';
 import { Field } from '../scene/field.ts';
@@ -6,8 +6,16 @@ import type { Measure } from '../scene/value-schema.ts';
 import { frameIn, keysOf, type Plan } from '../src/grasp/candidates/entries.ts';
 import { readPlan } from '../src/grasp/candidates/files.node.ts';
 import { gripperNamedIn } from '../src/grasp/candidates/hands.ts';
+import { IN_CAMERA } from '../src/grasp/candidates/numpy.ts';
 import { gripperSpecOf } from '../src/grasp/gripper.ts';
-import { isMeshFile, type KnownObject, MESH_DEFAULTS, meshTask } from '../src/grasp/mesh-task.ts';
+import {
+  CLOUD_DEFAULTS,
+  isCloudFile,
+  isMeshFile,
+  type KnownObject,
+  MESH_DEFAULTS,
+  meshTask,
+} from '../src/grasp/mesh-task.ts';
 import type { Convention, GraspTask } from '../src/grasp/schema.ts';
 import { flagOf } from '../src/report/flag.ts';
 
@@ -28,6 +36,12 @@ export interface TaskFlags {
   readonly forbid?: string;
   readonly maxSlip?: string;
   readonly maxTurn?: string;
+  readonly viewpoint?: string;
+  readonly intrinsics?: string;
+  readonly mask?: string;
+  readonly segment?: number;
+  readonly depthScale?: string;
+  readonly noise?: string;
   readonly units?: string;
   readonly scale?: number;
   readonly up?: string;
@@ -42,6 +56,8 @@ export interface TaskFlags {
 }
 
 const DEFAULT_CANDIDATES = 50;
+
+const CLOUD_FLAGS = ['viewpoint', 'intrinsics', 'mask', 'segment', 'depthScale', 'noise'] as const;
 
 const MESH_FLAGS = [
   'units',
@@ -71,6 +87,8 @@ const measureOf = (text: Measure): Measure =>
   String(text).trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : text;
 
 const namesIn = (list: string | undefined) => list?.split(',').map((name) => name.trim());
+
+const measuresIn = (list: string | undefined) => namesIn(list)?.map(measureOf);
 
 const defined = (keys: Readonly<Record<string, unknown>>) =>
   Object.fromEntries(Object.entries(keys).filter(([, value]) => value !== undefined));
@@ -133,7 +151,7 @@ async function taskForMesh(file: string, flags: TaskFlags): Promise<FlaggedTask>
     isAsInFile && (flags.centerOfMass ?? flags.centerOfMassSpread) === undefined
       ? fromFile.centerOfMass
       : undefined;
-  const centerOfMass = flags.centerOfMass?.split(',').map((part) => measureOf(part.trim())) ?? centerFromFile;
+  const centerOfMass = measuresIn(flags.centerOfMass) ?? centerFromFile;
   const named = gripperNamedIn(flags.plannedFor ?? plan?.gripper?.label);
   const gripper = flags.gripper === undefined && named === 'robotiq-2f85' ? named : undefined;
   const ofModel = isModelFile(file) ? await frictionIn(file, flags) : undefined;
@@ -174,7 +192,58 @@ async function taskForMesh(file: string, flags: TaskFlags): Promise<FlaggedTask>
   return { task: task as GraspTask, defaults };
 }
 
+/** Contact-GraspNet saves its grasps by the label of their object, and `--segment` picks those too. */
+async function keyOfSegment({ grasps, key, segment }: TaskFlags): Promise<string | undefined> {
+  if (grasps === undefined || key !== undefined || segment === undefined) return key;
+  const { isInCamera, segments = [] } = await readPlan(grasps, '.');
+  return isInCamera && segments.some(({ name }) => name === `${segment}`) ? `${IN_CAMERA}/${segment}` : key;
+}
+
+async function taskForCloud(file: string, flags: TaskFlags): Promise<FlaggedTask> {
+  const misplaced = (['scale', 'up'] as const).find((key) => flags[key] !== undefined);
+  if (misplaced) throw flagField(misplaced).error('this goes with a mesh, not with a cloud', 'Remove it');
+  const { units, mask, segment, grasps, centerOfMassSpread } = flags;
+  const [mass, depthScale, noise] = [flags.mass, flags.depthScale, flags.noise].map(
+    (text) => text && measureOf(text),
+  );
+  const listed = measuresIn(flags.intrinsics);
+  const intrinsics = listed?.every((entry) => typeof entry === 'number') ? listed : flags.intrinsics;
+  const viewpoint = measuresIn(flags.viewpoint);
+  const shape = defined({
+    type: 'cloud',
+    file,
+    viewpoint,
+    intrinsics,
+    mask,
+    segment,
+    units,
+    depthScale,
+    noise,
+  });
+  const object = defined({ shape, mass, centerOfMass: measuresIn(flags.centerOfMass), centerOfMassSpread });
+  const { positionSd, yawSd, handSd, friction, frictionSd } = { ...CLOUD_DEFAULTS, ...flags };
+  const spreads = { positionSd: measureOf(positionSd), yawSd: measureOf(yawSd), handSd: measureOf(handSd) };
+  const task = {
+    ...meshTask(object as KnownObject, { ...spreads, friction, frictionSd }),
+    grasps: { antipodal: DEFAULT_CANDIDATES },
+    ...overridesOf({ ...flags, ...defined({ key: await keyOfSegment(flags) }) }, {}, (path) => path),
+  };
+  const defaults = [
+    `The hand's place is known to σ = ${handSd} in the cloud's frame, and friction is ${friction} ± ${frictionSd}.`,
+    grasps === undefined ? 'The candidates are generated from the shape of median volume.' : undefined,
+  ];
+  return { task: task as GraspTask, defaults: defaults.filter((sentence) => sentence !== undefined) };
+}
+
 export async function taskOf(source: string, flags: TaskFlags): Promise<FlaggedTask> {
+  const isSeen = isMeshFile(source) && CLOUD_FLAGS.some((key) => flags[key] !== undefined);
+  if (isCloudFile(source) || isSeen) return taskForCloud(source, flags);
+  const ofCloud = CLOUD_FLAGS.find((key) => flags[key] !== undefined);
+  if (ofCloud)
+    throw flagField(ofCloud).error(
+      'this goes with a cloud or a depth image',
+      "Remove it, or state it in the task's shape",
+    );
   if (isMeshFile(source) || isModelFile(source)) return taskForMesh(source, flags);
   const misplaced = MESH_FLAGS.find((key) => flags[key] !== undefined);
   if (misplaced)

@@ -65,7 +65,16 @@ const taskOptions = (): Option[] => [
   option('--forbid <bodies>', 'bodies that the hand must not touch besides its grip, with commas between'),
   option('--max-slip <length>', 'how far a held object may move in the hand'),
   option('--max-turn <angle>', 'how far it may turn'),
-  option('--units <unit>', "of the mesh's file (default: m)"),
+  option('--viewpoint <x,y,z>', "the sensor's position among a cloud's points (default: its file's)"),
+  option(
+    '--intrinsics <camera>',
+    'of a depth image: fx,fy,cx,cy in pixels, or a file with the camera matrix',
+  ),
+  option('--mask <file>', "the object's pixels or points, as PNG or NumPy"),
+  numeric('--segment <label>', "the object's label, in a mask of several"),
+  option('--depth-scale <length>', 'of one count of a depth image (default: 1 mm)'),
+  option('--noise <length>', "of a cloud's points (default: estimated)"),
+  option('--units <unit>', "of the mesh's or the cloud's file (default: m)"),
   numeric('--scale <factor>', 'a further factor on the mesh'),
   option('--up <axis>', 'y turns the mesh, and its grasps, upright'),
   option('--mass <kg>', "the mesh's mass (default: solid, at 1000 kg/m³)"),
@@ -76,9 +85,9 @@ const taskOptions = (): Option[] => [
   ),
   numeric('--friction <mean>', 'with a mesh (default: 0.5)'),
   numeric('--friction-sd <sd>', 'with a mesh (default: 0.1)'),
-  option('--position-sd <length>', "of the mesh's place on the table (default: 5 mm)"),
-  option('--yaw-sd <angle>', 'of its turn on the table (default: 3 deg)'),
-  option('--hand-sd <length>', "of the hand's place, with a mesh (default: 1 mm)"),
+  option('--position-sd <length>', "of the mesh's place on the table (default: 5 mm; 0 for a cloud)"),
+  option('--yaw-sd <angle>', 'of its turn on the table (default: 3 deg; 0 for a cloud)'),
+  option('--hand-sd <length>', "of the hand's place, with a mesh (default: 1 mm) or a cloud (3 mm)"),
 ];
 
 const TASK_FIELDS = {
@@ -96,6 +105,12 @@ const TASK_FIELDS = {
   maxSlip: 'maxSlip',
   maxTurn: 'maxTurn',
   units: 'object.shape.units',
+  viewpoint: 'object.shape.viewpoint',
+  intrinsics: 'object.shape.intrinsics',
+  mask: 'object.shape.mask',
+  segment: 'object.shape.segment',
+  depthScale: 'object.shape.depthScale',
+  noise: 'object.shape.noise',
   scale: 'object.shape.scale',
   up: 'object.shape.up',
   mass: 'object.mass',
@@ -147,7 +162,10 @@ const queryOptions = (): Option[] => [
 export function graspCommand(): Command {
   const command = new Command('grasp')
     .description('find how likely each grasp is to hold, by default from 256 samples of each')
-    .argument('<task-or-mesh>', 'a YAML or JSON task, a mesh file, or an object in MJCF or URDF');
+    .argument(
+      '<task-or-mesh>',
+      'a YAML or JSON task, a mesh, an object in MJCF or URDF, a point cloud or a depth image',
+    );
   const forTask = taskOptions();
   for (const added of [...forTask, ...queryOptions()]) command.addOption(added);
   addObserveFlags(addStepFlags(addClusterFlags(command)));

@@ -32,6 +32,9 @@ export const LIMITS = {
   species: 64,
   layers: 64,
   pixels: 70_000_000,
+  /** Points or pixels of a cloud, and the closed shapes that are drawn for it. */
+  cloudPoints: 10_000_000,
+  cloudShapes: 64,
   imageBytes: 300_000_000,
   iterations: 100_000,
   nesting: 1000,

@@ -187,7 +187,7 @@ export type SurrogateMethod = (typeof SURROGATES)[number];
 export type Method = (typeof METHODS)[number];
 
 /** The distribution of a scene's state at its end time, as every method gives it. */
-interface CommonOutcome<Body> extends SceneMoments<Body> {
+interface CommonOutcome<Body> extends SceneMoments<Body>, VolumeEstimates {
   /** Of this format. */
   readonly version: 1;
   readonly backend: 'cpu' | 'gpu';
@@ -203,6 +203,13 @@ interface CommonOutcome<Body> extends SceneMoments<Body> {
   readonly trajectory?: readonly Snapshot[];
   readonly warnings: readonly string[];
   readonly seconds: { readonly prepare: number; readonly simulate: number };
+}
+
+export interface VolumeEstimates {
+  /** Of the bodies that are clouds, by name and in m³. The interval holds 90% of the shapes that each may have. */
+  readonly volumes?: Readonly<
+    Record<string, { readonly median: number; readonly interval: readonly [number, number] }>
+  >;
 }
 
 export interface SampledOutcome extends CommonOutcome<BodyOutcome> {

@@ -101,6 +101,8 @@ export interface WorldBody extends Pose {
    * [radius, radius, length], and a sphere or mesh the same ratio three times.
    */
   readonly stretch: Vector;
+  /** Which of its collider's `alternatives` it has in this world, if there are any. */
+  readonly alternative?: number | undefined;
   /** Absent where the scene states none, since the rule for a pair depends on that. */
   readonly friction: number | undefined;
   readonly restitution: number | undefined;

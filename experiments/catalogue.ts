@@ -92,6 +92,16 @@ export const EXPERIMENTS: ReadonlyMap<string, Experiment> = new Map<string, Expe
     },
   ],
   [
+    'one-view',
+    {
+      description:
+        'grasps and volumes from one depth image of each scan, against the whole mesh and a real Panda',
+      takes: ['only'],
+      minSamples: 1,
+      load: async () => (await import('./one-view/one-view.ts')).oneView,
+    },
+  ],
+  [
     'paper',
     {
       description:

@@ -36,13 +36,16 @@ interface Trial {
   readonly row: TrialRow;
 }
 
-const poseOf = ({ x, y, z, qw, qx, qy, qz }: PoseRow): Pose => ({
+export const poseOf = ({ x, y, z, qw, qx, qy, qz }: PoseRow): Pose => ({
   position: [x, y, z],
   orientation: { w: qw, x: qx, y: qy, z: qz },
 });
 
-async function readTrials(conditions: Conditions): Promise<Trial[]> {
-  const placements = await readRows<PlacementRow>(dataFile(conditions, 'graspa/placements.csv'));
+export const readPlacements = (conditions: Conditions): Promise<PlacementRow[]> =>
+  readRows(dataFile(conditions, 'graspa/placements.csv'));
+
+export async function readTrials(conditions: Conditions): Promise<Trial[]> {
+  const placements = await readPlacements(conditions);
   const tasks = placements.map((row): GraspTask => {
     const shape = { type: 'mesh', file: dataFile(conditions, `graspa/${row.object}.stl`) } as const;
     return { ...meshTask({ shape, mass: row.mass, ...poseOf(row) }), frame: 'world' };
@@ -93,13 +96,15 @@ function scoresByObject(model: string, rows: readonly (Trial & Prediction)[]): T
 const samplesOf = ({ quick, samples }: Conditions): number => samples ?? SAMPLES[quick ? 'quick' : 'usual'];
 
 /** What `grasp` says of each trial, with the calibration that its object is given, if any. */
-async function predict(
+export async function predict(
   trials: readonly Trial[],
   runner: ExperimentRunner,
-  calibrationFor?: (trial: Trial) => RobotCalibration,
+  {
+    samples = samplesOf(runner.conditions),
+    calibrationFor,
+  }: { samples?: number; calibrationFor?: (trial: Trial) => RobotCalibration } = {},
 ): Promise<(Trial & GraspVerdict)[]> {
   const { seed, announce, signal } = runner.conditions;
-  const samples = samplesOf(runner.conditions);
   const rows: (Trial & GraspVerdict)[] = [];
   for (const ofObject of groupsOf(trials, ({ object }) => object)) {
     const [first] = ofObject;
@@ -194,7 +199,9 @@ async function calibrated(trials: readonly Trial[], runner: ExperimentRunner): P
   const { predictions, parameters, folds, warnings, seconds } = result;
   if (folds.by !== 'object')
     throw optionField('data').error('it has too few objects to leave one out', 'Give --only uncalibrated');
-  const rows = await predict(trials, runner, ({ trial }) => withoutFold[predictions[trial].fold]);
+  const rows = await predict(trials, runner, {
+    calibrationFor: ({ trial }) => withoutFold[predictions[trial].fold],
+  });
 
   const { tables, figures } = findingsOf('calibrated', rows);
   const emulated = rows.map((row, i) => ({ ...row, probability: predictions[i].calibrated }));

@@ -1,7 +1,8 @@
 /** The parameters of one body, and how a world's body is built from their values. */
-import { scaleMatrix, times, type Vector, vectorAt, ZERO } from '../engine/math/vector.ts';
+import { add, scaleMatrix, subtract, times, type Vector, vectorAt, ZERO } from '../engine/math/vector.ts';
 import type { Quantity, Values } from '../engine/model.ts';
 import type { BodyTopology, WorldBody } from '../engine/world.ts';
+import { drawnShape } from '../spherepack/collision/build.ts';
 import { exact, type Owner, type Subject } from './distributions.ts';
 import { type Field, show, suggest } from './field.ts';
 import { massDistributionOf, ratio, stretchInertia } from './mass.ts';
@@ -80,11 +81,29 @@ export function readMotion(
   return { motion: 'keyframed', keyframeTimes };
 }
 
-type MassProperties = Pick<WorldBody, 'mass' | 'centerOfMass' | 'inertia' | 'stretch'>;
+type MassProperties = Pick<WorldBody, 'mass' | 'centerOfMass' | 'inertia' | 'stretch' | 'alternative'>;
+
+/** Which of a cloud's shapes a world has: the one nearest to its parameter `volume`. Other shapes have no such choice. */
+function declareAlternative(table: ParameterTable, { name }: SceneBody, { shape }: LoadedShape) {
+  if (shape.type !== 'mesh' || !shape.cloud) return () => undefined;
+  const volumes = shape.cloud.solids.map(({ volume }) => volume);
+  const slot = table.add([`${name}.volume`], positive('m^3'), {
+    nominal: [shape.solid.volume],
+    varies: [volumes.length > 1],
+    variates: volumes.length > 1 ? [`${name}.volume`] : [],
+    irregular: { form: "a choice among a cloud's shapes", leastWeight: 1 / volumes.length },
+    draw: ([uniform]) => [volumes[Math.min(volumes.length - 1, Math.floor(uniform * volumes.length))]],
+  });
+  return (values: Values): number => {
+    const gaps = volumes.map((volume) => Math.abs(volume - values[slot]));
+    return gaps.indexOf(Math.min(...gaps));
+  };
+}
 
 /** A stated centre of mass and inertia are those of the nominal body, and follow each world's size and mass. */
 function declareMass(table: ParameterTable, body: SceneBody, loaded: LoadedShape, field: Field) {
   const dimensionsAt = declareDimensions(table, body, field);
+  const alternativeAt = declareAlternative(table, body, loaded);
   const massSlot = table.scalar(body.mass, subjectOf(body, 'mass', positive('kg'), field));
   const densitySlot = table.scalar(
     body.density,
@@ -103,17 +122,25 @@ function declareMass(table: ParameterTable, body: SceneBody, loaded: LoadedShape
     subjectOf(body, 'centerOfMass', signed('m'), field),
     body.centerOfMass ? nominal.centerOfMass : UNSTATED,
   );
+  // A centre without a stated mean scatters about that of the world's own shape.
+  const { mean, sd, covariance } = Object(body.centerOfMass);
+  const isAboutUniform = mean === undefined && (sd ?? covariance) !== undefined;
 
   return (values: Values): MassProperties => {
     const dimensions = dimensionsAt(values);
     const stretch = ratio(dimensions, loaded.dimensions);
     const sizeRatio = ratio(dimensions, nominalDimensions);
-    const { volume, centerOfMass, gyration } = massDistributionOf(loaded, stretch);
+    const alternative = alternativeAt(values);
+    const shape = drawnShape(loaded.shape, { alternative });
+    const { volume, centerOfMass, gyration } = massDistributionOf({ ...loaded, shape }, stretch);
     const mass = massAt(values, volume);
-    const [x, y, z] = times(vectorAt(values, centerSlot), sizeRatio);
+    const shift =
+      isAboutUniform && alternative !== undefined ? subtract(centerOfMass, nominal.centerOfMass) : ZERO;
+    const [x, y, z] = add(times(vectorAt(values, centerSlot), sizeRatio), shift);
     return {
       mass,
       stretch,
+      alternative,
       centerOfMass: [
         stated(x) ?? centerOfMass[0],
         stated(y) ?? centerOfMass[1],
@@ -214,7 +241,7 @@ export function declareBody(
 
   return (values) => {
     const { position, orientation } = poseAt(values, start);
-    const { mass, centerOfMass, inertia, stretch } = massPropertiesAt(values);
+    const { mass, centerOfMass, inertia, stretch, alternative } = massPropertiesAt(values);
     const { friction, restitution } = surfaceAt(values);
     return {
       position,
@@ -225,6 +252,7 @@ export function declareBody(
       centerOfMass,
       inertia,
       stretch,
+      alternative,
       friction: friction ?? fromFile?.friction,
       frictionPriority: friction === undefined ? fromFile?.frictionPriority : undefined,
       restitution,

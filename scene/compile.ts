@@ -1,10 +1,11 @@
 import { LIMITS } from '../engine/limits.ts';
-import { vectorAt } from '../engine/math/vector.ts';
+import { type Vector, vectorAt } from '../engine/math/vector.ts';
 import type { Model, Values } from '../engine/model.ts';
 import { type BodyTopology, type Schedule, stepCount, type World } from '../engine/world.ts';
 import type { Shape } from '../spherepack/collision/build.ts';
 import { declareBody, readMotion, stated } from './body.ts';
 import { applyChanges, PREPARE_AGAIN, type SceneChanges } from './changes.ts';
+import { loadSceneClouds, withSeenBodies } from './clouds/in-scene.ts';
 import type { LoadedContinuum } from './continua/entries.ts';
 import { declareContinuum, loadContinuum } from './continua/load.ts';
 import { checkScene, openScene } from './document.ts';
@@ -229,6 +230,12 @@ function checkSameMechanisms(changed: Mechanisms, prepared: Mechanisms, root: Fi
       );
 }
 
+function nominalGravity({ gravity }: Scene, root: Field): Vector {
+  const table = new ParameterTable();
+  const subject = { name: 'gravity', quantity: signed('m/s^2'), field: root.at('gravity') };
+  return vectorAt(table.nominal, table.vector(gravity, subject, DEFAULT_GRAVITY));
+}
+
 interface CompileOptions {
   readonly baseDirectory?: string | undefined;
   readonly signal?: AbortSignal | undefined;
@@ -245,12 +252,15 @@ export async function compileScene(
   const { root, directory, ...opened } = await openScene(source, baseDirectory, duration);
   const whole = async (named: Scene, field: Field) =>
     withListedTrajectories(await withInlinedFiles(named, directory, field), directory, field);
-  const scene = amend(await whole(opened.scene, root));
+  const stated = amend(await whole(opened.scene, root));
 
   // Warnings about shapes and robots are kept across changes. Those about numbers are found again each time.
   const shapeRoot = root.sibling();
+  const gravity = () => nominalGravity(stated, root.sibling());
+  const clouds = await loadSceneClouds(stated, gravity, { directory, root: shapeRoot, signal });
+  const scene = withSeenBodies(stated, clouds, root);
   const { bodies: specs, fieldOf } = bodiesOf(scene, shapeRoot);
-  const shapes = await loadShapes(specs, directory, fieldOf, signal);
+  const shapes = await loadShapes(specs, directory, fieldOf, signal, clouds?.shapes);
   const { keyframed: robots, yielding: models } = await loadRobots(
     { ...scene, bodies: specs },
     directory,
@@ -283,31 +293,31 @@ export async function compileScene(
     })),
   );
   function assemble(defined: typeof definition, { events = {} }: Scene, field: Field): Model {
-    const stated = Object.entries(events).map(
+    const conditions = Object.entries(events).map(
       ([name, own]) => [own, field.at('events').at(name), name] as const,
     );
-    const observed = withMonitorsFor({ ...defined, bodies }, stated);
+    const observed = withMonitorsFor({ ...defined, bodies }, conditions);
     return Object.freeze({
       ...observed,
-      events: stated.map(([conditions, at, name]) => compileEvent(name, conditions, observed, at)),
+      events: conditions.map(([own, at, name]) => compileEvent(name, own, observed, at)),
       warnings: [...shapeRoot.warnings, ...field.warnings],
     });
   }
 
   return {
     model: assemble(definition, scene, root),
-    scene,
+    scene: stated,
     directory,
     shapes: allBodies.map(({ shape }) => shape.shape),
     async withChanges(...all) {
       const [changedRoot, keyframed] = [Field.root(), robots.map(({ spec }) => spec.name)];
-      let changed = scene;
+      let changed = stated;
       for (const changes of all)
         changed = await checkScene(
           applyChanges(changed, changes, keyframed, changedRoot.at('options.changes')),
           changedRoot,
         );
-      changed = await whole(changed, changedRoot);
+      changed = withSeenBodies(await whole(changed, changedRoot), clouds, changedRoot);
       const changedBodies = bodiesOf(changed, changedRoot);
       checkSameMotion(changedBodies.bodies, bodies, changedBodies.fieldOf);
       if (particles) checkSameParticles(particlesOf(changed, terrain), particles, changedRoot);

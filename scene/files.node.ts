@@ -34,18 +34,24 @@ export function fileError(error: unknown, file: string, field: string): unknown 
   return new InputError({ file, field, problem, remedy });
 }
 
-/** The bytes of an image file. */
-export async function readImage(file: string): Promise<Uint8Array> {
+async function readBytes(file: string, noun: string, remedy: string): Promise<Uint8Array> {
   try {
     const status = await stat(file);
     if (status.isFile() && status.size <= LIMITS.imageBytes)
-      return new Uint8Array(await readInput(file, 'image'));
+      return new Uint8Array(await readInput(file, noun));
   } catch (error) {
-    throw fileError(error, file, 'image');
+    throw fileError(error, file, noun);
   }
   const problem = `this is not a file of up to ${LIMITS.imageBytes / 1e6} MB`;
-  throw new InputError({ file, field: 'image', problem, remedy: 'Give the path of a PNG file' });
+  throw new InputError({ file, field: noun, problem, remedy });
 }
+
+export const readImage = (file: string): Promise<Uint8Array> =>
+  readBytes(file, 'image', 'Give the path of a PNG file');
+
+/** Of points, depths, a mask or intrinsics. */
+export const readCloudFile = (file: string): Promise<Uint8Array> =>
+  readBytes(file, 'cloud', 'Give the path of a PLY, PCD, NumPy or PNG file');
 
 /** A C string's terminator, or DOS's end-of-file mark. A run of zeros is not one: a crash leaves that in place of text. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is looked for

@@ -20,7 +20,19 @@ const KEYS = ['empirical', 'hypotheses', 'errorModel', 'symmetries'] as const;
 type FileKind = (typeof KEYS)[number] | 'samples';
 
 /** These hold nothing but bulk. */
-const SKIPPED = new Set(['vertices', 'faces', 'contents', 'data', 'samples', 'weights', 'grasps', 'bed']);
+const SKIPPED = new Set([
+  'vertices',
+  'faces',
+  'points',
+  'depth',
+  'mask',
+  'contents',
+  'data',
+  'samples',
+  'weights',
+  'grasps',
+  'bed',
+]);
 
 interface Reference {
   readonly keys: Keys;

@@ -8,7 +8,7 @@ import type { ContactModel } from '../engine/world.ts';
 import { buildCollider, type Shape } from '../spherepack/collision/build.ts';
 import { loadSolid, type MeshSource, sizeWarning, USUAL_SIZE } from '../spherepack/load.ts';
 import { surfaceTarget } from '../spherepack/pack.ts';
-import type { Solid } from '../spherepack/solid.ts';
+import { isOneSided, type Solid } from '../spherepack/solid.ts';
 import { axisNames, readVector } from './distributions.ts';
 import type { Field } from './field.ts';
 import type { LoadedShape } from './mass.ts';
@@ -38,6 +38,7 @@ export function declareDimensions(
 
   switch (shape.type) {
     case 'plane':
+    case 'cloud':
       return () => [1, 1, 1];
     case 'sphere':
       return reader(scalar('radius', shape.radius));
@@ -136,12 +137,13 @@ function warnOfUnits(
   });
 }
 
-/** Relative mesh paths start from `directory`. */
+/** Relative mesh paths start from `directory`. `clouds` has the shapes of the bodies that are clouds, by name. */
 export async function loadShapes(
   bodies: readonly SceneBody[],
   directory: string,
   fieldOf: BodyFields,
   signal?: AbortSignal,
+  clouds: ReadonlyMap<string, Shape> = new Map(),
 ): Promise<LoadedShape[]> {
   const solids = new Map<string, Promise<Solid>>();
   const reported = new Set<Solid>();
@@ -173,6 +175,11 @@ export async function loadShapes(
     const settings = { ...spec, tolerance: spec.sphereSet === 'surface' ? tolerance : undefined };
     const surface = await withShapeField(field, async () => surfaceTarget(settings));
     const solid = await solidOf(spec, scale, isFree, field);
+    if (spec.sheet === undefined && isFree && isOneSided(solid))
+      throw field.error(
+        'this mesh shows only one side of an object, as from one view, and has no volume to go by',
+        'Use "type: cloud" with its viewpoint (--viewpoint) to complete it, or "sheet: false" to close it along its rim',
+      );
     if (!reported.has(solid)) for (const warning of solid.warnings) field.relay(warning);
     reported.add(solid);
     if (solid.isSheet && surface)
@@ -190,7 +197,7 @@ export async function loadShapes(
 
   function load(
     spec: Exclude<ShapeSpec, { type: 'model' }>,
-    { motion = 'free' }: SceneBody,
+    { name, motion = 'free' }: SceneBody,
     size: Vector,
     field: Field,
   ): Shape | Promise<Shape> {
@@ -206,6 +213,11 @@ export async function loadShapes(
         return { type: 'box', size };
       case 'mesh':
         return loadMesh(spec, size[0], motion === 'free', field);
+      case 'cloud': {
+        const closed = clouds.get(name);
+        if (closed) return closed;
+        throw field.at('type').error('a part of a machine cannot be a cloud', 'Give a mesh');
+      }
     }
   }
 
@@ -245,7 +257,13 @@ export async function buildColliders(
   // All are started at once, to be packed side by side. Their faults and warnings are reported in order.
   const builds = shapes.map(({ shape }) => {
     const key = JSON.stringify(
-      shape.type === 'mesh' ? { ...shape, solid: [shape.solid.hash, shape.solid.isSheet] } : shape,
+      shape.type === 'mesh'
+        ? {
+            ...shape,
+            solid: [shape.solid.hash, shape.solid.isSheet],
+            cloud: shape.cloud?.solids.map(({ hash }) => hash),
+          }
+        : shape,
     );
     return memoize(built, key, () => buildCollider(shape, contact, signal));
   });

@@ -165,6 +165,36 @@ export const meshKeys = {
   up: choice('y', 'z').optional(),
 };
 
+/** A path, a file's bytes, or the numbers themselves. The cloud's reader checks these itself, and much faster. */
+const arraySource = z.unknown() as z.ZodType<string | NumberRows | ArrayLike<NumberRows>>;
+
+/** In pixels. */
+export type Pinhole = Readonly<
+  Record<'fx' | 'fy' | 'cx' | 'cy', number> & Partial<Record<'width' | 'height', number>>
+>;
+
+const cloud = mapping({
+  type: z.literal('cloud'),
+  file: z.string('Give the path of a file of points or depths').optional(),
+  contents: (z.unknown() as z.ZodType<Uint8Array>).optional(),
+  points: arraySource.optional(),
+  depth: arraySource.optional(),
+  intrinsics: (z.unknown() as z.ZodType<z.infer<typeof arraySource> | Pinhole>).optional(),
+  mask: arraySource.optional(),
+  segment: integer(0, 2 ** 31).optional(),
+  viewpoint: triple.optional(),
+  units: choice(...MESH_UNITS).optional(),
+  depthScale: measure.optional(),
+  noise: measure.optional(),
+  table: z
+    .union([z.literal(false), mapping({ point: triple, normal: triple })], 'Give {point, normal}, or false')
+    .optional(),
+  surroundings: z.boolean('Give true or false').optional(),
+  shapes: integer(1, LIMITS.cloudShapes).optional(),
+});
+
+export type CloudSpec = z.infer<typeof cloud>;
+
 export const shape = z.discriminatedUnion(
   'type',
   [
@@ -182,9 +212,10 @@ export const shape = z.discriminatedUnion(
       tolerance: measure.optional(),
       sheet: z.boolean('Give true or false').optional(),
     }),
+    cloud,
     mapping({ type: z.literal('model'), ...modelSourceKeys, scale: scalar.optional() }),
   ],
-  'Give a shape whose type is plane, sphere, box, capsule, cylinder, mesh or model, as in {type: sphere, radius: 0.05}',
+  'Give a shape whose type is plane, sphere, box, capsule, cylinder, mesh, cloud or model, as in {type: sphere, radius: 0.05}',
 );
 
 export type ShapeSpec = z.infer<typeof shape>;

@@ -9,7 +9,15 @@ import { prepare } from './prepare.ts';
 import { type Repaired, repair, type SheetRule, type Solid, solidFrom } from './solid.ts';
 import type { Task } from './task.ts';
 
-const METRES_PER_UNIT = { m: 1, dm: 0.1, cm: 0.01, mm: 0.001, um: 1e-6, in: 0.0254, ft: 0.3048 } as const;
+export const METRES_PER_UNIT = {
+  m: 1,
+  dm: 0.1,
+  cm: 0.01,
+  mm: 0.001,
+  um: 1e-6,
+  in: 0.0254,
+  ft: 0.3048,
+} as const;
 /** In metres. Inertia goes with the fifth power of size, and must stay a normal number. */
 const SIZES = { smallest: 1e-12, largest: 1e12 };
 

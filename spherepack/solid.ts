@@ -1,7 +1,8 @@
 /** A repaired and measured mesh, with its inside test and its outer surface. */
 
+import { sum } from 'simple-statistics';
 import { InputError } from '../engine/errors.ts';
-import type { Vector } from '../engine/math/vector.ts';
+import { add, dot, norm, normalize, type Vector } from '../engine/math/vector.ts';
 import { exposedPart } from './exposed.ts';
 import { boxMesh } from './geometry/primitives.ts';
 import { TriangleTree } from './geometry/triangle-tree.ts';
@@ -9,6 +10,7 @@ import { HoleWinding, WindingField } from './geometry/winding.ts';
 import { contentHash } from './hash.ts';
 import { integrate, type MassProperties, Moments, momentsOf } from './mass.ts';
 import {
+  areaNormalsOf,
   areaOf,
   type Bounds,
   boundsOf,
@@ -17,6 +19,7 @@ import {
   compact,
   cornersOf,
   type Mesh,
+  pointsOf,
   resolutionOf,
   surfaceArea,
   triangleCount,
@@ -94,12 +97,12 @@ const asItIs = (mesh: Mesh, area = surfaceArea(mesh)): Omit<Repaired, keyof Mass
   outside: mesh,
 });
 
-/** A convex mesh needs no repair, and no search for overlaps, which costs as much for a box as for a scan. */
-export const convexSolid = (mesh: Mesh): Solid =>
+/** A mesh that was built closed, as a hull is, needs no repair and no search for overlaps, which costs as much for a box as for a scan. */
+export const soundSolid = (mesh: Mesh): Solid =>
   solidFrom({ ...momentsOf(mesh, centerOf(boundsOf(mesh.vertices))).massProperties(), ...asItIs(mesh) });
 
 /** About the origin. */
-export const solidBox = (size: Vector): Solid => convexSolid(compact(boxMesh(size)));
+export const solidBox = (size: Vector): Solid => soundSolid(compact(boxMesh(size)));
 
 /** Whether a mesh is taken as a sheet: always, never, or if it has an opening and not just holes. */
 export type SheetRule = boolean | 'if-open';
@@ -113,6 +116,21 @@ function hasOpening(capped: Mesh, { largest }: Caps, area: number): boolean {
   const bore = (4 * Math.abs(momentsOf(capped, centerOf(boundsOf(capped.vertices))).volume)) / area;
   return largest > OPENING * area || 2 * Math.sqrt(largest / Math.PI) > 0.8 * bore;
 }
+
+/** A mesh is one side of an object if this share of its area faces one way, at no more than a grazing angle with this cosine. */
+const ONE_SIDE = { share: 0.9, cosine: 0.02 };
+
+/** As a mesh that was made from one view is. Closing it along its rim would give a fraction of the object. */
+export function isOneSided({ mesh, caps }: Pick<Repaired, 'mesh' | 'caps'>): boolean {
+  if (!caps) return false;
+  const normals = pointsOf({ ...mesh, vertices: areaNormalsOf(mesh) });
+  const facing = normalize(normals.reduce(add));
+  const front = normals.filter((normal) => dot(normal, facing) > ONE_SIDE.cosine * norm(normal));
+  return sum(front.map(norm)) > ONE_SIDE.share * sum(normals.map(norm));
+}
+
+const ONE_SIDED =
+  'The mesh shows one side of an object, so the solid within its rim is only a part of that object. A shape of type cloud completes it.';
 
 function sheetOf(mesh: Mesh, warnings: readonly string[]): Repaired {
   const moments = new Moments(centerOf(boundsOf(mesh.vertices)));
@@ -147,7 +165,10 @@ export function repair(given: Mesh, file?: string, sheet: SheetRule = false): Re
   return {
     ...massProperties,
     ...asItIs(mesh, area),
-    warnings: describe({ holes: caps.holes, flipped, doubled: distinct.doubled, overlap }),
+    warnings: [
+      ...describe({ holes: caps.holes, flipped, doubled: distinct.doubled, overlap }),
+      ...(isOneSided({ mesh, caps: leak && caps.mesh }) ? [ONE_SIDED] : []),
+    ],
     caps: leak && caps.mesh,
     outside: hasBuriedParts ? exposedPart(capped, new WindingField(new TriangleTree(mesh))) : capped,
   };

@@ -6,5 +6,5 @@ export * from './layout.ts';
 export * from './procedure.ts';
 export { controlFlow, eachItem, eachItemAlone, type ItemRange, once, type Routine } from './routine.ts';
 export { Bool, Float, type FloatLike, HUGE, Int, type IntLike } from './scalars.ts';
-export { Specialization, traceProgram } from './trace.ts';
+export { currentMode, Specialization, traceProgram } from './trace.ts';
 export * from './vectors.ts';

@@ -1,4 +1,4 @@
-import { norm, scale, type Vector } from './vector.ts';
+import { cross, dot, norm, scale, type Vector } from './vector.ts';
 
 /** A unit quaternion that turns a body's frame into the world's. */
 export interface Quaternion {
@@ -58,6 +58,14 @@ export function toRotationVector({ w, x, y, z }: Quaternion): Vector {
 /** The rotation vector, about the world's axes, that turns `from` into `to`. */
 export const rotationBetween = (from: Quaternion, to: Quaternion): Vector =>
   toRotationVector(compose(to, invert(from)));
+
+/** The least rotation that turns one unit vector into another. Between opposite ones it is about x, unless they lie near that. */
+export function shortestRotation(from: Vector, to: Vector): Quaternion {
+  const w = 1 + dot(from, to);
+  const across: Vector = Math.abs(from[0]) < 0.9 ? [1, 0, 0] : [0, 1, 0];
+  const [x, y, z] = w < 1e-12 ? cross(cross(from, across), from) : cross(from, to);
+  return normalizeQuaternion({ w: w < 1e-12 ? 0 : w, x, y, z });
+}
 
 /** The quaternion that starts, as w x y z, at `offset` in a flat array. */
 export const quaternionAt = (values: ArrayLike<number>, offset: number): Quaternion => ({

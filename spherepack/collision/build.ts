@@ -12,13 +12,14 @@ import {
   type SphereTree,
   TOLERANCE,
 } from '../../engine/physics/collision/collider.ts';
-import type { ContactModel } from '../../engine/world.ts';
+import type { ContactModel, WorldBody } from '../../engine/world.ts';
 import type { Sphere } from '../geometry/sphere-index.ts';
-import { centerOf } from '../mesh.ts';
+import { contentHash } from '../hash.ts';
+import { boundsOf, centerOf } from '../mesh.ts';
 import { DEFAULT_SPHERES } from '../pack.ts';
 import { type Packing, packCovering, packSolid } from '../packer/apollonian.ts';
 import { type Decomposition, decompose, type Target } from '../packer/decomposition.ts';
-import { type Solid, solidBox } from '../solid.ts';
+import { type Solid, solidBox, solidFrom } from '../solid.ts';
 import { lazy } from '../util.ts';
 import { cornerSetOf, roundedCornerSetOf, sphereTreeOf } from './bvh.ts';
 import {
@@ -40,6 +41,19 @@ interface MeshShape {
   readonly tolerance: number | undefined;
   /** Present if the mesh collides as the spheres of its decomposed surface. */
   readonly surface?: Target | undefined;
+  /** Present if it stands for a point cloud. `solid` is then the cloud's shape of median volume. */
+  readonly cloud?: ClosedCloud;
+}
+
+/** What was seen of an object, and the shapes that it may have. */
+export interface ClosedCloud {
+  /** x, y, z of each. */
+  readonly points: Float64Array;
+  readonly viewpoint: Vector;
+  /** The standard deviation of a point along its ray, in metres. */
+  readonly noise: number;
+  /** Equally likely, and by rising volume. */
+  readonly solids: readonly Solid[];
 }
 
 export type Shape =
@@ -49,6 +63,12 @@ export type Shape =
   | { readonly type: 'cylinder'; readonly radius: number; readonly length: number }
   | { readonly type: 'box'; readonly size: Vector }
   | MeshShape;
+
+/** The shape that a body has in one world. */
+export const drawnShape = (shape: Shape, { alternative }: Pick<WorldBody, 'alternative'>): Shape =>
+  shape.type === 'mesh' && shape.cloud && alternative !== undefined
+    ? { ...shape, solid: shape.cloud.solids[alternative] }
+    : shape;
 
 /**
  * For simplification, a mesh counts as at most this many times the size of the smallest body that it meets. Its error
@@ -214,6 +234,34 @@ async function meshCollider(
   };
 }
 
+/** The kernels need alternatives to share a box, so each solid is given the one that bounds them all. */
+async function cloudCollider(
+  shape: MeshShape,
+  { solids }: ClosedCloud,
+  contact: ContactModel,
+  signal?: AbortSignal,
+): Promise<Collider> {
+  const bounds = boundsOf(Float64Array.from(solids.flatMap(({ bounds: { min, max } }) => [...min, ...max])));
+  const corners = Float64Array.of(...bounds.min, ...bounds.max);
+  const alternatives = await Promise.all(
+    solids.map(async ({ repaired, mesh }) => {
+      const solid = solidFrom({
+        ...repaired,
+        bounds,
+        hash: contentHash(mesh.vertices, mesh.triangles, corners),
+      });
+      return (await meshCollider({ ...shape, solid }, contact, signal)).collider;
+    }),
+  );
+  return {
+    ...alternatives[solids.indexOf(shape.solid)],
+    radius: Math.max(...alternatives.map(({ radius }) => radius)),
+    thickness: Math.min(...alternatives.map(({ thickness }) => thickness)),
+    flatFaces: async () => ({ faces: [], isConvex: false }),
+    alternatives,
+  };
+}
+
 function primitiveCollider(shape: Exclude<Shape, MeshShape>, signal?: AbortSignal): Collider {
   if (shape.type === 'plane') return PLANE;
   if (shape.type === 'cylinder') return cylinderCollider(shape.radius, shape.length);
@@ -228,6 +276,8 @@ export async function buildCollider(
   contact: ContactModel,
   signal?: AbortSignal,
 ): Promise<{ collider: Collider; warnings: readonly string[] }> {
+  if (shape.type === 'mesh' && shape.cloud)
+    return { collider: await cloudCollider(shape, shape.cloud, contact, signal), warnings: [] };
   if (shape.type === 'mesh') return meshCollider(shape, contact, signal);
   return { collider: primitiveCollider(shape, signal), warnings: [] };
 }

@@ -34,6 +34,11 @@ export class MeshBuilder {
     return new InputError({ file: this.file, field, problem, remedy });
   }
 
+  /** Whether a word stands for a coordinate that was not measured. A mesh has none. */
+  isMissing(_word: string): boolean {
+    return false;
+  }
+
   addVertex(x: number, y: number, z: number): void {
     if (!(Math.abs(x) + Math.abs(y) + Math.abs(z) < LARGEST_COORDINATE)) {
       throw this.fault(
@@ -67,7 +72,11 @@ export class MeshBuilder {
   finish(): Mesh {
     if (this.highest.index >= this.vertexCount) throw this.noSuchVertex(this.highest.location);
     if (this.triangleCount === 0) {
-      throw this.fault('there are no faces, and so no volume', 'Give a surface, not points or lines', 'mesh');
+      throw this.fault(
+        'there are no faces, and so no volume',
+        'Give a surface, or use the points as a shape of type cloud, with their viewpoint (--viewpoint)',
+        'mesh',
+      );
     }
     const vertices = new Float64Array(this.coordinates);
     const split = this.polygons.flatMap((polygon) => triangulate(vertices, polygon));
@@ -129,7 +138,7 @@ export class Lines {
   number(word: string | undefined): number {
     if (word === undefined) throw this.builder.fault('the line is truncated: a number is missing');
     const value = Number(word);
-    if (!Number.isNaN(value)) return value;
+    if (!Number.isNaN(value) || this.builder.isMissing(word)) return value;
     const remedy = /\d,\d/.test(word)
       ? 'Write decimals with a point, and spaces between numbers'
       : 'Correct it';

@@ -28,6 +28,8 @@ const READERS = new Map<string, Reader>([
 
 export const formatOf = (file: string): string => file.slice(file.lastIndexOf('.') + 1).toLowerCase();
 
+export const isMeshFormat = (file: string): boolean => READERS.has(formatOf(file));
+
 /** Whether all of the mesh is in this one file. */
 export const isSelfContained = (file: string): boolean => READERS.get(formatOf(file)) !== readGltf;
 

@@ -51,7 +51,8 @@ export function readPly(bytes: Uint8Array, builder: MeshBuilder): void {
     const body = bytes.subarray(headerEnd.index + headerEnd[0].length);
     read = binaryReader(body, format === 'binary_little_endian', builder);
   }
-  for (const element of elements) {
+  // PCL declares faces without properties when it has none.
+  for (const element of elements.filter(({ count }) => count > 0)) {
     let record = 0;
     if (isBinary) builder.location = () => `${element.name} ${record + 1}`;
     const readRecord = recordReader(element, read, builder);

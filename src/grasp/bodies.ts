@@ -2,7 +2,7 @@
 
 import { median } from 'simple-statistics';
 import type { Pose } from '../../engine/math/pose.ts';
-import { normalizeQuaternion } from '../../engine/math/rotation.ts';
+import { shortestRotation } from '../../engine/math/rotation.ts';
 import { scale, type Vector } from '../../engine/math/vector.ts';
 import type { Values } from '../../engine/model.ts';
 import type { WorldBody } from '../../engine/world.ts';
@@ -80,14 +80,10 @@ function reachOf(
 }
 
 /** The pose of the level plane that lies so far down from the origin. */
-function levelPlane(depth: number, up: Vector): Pose {
-  // The shortest rotation from z to `up`.
-  const orientation =
-    up[2] < 1e-12 - 1
-      ? { w: 0, x: 1, y: 0, z: 0 }
-      : normalizeQuaternion({ w: 1 + up[2], x: -up[1], y: up[0], z: 0 });
-  return { position: scale(up, -depth), orientation };
-}
+const levelPlane = (depth: number, up: Vector): Pose => ({
+  position: scale(up, -depth),
+  orientation: shortestRotation([0, 0, 1], up),
+});
 
 /** Declares the bodies' parameters, and returns how to build the bodies. `particles` go by object. */
 export function declareBodies(

@@ -21,6 +21,7 @@ import { filledFromPrior, PRIOR_IN_WORDS } from '../../scene/priors.ts';
 import { buildColliders, type LoadedShape, loadShapes } from '../../scene/shapes.ts';
 import type { ScalarSpec } from '../../scene/value-schema.ts';
 import { hasDefaultTable, type NamedObject, objectsOf, sceneBodiesOf } from './bodies.ts';
+import { cloudDefaults, loadTaskClouds, withSeen } from './clouds.ts';
 import { gripperSpecOf } from './gripper.ts';
 import { estimatedIn } from './grounding.ts';
 import { loadGripper } from './hands/load.ts';
@@ -60,6 +61,8 @@ export interface TaskVariant {
 }
 
 export interface CompiledTask extends TaskVariant {
+  /** The task without what its clouds add to it. */
+  readonly stated: GraspTask;
   readonly setup: Setup;
   /** Of the task's own file. */
   readonly root: Field;
@@ -95,17 +98,24 @@ function applyChanges(task: GraspTask, changes: TaskChanges, field: Field): unkn
   };
 }
 
-async function setUp(task: GraspTask, directory: string, root: Field, signal?: AbortSignal): Promise<Setup> {
-  const gripper = await loadGripper(task.gripper, { directory, field: root.at('gripper'), signal });
+async function setUp(
+  stated: GraspTask,
+  directory: string,
+  root: Field,
+  signal?: AbortSignal,
+): Promise<Setup> {
+  const gripper = await loadGripper(stated.gripper, { directory, field: root.at('gripper'), signal });
   const hand = mounted(gripper.assembly);
-  const protocol = readProtocol(task, gripper, root);
+  const protocol = readProtocol(stated, gripper, root);
+  const clouds = await loadTaskClouds(stated, protocol, { directory, root, signal });
+  const task = withSeen(stated, clouds, root);
   const { sceneBodies, fieldOf: sceneFieldOf } = sceneBodiesOf(task, protocol, root);
   const firstOfHand = sceneBodies.length;
   const plane = objectsOf(task).findIndex(({ shape }) => shape.type === 'plane');
   if (plane >= 0)
     throw sceneFieldOf(plane)
       .at('shape')
-      .error('a plane cannot be grasped', 'Give a sphere, box, capsule, cylinder or mesh');
+      .error('a plane cannot be grasped', 'Give a sphere, box, capsule, cylinder, mesh or cloud');
   if (firstOfHand + hand.bodies.length > LIMITS.bodies)
     throw root
       .at('gripper')
@@ -115,7 +125,7 @@ async function setUp(task: GraspTask, directory: string, root: Field, signal?: A
       );
   const fieldOf = (i: number): Field => (i < firstOfHand ? sceneFieldOf(i) : root.at('gripper'));
   const shapes = [
-    ...(await loadShapes(sceneBodies, directory, fieldOf, signal)),
+    ...(await loadShapes(sceneBodies, directory, fieldOf, signal, clouds?.shapes)),
     ...hand.bodies.map(({ shape }) => shape),
   ];
   const colliders = await buildColliders(shapes, 'implicit', fieldOf, signal);
@@ -152,7 +162,7 @@ async function setUp(task: GraspTask, directory: string, root: Field, signal?: A
   const loose = bodies.slice(0, firstOfHand).flatMap(({ motion }, i) => (motion === 'free' ? i : []));
   const { success, monitors } = readSuccess(task, { topology, hand, protocol, loose }, root);
   return {
-    ...{ gripper, hand, firstOfHand, protocol, shapes, bodies, grains },
+    ...{ gripper, hand, firstOfHand, protocol, shapes, clouds, bodies, grains },
     topology: { ...topology, monitors },
     loose,
     pairs: collidingPairs(topology),
@@ -176,7 +186,8 @@ export async function compileTask(
   const setupRoot = root.sibling();
   const setup = await setUp(task, directory, setupRoot, signal);
 
-  async function variantOf(variant: GraspTask, field: Field): Promise<TaskVariant> {
+  async function variantOf(stated: GraspTask, field: Field): Promise<TaskVariant> {
+    const variant = withSeen(stated, setup.clouds, field);
     const { sceneBodies, fieldOf } = sceneBodiesOf(variant, setup.protocol, field);
     checkSameMotion(sceneBodies, setup.bodies, fieldOf);
     if (setup.grains) checkSameParticles(variant.particles ?? [], setup.grains, field);
@@ -189,6 +200,7 @@ export async function compileTask(
 
   return {
     ...(await variantOf(task, root)),
+    stated: task,
     setup,
     root,
     directory,
@@ -266,6 +278,7 @@ export function defaultsOf({ task, model }: TaskVariant, setup: Setup): string[]
     task.protocol === undefined &&
       'The protocol is lift: come in from 0.1 m, close, and raise the object 0.1 m.',
     hasDefaultTable(task, protocol) && `The ${task.object ? '' : 'lowest '}object rests on a level table.`,
+    ...cloudDefaults(setup),
     task.tote !== undefined &&
       task.tote.wall === undefined &&
       `The tote's walls are ${1000 * DEFAULT_WALL} mm thick.`,

@@ -1,14 +1,15 @@
 import { invert, rotate } from '../../engine/math/rotation.ts';
 import { dot, norm, times, type Vector, vectorAt } from '../../engine/math/vector.ts';
 import type { WorldBody } from '../../engine/world.ts';
-import type { Shape } from '../../spherepack/collision/build.ts';
+import { drawnShape, type Shape } from '../../spherepack/collision/build.ts';
 
 /** The support function: the greatest value of direction·x over a body, for a unit direction. */
 export function extentAlong(
   direction: Vector,
-  shape: Shape,
-  body: Pick<WorldBody, 'position' | 'orientation' | 'stretch'>,
+  stated: Shape,
+  body: Pick<WorldBody, 'position' | 'orientation' | 'stretch' | 'alternative'>,
 ): number {
+  const shape = drawnShape(stated, body);
   const own = times(rotate(invert(body.orientation), direction), body.stretch);
   const atOrigin = dot(direction, body.position);
   switch (shape.type) {

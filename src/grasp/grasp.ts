@@ -19,6 +19,7 @@ import { shardFractionOf } from '../remote/options.ts';
 import { handleOn, isJsonFile, withOutput } from '../run/handle.ts';
 import { openObservations } from '../run/observe.ts';
 import { candidatesFor } from './candidates/candidates.ts';
+import { volumesIn } from './clouds.ts';
 import { type CompiledTask, compileTask, defaultsOf } from './compile.ts';
 import { Evaluation } from './evaluation.ts';
 import type { Setup } from './model.ts';
@@ -166,6 +167,7 @@ async function runQuery(
       ...deviceOf(runner.device),
       seed,
       ...fields,
+      ...volumesIn(setup),
       defaults,
       warnings: [...warnings, ...fields.warnings, ...(runner.device.warnings ?? [])],
       seconds: { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 },

@@ -33,7 +33,7 @@ function frictionReserve({ gripper: { pad } }: Setup, { grip, slip = 0, turn = 0
 function capture(setup: Setup, attempt: Attempt): [sideways: number, away: number] {
   const { closingAxis, pad, cup } = setup.gripper;
   const body = attempt.world.bodies[attempt.object];
-  const inHand = { ...composePoses(invertPose(padFrameOf(setup, attempt)), body), stretch: body.stretch };
+  const inHand = { ...body, ...composePoses(invertPose(padFrameOf(setup, attempt)), body) };
   const reach = (direction: Vector): number =>
     extentAlong(direction, setup.shapes[attempt.object].shape, inHand);
   const across = cross([0, 0, 1], closingAxis);

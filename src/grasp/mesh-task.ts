@@ -23,6 +23,11 @@ export const MESH_DEFAULTS: MeshUncertainty = {
   frictionSd: 0.1,
 };
 
+/** A cloud lies where it was seen. What is left is the error of the camera's calibration to the hand. */
+export const CLOUD_DEFAULTS: MeshUncertainty = { ...MESH_DEFAULTS, positionSd: 0, yawSd: 0, handSd: '3 mm' };
+
+export const isCloudFile = (path: string): boolean => /\.(pcd|png|npy|npz|xyz)$/i.test(path);
+
 export const isMeshFile = (path: string): boolean => /\.(obj|stl|ply|off|gltf|glb|dae)$/i.test(path);
 
 /** What is known of an object. Its pose is the estimate, and the origin by default. */

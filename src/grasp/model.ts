@@ -9,6 +9,7 @@ import { RESTING_RESISTANCE } from '../../engine/physics/grasp/resting.ts';
 import { QUATERNION_PARTS } from '../../engine/state.ts';
 import type { BodyTopology, Topology, World, WorldBody } from '../../engine/world.ts';
 import { stated } from '../../scene/body.ts';
+import type { LoadedClouds } from '../../scene/clouds/load.ts';
 import { DEFAULT_GRAVITY } from '../../scene/compile.ts';
 import { exact } from '../../scene/distributions.ts';
 import { readEmpirical } from '../../scene/empirical.ts';
@@ -45,6 +46,7 @@ export interface Setup {
   readonly loose: readonly number[];
   readonly protocol: Protocol;
   readonly shapes: readonly LoadedShape[];
+  readonly clouds?: LoadedClouds | undefined;
   readonly bodies: readonly BodyTopology[];
   readonly grains: LoadedParticles | undefined;
   readonly topology: Topology;

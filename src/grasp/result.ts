@@ -126,7 +126,10 @@ export interface GraspVerdict extends Grasp, GraspEstimate, GraspAnswers {
 }
 
 interface Common
-  extends Pick<SampledOutcome, 'version' | 'backend' | 'adapter' | 'seed' | 'warnings' | 'seconds'> {
+  extends Pick<
+    SampledOutcome,
+    'version' | 'backend' | 'adapter' | 'seed' | 'warnings' | 'seconds' | 'volumes'
+  > {
   /** What was assumed where the task gave no value, in words. */
   readonly defaults: readonly string[];
 }

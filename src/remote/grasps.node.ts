@@ -204,7 +204,7 @@ const jobFormatOf = ({ parameters }: GraspModel): JobFormat<GraspInput, GraspTri
  * the changes.
  */
 async function portableTask(
-  { task: { grasps: _grasps, frame: _frame, targets: _targets, ...task }, directory, root }: CompiledTask,
+  { stated: { grasps: _grasps, frame: _frame, targets: _targets, ...task }, directory, root }: CompiledTask,
   { changes, calibration }: LoadedQuery,
 ): Promise<{ readonly subject: Subject; readonly changes: unknown }> {
   const inline = (document: unknown) =>

@@ -4,7 +4,7 @@ import { GaltonError } from '../../engine/errors.ts';
 import type { CompiledScene } from '../../scene/compile.ts';
 import { openDocument } from '../../scene/document.ts';
 import { Field } from '../../scene/field.ts';
-import { locate, readImage } from '../../scene/files.node.ts';
+import { locate, readCloudFile, readImage } from '../../scene/files.node.ts';
 import { fileReferencesIn, withInlinedFiles } from '../../scene/inline-files.ts';
 import type { ModelSource } from '../../scene/models/files.ts';
 import { withModelContents } from '../../scene/models/load.ts';
@@ -23,6 +23,8 @@ interface Readers {
   model(source: ModelSource): Promise<ModelSource>;
   bed(path: string): Promise<unknown>;
   image(path: string): Promise<Uint8Array>;
+  /** Any of a cloud's files. */
+  cloud(path: string): Promise<Uint8Array>;
   /** An object's weighted poses. */
   poses(path: string): Promise<unknown>;
 }
@@ -33,6 +35,7 @@ const PATHS = new Map<string, Exclude<keyof Readers, 'model'>>([
   ['terrain.bed', 'bed'],
   ['surface.heightmap', 'image'],
   ['surface.mesh', 'mesh'],
+  ...['points', 'depth', 'mask', 'intrinsics'].map((key) => [`shape.${key}`, 'cloud'] as const),
 ]);
 
 const isMapping = (value: unknown): value is Record<string, unknown> =>
@@ -56,6 +59,8 @@ async function replacePaths(value: unknown, readers: Readers, key = ''): Promise
   const { file, ...rest } = value;
   if (typeof file === 'string' && value.contents === undefined && isModel(value, key))
     return replacePaths(await readers.model({ ...rest, file }), readers, key);
+  if (typeof file === 'string' && value.contents === undefined && value.type === 'cloud')
+    return replacePaths({ ...value, contents: await readers.cloud(file) }, readers, key);
   if (value.contents !== undefined) {
     const { contents, file: _, ...others } = value;
     return { ...Object(await replacePaths(others, readers, key)), file, contents };
@@ -82,7 +87,14 @@ async function refuse(): Promise<never> {
 export async function refusePaths(document: unknown): Promise<void> {
   // A string in place of a scene is a path too.
   if (!isMapping(document) || fileReferencesIn(document).length > 0) await refuse();
-  await replacePaths(document, { mesh: refuse, model: refuse, bed: refuse, image: refuse, poses: refuse });
+  await replacePaths(document, {
+    mesh: refuse,
+    model: refuse,
+    bed: refuse,
+    image: refuse,
+    cloud: refuse,
+    poses: refuse,
+  });
 }
 
 async function readArrays(file: string): Promise<MeshArrays> {
@@ -101,6 +113,7 @@ export const withContents = async (
     model: (source) => withModelContents(source, directory),
     bed: async (path) => (await openDocument(locate(path, directory), 'bed')).data,
     image: (path) => readImage(locate(path, directory)),
+    cloud: (path) => readCloudFile(locate(path, directory)),
     poses,
   });
 

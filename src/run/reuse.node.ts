@@ -17,6 +17,13 @@ type Body = Omit<SceneBody, 'name'> & { readonly name?: string | undefined };
 
 const builtIn = ({ name, shape, motion }: Body) => ({ name, shape, motion });
 
+/** A cloud's shapes and surroundings depend on where it and the other bodies are. */
+const placesAmong = (bodies: readonly Body[], others: unknown) =>
+  bodies.some(({ shape }) => shape.type === 'cloud') && [
+    bodies.map(({ position, orientation, pose, velocity }) => [position, orientation, pose, !velocity]),
+    others,
+  ];
+
 const PARTICLES_BUILT_IN = [
   'name',
   'type',
@@ -42,6 +49,9 @@ const filesOf = (
   particles: Scene['particles'] = [],
 ): unknown[] => [
   ...shapes.map((shape) => shape?.type === 'mesh' && shape.file),
+  ...shapes.flatMap((shape) =>
+    shape?.type === 'cloud' ? [shape.file, shape.points, shape.depth, shape.mask, shape.intrinsics] : [],
+  ),
   ...particles.filter(areGrains).map(({ bed }) => bed),
 ];
 
@@ -62,7 +72,18 @@ async function keyOf(outline: unknown, files: readonly unknown[], directory: str
 }
 
 export function sceneKey(
-  { contact, bodies = [], joints, tendons, vehicles = [], particles, terrain, deformables = [] }: Scene,
+  {
+    contact,
+    cameras,
+    gravity,
+    bodies = [],
+    joints,
+    tendons,
+    vehicles = [],
+    particles,
+    terrain,
+    deformables = [],
+  }: Scene,
   directory: string,
   settings: unknown,
 ): Promise<string> {
@@ -91,6 +112,7 @@ export function sceneKey(
       settings,
       contact,
       bodies.map(builtIn),
+      placesAmong(bodies, [cameras, gravity]),
       builtInParticles(particles),
       builtInTerrain,
       machines,
@@ -122,6 +144,7 @@ export function taskKey(task: GraspTask, directory: string, settings: unknown): 
     'task',
     settings,
     bodies.map(builtIn),
+    placesAmong(bodies, task.cameras),
     objects?.length,
     !targets,
     tote && [tote.size, tote.wall],

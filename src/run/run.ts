@@ -10,6 +10,7 @@ import type {
 } from '../../engine/outcome.ts';
 import type { Conditioned } from '../../engine/posterior.ts';
 import { optionField } from '../../sampling/options.ts';
+import { volumesOf } from '../../scene/clouds/volumes.ts';
 import { type CompiledScene, compileScene } from '../../scene/compile.ts';
 import { withMonitorsFor } from '../../scene/events.ts';
 import type { ObservationSet } from '../../scene/observation.ts';
@@ -74,7 +75,7 @@ function runQuery(
       const ready = performance.now();
       const outcome = await simulate(write);
       const seconds = { prepare: (ready - started) / 1000, simulate: (performance.now() - ready) / 1000 };
-      return { ...outcome, seconds };
+      return { ...outcome, ...volumesOf(model.bodies, compiled.shapes), seconds };
     } finally {
       await own?.dispose();
     }

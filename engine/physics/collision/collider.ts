@@ -199,6 +199,11 @@ export interface Collider {
   readonly isSheet?: boolean;
   /** For a union, how far it may extend beyond the mesh of its `field`. */
   readonly protrusion?: number;
+  /**
+   * Of a body whose shape is uncertain: the colliders of which each world has one. They have this one's type, centre and box,
+   * and none is larger or thinner.
+   */
+  readonly alternatives?: readonly Collider[];
   /** For `impulse` and `penalty` contact: the packing, or a union's own spheres. */
   innerSpheres(): Promise<SphereTree>;
   /** For `implicit` contact: the corners against a plane, and the probes against anything else. */

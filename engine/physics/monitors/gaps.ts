@@ -39,7 +39,7 @@ import { walkSphereTree } from '../collision/traversal.ts';
 import { contactConstraints, forEachContact, isSolved } from '../rigid/contact-constraints.ts';
 import { forEachSolvedPair, isDormant } from '../rigid/islands.ts';
 import { type Pair, pairAt } from '../rigid/pairs.ts';
-import { placementOf, poses, properties, separation, workingArray } from '../rigid/state.ts';
+import { drawnRow, placementOf, poses, properties, separation, workingArray } from '../rigid/state.ts';
 import { kickedTimeOf } from '../rigid/stride.ts';
 
 /** Each body has a row of `shapes` with all that a gap needs. `pair` is an index into `pairs`, or negative if they do not collide. */
@@ -188,8 +188,11 @@ export function gapFinder(kinds: readonly FieldKind[]) {
     foundGap.set(0, { gap: hasMoved.select(last.gap.sub(travel), last.gap) });
 
     when(isKnown.not().or(hasMoved.and(last.gap.sub(travel).lt(cutoff))), () => {
-      const a: Placement = { ...placementOf(first, separation(first, second)), shape: firstShape };
-      const b: Placement = { ...placementOf(second, Vec3.ZERO), shape: secondShape };
+      const a: Placement = {
+        ...placementOf(first, separation(first, second)),
+        shape: drawnRow(first, firstShape),
+      };
+      const b: Placement = { ...placementOf(second, Vec3.ZERO), shape: drawnRow(second, secondShape) };
       const apart = a.center.sub(b.center).length().add(boundingRadiusOf(a)).add(boundingRadiusOf(b));
       const least = variable(float, apart.min(isKnown.select(last.gap.add(travel), HUGE)));
       repeat(choose(int, isKind(b, 'plane'), 1, 2), (pass) => {

@@ -59,7 +59,16 @@ import { monitorValues } from '../monitors/monitors.ts';
 import { worldFrame } from '../monitors/motion.ts';
 import { keyframes, keyframeTimes } from './keyframes.ts';
 import { springs } from './sphere-contact.ts';
-import { HALTS, type Halt, poses, progress, properties, twists, UNCONVERGED_FRACTION } from './state.ts';
+import {
+  alternatives,
+  HALTS,
+  type Halt,
+  poses,
+  progress,
+  properties,
+  twists,
+  UNCONVERGED_FRACTION,
+} from './state.ts';
 
 const IMMOVABLE = diagonal(ZERO);
 const NOT_STARTED = encodeRows(progress, [{ halt: 0, startedOverlapping: 0, unconverged: 0, reached: -1 }]);
@@ -162,6 +171,8 @@ export function encodeWorld(
   if (topology.joints?.length)
     for (const encode of [encodeJoints, encodeArticulations, encodeGauges])
       contents.push(...encode(topology, world, origin));
+  if (bodies.some(({ alternative }) => alternative !== undefined))
+    contents.push([alternatives, bodies.map(({ alternative = -1 }) => alternative + 1)]);
   if (topology.monitors) contents.push(encodeRows(worldFrame, [{ origin }]));
   return contents;
 }

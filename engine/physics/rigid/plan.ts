@@ -19,7 +19,7 @@ import { treeOf } from '../articulation/tree.ts';
 import type { ContactCapacity } from '../capacity.ts';
 import { MAX_CONTACTS, PATCH_CONTACTS } from '../collision/candidates.ts';
 import type { Collider, FlatFaces } from '../collision/collider.ts';
-import { colliderTables, FIELD_KINDS, fieldKindOf } from '../collision/tables.ts';
+import { type ColliderPart, colliderTables, FIELD_KINDS, fieldKindOf } from '../collision/tables.ts';
 import { type JointSizes, planJoints } from '../joints/codec.ts';
 import { bodiesWithOdometers, odometers, odometerTables } from '../joints/measurements.ts';
 import { jointSettings, jointStates } from '../joints/state.ts';
@@ -32,6 +32,7 @@ import { collidingPairs, pairRow, pairs, possibleScans, requiredParts, smallestP
 import { flatFaceTables } from './patches.ts';
 import { springs } from './sphere-contact.ts';
 import {
+  alternatives,
   bodies,
   counts,
   type Extent,
@@ -94,6 +95,7 @@ function analyze(topology: Topology, scans?: ReadonlySet<Collider>) {
     joints,
     articulations,
     reactions: gaugedJoints(topology).length > 0,
+    alternatives: topology.bodies.some(({ collider }) => collider.alternatives),
   };
   return { colliding, parts, features };
 }
@@ -104,6 +106,26 @@ async function scansOf(topology: Topology): Promise<Set<Collider>> {
   const [meshes, partners] = [[...possibleScans(topology, colliding)], smallestPartners(topology, colliding)];
   const built = await Promise.all(meshes.map((mesh) => mesh.scan?.(partners.get(mesh))));
   return new Set(meshes.filter((_, i) => built[i]));
+}
+
+/**
+ * The rows of `shapes`, with the parts that each needs. A collider's alternatives follow it, and take over its parts. They are
+ * copied, since those of a monitor's copy of the collider need rows of their own. `partners` gains them.
+ */
+function shapeRowsOf(
+  parts: ReadonlyMap<Collider, ReadonlySet<ColliderPart>>,
+  partners: Map<Collider, number>,
+): Map<Collider, ReadonlySet<ColliderPart>> {
+  const rows = new Map<Collider, ReadonlySet<ColliderPart>>();
+  for (const [collider, needed] of parts) {
+    rows.set(collider, collider.alternatives ? new Set() : needed);
+    for (const alternative of collider.alternatives ?? []) {
+      const copy = { ...alternative };
+      rows.set(copy, needed);
+      partners.set(copy, partners.get(collider) ?? Infinity);
+    }
+  }
+  return rows;
 }
 
 /** The features of a topology's plan, without building its tables. */
@@ -137,7 +159,8 @@ export class RigidPlan {
 
     const partners = smallestPartners(topology, colliding);
     const forGaps = addGapColliders(topology, parts, partners);
-    const colliders = [...parts.keys()];
+    const shapeRows = shapeRowsOf(parts, partners);
+    const colliders = [...shapeRows.keys()];
     const monitors = planMonitors(topology, colliding, (own) => colliders.indexOf(forGaps.get(own) ?? own));
     const [nodes, isJointed] = [nodesOf(topology), jointedBodies(topology)];
     const times: number[] = [];
@@ -160,7 +183,7 @@ export class RigidPlan {
     const flatFacesOf = (collider: Collider) =>
       (inPairs.has(collider) && collider.flatFaces?.()) || NO_FLAT_FACES;
     const [shapeTables, faceTables] = await Promise.all([
-      colliderTables(parts, partners),
+      colliderTables(shapeRows, partners),
       features.contact === 'implicit' ? Promise.all(colliders.map(flatFacesOf)).then(flatFaceTables) : [],
     ]);
     const contents = [
@@ -222,6 +245,7 @@ export class RigidPlan {
       [
         [springs, 1],
         [properties, bodies.length],
+        [alternatives, this.features.alternatives ? bodies.length : 0],
         [keyframeTimes, keyframeCount],
         [keyframes, keyframeCount],
         [jointSettings, this.jointSizes.joint],

@@ -2,6 +2,7 @@
 
 import {
   type Bool,
+  currentMode,
   type Fields,
   Float,
   float,
@@ -13,6 +14,7 @@ import {
   Quat,
   quat,
   repeat,
+  Specialization,
   symmetric,
   table,
   type Vec3,
@@ -247,12 +249,25 @@ export function translate(body: Int, displacement: Vec3): void {
   poses.set(body, { position: moved, remainder: step.sub(moved.sub(position)) });
 }
 
+/** Whether some body's collider has alternatives. */
+export const hasAlternatives = new Specialization(false);
+
+/** By body: how far after its collider's row in `shapes` that of this world's alternative is, or 0. */
+export const alternatives = worldArray('alternatives', { offset: float });
+
+/**
+ * The row of `shapes` for a body whose collider is in `row`. Code for four worlds at once cannot index a table by world, and
+ * reads only a shape's kind and bounds, which the collider's own row has for all its alternatives.
+ */
+export const drawnRow = (body: Int, row: Int): Int =>
+  hasAlternatives.get() && currentMode() === 'solo' ? row.add(alternatives.get(body).offset.toInt()) : row;
+
 /** A body's shape, with its centre of mass at `position` in any frame that has the world's axes. */
 export function placementOf(body: Int, position = poses.get(body).position): Placement {
   const { orientation } = poses.get(body);
   const { toCenter, stretch } = properties.get(body);
   return {
-    shape: bodies.get(body).shape,
+    shape: drawnRow(body, bodies.get(body).shape),
     center: position.add(orientation.rotate(toCenter)),
     orientation,
     stretch,

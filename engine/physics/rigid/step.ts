@@ -56,6 +56,7 @@ import { driftWithSphereContact, sphereModel } from './sphere-contact.ts';
 import {
   forEachBody,
   halt,
+  hasAlternatives,
   isRunning,
   poses,
   progress,
@@ -84,6 +85,8 @@ export interface Features {
   readonly articulations?: boolean;
   /** Whether the loads on articulated joints are measured. */
   readonly reactions?: boolean;
+  /** Whether worlds may differ in a body's shape. */
+  readonly alternatives?: boolean;
 }
 
 /** What is the same in every step of a rollout. */
@@ -198,6 +201,7 @@ export const specializationsOf = (
     joints = false,
     articulations = false,
     reactions = false,
+    alternatives = false,
   }: Features,
   controller: Controller,
 ) => [
@@ -206,6 +210,7 @@ export const specializationsOf = (
   sphereModel.is({ law: contact === 'penalty' ? 'penalty' : 'impulse', meshPairs }),
   hasArticulations.is(articulations),
   hasReactions.is(reactions),
+  hasAlternatives.is(alternatives),
   hasAdhesion.is(controller.usesAdhesion ?? false),
   hasJoints.is(joints),
   hasIslands.is(islands),

@@ -19,7 +19,7 @@ import {
   triangleCount,
 } from '../../../spherepack/mesh.ts';
 import { weld } from '../../../spherepack/repair.ts';
-import { convexSolid } from '../../../spherepack/solid.ts';
+import { soundSolid } from '../../../spherepack/solid.ts';
 import { lazy } from '../../../spherepack/util.ts';
 import { show } from '../../field.ts';
 import { baseNameOf, joinPath } from '../files.ts';
@@ -135,7 +135,7 @@ function meshAsset(attributes: Attributes, document: MjcfDocument): MeshAsset {
   return {
     hull: lazy(async () => {
       const hull = hullOf(await read('Put the mesh there, or correct meshdir'), HULL_TOLERANCE);
-      return meshShape(withVolume(convexSolid(hull), hull));
+      return meshShape(withVolume(soundSolid(hull), hull));
     }),
     inertial: lazy(async () => {
       const given = await read(

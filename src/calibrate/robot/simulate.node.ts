@@ -116,7 +116,7 @@ class LogSimulation {
   ): Promise<void> {
     const { task, trials } = opened;
     const { setup } = compiled;
-    const variant = await compiled.withChanges(taskChanges(compiled.task, task));
+    const variant = await compiled.withChanges(taskChanges(compiled.stated, task));
     const { inWorld, warnings } = await candidatesFor(compiled, variant, {
       grasps: trials.map(({ grasp }) => grasp),
       frame: frameOf(task),

@@ -3,6 +3,7 @@
 import { stat } from 'node:fs/promises';
 import { readInput } from '../../../engine/io/job-files.node.ts';
 import type { Pose } from '../../../engine/math/pose.ts';
+import { NPY_MAGIC, startsWith, ZIP_MAGIC } from '../../../scene/arrays/numpy.ts';
 import { readWholeText } from '../../../scene/document.ts';
 import { Field } from '../../../scene/field.ts';
 import { fileError, locate } from '../../../scene/files.node.ts';
@@ -11,7 +12,7 @@ import { isDocument, planOfDocuments } from './documents.ts';
 import type { Plan } from './entries.ts';
 import { readEntry } from './entries.ts';
 import { HDF5_MAGIC, readAcronym } from './hdf5.node.ts';
-import { NPY_MAGIC, readNpy, readNpz, startsWith, ZIP_MAGIC } from './numpy.ts';
+import { readNpy, readNpz } from './numpy.ts';
 import { readPoseTable } from './pose-table.ts';
 
 const MAX_BYTES = 2 ** 29;

@@ -1,56 +1,22 @@
-/**
- * NumPy's .npy and .npz files. The format is a line of header and then raw numbers; the readers on npm refuse big-endian
- * arrays and do not notice a truncated one.
- */
+/** Poses in NumPy's .npy and .npz files. */
 
 import { LIMITS } from '../../../engine/limits.ts';
+import { arrayIn, NPY_MAGIC, openArchive, startsWith, valuesOf } from '../../../scene/arrays/numpy.ts';
+import { NumpyArray, readPickle } from '../../../scene/arrays/pickle.ts';
 import type { Field } from '../../../scene/field.ts';
 import { listNames, suggest } from '../../../scene/field.ts';
+import { sizeOf } from '../../../scene/typed-arrays.ts';
 import type { Plan } from './entries.ts';
-import { NumpyArray, readPickle } from './pickle.ts';
-
-export const NPY_MAGIC = '\x93NUMPY';
-export const ZIP_MAGIC = 'PK';
-
-/** The largest array, once decompressed. */
-const MAX_BYTES = 2 ** 28;
 
 /** Arrays in an archive that names none as usual. Each is found by a walk through all. */
 const MAX_SEARCHED = 1000;
 
 /** Contact-GraspNet's name for its poses. */
-const IN_CAMERA = 'pred_grasps_cam';
+export const IN_CAMERA = 'pred_grasps_cam';
 
 /** The names that planners give their poses, and their openings. */
 const USUAL_KEYS = ['grasps', 'transforms', IN_CAMERA, 'poses'];
 const OPENING_KEYS = ['gripper_openings', 'openings', 'widths'];
-
-const READERS: Readonly<Record<string, (view: DataView, at: number, little: boolean) => number>> = {
-  f8: (view, at, little) => view.getFloat64(at, little),
-  f4: (view, at, little) => view.getFloat32(at, little),
-  i8: (view, at, little) => Number(view.getBigInt64(at, little)),
-  i4: (view, at, little) => view.getInt32(at, little),
-  i2: (view, at, little) => view.getInt16(at, little),
-  u4: (view, at, little) => view.getUint32(at, little),
-  u2: (view, at, little) => view.getUint16(at, little),
-  u1: (view, at) => view.getUint8(at),
-};
-
-export const startsWith = (bytes: Uint8Array, magic: string): boolean =>
-  [...magic].every((character, i) => bytes[i] === character.charCodeAt(0));
-
-/** Pickled objects stay as bytes. */
-function arrayIn(bytes: Uint8Array, field: Field): NumpyArray {
-  if (bytes.length < 12 || !startsWith(bytes, NPY_MAGIC))
-    throw field.error('this is not a NumPy array', 'Save it with np.save');
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-  const start = bytes[6] === 1 ? 10 + view.getUint16(8, true) : 12 + view.getUint32(8, true);
-  const text = new TextDecoder('latin1').decode(bytes.subarray(10, Math.min(start, 2 ** 16)));
-  const [, order = '', type = ''] = /'descr':\s*'([<>|=]?)(\w+)'/.exec(text) ?? [];
-  const shape = (/'shape':\s*\(([^)]*)\)/.exec(text)?.[1].match(/\d+/g) ?? []).map(Number);
-  const isFortran = /'fortran_order':\s*True/.test(text);
-  return { type, shape, isLittle: order !== '>', isFortran, data: bytes.subarray(start) };
-}
 
 /** How many of the last dimensions make up one pose; 0 if they make none. */
 function poseDimensions(shape: readonly number[]): number {
@@ -58,27 +24,13 @@ function poseDimensions(shape: readonly number[]): number {
   return [7, 12, 16, 17].includes(shape.at(-1) ?? 0) ? 1 : 0;
 }
 
-const sizeOf = (shape: readonly number[]): number => shape.reduce((a, b) => a * b, 1);
-
 /** By rows. */
-function numbersOf({ type, shape, isLittle, isFortran, data }: NumpyArray, field: Field): number[] {
-  if (!Object.hasOwn(READERS, type) || !(data instanceof Uint8Array))
-    throw field.error(`its elements, of type "${type}", are not plain floats`, 'Save it with astype(float)');
-  const [size, count] = [Number(type[1]), sizeOf(shape)];
-  if (size * count > data.length) throw field.error('this file is cut short', 'Save or copy it again');
-  if (count > 17 * LIMITS.particles)
-    throw field.error(`there are ${count} numbers`, `Give at most ${LIMITS.particles} poses`);
-
-  function storedAt(index: number): number {
-    if (!isFortran) return index;
-    let [rest, stored] = [index, 0];
-    for (const length of shape.toReversed())
-      [rest, stored] = [Math.floor(rest / length), stored * length + (rest % length)];
-    return stored;
-  }
-  const view = new DataView(data.buffer, data.byteOffset, data.byteLength);
-  return Array.from({ length: count }, (_, i) => READERS[type](view, size * storedAt(i), isLittle));
-}
+const numbersOf = (array: NumpyArray, field: Field): number[] => [
+  ...valuesOf(array, field, (count) => {
+    if (count > 17 * LIMITS.particles)
+      throw field.error(`there are ${count} numbers`, `Give at most ${LIMITS.particles} poses`);
+  }),
+];
 
 /** The numbers of each pose. */
 function rowsOf(array: NumpyArray, field: Field): number[][] {
@@ -173,26 +125,9 @@ export const readNpy = (bytes: Uint8Array, key: string | undefined, field: Field
 
 /** `given` is the name of an array, with that of a segment after a slash. */
 export async function readNpz(bytes: Uint8Array, given: string | undefined, field: Field): Promise<Plan> {
-  const { unzipSync } = await import('fflate');
-  const sizes = new Map<string, number>();
-  function unpack(wanted: (name: string) => boolean): Record<string, Uint8Array> {
-    try {
-      return unzipSync(bytes, {
-        filter({ name, originalSize }) {
-          sizes.set(name.replace(/\.npy$/, ''), originalSize);
-          return originalSize <= MAX_BYTES && wanted(name.replace(/\.npy$/, ''));
-        },
-      });
-    } catch {
-      throw field.error('this archive is damaged or cut short', 'Save or copy it again');
-    }
-  }
-  const arrayOf = (name: string): Uint8Array =>
-    Object.values(unpack((other) => other === name))[0] ?? new Uint8Array();
-  unpack(() => false);
-  const names = [...sizes.keys()];
-  const [key, segment] = given === undefined || sizes.has(given) ? [given] : given.split('/', 2);
-  if (key !== undefined && !sizes.has(key))
+  const { names, bytesOf: arrayOf } = await openArchive(bytes, field);
+  const [key, segment] = given === undefined || names.includes(given) ? [given] : given.split('/', 2);
+  if (key !== undefined && !names.includes(key))
     throw field.error(`it has no array "${key}"`, suggest(key, names));
 
   function mayHoldPoses(name: string): boolean {
@@ -201,12 +136,12 @@ export async function readNpz(bytes: Uint8Array, given: string | undefined, fiel
     const { type, shape } = arrayIn(array, field.at(name));
     return type.startsWith('O') || poseDimensions(shape) > 0;
   }
-  const named = key ?? USUAL_KEYS.find((name) => sizes.has(name));
+  const named = key ?? USUAL_KEYS.find((name) => names.includes(name));
   if (named === undefined && names.length > MAX_SEARCHED)
     throw field.error(`it has ${names.length} arrays, which are too many to search`, 'Name one with key');
   const found = named === undefined ? names.filter(mayHoldPoses) : [named];
   if (found.length === 1) {
-    const widths = OPENING_KEYS.find((name) => sizes.has(name));
+    const widths = OPENING_KEYS.find((name) => names.includes(name));
     const plan = planOf(
       arrayOf(found[0]),
       widths === undefined ? widths : arrayOf(widths),

@@ -1,7 +1,7 @@
 /** The surfaces of a task's bodies at their nominal sizes, as triangles in their own frames. */
 
 import { add, normalize, scale, times, type Vector } from '../../../engine/math/vector.ts';
-import type { Shape } from '../../../spherepack/collision/build.ts';
+import { drawnShape, type Shape } from '../../../spherepack/collision/build.ts';
 import { boxMesh, prismMesh, sphereSheet } from '../../../spherepack/geometry/primitives.ts';
 import type { SurfacePoint } from '../../../spherepack/geometry/samples.ts';
 import { TriangleTree } from '../../../spherepack/geometry/triangle-tree.ts';
@@ -42,7 +42,7 @@ function treeOf(shape: Shape, stretch: Vector): TriangleTree {
 export type Surfaces = readonly (() => TriangleTree)[];
 
 export const surfacesOf = ({ shapes }: Setup, { nominal }: GraspModel): Surfaces =>
-  nominal.map(({ stretch }, body) => lazy(() => treeOf(shapes[body].shape, stretch)));
+  nominal.map((body, i) => lazy(() => treeOf(drawnShape(shapes[i].shape, body), body.stretch)));
 
 export interface RayExit extends SurfacePoint {
   /** From the ray's start. */

@@ -3,7 +3,7 @@
  * and refuses any other name; nothing is looked up or called. `pickleparser` takes a length as signed, so a damaged
  * file can keep it going round for ever.
  */
-import type { Field } from '../../../scene/field.ts';
+import type { Field } from '../field.ts';
 
 /** An array or a scalar. Its type is as NumPy writes it, such as f4, or O8 for objects. */
 export class NumpyArray {

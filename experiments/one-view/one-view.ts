@@ -1,0 +1,249 @@
+/** Grasps and volumes from one noisy depth image of each scan, against those of the whole scan and of the points' convex hull. */
+
+import { rootMeanSquare } from 'simple-statistics';
+import { groupsOf } from '../../engine/groups.ts';
+import type { Pose } from '../../engine/math/pose.ts';
+import { IDENTITY } from '../../engine/math/rotation.ts';
+import { loadSolid } from '../../spherepack/load.ts';
+import type { Solid } from '../../spherepack/solid.ts';
+import { scoresOf } from '../../src/calibrate/robot/scores.ts';
+import { meshTask } from '../../src/grasp/mesh-task.ts';
+import { type GraspQuery, type GraspResult, type GraspTask, grasp } from '../../src/index.ts';
+import { dataFile, ycbObject } from '../data.ts';
+import { atLeast, atMost, below, type Conditions, type Findings, meanOf } from '../experiment.ts';
+import { poseOf, predict, readPlacements, readTrials } from '../graspa.ts';
+import { type ExperimentRunner, runParts } from '../runner.ts';
+import { inTemporaryFolder, mediansInTurns, runProcess } from '../timing.ts';
+import { cloudTask, hullTask, saveView, viewOfScan } from './views.ts';
+
+/** The constants of the completion were chosen on the first three, and on simple solids. */
+const SCANS = [
+  'banana',
+  'mug',
+  'mustard_bottle',
+  'e_cups',
+  'foam_brick',
+  'hammer',
+  'scissors',
+  'tomato_soup_can',
+];
+const TUNED_ON = SCANS.slice(0, 3);
+
+/** `candidates` are generated on the scan, and as many on the cloud. */
+const SIZES = {
+  usual: {
+    scans: SCANS,
+    views: 3,
+    candidates: 6,
+    samples: 32,
+    timed: ['tomato_soup_can', 'mug', 'banana'],
+    rounds: 3,
+  },
+  quick: { scans: ['foam_brick'], views: 1, candidates: 2, samples: 8, timed: ['foam_brick'], rounds: 1 },
+};
+const TARGETS = { rms: 0.2, coverage: 0.8, auc: 0.05, time: 2 };
+
+const sizesOf = ({ quick }: Conditions) => SIZES[quick ? 'quick' : 'usual'];
+
+const onTable = ({ bounds }: Solid): Pose => ({ position: [0, 0, -bounds.min[2]], orientation: IDENTITY });
+
+async function evaluate(
+  runner: ExperimentRunner,
+  label: string,
+  task: GraspTask,
+  query: GraspQuery,
+): Promise<GraspResult> {
+  const { seed, samples = sizesOf(runner.conditions).samples } = runner.conditions;
+  // The check of the step would cost several times as much as the samples.
+  const result = await grasp(task, { ...runner.options, seed, samples, stepCheck: false, ...query });
+  runner.warnings.push(...result.warnings.map((warning) => `${label}: ${warning}`));
+  runner.prepareSeconds += result.seconds.prepare;
+  return result;
+}
+
+const posesOf = ({ grasps }: GraspResult): Pose[] =>
+  grasps.map(({ position, orientation }) => ({ position, orientation }));
+
+const MODELS = ['cloud', 'hull', 'hullToTable'] as const;
+
+async function compareOnScan(object: string, runner: ExperimentRunner) {
+  const { conditions } = runner;
+  const { views, candidates } = sizesOf(conditions);
+  const { file, mass } = await ycbObject(conditions, object);
+  const solid = await loadSolid({ file });
+  const whole: GraspTask = {
+    ...meshTask({ shape: { type: 'mesh', file }, mass, ...onTable(solid) }),
+    frame: 'world',
+  };
+  const generated = (task: GraspTask, count: number) =>
+    evaluate(runner, object, task, { grasps: { antipodal: count }, samples: 1 });
+  const ofScan = posesOf(await generated(whole, views * candidates));
+
+  const [volumes, grasps] = [[], []] as [VolumeRow[], GraspRow[]];
+  for (let index = 0; index < views; index++) {
+    conditions.announce(`${object}: view ${index + 1} of ${views}`);
+    const view = viewOfScan(
+      solid.mesh,
+      onTable(solid),
+      views * SCANS.indexOf(object) + index,
+      conditions.seed,
+    );
+    const tasks = {
+      cloud: cloudTask(view, mass),
+      hull: hullTask(view, mass, false),
+      hullToTable: hullTask(view, mass, true),
+    };
+    const fromCloud = await generated(tasks.cloud, candidates);
+    const own = ofScan.filter((_, i) => i % views === index);
+    const query = { grasps: [...own, ...posesOf(fromCloud)] };
+    const found: number[][] = [];
+    for (const task of [whole, ...MODELS.map((model) => tasks[model])])
+      found.push((await evaluate(runner, object, task, query)).grasps.map(({ probability }) => probability));
+
+    const [mesh, cloud, hull, hullToTable] = found;
+    const where = { object, view: index, elevation: view.elevation };
+    const { median = Number.NaN, interval: [low, high] = [Number.NaN, Number.NaN] } =
+      fromCloud.volumes?.object ?? {};
+    volumes.push({ ...where, volume: solid.volume, median, low, high });
+    for (const i of mesh.keys())
+      grasps.push({
+        ...where,
+        generatedOn: i < own.length ? 'mesh' : 'cloud',
+        mesh: mesh[i],
+        cloud: cloud[i],
+        hull: hull[i],
+        hullToTable: hullToTable[i],
+      });
+  }
+  return { volumes, grasps };
+}
+
+type ViewRow = { readonly object: string; readonly view: number; readonly elevation: number };
+type VolumeRow = ViewRow & Readonly<Record<'volume' | 'median' | 'low' | 'high', number>>;
+type GraspRow = ViewRow & { readonly generatedOn: string } & Readonly<
+    Record<'mesh' | (typeof MODELS)[number], number>
+  >;
+
+async function scans(runner: ExperimentRunner): Promise<Partial<Findings>> {
+  const [volumes, grasps] = [[], []] as [VolumeRow[], GraspRow[]];
+  const { scans: objects } = sizesOf(runner.conditions);
+  for (const object of objects) {
+    const found = await compareOnScan(object, runner);
+    volumes.push(...found.volumes);
+    grasps.push(...found.grasps);
+  }
+  function summaryOf(name: string, members: readonly string[]) {
+    const isMember = ({ object }: ViewRow): boolean => members.includes(object);
+    const [rmsOfCloud, rmsOfHull, rmsOfHullToTable] = MODELS.map((model) =>
+      rootMeanSquare(grasps.filter(isMember).map((row) => row[model] - row.mesh)),
+    );
+    const views = volumes.filter(isMember);
+    const covered = meanOf(views.map(({ volume, low, high }) => Number(low <= volume && volume <= high)));
+    const intervalRatio = Math.exp(meanOf(views.map(({ low, high }) => Math.log(high / low))));
+    return {
+      object: name,
+      views: views.length,
+      rmsOfCloud,
+      rmsOfHull,
+      rmsOfHullToTable,
+      covered,
+      intervalRatio,
+    };
+  }
+  const all = summaryOf('all', objects);
+  const heldOut = summaryOf(
+    'held out',
+    objects.filter((object) => !TUNED_ON.includes(object)),
+  );
+  return {
+    tables: {
+      summary: [all, heldOut, ...objects.map((object) => summaryOf(object, [object]))],
+      volumes,
+      grasps,
+    },
+    checks: [
+      atMost("scans: RMS difference from the mesh's probabilities", all.rmsOfCloud, TARGETS.rms),
+      below("scans: that, over the convex hull's", all.rmsOfCloud / all.rmsOfHull, 1),
+      atLeast('scans: share of views whose 90% interval holds the volume', all.covered, TARGETS.coverage),
+    ],
+  };
+}
+
+/** One view of each placement. The quick version has only the first. */
+async function graspa(runner: ExperimentRunner): Promise<Partial<Findings>> {
+  const { conditions } = runner;
+  const placements = (await readPlacements(conditions)).slice(0, conditions.quick ? 1 : undefined);
+  const tasks = new Map<string, GraspTask>();
+  for (const [i, row] of placements.entries()) {
+    const { mesh } = await loadSolid({ file: dataFile(conditions, `graspa/${row.object}.stl`) });
+    tasks.set(row.placement, cloudTask(viewOfScan(mesh, poseOf(row), i, conditions.seed), row.mass));
+  }
+  const trials = (await readTrials(conditions))
+    .filter(({ placement }) => tasks.has(placement))
+    .map((own, trial) => ({ ...own, trial }));
+  const { samples = sizesOf(conditions).samples } = conditions;
+  const fromMesh = await predict(trials, runner, { samples });
+  // Each view is an object of its own.
+  const seen = trials.map((own) => ({
+    ...own,
+    object: own.placement,
+    task: tasks.get(own.placement) ?? own.task,
+  }));
+  const fromView = await predict(seen, runner, { samples });
+  const rows = trials.map(({ trial, placement, held }) => ({
+    ...{ trial, placement, held: Number(held) },
+    mesh: fromMesh[trial].probability,
+    cloud: fromView[trial].probability,
+  }));
+  const [ofMesh, ofView] = [scoresOf(fromMesh), scoresOf(fromView)];
+  const rmsOf = (members: typeof rows): number =>
+    rootMeanSquare(members.map(({ mesh, cloud }) => cloud - mesh));
+  return {
+    tables: {
+      graspa: [
+        { model: 'mesh', ...ofMesh },
+        { model: 'one view', ...ofView },
+      ],
+      placements: groupsOf(rows, ({ placement }) => placement).map((members) => ({
+        placement: members[0].placement,
+        rms: rmsOf(members),
+      })),
+      trials: rows,
+    },
+    checks: [atMost("graspa: the mesh's AUC less that from one view", ofMesh.auc - ofView.auc, TARGETS.auc)],
+  };
+}
+
+/** The whole command that finds the best of 50 grasps, with an empty cache. */
+async function time({ conditions }: ExperimentRunner): Promise<Partial<Findings>> {
+  const { timed, rounds } = sizesOf(conditions);
+  const rows = [];
+  for (const object of timed) {
+    conditions.announce(`first ranking: ${object}`);
+    const { file, mass } = await ycbObject(conditions, object);
+    const solid = await loadSolid({ file });
+    const flags = ['--mass', `${mass}`, '--best', '1', '--threads', `${conditions.threads ?? 2}`, '--json'];
+    const [mesh, depthImage] = await inTemporaryFolder(async (folder) => {
+      const sources = [
+        [file],
+        await saveView(viewOfScan(solid.mesh, onTable(solid), 0, conditions.seed), folder),
+      ];
+      const commands = sources.map((source) => () => runProcess(['grasp', ...source, ...flags], conditions));
+      return (await mediansInTurns(rounds, conditions, commands)).map(({ seconds }) => seconds);
+    });
+    rows.push({ object, mesh, depthImage });
+  }
+  return {
+    tables: { seconds: rows },
+    checks: rows.map(({ object, mesh, depthImage }) =>
+      atMost(
+        `time: first ranking of the ${object.replaceAll('_', ' ')} from a depth image, over that from its mesh`,
+        depthImage / mesh,
+        TARGETS.time,
+      ),
+    ),
+  };
+}
+
+export const oneView = (conditions: Conditions): Promise<Findings> =>
+  runParts(conditions, { scans, graspa, time });
