@@ -3,11 +3,13 @@
 import { rotate, rotationBetween, toRotationVector } from '../engine/math/rotation.ts';
 import { distance, norm, type Vector } from '../engine/math/vector.ts';
 import { totalForce } from '../src/grasp/contacts.ts';
+import { TERMS } from '../src/grasp/result.ts';
 import { describeEnd, isCompleted, verbOf } from '../src/grasp/rules.ts';
 import type {
   GraspContact,
   GraspReplay,
   GraspResult,
+  GraspScores,
   GraspTarget,
   GraspVerdict,
   Pose,
@@ -49,7 +51,7 @@ const approachOf = ({ orientation }: Pose): string =>
     .map((x) => fixed(x, 1).padStart(4))
     .join(' ');
 
-const openingOf = ({ opening }: GraspVerdict): string =>
+const openingOf = ({ opening }: Pick<GraspVerdict, 'opening'>): string =>
   opening === undefined ? '' : `${fixed(1000 * opening, 0)} mm`;
 
 function rowOf(index: number, estimate: GraspVerdict): string[] {
@@ -74,11 +76,11 @@ function rowOf(index: number, estimate: GraspVerdict): string[] {
   ];
 }
 
-function shownOf({ grasps, best }: GraspResult): (number | undefined)[] {
+function shownOf({ grasps, best, screening }: GraspResult): (number | undefined)[] {
   if (best.length === grasps.length) return best.slice(0, MAX_ROWS);
   const rest = grasps
     .map((_, i) => i)
-    .filter((i) => grasps[i].rank > best.length)
+    .filter((i) => grasps[i].rank > best.length && (!screening || grasps[i].samples > 0))
     .sort((a, b) => grasps[a].rank - grasps[b].rank);
   const others = Array.from(
     { length: OTHERS },
@@ -216,6 +218,15 @@ function describeGraspSteps({ grasps }: GraspResult): string[] {
   return [`Time step: ${used.join(', ')}, checked against a shorter one${which}. ${left}`];
 }
 
+function describeScreening({ screening }: GraspResult): string[] {
+  if (!screening) return [];
+  const { candidates, raced, kept } = screening;
+  const others = raced > kept ? `, and ${raced - kept} others as a check on the score` : '';
+  return [
+    `Screened by the analytic score: of ${counted(candidates, 'grasp')}, the ${kept} highest were raced${others}. --no-screen races them all`,
+  ];
+}
+
 const assumptionsOf = ({ defaults }: Pick<GraspResult, 'defaults'>): string[] =>
   defaults.length > 0 ? [['Assumed:', ...defaults.map((sentence) => `  ${sentence}`)].join('\n')] : [];
 
@@ -255,6 +266,7 @@ export function describeGrasps(result: GraspResult): string {
             `Among equal probabilities the gentler ranks first: ${grasps.some(({ neighbours }) => neighbours) ? 'fewer samples that move a neighbour, then ' : ''}less force besides the grip, then less slip and turn`,
           ]
         : []),
+      ...describeScreening(result),
       ...(result.settled === false
         ? ['The best are too close to put in order for sure; more --samples would help']
         : []),
@@ -272,6 +284,42 @@ export function describeGrasps(result: GraspResult): string {
     ...neighbourTable(result, shown),
     ...contactTable(result, shown),
     ...sensitivityTable(result),
+    ...assumptionsOf(result),
+  ].join('\n\n');
+}
+
+export function describeScores(result: GraspScores): string {
+  const { grasps, best, objects, seconds } = result;
+  const shown = best.length === grasps.length ? best.slice(0, MAX_ROWS) : best;
+  const header = [
+    ...['rank', 'grasp', ...(objects ? ['object'] : []), 'score', ...TERMS, 'hand at (mm)', 'pointing'],
+    grasps.some(({ opening }) => opening !== undefined) ? 'opening' : '',
+  ];
+  const rows = shown.map((index) => {
+    const grasp = grasps[index];
+    return [
+      ...[`${grasp.rank}`, `${index}`, ...(grasp.object === undefined ? [] : [grasp.object])],
+      ...[grasp.score, ...TERMS.map((term) => grasp.terms[term])].map((value) => fixed(value, 3)),
+      ...[millimetres(grasp.position), approachOf(grasp), openingOf(grasp)],
+    ];
+  });
+  const ofObjects = (objects ?? []).map(({ name, candidates, best: first }) =>
+    first === null
+      ? [name, 'none']
+      : [name, `${candidates}`, `${first}`, `${grasps[first].rank}`, fixed(grasps[first].score, 3)],
+  );
+  const hidden = grasps.length - shown.length;
+  return [
+    `${best.length < grasps.length ? `The best ${best.length} of ` : ''}${counted(grasps.length, 'grasp')}, scored in closed form in ${significant(1000 * seconds.simulate, 2)} ms`,
+    formatTable([header, ...rows], 0),
+    [
+      'clearance: the hand gets there; capture: it gets a grip; friction: the grip bears the load',
+      ...(hidden > 0 ? [`--out FILE.csv or --json gives the other ${hidden} too`] : []),
+      result.caveat,
+    ].join('\n'),
+    ...(ofObjects.length > 1
+      ? [formatTable([['object', 'candidates', 'best grasp', 'rank', 'score'], ...ofObjects], 1)]
+      : []),
     ...assumptionsOf(result),
   ].join('\n\n');
 }

@@ -1,9 +1,9 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { asJob } from '../engine/io/job-files.node.ts';
 import type { AnyQuery } from '../src/grasp/options.ts';
-import { GRASP_METHODS } from '../src/grasp/result.ts';
+import { ANALYTIC, GRASP_METHODS } from '../src/grasp/result.ts';
 import { addClusterFlags, describeShard } from './cluster.ts';
-import { describeGrasps, describeReplay } from './describe-grasps.ts';
+import { describeGrasps, describeReplay, describeScores } from './describe-grasps.ts';
 import { describeGraspPosterior } from './describe-posterior.ts';
 import {
   addCommonFlags,
@@ -128,12 +128,17 @@ const queryOptions = (): Option[] => [
     '--best <k>',
     'race the candidates to find the best k, with --samples for each on average (default: 32)',
   ),
+  option(
+    '--screen',
+    'with --best: race only the candidates with high analytic scores (default from 1,000 on)',
+  ),
+  option('--no-screen', 'race them all'),
   numeric('--time-limit <seconds>', 'stop sampling after this long'),
   numeric('--tolerance <width>', 'sample each grasp until its probability is known this well'),
   option(
     '--method <name>',
-    'subset is for rare failures, and mixture is a quick screen (default: sample)',
-  ).choices(GRASP_METHODS),
+    'subset is for rare failures, mixture takes few rollouts, and analytic gives a score with none (default: sample)',
+  ).choices([...GRASP_METHODS, ANALYTIC]),
   numeric('--resolution <n>', 'for mixture: more takes longer and comes closer (default: 16)'),
   option(
     '--calibration <file>',
@@ -191,6 +196,7 @@ export function graspCommand(): Command {
     printResult(result, json, (found) => {
       if ('posterior' in found) return describeGraspPosterior(found);
       if ('trajectory' in found) return describeReplay(found);
+      if (found.method === ANALYTIC) return describeScores(found);
       return found.shard ? describeShard(found.shard, query.out) : describeGrasps(found);
     });
   }

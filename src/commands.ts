@@ -9,15 +9,22 @@ import type { Scene } from '../scene/schema.ts';
 import { type CalibrateOptions, type Calibration, calibrateScene } from './calibrate/calibrate.ts';
 import type { RobotCalibrateOptions, RobotCalibrationResult } from './calibrate/robot/options.ts';
 import { type CompareOptions, type Comparison, compare as compareSurrogates } from './compare/compare.ts';
-import { evaluateTask } from './grasp/grasp.ts';
+import { type AnyResult, evaluateTask } from './grasp/grasp.ts';
 import type {
   AnyQuery,
   GraspPrepareOptions,
   GraspQuery,
   ObserveQuery,
   ReplayQuery,
+  ScoreQuery,
 } from './grasp/options.ts';
-import type { GraspPosterior, GraspReplay, GraspResult } from './grasp/result.ts';
+import {
+  ANALYTIC,
+  type GraspPosterior,
+  type GraspReplay,
+  type GraspResult,
+  type GraspScores,
+} from './grasp/result.ts';
 import type { GraspTask } from './grasp/schema.ts';
 import { type ReportOption, splitReport } from './report/option.ts';
 import type { RunOptions } from './run/options.ts';
@@ -66,11 +73,15 @@ export function grasp(
   task: GraspTask | string,
   options: GraspPrepareOptions & ObserveQuery,
 ): Promise<GraspPosterior>;
+export function grasp(
+  task: GraspTask | string,
+  options: GraspPrepareOptions & ScoreQuery,
+): Promise<GraspScores>;
 export function grasp(task: GraspTask | string, options?: Settings & GraspQuery): Promise<GraspResult>;
 export function grasp(
   task: GraspTask | string,
-  options: Settings & AnyQuery = {},
-): Promise<GraspResult | GraspReplay | GraspPosterior> {
+  options: Settings & (AnyQuery | ScoreQuery) = {},
+): Promise<AnyResult> {
   return graspWithAssumptions([], task, options);
 }
 
@@ -78,10 +89,15 @@ export function grasp(
 export async function graspWithAssumptions(
   assumed: readonly string[],
   task: GraspTask | string,
-  options: Settings & AnyQuery,
-): Promise<GraspResult | GraspReplay | GraspPosterior> {
-  const [report, rest] = splitReport<GraspPrepareOptions & AnyQuery>(options);
+  options: Settings & (AnyQuery | ScoreQuery),
+): Promise<AnyResult> {
+  const [report, rest] = splitReport<GraspPrepareOptions & (AnyQuery | ScoreQuery)>(options);
   if (report === undefined) return evaluateTask(assumed, task, rest);
+  if (rest.method === ANALYTIC)
+    throw optionField('report').error(
+      'the method analytic has no samples to show',
+      'Remove it, or use the method sample',
+    );
   return (await import('./report/grasp.node.ts')).reportGrasp(report, assumed, task, rest);
 }
 

@@ -54,7 +54,13 @@ export type { Verdict } from './compare/verdict.ts';
 export type { TaskChanges } from './grasp/compile.ts';
 export type { ContactForce } from './grasp/contacts.ts';
 export { type PreparedGrasp, prepareGrasp } from './grasp/grasp.ts';
-export type { GraspPrepareOptions, GraspQuery, ObserveQuery, ReplayQuery } from './grasp/options.ts';
+export type {
+  GraspPrepareOptions,
+  GraspQuery,
+  ObserveQuery,
+  ReplayQuery,
+  ScoreQuery,
+} from './grasp/options.ts';
 export type {
   GraspContact,
   GraspFrame,
@@ -63,11 +69,15 @@ export type {
   GraspReplay,
   GraspResult,
   GraspSample,
+  GraspScore,
+  GraspScores,
   GraspStep,
   GraspTarget,
   GraspVerdict,
   Influence,
   RefinedGrasp,
+  ScoredGrasp,
+  Screening,
 } from './grasp/result.ts';
 export type { GraspTask } from './grasp/schema.ts';
 export { pack } from './pack.ts';

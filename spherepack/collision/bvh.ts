@@ -20,7 +20,7 @@ import { indices } from '../util.ts';
 
 /** The surface area heuristic's cost, up to a constant, of a bounding volume around a box with these edges. */
 type SurfaceCost = (x: number, y: number, z: number) => number;
-const SPHERE_COST: SurfaceCost = (x, y, z) => x * x + y * y + z * z;
+export const SPHERE_COST: SurfaceCost = (x, y, z) => x * x + y * y + z * z;
 export const BOX_COST: SurfaceCost = (x, y, z) => x * y + y * z + z * x;
 
 /** The positions in `order` from `from` up to `to`. */

@@ -8,6 +8,8 @@
  *    `Simulator.simulate`. Within the step, the controller in
  *    engine/physics/grasp/ moves the hand and classifies the outcome.
  * 5. `GraspStatistics` (statistics.ts) turns the outcomes into a probability and its interval.
+ *
+ * The method `analytic` (analytic/) leaves after step 1, and simulates nothing.
  */
 
 import { asJob } from '../../engine/io/job-files.ts';
@@ -18,6 +20,8 @@ import type { Write } from '../../scene/output.node.ts';
 import { shardFractionOf } from '../remote/options.ts';
 import { handleOn, isJsonFile, withOutput } from '../run/handle.ts';
 import { openObservations } from '../run/observe.ts';
+import { Scorer } from './analytic/scorer.ts';
+import { scoreGrasps, scorerFor } from './analytic/scores.ts';
 import { candidatesFor } from './candidates/candidates.ts';
 import { volumesIn } from './clouds.ts';
 import { type CompiledTask, compileTask, defaultsOf } from './compile.ts';
@@ -31,11 +35,18 @@ import {
   type GraspQuery,
   type ObserveQuery,
   type ReplayQuery,
+  type ScoreQuery,
 } from './options.ts';
 import type { Grasp } from './poses.ts';
-import { budgetOf, MODEST_BUDGET, rankGrasps, samplesOf } from './ranking.ts';
+import { budgetOf, MODEST_BUDGET, rankGrasps, samplesOf, wantsScreening } from './ranking.ts';
 import { replayAll, valuesIn } from './replay.ts';
-import type { GraspPosterior, GraspReplay, GraspResult } from './result.ts';
+import {
+  ANALYTIC,
+  type GraspPosterior,
+  type GraspReplay,
+  type GraspResult,
+  type GraspScores,
+} from './result.ts';
 import { textOf } from './result-text.ts';
 import type { GraspTask } from './schema.ts';
 import { GraspSteps } from './step-control.ts';
@@ -48,6 +59,7 @@ export interface PreparedGrasp extends AsyncDisposable {
   /** May be called any number of times, also while other runs are under way. */
   run(options: ReplayQuery): Promise<GraspReplay>;
   run(options: ObserveQuery): Promise<GraspPosterior>;
+  run(options: ScoreQuery): Promise<GraspScores>;
   run(options?: GraspQuery): Promise<GraspResult>;
   /** Cancels the runs that are under way, and releases workers and device memory. */
   dispose(): Promise<void>;
@@ -106,7 +118,7 @@ interface Context {
 }
 
 const withOutputs = <Result>(
-  { out, samplesOut }: AnyQuery,
+  { out, samplesOut }: Pick<AnyQuery, 'out' | 'samplesOut'>,
   produce: (writers: Pick<Context, 'write' | 'writeSamples'>) => Promise<Result>,
 ): Promise<Result> =>
   withOutput(out, (write) =>
@@ -115,7 +127,32 @@ const withOutputs = <Result>(
 
 const loadRemote = () => import('../remote/grasps.node.ts');
 
-async function runQuery(
+export type AnyResult = GraspResult | GraspReplay | GraspPosterior | GraspScores;
+
+async function scoreQuery(
+  compiled: CompiledTask,
+  options: ScoreQuery,
+  { started, assumed = [], write }: Context,
+): Promise<GraspScores> {
+  const { setup } = compiled;
+  const variant = await variantFor(compiled, options);
+  const candidates = await candidatesFor(compiled, variant, options);
+  const scorer = scorerFor(setup, variant, candidates.inWorld, compiled.root);
+  const prepared = performance.now();
+  const result: GraspScores = {
+    version: 1,
+    backend: 'cpu',
+    seed: options.seed ?? 0,
+    ...(await scoreGrasps(scorer, candidates, options)),
+    defaults: [...assumed, ...defaultsOf(variant, setup), ...candidates.defaults],
+    warnings: [...variant.warnings, ...candidates.warnings],
+    seconds: { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 },
+  };
+  await write?.(textOf(result, options.out ?? ''));
+  return result;
+}
+
+async function simulateQuery(
   compiled: CompiledTask,
   options: AnyQuery,
   { simulatorFor, started, assumed = [], inspect, write, writeSamples }: Context,
@@ -130,7 +167,13 @@ async function runQuery(
   const defaults = [...assumed, ...defaultsOf(variant, setup), ...candidates.defaults];
   inspect?.({ ...variant, setup, inWorld });
 
-  const trials = Math.ceil(budgetOf(options, model, inWorld.length) * shardFractionOf(options));
+  const scorer = wantsScreening(options, model, inWorld.length)
+    ? scorerFor(setup, variant, inWorld, compiled.root)
+    : undefined;
+  const trials =
+    scorer instanceof Scorer
+      ? MODEST_BUDGET
+      : Math.ceil(budgetOf(options, model, inWorld.length) * shardFractionOf(options));
   const simulator = queue === undefined ? await simulatorFor(trials) : undefined;
   const runner = simulator
     ? graspRunner(simulator, setup, model, earlyStop && !observations, observations !== undefined)
@@ -149,7 +192,14 @@ async function runQuery(
     else if (replay && simulator)
       fields = await replaySample(simulator, evaluation, setup, { ...options, replay });
     else if (shard === undefined)
-      fields = await rankGrasps(evaluation, setup, candidates, { ...options, calibration }, writeSamples);
+      fields = await rankGrasps(
+        evaluation,
+        setup,
+        candidates,
+        { ...options, calibration },
+        writeSamples,
+        scorer,
+      );
     else {
       const { sampleGraspShard } = await loadRemote();
       const query = { ...options, calibration, shard, samples: samplesOf(options, model) };
@@ -179,6 +229,15 @@ async function runQuery(
   }
 }
 
+const runQuery = (
+  compiled: CompiledTask,
+  options: AnyQuery | ScoreQuery,
+  context: Context,
+): Promise<AnyResult> =>
+  options.method === ANALYTIC
+    ? scoreQuery(compiled, options, context)
+    : simulateQuery(compiled, options, context);
+
 /** Chooses the backend and the threads for so many trials. */
 export const openSimulatorFor = (
   setup: Setup,
@@ -190,9 +249,9 @@ export const openSimulatorFor = (
 export async function evaluateTask(
   assumed: readonly string[],
   task: GraspTask | string,
-  options: GraspPrepareOptions & AnyQuery,
+  options: GraspPrepareOptions & (AnyQuery | ScoreQuery),
   inspect?: Context['inspect'],
-): Promise<GraspResult | GraspReplay | GraspPosterior> {
+): Promise<AnyResult> {
   const started = performance.now();
   await checkGraspOptions(options, 'both');
   let simulator: Simulator | undefined;
@@ -223,7 +282,7 @@ export async function prepareGrasp(
     inputs,
   }));
   const simulator = await openSimulatorFor(compiled.setup, options, MODEST_BUDGET);
-  return handleOn<AnyQuery, GraspResult | GraspReplay | GraspPosterior>({
+  return handleOn<AnyQuery | ScoreQuery, AnyResult>({
     noun: 'task',
     inputs,
     check: (query) => checkGraspOptions(query, 'query'),

@@ -67,6 +67,8 @@ export interface Gripper {
   readonly closingTime: number;
   /** If the task gives no force: that of each driven finger, or of the vacuum. Absent if the actuators decide it. */
   readonly force: number | undefined;
+  /** Where they do, and it has two jaws: that of each finger on an object of a width. */
+  readonly forceAt?: ((width: number) => number) | undefined;
   readonly drive?: FingerDrive | undefined;
   readonly cup?: Cup | undefined;
   /** What was assumed of it where the task gave no value, in words. */

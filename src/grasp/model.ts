@@ -138,7 +138,7 @@ function declareHand(
   };
 }
 
-const isUndriven = ({ velocity, angularVelocity, force, torque }: WorldBody): boolean =>
+export const isUndriven = ({ velocity, angularVelocity, force, torque }: WorldBody): boolean =>
   [velocity, angularVelocity, force, torque].every((given) => norm(given) === 0);
 
 /**

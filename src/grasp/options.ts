@@ -21,7 +21,7 @@ import {
   refuseAny,
 } from '../run/options.ts';
 import type { TaskChanges } from './compile.ts';
-import { GRASP_METHODS, type GraspSample } from './result.ts';
+import { ANALYTIC, GRASP_METHODS, type GraspSample } from './result.ts';
 import {
   type FrameSpec,
   frameSchema,
@@ -48,7 +48,7 @@ export interface GraspQuery
   readonly changes?: TaskChanges;
   /** From `calibrate` on a robot's trials: the path of its file, or the contents. */
   readonly calibration?: RobotCalibration | string;
-  /** `subset` is for grasps that seldom fail, and `mixture` is a quick screen. */
+  /** `subset` is for grasps that seldom fail, and `mixture` takes a few dozen rollouts of each. */
   readonly method?: (typeof GRASP_METHODS)[number];
   /**
    * For each grasp; 256 by default, and 1 if nothing is uncertain. With `best`, on average and at most, and 32 by
@@ -69,6 +69,8 @@ export interface GraspQuery
   readonly keepSamples?: boolean;
   /** Race the grasps to find this many. */
   readonly best?: number;
+  /** With `best`: whether to race only those that the method `analytic` favours. By default, from 1,000 grasps on. */
+  readonly screen?: boolean;
   /** Seconds of simulation after which sampling stops. */
   readonly timeLimit?: number;
   /** Also find which input matters most: to each grasp or, with `best`, to those. */
@@ -105,6 +107,16 @@ export interface ObserveQuery extends ObserveOptions, Pick<GraspQuery, (typeof O
   readonly observe: NonNullable<ObserveOptions['observe']>;
   /** The index of the grasp that was tried, if there are several. */
   readonly tried?: number;
+}
+
+/** The keys of a query that the method `analytic` honours. Its scores are the same for every seed. */
+const SCORE_KEYS = [
+  ...['grasps', 'frame', 'targets', 'changes', 'best', 'seed'],
+  ...['out', 'onProgress', 'signal'],
+] as const satisfies readonly (keyof GraspQuery)[];
+
+export interface ScoreQuery extends Pick<GraspQuery, (typeof SCORE_KEYS)[number]> {
+  readonly method: typeof ANALYTIC;
 }
 
 /** A query whose calibration has been read. */
@@ -163,13 +175,14 @@ const QUERY_KEYS = {
     gripper: mapping({ force: unchecked, friction: unchecked }).optional(),
   }),
   calibration: z.union([z.string().min(1, CALIBRATION), z.looseObject({})], CALIBRATION),
-  method: choice(...GRASP_METHODS),
+  method: choice(...GRASP_METHODS, ANALYTIC),
   tolerance: z.number(TOLERANCE).positive(TOLERANCE).max(1, TOLERANCE),
   refine: flag,
   waypoint: integer(0, LIMITS.keyframes),
   samplesOut: z.string('Give the path of a CSV file').min(1, 'Give the path of a CSV file'),
   keepSamples: flag,
   best: integer(1, LIMITS.grasps),
+  screen: flag,
   timeLimit: z.number(SECONDS).positive(SECONDS),
   sensitivity: flag,
   earlyStop: flag,
@@ -241,12 +254,21 @@ function checkObserveQuery(options: AnyQuery): void {
     );
 }
 
-export async function checkGraspOptions(options: AnyQuery, kind: keyof typeof SCHEMAS): Promise<void> {
-  validate<unknown>(SCHEMAS[kind], options, Field.root().at('options'));
+function checkScoreQuery(options: Omit<AnyQuery, 'method'> & GraspPrepareOptions): void {
+  const honoured = new Set<string>([...SCORE_KEYS, 'method', 'earlyStop']);
+  const others = Object.keys(QUERY_KEYS).filter((key) => !honoured.has(key)) as (keyof typeof options)[];
+  refuseAny(options, others, 'the method analytic simulates nothing, and cannot honour this');
+  if (options.backend === 'gpu')
+    throw optionField('backend').error('the method analytic runs on the CPU', 'Remove it');
+}
+
+function checkSimulatedQuery(options: AnyQuery): void {
   checkObserve(options);
   if (options.observe === undefined) refuseAny(options, ['tried'], 'this goes with observe');
   else checkObserveQuery(options);
-  const { method = 'sample', replay, every, timeLimit, resolution, grasps, frame } = options;
+  const { method = 'sample', replay, every, timeLimit, resolution } = options;
+  if (options.best === undefined || method === 'mixture' || replay)
+    refuseAny(options, ['screen'], 'this goes with a race, which best asks for');
   if (method === 'mixture' && (replay || timeLimit !== undefined))
     throw optionField(replay ? 'replay' : 'timeLimit').error(
       'the method mixture draws no samples',
@@ -277,6 +299,15 @@ export async function checkGraspOptions(options: AnyQuery, kind: keyof typeof SC
     maxSd: options.maxSd !== undefined,
     refine: options.refine === true,
   });
-  await loadUnitsFor([grasps, frame]);
+}
+
+export async function checkGraspOptions(
+  options: AnyQuery | ScoreQuery,
+  kind: keyof typeof SCHEMAS,
+): Promise<void> {
+  validate<unknown>(SCHEMAS[kind], options, Field.root().at('options'));
+  if (options.method === ANALYTIC) checkScoreQuery(options);
+  else checkSimulatedQuery(options);
+  await loadUnitsFor([options.grasps, options.frame]);
   options.signal?.throwIfAborted();
 }

@@ -56,10 +56,10 @@ export interface Protocol extends Plan, Itinerary {
 
 /** In metres, seconds and radians. */
 const APPROACH = { distance: 0.1, speed: 0.1 };
-const LIFT = { height: 0.1, seconds: 0.8, hold: 0.4 };
+export const LIFT = { height: 0.1, seconds: 0.8, hold: 0.4 };
 const TUG = { close: 1, seconds: 0.5 };
-const SHAKE = { hertz: 2, seconds: 1, amplitude: 0.05, angle: Math.PI / 6 };
-const TUGS: readonly Vector[] = [
+export const SHAKE = { hertz: 2, seconds: 1, amplitude: 0.05, angle: Math.PI / 6 };
+export const TUGS: readonly Vector[] = [
   [0, 0, 1],
   [0, 2, 1],
   [0, -2, 1],

@@ -17,6 +17,8 @@ export interface RaceRules {
   readonly candidates: number;
   /** How many are wanted. */
   readonly best: number;
+  /** By candidate: whether each sample held that it has had already. */
+  readonly earlier?: readonly (readonly boolean[])[];
   /** How many more trials can be afforded, given how many have been made. */
   remaining(spent: number): number;
   /** Orders two candidates that have held equally often, by what their trials have shown so far. */
@@ -96,10 +98,12 @@ export interface RaceResult {
 }
 
 export async function race(
-  { candidates, best, remaining, breakTie, review }: RaceRules,
+  { candidates, best, earlier = [], remaining, breakTie, review }: RaceRules,
   runRound: RunRound,
 ): Promise<RaceResult> {
   const scores = new Scores(candidates, breakTie);
+  for (const [candidate, samples] of earlier.entries())
+    for (const held of samples) scores.report(candidate, held);
   let active = scores.held.map((_, i) => i);
   let eliminated: number[] = [];
   let [samples, spent] = [0, 0];

@@ -1,11 +1,15 @@
 /** Estimates every grasp by the method that a query asks for, and answers its further questions about the best. */
 
+import { InputError } from '../../engine/errors.ts';
 import { optionField } from '../../sampling/options.ts';
 import { checkLevelSamples, DEFAULT_LEVEL_SAMPLES } from '../../sampling/rare/subset.ts';
 import type { Write } from '../../scene/output.node.ts';
 import { calibrateRanking } from '../calibrate/robot/estimate.ts';
+import type { Scorer } from './analytic/scorer.ts';
+import { scoreAll } from './analytic/scores.ts';
 import type { Candidates } from './candidates/candidates.ts';
 import type { Evaluation } from './evaluation.ts';
+import { rankByMixture } from './mixture.ts';
 import type { GraspModel, Setup } from './model.ts';
 import { checkWaypoint, refineGrasp } from './nearby.ts';
 import type { AnyQuery, LoadedQuery } from './options.ts';
@@ -13,7 +17,7 @@ import { GraspReliability, slotsToScale } from './rare.ts';
 import type { GraspAnswers, GraspEstimate, GraspSample } from './result.ts';
 import { GraspSampler } from './sampler.ts';
 import { SampleStream } from './samples.ts';
-import { screen } from './screen.ts';
+import { firstKeptFor, raceScreened, SCREENED_FROM } from './screening.ts';
 import { sensitivityOf, trialsPerSample } from './sensitivity.ts';
 import { orderOf, type Ranking, resultFieldsOf, withLeadersSorted } from './statistics.ts';
 import { DEFAULT_GRASP_SAMPLES } from './step-control.ts';
@@ -37,6 +41,19 @@ function raceBudgetOf({ samples, best = 1 }: AnyQuery, grasps: number): number {
   if (samples !== undefined) return samples * grasps;
   return Math.max(SAMPLES.inRace * grasps, MIN_PER_WINNER * Math.min(best, grasps));
 }
+
+/** Whether a query's race is to be screened, if its task can be scored. Where nothing is uncertain there is no race. */
+export const wantsScreening = (
+  { best, method, screen, replay }: AnyQuery,
+  model: GraspModel,
+  grasps: number,
+): boolean =>
+  best !== undefined &&
+  method !== 'mixture' &&
+  !replay &&
+  model.variates.length > 0 &&
+  (screen ?? grasps >= SCREENED_FROM) &&
+  firstKeptFor(best) < grasps;
 
 /** How many trials to expect in all, as far as that bears on the backend and the threads. */
 export function budgetOf(options: AnyQuery, model: GraspModel, grasps: number): number {
@@ -62,6 +79,8 @@ class Ranker {
     private readonly setup: Setup,
     private readonly options: LoadedQuery,
     private readonly stream: SampleStream | undefined,
+    /** If the race is screened. */
+    private readonly scorer: Scorer | undefined,
   ) {
     const { method, best, samples, maxSd, waypoint } = options;
     const levelSamples =
@@ -78,7 +97,7 @@ class Ranker {
   async rank(): Promise<Ranking> {
     const { evaluation, setup, options } = this;
     const { method, resolution, calibration, seed = 0 } = options;
-    if (method === 'mixture') return screen(evaluation, setup, resolution);
+    if (method === 'mixture') return rankByMixture(evaluation, setup, resolution);
     const ranking = method === 'subset' && !this.isCertain ? await this.bySubsets() : await this.bySampling();
     await this.stream?.flush(evaluation.grasps.keys());
     return calibration
@@ -94,14 +113,34 @@ class Ranker {
       return sampler.sampleEvenly(samplesOf(options, evaluation.model));
     if (best === undefined)
       return sampler.sampleToTolerance(all, tolerance ?? 1, samples ?? SAMPLES.toTolerance);
-    const raced = await sampler.sampleInRace(best, raceBudgetOf(options, all.length));
+    const raced = await this.race(sampler, { ...options, best });
     if (tolerance === undefined) return raced;
     const narrowed = await sampler.sampleToTolerance(
       raced.order.slice(0, best),
       tolerance,
       SAMPLES.toTolerance,
     );
-    return withLeadersSorted({ ...raced, ...narrowed, order: raced.order }, best);
+    return withLeadersSorted(
+      {
+        ...raced,
+        ...narrowed,
+        order: raced.order,
+        warnings: [...new Set([...raced.warnings, ...narrowed.warnings])],
+      },
+      best,
+    );
+  }
+
+  private async race(sampler: GraspSampler, query: AnyQuery & { readonly best: number }): Promise<Ranking> {
+    const { evaluation, scorer } = this;
+    const [{ grasps }, { best }] = [evaluation, query];
+    if (!scorer) return sampler.sampleInRace(best, raceBudgetOf(query, grasps.length));
+    return raceScreened({
+      ...{ grasps, best },
+      scores: await scoreAll(scorer, grasps, this.options.signal),
+      race: (field) => sampler.sampleInRace(best, raceBudgetOf(query, field.length), field),
+      hasTime: () => evaluation.affordable > 0,
+    });
   }
 
   /** With `best`, a race of its own first picks the grasps that are worth the cost. */
@@ -112,7 +151,7 @@ class Ranker {
     const raced =
       best === undefined || best >= all.length
         ? undefined
-        : await new GraspSampler(evaluation, setup).sampleInRace(best, raceBudgetOf({ best }, all.length));
+        : await this.race(new GraspSampler(evaluation, setup), { best });
     const estimates: GraspEstimate[] = [...(raced?.estimates ?? [])];
     const warnings = [...(raced?.warnings ?? [])];
     for (const grasp of raced?.order.slice(0, best) ?? all) {
@@ -147,14 +186,17 @@ class Ranker {
   }
 }
 
-/** `write` is to the file `samplesOut`. */
+/** `write` is to the file `samplesOut`. `scorer` is for a race that is to be screened, or says why it cannot be. */
 export async function rankGrasps(
   evaluation: Evaluation,
   setup: Setup,
   candidates: Candidates,
   options: LoadedQuery,
   write: Write | undefined,
+  scorer: Scorer | InputError | undefined,
 ) {
+  const refusal = scorer instanceof InputError ? scorer : undefined;
+  if (refusal && options.screen) throw refusal;
   const { method = 'sample', best, sensitivity, keepSamples } = options;
   const kept: GraspSample[] = [];
   function onSample(sample: GraspSample): unknown {
@@ -167,10 +209,17 @@ export async function rankGrasps(
   }
   const isStreamed = write !== undefined || options.onSample !== undefined || keepSamples;
   const stream = isStreamed ? new SampleStream(evaluation, setup, { onSample, write }) : undefined;
-  const ranker = new Ranker(evaluation, setup, options, stream);
+  const ranker = new Ranker(
+    evaluation,
+    setup,
+    options,
+    stream,
+    scorer instanceof InputError ? undefined : scorer,
+  );
   const ranking = await ranker.rank();
   const { answers, warnings } = await ranker.answer(ranking.order.slice(0, best), candidates);
   const fields = resultFieldsOf(candidates, ranking, evaluation.faults, { best, answers });
+  if (refusal) warnings.push(`All the grasps were raced, without screening: ${refusal.problem}.`);
   if (method === 'mixture' && options.samples !== undefined && !sensitivity)
     warnings.push('"samples" has no effect on the method mixture.');
   return {

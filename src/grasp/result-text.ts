@@ -16,9 +16,11 @@ import type {
   GraspPosterior,
   GraspReplay,
   GraspResult,
+  GraspScores,
   GraspVerdict,
   Magnitude,
 } from './result.ts';
+import { ANALYTIC, TERMS } from './result.ts';
 
 type Cell = string | number;
 
@@ -36,7 +38,7 @@ export const poseCells = ({ position, orientation }: Pose): number[] => [
 ];
 
 /** A column that only some results have: its heading, and its cell for a grasp. */
-type Column = readonly [heading: string, cellOf: (grasp: GraspVerdict) => Cell | undefined];
+type Column<Of = GraspVerdict> = readonly [heading: string, cellOf: (grasp: Of) => Cell | undefined];
 
 const magnitudeColumns = (
   name: string,
@@ -99,7 +101,7 @@ function neighbourColumns(grasps: readonly GraspVerdict[]): Column[] {
 }
 
 /** One for each actuator, if any grasp has targets of its own. */
-const targetColumns = (grasps: readonly Grasp[], key: 'open' | 'close'): Column[] =>
+const targetColumns = (grasps: readonly Grasp[], key: 'open' | 'close'): Column<Grasp>[] =>
   (grasps.find((grasp) => grasp[key])?.[key] ?? []).map((_, i) => [
     `${key}.${i}`,
     (grasp) => grasp[key]?.[i],
@@ -122,6 +124,7 @@ function optionalColumns(grasps: readonly GraspVerdict[]): Column[] {
       ),
     ...ifAnyHas('object', ['object', ({ object }) => object]),
     ...ifAnyHas('opening', ['opening', ({ opening }) => opening]),
+    ...ifAnyHas('score', ['score', ({ score }) => score]),
     ...ifAnyHas('withOthers', ['withOthers', ({ withOthers = 0 }) => withOthers]),
     ...ifAnyHas('unmet', ['released', ({ outcomes }) => outcomes.released]),
     ...[...new Set(grasps.flatMap(({ unmet = {} }) => Object.keys(unmet)))].map(
@@ -188,6 +191,31 @@ function* graspLines({ grasps }: GraspResult): Generator<string> {
   }
 }
 
+/** The same for scores. */
+function* scoreLines({ grasps }: GraspScores): Generator<string> {
+  const optional = [
+    ...(['object', 'opening'] as const)
+      .filter((key) => grasps.some((grasp) => grasp[key] !== undefined))
+      .map((key): Column<Grasp> => [key, (grasp) => grasp[key]]),
+    ...targetColumns(grasps, 'open'),
+  ];
+  yield line([
+    'grasp',
+    'rank',
+    'score',
+    ...TERMS,
+    ...poseColumns(''),
+    ...optional.map(([heading]) => heading),
+  ]);
+  for (const [index, grasp] of grasps.entries())
+    yield line([
+      ...[index, grasp.rank, grasp.score],
+      ...TERMS.map((term) => grasp.terms[term]),
+      ...poseCells(grasp),
+      ...optional.map(([, cellOf]) => cellOf(grasp) ?? ''),
+    ]);
+}
+
 /** A row for each frame. */
 function* replayLines({ trajectory }: GraspReplay): Generator<string> {
   const names = Object.keys(trajectory[0].bodies);
@@ -216,7 +244,11 @@ function* replayLines({ trajectory }: GraspReplay): Generator<string> {
 }
 
 /** The contents of the file `out`: JSON if its name says so, and otherwise CSV. */
-export const textOf = (result: GraspResult | GraspReplay | GraspPosterior, file: string): string =>
-  isJsonFile(file) || 'posterior' in result
-    ? `${JSON.stringify(result)}\n`
-    : [...('trajectory' in result ? replayLines(result) : graspLines(result))].join('');
+export function textOf(
+  result: GraspResult | GraspReplay | GraspPosterior | GraspScores,
+  file: string,
+): string {
+  if (isJsonFile(file) || 'posterior' in result) return `${JSON.stringify(result)}\n`;
+  if ('trajectory' in result) return [...replayLines(result)].join('');
+  return [...(result.method === ANALYTIC ? scoreLines(result) : graspLines(result))].join('');
+}

@@ -24,6 +24,9 @@ import type { Grasp } from './poses.ts';
 
 export const GRASP_METHODS = ['sample', 'subset', 'mixture'] as const;
 
+/** The one method that gives scores, and no probabilities. */
+export const ANALYTIC = 'analytic';
+
 export interface GraspStep extends StepReport {
   /** The step's estimated error in the probability. Absent if it was not checked. */
   readonly error?: number;
@@ -123,7 +126,27 @@ export interface GraspAnswers {
 export interface GraspVerdict extends Grasp, GraspEstimate, GraspAnswers {
   /** From 1. */
   readonly rank: number;
+  /** After a screened race. A grasp that was left out of it has no samples. */
+  readonly score?: number;
 }
+
+/** A score's factors: for the hand's getting there, its getting a grip, and that grip's bearing the load. */
+export const TERMS = ['clearance', 'capture', 'friction'] as const;
+
+/** From a closed form. */
+export interface GraspScore {
+  /** From 0 to 1, and higher for a grasp that is likelier to hold. It is not a probability. */
+  readonly score: number;
+  readonly terms: Readonly<Record<(typeof TERMS)[number], number>>;
+}
+
+export interface ScoredGrasp extends Grasp, GraspScore {
+  /** From 1. */
+  readonly rank: number;
+}
+
+/** How many candidates were scored before a race, how many of them were raced, and how many of those for their scores. */
+export type Screening = Readonly<Record<'candidates' | 'raced' | 'kept', number>>;
 
 interface Common
   extends Pick<
@@ -181,6 +204,8 @@ export interface GraspResult extends Common, Sharded {
   readonly objects?: readonly GraspTarget[];
   /** After a race: false if its budget ran out while the order of the best was still in doubt. */
   readonly settled?: boolean;
+  /** If only some of the grasps were raced. */
+  readonly screening?: Screening;
   /** In all, without those that only checked a step. */
   readonly rollouts: number;
   readonly failed: number;
@@ -188,6 +213,16 @@ export interface GraspResult extends Common, Sharded {
   readonly samples?: readonly GraspSample[];
   /** What the intervals are about, the model or a real robot, in words. */
   readonly caveat: string;
+}
+
+/** From the method `analytic`. */
+export interface GraspScores extends Common, Pick<GraspResult, 'objects' | 'caveat'> {
+  readonly method: typeof ANALYTIC;
+  /** In the order given. */
+  readonly grasps: readonly ScoredGrasp[];
+  /** Indices into `grasps`, the highest score first. With `best`, only so many. */
+  readonly best: readonly number[];
+  readonly rollouts: 0;
 }
 
 /** With `observe`. */

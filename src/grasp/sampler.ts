@@ -43,6 +43,8 @@ export class GraspSampler {
   readonly steps: GraspSteps;
   /** By grasp. */
   readonly statistics: GraspStatistics[];
+  /** By grasp and then sample: whether it succeeded, in the races so far. */
+  private readonly raced: boolean[][] = [];
 
   constructor(
     private readonly evaluation: Evaluation,
@@ -90,7 +92,7 @@ export class GraspSampler {
       await this.runRound(open, done, evaluation.options.timeLimit === undefined ? 0 : UNCHECKED_SAMPLES);
       open = open.filter((grasp) => isRough(grasp) && !isStepTooLong(grasp));
     }
-    const [ranking, rough] = [this.ranking(), grasps.filter(isRough)];
+    const [ranking, rough] = [this.ranking(grasps), grasps.filter(isRough)];
     if (rough.length === 0) return ranking;
     const remedy = rough.some(isStepTooLong)
       ? 'The time step accounts for that: give more --halvings'
@@ -110,27 +112,41 @@ export class GraspSampler {
     return withStep(statistics.estimate(), this.steps.summaryOf(grasp, statistics.samples));
   }
 
-  /** `budget` is for all grasps together. Checking a step costs more than most are given, so only the leaders have it. */
-  async sampleInRace(best: number, budget: number): Promise<Ranking> {
-    const { evaluation } = this;
-    const candidates = evaluation.grasps.length;
+  /**
+   * `budget` is for all grasps together, in this race and any before. Checking a step costs more than most are given, so only
+   * the leaders have it. The order is of the `field` alone.
+   */
+  async sampleInRace(
+    best: number,
+    budget: number,
+    field: readonly number[] = [...this.evaluation.grasps.keys()],
+  ): Promise<Ranking> {
+    const { evaluation, raced } = this;
+    const candidateOf = new Map(field.map((grasp, candidate) => [grasp, candidate]));
+    const graspsOf = (candidates: readonly number[]): number[] =>
+      candidates.map((candidate) => field[candidate]);
     const tell =
       (report: Report): Listener =>
-      (trial, { grasp, sample }) =>
-        report(grasp, succeeded(trial), sample);
-    const gentlenessOf = (grasp: number) => this.statistics[grasp].handling.gentleness();
-    evaluation.expected += budget;
+      (trial, { grasp, sample }) => {
+        raced[grasp] ??= [];
+        raced[grasp][sample] = succeeded(trial);
+        report(candidateOf.get(grasp) ?? 0, succeeded(trial), sample);
+      };
+    const gentlenessOf = (candidate: number) => this.statistics[field[candidate]].handling.gentleness();
+    evaluation.expected = Math.max(evaluation.expected, budget);
     const { order, isSettled } = await race(
       {
-        candidates,
-        best: Math.min(best, candidates),
+        candidates: field.length,
+        best: Math.min(best, field.length),
+        earlier: field.map((grasp) => raced[grasp] ?? []),
         remaining: () => Math.min(budget - evaluation.faults.total, evaluation.affordable),
         breakTie: (a, b) => byGentleness(gentlenessOf(a), gentlenessOf(b)),
-        review: (leaders, report) => this.checkSteps(leaders, 1, tell(report)),
+        review: (leaders, report) => this.checkSteps(graspsOf(leaders), 1, tell(report)),
       },
-      (grasps, samples, report) => this.runRound(grasps, samples, UNCHECKED_SAMPLES, tell(report)),
+      (candidates, samples, report) =>
+        this.runRound(graspsOf(candidates), samples, UNCHECKED_SAMPLES, tell(report)),
     );
-    return { ...this.ranking(), order, isSettled };
+    return { ...this.ranking(field), order: graspsOf(order), isSettled };
   }
 
   /** Simulates the samples in some ranges, each at its step, and adds them to their grasps' statistics. */
@@ -192,14 +208,15 @@ export class GraspSampler {
     await this.sample(ranges, listener);
   }
 
-  private ranking(): Ranking {
+  /** `wanted` are those that were to be sampled. */
+  private ranking(wanted: readonly number[] = [...this.statistics.keys()]): Ranking {
     const { steps, statistics } = this;
     const ranking = rankingOf(
       statistics,
       statistics.map(({ samples }, grasp) => steps.summaryOf(grasp, samples)),
     );
-    const untried = statistics.filter(({ samples }) => samples === 0).length;
-    const warning = `Time ran out before ${untried} of the ${statistics.length} grasps were tried. Allow more.`;
+    const untried = wanted.filter((grasp) => statistics[grasp].samples === 0).length;
+    const warning = `Time ran out before ${untried} of the ${wanted.length} grasps were tried. Allow more.`;
     return untried > 0 ? { ...ranking, warnings: [warning, ...ranking.warnings] } : ranking;
   }
 }

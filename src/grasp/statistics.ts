@@ -11,7 +11,7 @@ import { intervalWithStepError, unresolvedWarning } from '../../sampling/refinem
 import { caveatOf } from './caveat.ts';
 import { byGentleness, HandlingStatistics } from './handling.ts';
 import type { Grasp } from './poses.ts';
-import type { GraspAnswers, GraspEstimate, GraspTarget } from './result.ts';
+import type { GraspAnswers, GraspEstimate, GraspScore, GraspTarget, Screening } from './result.ts';
 import { succeeded } from './rules.ts';
 import type { GraspStepSummary } from './step-control.ts';
 import type { GraspTrial } from './trials.ts';
@@ -99,6 +99,9 @@ export interface Ranking {
   /** Best first. */
   readonly order: readonly number[];
   readonly isSettled?: boolean;
+  /** After a screened race, with the scores by grasp. */
+  readonly screening?: Screening;
+  readonly scores?: readonly GraspScore[];
   /** By grasp, from sampling. */
   readonly outcomes?: readonly Outcomes[];
   /** How many trials its calibration was fitted to, if it has one. */
@@ -141,28 +144,43 @@ function targetOf(name: string, poses: readonly Grasp[], order: readonly number[
   return { name, candidates: own.length, best: own[0] ?? null };
 }
 
+/** What a result says of an order of the grasps, with their `ranks` by grasp. */
+export function placesOf(
+  { stated, targets }: StatedGrasps,
+  order: readonly number[],
+  best: number | undefined,
+) {
+  const ranks = order.map(() => 0);
+  for (let place = 0; place < order.length; place++) ranks[order[place]] = place + 1;
+  return {
+    ranks,
+    best: order.slice(0, best),
+    ...(targets && { objects: targets.map((name) => targetOf(name, stated, order)) }),
+  };
+}
+
 /** A ranking as the fields of a result. `answers` go by grasp. */
 export function resultFieldsOf(
-  { stated: poses, targets }: StatedGrasps,
-  { estimates, order, isSettled, calibratedTrials, warnings }: Ranking,
+  candidates: StatedGrasps,
+  { estimates, order, isSettled, screening, scores, calibratedTrials, warnings }: Ranking,
   faults: Faults<GraspTrial>,
   {
     best,
     answers = [],
   }: { readonly best?: number | undefined; readonly answers?: readonly GraspAnswers[] } = {},
 ) {
-  const ranks: number[] = [];
-  for (const [position, grasp] of order.entries()) ranks[grasp] = position + 1;
+  const { ranks, ...places } = placesOf(candidates, order, best);
   return {
     grasps: estimates.map((estimate, i) => ({
-      ...poses[i],
+      ...candidates.stated[i],
       ...estimate,
       rank: ranks[i],
+      ...(scores && { score: scores[i].score }),
       ...answers[i],
     })),
-    best: order.slice(0, best),
-    ...(targets && { objects: targets.map((name) => targetOf(name, poses, order)) }),
+    ...places,
     ...(isSettled === undefined ? {} : { settled: isSettled }),
+    ...(screening && { screening }),
     rollouts: faults.total,
     failed: faults.failed,
     caveat: caveatOf(calibratedTrials),

@@ -16,7 +16,7 @@ import type { Grasp } from './poses.ts';
 import type { GraspInput, GraspRunner, GraspTrial } from './trials.ts';
 
 /** In metres: the longest fall that counts as settling. */
-const SETTLING = 0.02;
+export const SETTLING = 0.02;
 
 /** How soon the fingers could reach the object is taken from the first so many grasps. */
 const MAX_GRASPS_CHECKED = 16;

@@ -27,7 +27,7 @@ export const OUTCOMES = ['held', 'dropped', 'missed', 'collided', 'released'] as
 export type GraspOutcome = (typeof OUTCOMES)[number];
 
 /** In metres. No hand could have come to start this deep inside something. */
-const MAX_INITIAL_DEPTH = 0.001;
+export const MAX_INITIAL_DEPTH = 0.001;
 
 /**
  * In metres: an obstruction has kept the hand from its pose if the wrist has yielded by the first. If it yields by the

@@ -51,7 +51,7 @@ export const cupLayout = table('cupLayout', { radius: float, travel: float });
 export const cup = worldArray('cup', { force: float, isSealed: float });
 
 /** The lip leaks if any part of it is stretched by more than this fraction. */
-const MAX_STRAIN = 0.1;
+export const MAX_STRAIN = 0.1;
 
 /** A seal is judged anew when a point of the lip has moved off or along the object by this fraction of its travel. */
 const MAX_DRIFT = 0.1;

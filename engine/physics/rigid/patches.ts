@@ -127,7 +127,7 @@ const torsionConstraints = workingArray('torsionConstraints', 'contact', {
 });
 
 /** A disc's mean radius over its radius, under Hertzian pressure. */
-const HERTZ_RATIO = (3 * Math.PI) / 16;
+export const HERTZ_RATIO = (3 * Math.PI) / 16;
 
 /** The mean radius of a point contact. It is zero unless one of the bodies is soft. */
 const softRadiusOf = ({ first, second }: Pair): Float =>

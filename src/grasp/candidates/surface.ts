@@ -18,25 +18,27 @@ function capsuleMesh(radius: number, length: number): Mesh {
   return { vertices: vertices.map((x, i) => (i % 3 === 2 ? x + (Math.sign(x) * length) / 2 : x)), triangles };
 }
 
-function treeOf(shape: Shape, stretch: Vector): TriangleTree {
+export function meshOf(shape: Shape, stretch: Vector): Mesh {
   switch (shape.type) {
     case 'plane':
       throw new TypeError('a plane has no triangles');
     case 'box':
-      return new TriangleTree(boxMesh(times(shape.size, stretch)));
+      return boxMesh(times(shape.size, stretch));
     case 'cylinder':
-      return new TriangleTree(prismMesh(shape.radius * stretch[0], shape.length * stretch[2]));
+      return prismMesh(shape.radius * stretch[0], shape.length * stretch[2]);
     case 'sphere':
-      return new TriangleTree(capsuleMesh(shape.radius * stretch[0], 0));
+      return capsuleMesh(shape.radius * stretch[0], 0);
     case 'capsule':
-      return new TriangleTree(capsuleMesh(shape.radius * stretch[0], shape.length * stretch[2]));
+      return capsuleMesh(shape.radius * stretch[0], shape.length * stretch[2]);
     case 'mesh': {
-      const { vertices, triangles } = shape.solid.mesh;
-      if (stretch[0] === 1) return shape.solid.tree();
-      return new TriangleTree({ vertices: vertices.map((x) => x * stretch[0]), triangles });
+      const { mesh } = shape.solid;
+      return stretch[0] === 1 ? mesh : { ...mesh, vertices: mesh.vertices.map((x) => x * stretch[0]) };
     }
   }
 }
+
+const treeOf = (shape: Shape, stretch: Vector): TriangleTree =>
+  shape.type === 'mesh' && stretch[0] === 1 ? shape.solid.tree() : new TriangleTree(meshOf(shape, stretch));
 
 /** By body other than a plane. Each is built when it is first asked for. */
 export type Surfaces = readonly (() => TriangleTree)[];

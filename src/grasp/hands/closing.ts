@@ -65,13 +65,15 @@ export function ratioOf(actuator: AssemblyActuator, jaws: Jaws): { ratio: Vector
   return { ratio, meanRatio: Math.abs(dot(ratio, [1, b.at, b.at ** 2])) };
 }
 
-/** Of each finger, on an object half as wide as the stroke, by the actuator's own law and without the springs. */
-export function gripForceOf(actuator: AssemblyActuator, jaws: Jaws, control: number): number {
+/** Of each finger, on an object of a width, by the actuator's own law and without the springs. It is negative if it opens them. */
+export function gripForceOf(actuator: AssemblyActuator, jaws: Jaws, control: number, width: number): number {
   const { stiffness, damping, minForce, maxForce } = actuator;
   const { position, velocity, force } = targetOf(actuator, control);
-  const length = lengthOf(actuator, jaws.stopAt(jaws.stroke / 2).coordinates);
+  const length = lengthOf(actuator, jaws.stopAt(width).coordinates);
   const pull = force + stiffness * (position - length) + damping * velocity;
-  return Math.abs(Math.min(Math.max(pull, minForce), maxForce)) / (2 * ratioOf(actuator, jaws).meanRatio);
+  const { ratio, meanRatio } = ratioOf(actuator, jaws);
+  const closes = Math.sign(dot(ratio, [1, length, length ** 2]));
+  return (closes * Math.min(Math.max(pull, minForce), maxForce)) / (2 * meanRatio);
 }
 
 const leastOpeningOf = ({ stops, openingOf }: Jaws): number =>

@@ -1,5 +1,6 @@
 /** A hand from the user's MJCF, URDF or xacro file. The model's frame is the grasp's, with +z approaching. */
 
+import { sum } from 'simple-statistics';
 import { InputError } from '../../../engine/errors.ts';
 import { ORIGIN, transformPoint } from '../../../engine/math/pose.ts';
 import { barycenter } from '../../../engine/math/simplices.ts';
@@ -204,6 +205,12 @@ function handOf(spec: GripperSpec, assembly: Assembly, field: Field): Gripper {
   const count = controlledOf(assembly).length;
   const geometry = jaws ? geometryOfJaws(jaws) : roughGeometry(assembly, fingers);
   const driven = driveOf(spec, assembly, jaws, field);
+  // An actuator that the jaws' travel does not move has no ratio, and adds nothing.
+  const forceAt =
+    jaws && close && !driven
+      ? (width: number) =>
+          sum(close.map((control, i) => gripForceOf(assembly.actuators[i], jaws, control, width) || 0))
+      : undefined;
 
   const readTargets: TargetReader = (given, at) => {
     if (given.opening !== undefined && (given.open !== undefined || !jaws))
@@ -260,7 +267,7 @@ function handOf(spec: GripperSpec, assembly: Assembly, field: Field): Gripper {
       nonNegative('m'),
       field.at('padDistance'),
     ),
-    ...(driven ?? { force: undefined, closingTime: closingTimeOf(assembly) }),
+    ...(driven ?? { force: undefined, forceAt, closingTime: closingTimeOf(assembly) }),
     ...{ preset: undefined, assembly: withoutIdlePairs(assembly), fingers, readTargets, postureOf },
     defaults: [
       jaws && describe(geometry),
@@ -268,9 +275,9 @@ function handOf(spec: GripperSpec, assembly: Assembly, field: Field): Gripper {
         count === 1 &&
         `The hand has no two jaws that close across its z axis. It opens with the control ${open} and closes with ${close}.`,
       jaws &&
-        close?.length === 1 &&
-        !driven &&
-        `Its own actuator closes it, with about ${Number(gripForceOf(assembly.actuators[0], jaws, close[0]).toPrecision(2))} N per finger at half its stroke. Give the gripper a force to replace that.`,
+        forceAt &&
+        count === 1 &&
+        `Its own actuator closes it, with about ${Number(forceAt(jaws.stroke / 2).toPrecision(2))} N per finger at half its stroke. Give the gripper a force to replace that.`,
       driven && spec.speed === undefined && `Each finger closes at ${millimetres(driven.drive.speed)}/s.`,
       !driven &&
         controlledOf(assembly)[0].isAssumed &&

@@ -55,7 +55,8 @@ function timedPoses({ rows, describe }: Plan, field: Field): Waypoint[] {
 }
 
 function posesIn(messages: readonly unknown[], arm: Arm | undefined, field: Field): Waypoint[] {
-  if (jointTrajectoriesIn(messages, field).length === 0) return timedPoses(planOfDocuments(messages, field), field);
+  if (jointTrajectoriesIn(messages, field).length === 0)
+    return timedPoses(planOfDocuments(messages, field), field);
   if (arm) return arm.follow(readJointTrajectory(messages, field), field);
   throw field.error(
     "this moves an arm's joints, and the task names no arm",

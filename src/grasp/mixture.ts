@@ -25,7 +25,7 @@ import { byOutcome, inHandOf, orderOf, type Ranking } from './statistics.ts';
 import type { GraspTrial } from './trials.ts';
 
 const DEFAULT_RESOLUTION = 16;
-/** So many grasps are screened at once, to keep the threads busy. */
+/** So many grasps are estimated at once, to keep the threads busy. */
 const CONCURRENCY = 32;
 
 /** How much a miss matters along the closing axis, across it, and along the approach, per pad's length. */
@@ -64,7 +64,7 @@ function axesFor(evaluation: Evaluation, setup: Setup, grasp: number): Dense {
   return Dense.of(extendBasis([], [...features, ...diagonalRows(medians.map(() => 1e-6))]), medians.length);
 }
 
-async function screenGrasp(
+async function estimateGrasp(
   evaluation: Evaluation,
   setup: Setup,
   grasp: number,
@@ -144,7 +144,7 @@ async function screenGrasp(
   };
 }
 
-export async function screen(
+export async function rankByMixture(
   evaluation: Evaluation,
   setup: Setup,
   resolution = DEFAULT_RESOLUTION,
@@ -155,7 +155,7 @@ export async function screen(
   let next = 0;
   async function work(): Promise<void> {
     for (let grasp = next++; grasp < grasps.length; grasp = next++)
-      estimates[grasp] = await screenGrasp(evaluation, setup, grasp, resolution);
+      estimates[grasp] = await estimateGrasp(evaluation, setup, grasp, resolution);
   }
   await Promise.all(Array.from({ length: CONCURRENCY }, work));
   return { estimates, order: orderOf(estimates), warnings: [] };

@@ -1,0 +1,157 @@
+/** Points of a body's surface in a sphere tree, which finds those that are near a part of the hand and face a given way. */
+
+import { HUGE, LANES } from '../../../engine/kernel/index.ts';
+import { add, distance, type Matrix3, scale, type Vector, ZERO } from '../../../engine/math/vector.ts';
+import { MAX_TREE_DEPTH } from '../../../engine/physics/collision/collider.ts';
+import { buildTree, SPHERE_COST } from '../../../spherepack/collision/bvh.ts';
+import type { SurfacePoint } from '../../../spherepack/geometry/samples.ts';
+import { type Bounds, centroidOf } from '../../../spherepack/mesh.ts';
+
+/** Takes a point from a body's frame to the hand's. */
+export interface Transform {
+  readonly rotation: Matrix3;
+  readonly offset: Vector;
+}
+
+/** Points that were gathered, with their normals, in the hand's frame. */
+export class Points {
+  count = 0;
+  x = new Float64Array(0);
+  y = this.x;
+  z = this.x;
+  nx = this.x;
+  ny = this.x;
+  nz = this.x;
+
+  reserve(capacity: number): void {
+    if (this.x.length >= capacity) return;
+    for (const key of ['x', 'y', 'z', 'nx', 'ny', 'nz'] as const) this[key] = new Float64Array(capacity);
+  }
+}
+
+/** The least and the greatest part of a normal along the hand's x. */
+export interface Facing {
+  readonly from: number;
+  readonly to: number;
+}
+
+export const ANY_WAY: Facing = { from: -2, to: 2 };
+
+const LEAF_SIZE = 8;
+
+/** Points are grouped as if they stood so many spacings off the surface, which parts those that face different ways. */
+const STAND_OFF = 2;
+
+function sphereAround(vectors: readonly Vector[]): number[] {
+  const center = centroidOf(vectors);
+  return [...center, vectors.reduce((radius, vector) => Math.max(radius, distance(vector, center)), 0)];
+}
+
+const pending = new Int32Array(LANES * MAX_TREE_DEPTH);
+
+export class SurfaceTree {
+  /** Six numbers for each point and its normal. They go by leaf, each of which runs from its start to the next one's. */
+  private readonly points: Float64Array;
+  private readonly starts: Int32Array;
+  /** Eight for each entry: a sphere around its points, and one around their normals. Blocks and children are a `SphereEntry`'s. */
+  private readonly spheres: Float64Array;
+  private readonly children: Int32Array;
+
+  constructor(
+    sample: readonly SurfacePoint[],
+    /** In metres, between the points. */
+    readonly spacing: number,
+  ) {
+    const [numbers, starts]: number[][] = [[], [0]];
+    const places = sample.map(({ point, normal }) => add(point, scale(normal, STAND_OFF * spacing)));
+    const entries = buildTree(
+      places.map((place) => ({ min: place, max: place })),
+      {
+        leafSize: LEAF_SIZE,
+        surfaceCost: SPHERE_COST,
+        unused: { spheres: [...ZERO, -HUGE, ...ZERO, 0] },
+        fit: (members) => ({
+          spheres: (['point', 'normal'] as const).flatMap((key) =>
+            sphereAround(Array.from(members, (member) => sample[member][key])),
+          ),
+        }),
+        leaf(members) {
+          for (const member of members) numbers.push(...sample[member].point, ...sample[member].normal);
+          return starts.push(numbers.length) - 2;
+        },
+      },
+    );
+    this.points = Float64Array.from(numbers);
+    this.starts = Int32Array.from(starts);
+    this.spheres = Float64Array.from(entries.flatMap(({ spheres }) => spheres));
+    this.children = Int32Array.from(entries, ({ child }) => child);
+  }
+
+  /** Finds the points within a box of the hand's frame. Most of a score's time is spent here, so it works on scalars. */
+  gather({ rotation, offset }: Transform, { min, max }: Bounds, { from, to }: Facing, into: Points): void {
+    const { points, starts, spheres, children } = this;
+    into.reserve(points.length / 6);
+    const xx = rotation[0][0];
+    const xy = rotation[0][1];
+    const xz = rotation[0][2];
+    const yx = rotation[1][0];
+    const yy = rotation[1][1];
+    const yz = rotation[1][2];
+    const zx = rotation[2][0];
+    const zy = rotation[2][1];
+    const zz = rotation[2][2];
+    // The box's centre and half sizes, and the body's origin from that centre.
+    const cx = (min[0] + max[0]) / 2;
+    const cy = (min[1] + max[1]) / 2;
+    const cz = (min[2] + max[2]) / 2;
+    const hx = max[0] - cx;
+    const hy = max[1] - cy;
+    const hz = max[2] - cz;
+    const ox = offset[0] - cx;
+    const oy = offset[1] - cy;
+    const oz = offset[2] - cz;
+
+    let found = 0;
+    // The root is alone in block 0, and its children are block 1.
+    pending[0] = 1;
+    for (let count = 1; count > 0; ) {
+      const block = 4 * pending[--count];
+      for (let entry = block; entry < block + 4; entry++) {
+        const sx = spheres[8 * entry];
+        const sy = spheres[8 * entry + 1];
+        const sz = spheres[8 * entry + 2];
+        const radius = spheres[8 * entry + 3];
+        if (Math.abs(xx * sx + xy * sy + xz * sz + ox) > hx + radius) continue;
+        if (Math.abs(yx * sx + yy * sy + yz * sz + oy) > hy + radius) continue;
+        if (Math.abs(zx * sx + zy * sy + zz * sz + oz) > hz + radius) continue;
+        const facing =
+          xx * spheres[8 * entry + 4] + xy * spheres[8 * entry + 5] + xz * spheres[8 * entry + 6];
+        if (facing + spheres[8 * entry + 7] < from || facing - spheres[8 * entry + 7] > to) continue;
+        const child = children[entry];
+        if (child >= 0) {
+          pending[count++] = child;
+          continue;
+        }
+        for (let at = starts[~child], last = starts[~child + 1]; at < last; at += 6) {
+          const px = points[at];
+          const py = points[at + 1];
+          const pz = points[at + 2];
+          const x = xx * px + xy * py + xz * pz + ox;
+          const y = yx * px + yy * py + yz * pz + oy;
+          const z = zx * px + zy * py + zz * pz + oz;
+          if (Math.abs(y) > hy || Math.abs(z) > hz || Math.abs(x) > hx) continue;
+          const nx = xx * points[at + 3] + xy * points[at + 4] + xz * points[at + 5];
+          if (nx < from || nx > to) continue;
+          into.x[found] = x + cx;
+          into.y[found] = y + cy;
+          into.z[found] = z + cz;
+          into.nx[found] = nx;
+          into.ny[found] = yx * points[at + 3] + yy * points[at + 4] + yz * points[at + 5];
+          into.nz[found] = zx * points[at + 3] + zy * points[at + 4] + zz * points[at + 5];
+          found++;
+        }
+      }
+    }
+    into.count = found;
+  }
+}
