@@ -6,6 +6,7 @@ import { GaltonError, InputError } from '../engine/errors.ts';
 import { maskCredentials } from '../engine/io/credentials.ts';
 import { watchTemporaries } from '../scene/output.node.ts';
 import { GALTON_VERSION } from '../src/remote/version.node.ts';
+import { noteCommandLine } from '../src/report/command-line.ts';
 import { flagOf } from '../src/report/flag.ts';
 import { calibrateCommand } from './calibrate.ts';
 import { mergeCommand, workerCommand } from './cluster.ts';
@@ -53,6 +54,9 @@ for (const command of [program, ...commands])
 const { args, stdout, stderr }: Invocation = workerData;
 Object.assign(process.stdout, stdout);
 Object.assign(process.stderr, stderr);
+program.hook('preAction', (_, command) => {
+  if (command.opts().report !== undefined) noteCommandLine(args);
+});
 watchTemporaries((temporaries) => notify({ temporaries }));
 
 process.exitCode = await program.parseAsync(args, { from: 'user' }).then(() => 0, report);

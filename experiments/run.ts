@@ -11,8 +11,9 @@ import { suggest } from '../scene/field.ts';
 import { writeAtomically } from '../scene/output.node.ts';
 import { integer, validate } from '../scene/validate.ts';
 import { compareKeys } from '../src/compare/compare.ts';
-import { renderSvg } from '../src/report/charts.ts';
-import { callOf, digits, type Page } from '../src/report/page.ts';
+import { digits } from '../src/report/format.ts';
+import { callOf, type Page } from '../src/report/page.ts';
+import { renderSvg } from '../src/report/svg.ts';
 import { EXPERIMENTS, type Experiment } from './catalogue.ts';
 import { type Check, CLAIM, type Conditions, type Findings, type Table } from './experiment.ts';
 

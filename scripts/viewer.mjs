@@ -1,23 +1,35 @@
-// Bundles the 3D view of reports with three.js, so that the installed package needs neither it nor a bundler.
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+// Bundles the script of reports with its libraries, so that the installed package needs neither three.js nor a bundler.
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const at = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 
+/** The licence of each package that some of these files are from. */
+function noticesOf(files) {
+  const folders = new Set(files.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
+  return [...folders].sort().map((folder) => {
+    const licence = readdirSync(at(folder)).find((name) => /^licen[cs]e/i.test(name));
+    const text = readFileSync(at(`${folder}/${licence}`), 'utf8').replaceAll('\r', '');
+    return `/*! Includes ${folder.split('node_modules/').at(-1)}.\n\n${text}*/\n`;
+  });
+}
+
 export async function bundleViewer() {
-  const licence = readFileSync(at('node_modules/three/LICENSE'), 'utf8');
-  const { outputFiles } = await build({
-    entryPoints: [at('src/report/viewer/main.ts')],
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: at(''),
+    entryPoints: ['src/report/viewer/main.ts'],
     bundle: true,
     minify: true,
     write: false,
+    metafile: true,
     format: 'iife',
     target: 'es2022',
     legalComments: 'none',
-    banner: { js: `/*! Includes three.js.\n\n${licence.replaceAll('\r', '')}*/` },
   });
-  return outputFiles[0].text;
+  const [{ inputs }] = Object.values(metafile.outputs);
+  const included = Object.keys(inputs).filter((file) => inputs[file].bytesInOutput > 0);
+  return noticesOf(included).join('') + outputFiles[0].text;
 }
 
 /** In place of the viewer's compiled modules, which import what an installation lacks. */

@@ -93,12 +93,7 @@ export async function graspWithAssumptions(
 ): Promise<AnyResult> {
   const [report, rest] = splitReport<GraspPrepareOptions & (AnyQuery | ScoreQuery)>(options);
   if (report === undefined) return evaluateTask(assumed, task, rest);
-  if (rest.method === ANALYTIC)
-    throw optionField('report').error(
-      'the method analytic has no samples to show',
-      'Remove it, or use the method sample',
-    );
-  return (await import('./report/grasp.node.ts')).reportGrasp(report, assumed, task, rest);
+  return (await import('./report/grasp/report.node.ts')).reportGrasp(report, assumed, task, rest);
 }
 
 /**

@@ -76,6 +76,9 @@ const breaks = (touch: Touch, { link, body, above }: ForbiddenContact): boolean 
   (body ?? touch.body) === touch.body &&
   touch.force > above;
 
+export const forbiddenAmong = (touches: readonly Touch[], { forbidden }: Rules): Touch | undefined =>
+  touches.find((touch) => forbidden.some((entry) => breaks(touch, entry)));
+
 /** Whether the hand neither lost the object nor ran into anything. */
 export const isCompleted = (outcome: string | undefined): boolean =>
   outcome === 'held' || outcome === 'released';
@@ -98,7 +101,7 @@ const hasSlipped = ({ slip, turn }: Pick<Handling, 'slip' | 'turn'>, { maxSlip, 
 
 /** A forbidden contact makes any attempt `collided`, and too much slip makes one that was completed `dropped`. */
 export function judged(outcome: GraspOutcome, { touches, slip, turn }: Handling, rules: Rules): GraspOutcome {
-  if (touches.some((touch) => rules.forbidden.some((entry) => breaks(touch, entry)))) return 'collided';
+  if (forbiddenAmong(touches, rules)) return 'collided';
   return isCompleted(outcome) && hasSlipped({ slip, turn }, rules) ? 'dropped' : outcome;
 }
 

@@ -2,9 +2,9 @@
 
 import type { RobotCalibrateOptions, RobotCalibrationResult } from '../calibrate/robot/options.ts';
 import { reliabilityOf } from '../calibrate/robot/scores.ts';
-import { withUnit } from './charts.ts';
-import { callOf, digits, nameOf, type Page } from './page.ts';
-import { reliabilityFigure } from './reliability.ts';
+import { digits, withUnit } from './format.ts';
+import { callOf, nameOf, type Page } from './page.ts';
+import { RELIABILITY_NOTE, reliabilityFigure } from './reliability.ts';
 import { writeReport } from './write.node.ts';
 
 const MAX_LISTED = 20;
@@ -32,7 +32,7 @@ function pageOf(result: RobotCalibrationResult, options: RobotCalibrateOptions):
       {
         heading: 'Reliability',
         notes: [
-          `Each trial is predicted by a fit that left out its fold, of ${folds.count} by ${folds.by}. True probabilities lie on the diagonal. Each point has its 95% interval and its number of trials.`,
+          `Each trial is predicted by a fit that left out its fold, of ${folds.count} by ${folds.by}. ${RELIABILITY_NOTE}`,
         ],
         charts: [
           { caption: 'calibrated', figure: reliabilityFigure(reliability) },

@@ -1,19 +1,10 @@
 /** Histograms, and the kinds of plot that reports have, in one style. */
 
 import type * as Plot from '@observablehq/plot';
-import { BLUE } from './palette.ts';
+import { BLUE, ORANGE } from './palette.ts';
 
 /** Options for Observable Plot, given the library, which is loaded only when something is drawn. */
 export type Figure = (plot: typeof Plot) => Plot.PlotOptions;
-
-/** A standalone SVG document. Legends would need HTML around it, so label marks directly. */
-export async function renderSvg(figure: Figure): Promise<string> {
-  const [plot, { parseHTML }] = await Promise.all([import('@observablehq/plot'), import('linkedom')]);
-  const { document } = parseHTML('<html><body></body></html>');
-  const svg = plot.plot({ document, style: { background: 'white', fontSize: '12px' }, ...figure(plot) });
-  svg.setAttribute('xmlns', 'http://www.w3.org/2000/svg');
-  return svg.outerHTML;
-}
 
 export interface Bin {
   readonly from: number;
@@ -87,8 +78,6 @@ export interface Series {
   readonly points: readonly Point[];
 }
 
-export const withUnit = (name: string, unit: string): string => (unit ? `${name} (${unit})` : name);
-
 export const keyOf = (series: readonly Series[]): Chart['key'] =>
   series.map(({ name, colour }) => [name, colour]);
 
@@ -102,18 +91,29 @@ const axis = (label: string, more?: Plot.ScaleOptions): Plot.ScaleOptions => ({
   ...more,
 });
 
+/** Fewer ticks where the ends of an axis have many digits in common, since each label is then long. */
+export function ticksFor(min: number, max: number): Plot.ScaleOptions {
+  const length = Math.log10(Math.max(1, Math.abs(min), Math.abs(max)) / Math.min(1, max - min));
+  return { ticks: length > 4 ? 2 : length > 2 ? 3 : 5 };
+}
+
 export interface Axes {
   readonly x: string;
   readonly y: string;
   readonly xScale?: Plot.ScaleOptions;
   readonly yScale?: Plot.ScaleOptions;
+  readonly color?: Plot.ScaleOptions;
 }
 
-export function framed({ x, y, xScale, yScale }: Axes, marks: (plot: typeof Plot) => Plot.Markish[]): Figure {
+export function framed(
+  { x, y, xScale, yScale, color }: Axes,
+  marks: (plot: typeof Plot) => Plot.Markish[],
+): Figure {
   return (plot) => ({
     ...{ width: 360, height: 250, marginLeft: 72, marginBottom: 42, marginTop: 12, marginRight: 20 },
     x: axis(x, xScale),
     y: axis(y, { grid: true, ...yScale }),
+    color,
     marks: [...marks(plot), plot.frame({ stroke: '#555', strokeWidth: 0.7 })],
   });
 }
@@ -121,11 +121,12 @@ export function framed({ x, y, xScale, yScale }: Axes, marks: (plot: typeof Plot
 const linesOf = (plot: typeof Plot, series: readonly Series[]): Plot.Markish[] =>
   series.map(({ points, colour }) => plot.line(points, { stroke: colour, strokeWidth: 1.8, clip: true }));
 
-/** `densities` are per unit of x, and are scaled here to the width of a bin. */
+/** `densities` are per unit of x, and are scaled here to the width of a bin. The range between any `bounds` is shaded. */
 export function histogramChart(
   label: string,
   bins: readonly Bin[],
   densities: readonly Series[] = [],
+  bounds: readonly number[] = [],
 ): Chart {
   const width = bins[0].to - bins[0].from;
   const curves = densities.map((series) => ({
@@ -135,10 +136,20 @@ export function histogramChart(
   // A narrow Gaussian must not flatten the samples that it is compared with.
   const tallest = 100 * Math.max(...bins.map(({ share }) => share));
   const yScale = { domain: [0, tallest * (curves.length > 0 ? 1.3 : 1)] };
+  const [from, to] = [bins[0].from, bins[bins.length - 1].to];
+  // A bound that is far from every sample would squeeze them into a corner.
+  const near = bounds.filter((bound) => bound > 2 * from - to && bound < 2 * to - from);
+  const domain = [
+    Math.min(from, ...near.map((bound) => bound - width)),
+    Math.max(to, ...near.map((bound) => bound + width)),
+  ];
+  const [x1, x2] = bounds.map((bound) => Math.max(domain[0], Math.min(domain[1], bound)));
+  const xScale = { ...ticksFor(domain[0], domain[1]), domain, nice: bounds.length === 0 };
   return {
     caption: label,
     key: keyOf(curves),
-    figure: framed({ x: label, y: 'share (%)', yScale }, (plot) => [
+    figure: framed({ x: label, y: 'share (%)', xScale, yScale }, (plot) => [
+      x1 < x2 ? plot.rect([0], { x1: () => x1, x2: () => x2, fill: ORANGE, fillOpacity: 0.18 }) : null,
       plot.rectY(bins, {
         x1: 'from',
         x2: 'to',
@@ -147,6 +158,7 @@ export function histogramChart(
         fillOpacity: curves.length > 0 ? 0.45 : 0.85,
         insetRight: 0.5,
       }),
+      plot.ruleX(near, { stroke: ORANGE, strokeWidth: 1.5 }),
       ...linesOf(plot, curves),
     ]),
   };

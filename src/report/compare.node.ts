@@ -4,8 +4,10 @@ import { type CompareOptions, type Comparison, compare } from '../compare/compar
 import { FITS } from '../compare/fits.ts';
 import { prepareCompiled } from '../run/run.ts';
 import { type Chart, framed, keyOf, type Point, type Series } from './charts.ts';
-import { SampleCollector, sampleSections } from './distributions.ts';
-import { digits, nameOf, type Page, percent, reproductionSection, type Section } from './page.ts';
+import { SampleCollector } from './collector.ts';
+import { sampleSections } from './distributions.ts';
+import { digits, percent } from './format.ts';
+import { nameOf, type Page, reproductionSection, type Section } from './page.ts';
 import { BLUE, GREY, METHOD_COLOURS } from './palette.ts';
 import { animateSamples, HULL_CAPTION, hullsOf, loadScene, predict } from './scene-clips.ts';
 import { writeReport } from './write.node.ts';
@@ -39,6 +41,10 @@ const accuracyCharts = ({ sampling, methods }: Comparison): Chart[] =>
     };
   });
 
+/** Two Gaussians of one σ whose means are d·σ apart have H² = 1 − exp(−d²/8). */
+const HELLINGER_NOTE =
+  'The Hellinger distance is 0 between equal distributions, and 1 between two that never give the same outcome. A Gaussian that is off by 0.3 of its σ is at 0.1, one that is off by a whole σ at 0.34, and by two at 0.63. Here it is between Gaussians fitted to the surrogate and to the samples, and lower is better.';
+
 function accuracySection(comparison: Comparison): Section {
   const { methods, reference } = comparison;
   const verdicts = Object.entries(methods);
@@ -61,6 +67,7 @@ function accuracySection(comparison: Comparison): Section {
   ];
   return {
     heading: 'How close, and how soon',
+    notes: [HELLINGER_NOTE],
     charts: accuracyCharts(comparison),
     tables: [distances, events],
   };
@@ -85,7 +92,7 @@ async function pageOf(comparison: Comparison, scene: Scene | string, given: Comp
     samples,
   );
   const hulls = surrogates.flatMap((outcome) => hullsOf(loaded.model, outcome));
-  const { outcomes, pairs, inputs } = sampleSections(
+  const { asked, outcomes, pairs, inputs } = sampleSections(
     collector,
     surrogates.filter(({ joint }) => joint.columns.length > 0),
   );
@@ -98,15 +105,10 @@ async function pageOf(comparison: Comparison, scene: Scene | string, given: Comp
       ['samples', digits(samples)],
       ['seed', `${seed}`],
     ],
+    lead: accuracySection(comparison),
     view: clip && (await loaded.viewOf({ ...clip, hulls })),
     caption: `${caption} ${HULL_CAPTION}`,
-    sections: [
-      accuracySection(comparison),
-      outcomes,
-      pairs,
-      inputs,
-      await reproductionSection('compare', 'scene', scene, options),
-    ],
+    sections: [asked, outcomes, pairs, inputs, await reproductionSection('compare', 'scene', scene, options)],
     warnings,
   };
 }

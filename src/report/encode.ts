@@ -8,7 +8,13 @@ import type { Pose } from '../../engine/math/pose.ts';
 import { add, type Vector } from '../../engine/math/vector.ts';
 import { type Collider, SphereEntry, type SphereTree } from '../../engine/physics/collision/collider.ts';
 import { bodyStateAt } from '../../engine/state.ts';
-import { type BodyTopology, type Rollout, STATE_SIZE, type World } from '../../engine/world.ts';
+import {
+  type BodyTopology,
+  type Rollout,
+  STATE_SIZE,
+  type World,
+  type WorldBody,
+} from '../../engine/world.ts';
 import type { Shape } from '../../spherepack/collision/build.ts';
 import { compact, type Mesh } from '../../spherepack/mesh.ts';
 import { simplifyRoughly } from '../../spherepack/simplify.ts';
@@ -81,12 +87,13 @@ const ROLES: Record<BodyTopology['motion'], ViewBody['role']> = {
 export async function packBodies(
   bodies: readonly BodyTopology[],
   shapes: readonly Shape[],
-): Promise<Omit<ViewData, 'clips'>> {
+  { hasSpheres = true } = {},
+): Promise<Pick<ViewData, 'visuals' | 'bodies'>> {
   const colliders = [...new Set(bodies.map(({ collider }) => collider))];
   const shapeOf = (collider: Collider): Shape =>
     shapes[bodies.findIndex((body) => body.collider === collider)];
   const meshes = colliders.filter((collider) => shapeOf(collider).type === 'mesh');
-  const withTrees = meshes.slice(0, MAX_TREES);
+  const withTrees = meshes.slice(0, hasSpheres ? MAX_TREES : 0);
   const visuals: Visual[] = [];
   for (const collider of colliders) {
     const shape = shapeOf(collider);
@@ -130,17 +137,23 @@ export function byFrame({ measures = new Float64Array() }: Rollout, times: reado
   return times.map((_, i) => [...measures.subarray(i * width, (i + 1) * width)]);
 }
 
+/** What a clip says of its bodies' shapes, from the bodies of each of its samples. */
+export const shapesOf = (
+  samples: readonly (readonly WorldBody[])[],
+): Pick<Clip, 'samples' | 'stretches'> => ({
+  samples: samples.length,
+  stretches: packedFloats(samples.flat().flatMap(({ stretch }) => stretch)),
+});
+
 export function clipOf(times: readonly number[], rollouts: readonly ShownRollout[]): Clip {
   const posesOf = ({ states }: ShownRollout): number[] =>
     Array.from({ length: states.length / STATE_SIZE }, (_, i) =>
       poseNumbers(bodyStateAt(states, i * STATE_SIZE)),
     ).flat();
   return {
-    title: 'samples',
     times,
-    samples: rollouts.length,
     poses: packedFloats(rollouts.flatMap(posesOf)),
-    stretches: packedFloats(rollouts.flatMap(({ world }) => world.bodies.flatMap(({ stretch }) => stretch))),
+    ...shapesOf(rollouts.map(({ world }) => world.bodies)),
   };
 }
 

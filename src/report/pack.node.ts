@@ -5,7 +5,8 @@ import { loadSolid } from '../../spherepack/load.ts';
 import { type PackInput, type PackOptions, type PackResult, pack } from '../../spherepack/pack.ts';
 import { Histogram, histogramChart, lineChart, type Point } from './charts.ts';
 import { MAX_NODES, MAX_TRIANGLES, meshVisual, packedFloats, packedTree, poseNumbers } from './encode.ts';
-import { callOf, digits, nameOf, type Page, percent } from './page.ts';
+import { digits, percent } from './format.ts';
+import { callOf, nameOf, type Page } from './page.ts';
 import { BLUE } from './palette.ts';
 import type { ViewData } from './view-data.ts';
 import { writeReport } from './write.node.ts';
@@ -58,7 +59,7 @@ async function pageOf(result: PackResult, mesh: PackInput, options: PackOptions)
   const view: ViewData = {
     visuals: [await meshVisual((await loadSolid(source)).mesh, MAX_TRIANGLES, tree)],
     bodies: [{ name, visual: 0, role: 'free' }],
-    clips: [{ title: name, ...still }],
+    clip: still,
     opensOnSpheres: true,
   };
   const properties = [

@@ -1,17 +1,18 @@
 /** A report's contents, their HTML, and the command that reproduces it. Every string is escaped as text. */
 
+import { maskCredentials } from '../../engine/io/credentials.ts';
 import { readWholeText } from '../../scene/document.ts';
-import { type Chart, renderSvg } from './charts.ts';
+import type { Chart } from './charts.ts';
+import { typedCommandLine } from './command-line.ts';
 import { flagOf, replayArgument } from './flag.ts';
+import { type Cell, cellText, digits, type Table } from './format.ts';
+import { renderSvg } from './svg.ts';
 import type { ViewData } from './view-data.ts';
-
-export type Cell = string | number;
 
 export interface Section {
   readonly heading: string;
   readonly notes?: readonly string[];
-  /** The first row of each has the headings. */
-  readonly tables?: readonly (readonly (readonly Cell[])[])[];
+  readonly tables?: readonly Table[];
   readonly charts?: readonly Chart[];
   /** Whether the charts keep their own size, in place of sharing a row. */
   readonly hasLargeCharts?: boolean;
@@ -20,8 +21,10 @@ export interface Section {
 
 export interface Page {
   readonly title: string;
-  /** The few figures that matter most, each with what it is. */
-  readonly headlines: readonly (readonly [label: string, value: string])[];
+  /** The few figures that matter most, each with what it is and any 95% interval. */
+  readonly headlines: readonly (readonly [label: string, value: string, interval?: string | undefined])[];
+  /** Above the view. */
+  readonly lead?: Section;
   readonly view?: ViewData;
   /** Under the view. */
   readonly caption?: string;
@@ -37,23 +40,10 @@ const text = (raw: string): string => raw.replace(/[&<>"']/g, (character) => `&#
 const each = <Item>(items: readonly Item[] | undefined, html: (item: Item) => string): string =>
   (items ?? []).map(html).join('\n');
 
-export function digits(value: number): string {
-  if (Number.isInteger(value)) return value.toLocaleString('en');
-  const rounded = Number(value.toPrecision(4));
-  return Math.abs(rounded) < 1e-4 ? rounded.toExponential(2) : String(rounded);
-}
-
-/** With as many decimals as it takes to tell a share from 0 and 1, to two digits. */
-export function percent(share: number): string {
-  const nearest = 100 * Math.min(share, 1 - share);
-  const decimals = nearest > 0 && nearest < 0.05 ? Math.min(12, 1 - Math.floor(Math.log10(nearest))) : 1;
-  return `${(100 * share).toFixed(decimals)}%`;
-}
-
-function tableHtml([headings, ...rows]: readonly (readonly Cell[])[]): string {
+function tableHtml([headings, ...rows]: Table): string {
   if (rows.length === 0) return '';
   const line = (tag: string, cells: readonly Cell[]): string =>
-    `<tr>${each(cells, (cell) => `<${tag}>${text(typeof cell === 'number' ? digits(cell) : String(cell))}</${tag}>`)}</tr>`;
+    `<tr>${each(cells, (cell) => `<${tag}>${text(cellText(cell))}</${tag}>`)}</tr>`;
   const rest = rows.length > MAX_ROWS ? `<p>The first ${MAX_ROWS} of ${digits(rows.length)} rows.</p>` : '';
   const body = each(rows.slice(0, MAX_ROWS), (row) => line('td', row));
   return `<div class="table"><table><thead>${line('th', headings)}</thead><tbody>${body}</tbody></table></div>${rest}`;
@@ -86,16 +76,21 @@ const viewHtml = (view: ViewData, caption: string): string => `<div id="view">
 <p class="caption">${text(caption)}</p>
 <script type="application/json" id="view-data">${JSON.stringify(view).replaceAll('<', '\\u003c')}</script>`;
 
+const headlineHtml = ([label, value, interval]: Page['headlines'][number]): string =>
+  `<div><dt>${text(label)}</dt><dd>${text(value)}${interval ? ` <small>95% interval ${text(interval)}</small>` : ''}</dd></div>`;
+
 export async function bodyOf({
   title,
   headlines,
+  lead,
   view,
   caption = '',
   sections,
   warnings,
 }: Page): Promise<string> {
   return `<h1>${text(title)}</h1>
-<dl>${each(headlines, ([label, value]) => `<div><dt>${text(label)}</dt><dd>${text(value)}</dd></div>`)}</dl>
+<dl>${each(headlines, headlineHtml)}</dl>
+${lead ? await sectionHtml(lead) : ''}
 ${view ? viewHtml(view, caption) : ''}
 ${each(warnings.slice(0, MAX_ROWS), (warning) => `<p class="warning">${text(warning)}</p>`)}
 ${(await Promise.all(sections.map(sectionHtml))).join('\n')}`;
@@ -130,8 +125,13 @@ const relevantOptions = (options: object): [string, unknown][] =>
     ([key, value]) => value !== undefined && typeof value !== 'function' && !INCIDENTAL.includes(key),
   );
 
-/** The command line, or else the call of the library, with `noun` for a source that is no file. There may be no source. */
+/**
+ * The command that was typed. For a call of the library it is the command that does the same or else that call, with `noun`
+ * for a source that is no file. There may be no source.
+ */
 export function callOf(command: string, source: unknown, options: object, noun = 'input'): string {
+  const typed = typedCommandLine();
+  if (typed) return ['galton', ...typed.map(maskCredentials).map(quoted)].join(' ');
   const entries = relevantOptions(options);
   const flags = entries.map(argumentOf);
   const isFile = typeof source === 'string';
@@ -151,7 +151,9 @@ export async function reproductionSection(
   const document =
     typeof source === 'string'
       ? await readWholeText(source, noun, '').catch(() => '')
-      : `const ${noun} = ${jsonOf(source, 2)};`;
+      : typedCommandLine()
+        ? jsonOf(source, 2)
+        : `const ${noun} = ${jsonOf(source, 2)};`;
   return {
     heading: 'To reproduce',
     listings: [callOf(command, source, options, noun), document].filter(Boolean),

@@ -10,9 +10,12 @@ const DIAGONAL = [
   [1, 1],
 ];
 
-/** Each point has its 95% interval and its number of trials. `observed` labels the vertical axis. */
+export const RELIABILITY_NOTE =
+  'True probabilities lie on the diagonal. Each point has its 95% interval and its number of trials.';
+
+/** `observed` labels the vertical axis. */
 export const reliabilityFigure =
-  (bins: readonly ReliabilityBin[], observed = 'share that held'): Figure =>
+  (bins: readonly Omit<ReliabilityBin, 'from' | 'to'>[], observed = 'share that held'): Figure =>
   (library) => ({
     ...framed({ x: 'predicted probability', y: observed, xScale: UNIT, yScale: UNIT }, (plot) => [
       plot.line(DIAGONAL, { stroke: GREY, strokeDasharray: '4 3' }),

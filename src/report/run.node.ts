@@ -6,10 +6,12 @@ import type { Scene } from '../../scene/schema.ts';
 import { isJsonFile } from '../run/handle.ts';
 import { checkOptions, type RunOptions } from '../run/options.ts';
 import { run } from '../run/run.ts';
-import { type Chart, framed, withUnit } from './charts.ts';
-import { densityCharts, measuresOf, SampleCollector, sampleSections } from './distributions.ts';
+import { type Chart, framed } from './charts.ts';
+import { measuresOf, SampleCollector } from './collector.ts';
+import { densityCharts, sampleSections } from './distributions.ts';
 import type { Animation } from './encode.ts';
-import { type Cell, digits, nameOf, type Page, percent, reproductionSection, type Section } from './page.ts';
+import { type Cell, digits, percent, percentRange, type Table, withUnit } from './format.ts';
+import { nameOf, type Page, reproductionSection, type Section } from './page.ts';
 import { BLUE } from './palette.ts';
 import { animateSamples, animateSurrogate, type LoadedScene, loadScene, predict } from './scene-clips.ts';
 import { writeReport } from './write.node.ts';
@@ -106,12 +108,31 @@ function timeSeriesSection(
   return { heading: 'Over time', notes: charts.length > 0 ? [note] : [], charts };
 }
 
-function summaryOf({ bodies }: Model, outcome: Outcome): Section {
-  const events = Object.entries(outcome.events).map(([name, event]): Cell[] => [
+/** The probabilities of the scene's events, and of any stable poses. */
+function answersOf(outcome: Outcome): Table[] {
+  const events = Object.entries(outcome.events).map(([name, { probability, interval = [] }]): Cell[] => [
     name,
-    percent(event.probability),
-    event.interval?.map(percent).join(' to ') ?? '',
+    percent(probability),
+    percentRange(interval),
   ]);
+  const poses = ((hasSamples(outcome) && outcome.stablePoses?.poses) || []).map(
+    ({ down, probability, interval, height }): Cell[] => [
+      down.map((part) => Number(part.toFixed(3))).join(', '),
+      percent(probability),
+      percentRange(interval),
+      height,
+    ],
+  );
+  return [
+    [['event', 'probability', '95% interval'], ...events],
+    [['stable pose, by what is down', 'probability', '95% interval', 'height (m)'], ...poses],
+  ];
+}
+
+/** Finer digits than this are the solver's, in any of the units of a state. */
+const toMillionths = (value: number): number => Number(value.toFixed(6)) + 0;
+
+function summaryOf({ bodies }: Model, outcome: Outcome): Section {
   const states = bodies
     .filter(({ name, motion }) => motion === 'free' && Object.hasOwn(outcome.bodies, name))
     .flatMap(({ name }) =>
@@ -123,7 +144,10 @@ function summaryOf({ bodies }: Model, outcome: Outcome): Section {
         ] as const
       ).map(([quantity, unit]) => {
         const { mean, covariance } = outcome.bodies[name][quantity];
-        return [withUnit(`${name}.${quantity}`, unit), ...mean, ...standardDeviations(covariance)];
+        return [
+          withUnit(`${name}.${quantity}`, unit),
+          ...[...mean, ...standardDeviations(covariance)].map(toMillionths),
+        ];
       }),
     );
   const measures = Object.entries((hasSamples(outcome) && outcome.measures) || {})
@@ -135,19 +159,9 @@ function summaryOf({ bodies }: Model, outcome: Outcome): Section {
       quantiles['0.05'],
       quantiles['0.95'],
     ]);
-  const poses = ((hasSamples(outcome) && outcome.stablePoses?.poses) || []).map(
-    ({ down, probability, interval, height }): Cell[] => [
-      down.map((part) => Number(part.toFixed(3))).join(', '),
-      percent(probability),
-      interval.map(percent).join(' to '),
-      height,
-    ],
-  );
   return {
     heading: 'In numbers',
     tables: [
-      [['event', 'probability', '95% interval'], ...events],
-      [['stable pose, by what is down', 'probability', '95% interval', 'height (m)'], ...poses],
       [['', 'mean x', 'mean y', 'mean z', 'σ x', 'σ y', 'σ z'], ...states],
       [['', 'mean', 'σ', '5%', '95%'], ...measures],
     ],
@@ -157,7 +171,10 @@ function summaryOf({ bodies }: Model, outcome: Outcome): Section {
 const headlinesOf = (outcome: Outcome): Page['headlines'] => [
   ...Object.entries(outcome.events)
     .slice(0, 4)
-    .map(([name, { probability }]) => [name, percent(probability)] as const),
+    .map(
+      ([name, { probability, interval }]) =>
+        [name, percent(probability), interval && percentRange(interval)] as const,
+    ),
   ['method', outcome.method],
   hasSamples(outcome) ? ['samples', digits(outcome.samples)] : ['rollouts', digits(outcome.rollouts)],
   ['failed', digits(outcome.failed)],
@@ -183,10 +200,11 @@ async function pageOf(
   const animation = hasSamples(outcome)
     ? await animateSamples(model, options, outcome.samples, outcome.step)
     : animateSurrogate(model, await predict(loaded, outcome.method, options));
-  const { outcomes, pairs, inputs } = sampleSections(collector);
+  const { asked, outcomes, pairs, inputs } = sampleSections(collector);
   return {
     title: `Outcomes of ${nameOf(scene, 'a scene')}`,
     headlines: headlinesOf(outcome),
+    lead: { ...asked, tables: answersOf(outcome) },
     view: animation.clip && (await loaded.viewOf(animation.clip)),
     caption: animation.caption,
     sections: [

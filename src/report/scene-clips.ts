@@ -24,6 +24,7 @@ import {
   packSurfaces,
   poseNumbers,
   type ShownRollout,
+  shapesOf,
 } from './encode.ts';
 import {
   type Clip,
@@ -172,7 +173,7 @@ export async function loadScene(
   const model = changes === undefined ? compiled.model : await compiled.withChanges(changes);
   const viewOf = async (clip: Clip): Promise<ViewData> => ({
     ...(await packBodies(model.bodies, compiled.shapes)),
-    clips: [clip],
+    clip,
   });
   return { compiled: { ...compiled, model }, model, viewOf };
 }
@@ -270,13 +271,11 @@ export const HULL_CAPTION =
 export function animateSurrogate(model: Model, outcome: SurrogateOutcome): Animation {
   const snapshots = snapshotsOf(outcome);
   const clip: Clip = {
-    title: outcome.method,
     times: snapshots.map(({ time }) => time),
-    samples: 1,
     poses: packedFloats(
       snapshots.flatMap((snapshot) => model.bodies.flatMap(({ name }) => meanPose(snapshot, name))),
     ),
-    stretches: packedFloats(model.world(model.nominal).bodies.flatMap(({ stretch }) => stretch)),
+    ...shapesOf([model.world(model.nominal).bodies]),
     hulls: hullsOf(model, outcome),
   };
   return {

@@ -63,20 +63,8 @@ export interface ViewSurface {
   readonly frames: readonly { vertices: Packed; triangles: number }[];
 }
 
-export interface Candidates {
-  /** Of the hand's base, the best first. */
-  readonly poses: Packed;
-  readonly probabilities: readonly number[];
-  /** From the middle of the open hand to one fingertip. It is zero for a hand without a stroke, such as a cup. */
-  readonly halfOpening: Vector;
-  /** The fraction of that by which each opens. */
-  readonly openings: readonly number[];
-  readonly padDistance: number;
-}
-
 /** One animation. Its first sample is drawn solid, and the others as translucent ghosts. */
 export interface Clip {
-  readonly title: string;
   readonly times: readonly number[];
   /** By frame. */
   readonly captions?: readonly string[];
@@ -85,18 +73,17 @@ export interface Clip {
   readonly poses: Packed;
   /** Three scale factors, by sample and body. */
   readonly stretches: Packed;
-  /** The pose of a hand's base, by frame. */
-  readonly hand?: Packed;
   readonly hulls?: readonly Hull[];
   readonly particles?: ViewParticles;
   readonly surfaces?: readonly ViewSurface[];
-  readonly candidates?: Candidates;
 }
 
 export interface ViewData {
   readonly visuals: readonly Visual[];
   readonly bodies: readonly ViewBody[];
-  readonly clips: readonly Clip[];
+  readonly clip: Clip;
+  /** Of a grasp report: its `GraspData`, as gzipped JSON. */
+  readonly grasps?: Packed;
   /** Whether the view opens on the spheres, within translucent meshes. */
   readonly opensOnSpheres?: boolean;
 }

@@ -15,7 +15,13 @@ import { optionField } from '../../../sampling/options.ts';
 import { Field } from '../../../scene/field.ts';
 import { isJsonFile, withOutput } from '../../run/handle.ts';
 import { fitEmulators } from './emulator.ts';
-import { calibrationOf, distributionOf, type RobotCalibration, textOfCalibration } from './file.ts';
+import {
+  calibrationOf,
+  distributionOf,
+  type RobotCalibration,
+  textOfCalibration,
+  withReliability,
+} from './file.ts';
 import { type LoggedTrial, readLog } from './log.node.ts';
 import {
   checkRobotOptions,
@@ -140,16 +146,17 @@ export async function fitLog(
     uncalibrated: scoresOf(by(({ uncalibrated }) => uncalibrated)),
     constant: scoresOf(by(() => share)),
   };
+  const reliability = reliabilityOf(by(({ calibrated }) => calibrated));
   const result: RobotCalibrationResult = {
     version: 1,
-    calibration,
+    calibration: withReliability(calibration, reliability),
     trials: trials.length,
     held: trials.filter(({ held }) => held).length,
     effectiveTrials,
     parameters: parametersOf(posterior),
     folds,
     scores,
-    reliability: reliabilityOf(by(({ calibrated }) => calibrated)),
+    reliability,
     predictions,
     rollouts,
     failed,

@@ -10,6 +10,7 @@ import { nonNegative, positive, readNumber, signed } from '../../../scene/units.
 import { integer, mapping } from '../../../scene/validate.ts';
 import { measure } from '../../../scene/value-schema.ts';
 import { byName, LINKS, NAMES, QUANTITIES, type QuantityName, RobotDistribution } from './robot.ts';
+import type { ReliabilityBin } from './scores.ts';
 
 const VERSION = 1;
 
@@ -25,6 +26,15 @@ const logitNormal = mapping({ median: z.number(SHARE).gt(0, SHARE).lt(1, SHARE),
 const MATRIX = `Give ${NAMES.length} rows of ${NAMES.length} numbers from -1 to 1`;
 const listOf = <Entry extends z.ZodType>(entry: Entry) => z.array(entry, MATRIX).length(NAMES.length, MATRIX);
 
+const share = z.number(SHARE).min(0, SHARE).max(1, SHARE);
+const reliabilityBin = mapping({
+  predicted: share,
+  observed: share,
+  interval: z.tuple([share, share], 'Give two shares'),
+  trials: integer(1, Number.MAX_SAFE_INTEGER),
+});
+const BINS = 'Give a list of up to 100 of {predicted, observed, interval, trials}';
+
 export const calibrationSchema = mapping({
   version: z.literal(VERSION, `Write "version: ${VERSION}"`),
   trials: integer(0, Number.MAX_SAFE_INTEGER),
@@ -39,6 +49,8 @@ export const calibrationSchema = mapping({
     floorRatio: logitNormal,
   } satisfies Record<QuantityName, z.ZodType>),
   correlation: listOf(listOf(z.number(MATRIX).min(-1, MATRIX).max(1, MATRIX))),
+  /** Of the trials as fits without them predict them. It is only shown, in reports. */
+  reliability: z.array(reliabilityBin, BINS).max(100, BINS).optional(),
 });
 
 /** The contents of the file that `galton calibrate --trials` writes. */
@@ -63,6 +75,17 @@ export function calibrationOf({ mean, covariance }: RobotDistribution, trials: n
     ),
   };
 }
+
+export const withReliability = (
+  calibration: RobotCalibration,
+  bins: readonly ReliabilityBin[],
+): RobotCalibration => ({
+  ...calibration,
+  reliability: bins.map(({ predicted, observed, interval: [low, high], trials }) => ({
+    ...{ predicted: rounded(predicted), observed: rounded(observed) },
+    ...{ interval: [rounded(low), rounded(high)], trials },
+  })),
+});
 
 export function distributionOf(
   { parameters, correlation }: RobotCalibration,
@@ -125,10 +148,11 @@ export function textOfCalibration(calibration: RobotCalibration, isJson: boolean
   if (isJson) return `${JSON.stringify(calibration, undefined, 2)}\n`;
   const document = new Document(calibration);
   document.commentBefore = HEADER;
-  // A quantity, or a row of the matrix, on each line.
+  // A quantity, a row of the matrix or a bin on each line.
   visit(document, {
     Collection(_, node) {
-      node.flow = node.items.every((item) => isScalar(isPair(item) ? item.value : item));
+      node.flow =
+        node.has('interval') || node.items.every((item) => isScalar(isPair(item) ? item.value : item));
     },
   });
   return document.toString({ lineWidth: 0 });

@@ -12,8 +12,11 @@ import {
   type Layer,
   matte,
   rampAt,
+  range,
   setPose,
+  showInstances,
   type UnpackedClip,
+  veil,
 } from './layer.ts';
 
 const COLOURS: Record<ViewBody['role'], string> = {
@@ -30,12 +33,10 @@ const LAYERS: Record<ViewBody['role'], string> = {
 };
 const SPHERE_RAMP = ['#f4d35e', '#ee964b', '#c8453b', '#5b3a8c'];
 
-const range = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
-
-const solidsOf = (unpacked: UnpackedClip): number[] =>
+export const solidsOf = (unpacked: UnpackedClip): number[] =>
   range(unpacked.view.bodies.length).filter((body) => unpacked.visualOf(body).type !== 'plane');
 
-const reachOf = (unpacked: UnpackedClip, body: number, frame: number, sample = 0): three.Vector3[] => {
+export const reachOf = (unpacked: UnpackedClip, body: number, frame: number, sample = 0): three.Vector3[] => {
   const pose = unpacked.poseOf(body, frame, sample);
   return cornersOf(unpacked.boxOf(body)).map((corner) => corner.applyMatrix4(pose));
 };
@@ -47,7 +48,7 @@ export function bodyLayers(unpacked: UnpackedClip): { layers: Layer[]; setTransl
   const layers = Object.entries(LAYERS).flatMap(([role, name]): Layer[] => {
     const shown = solidsOf(unpacked).filter((body) => view.bodies[body].role === role);
     if (shown.length === 0) return [];
-    const colour = clip.candidates && role === 'free' ? '#cfd4da' : COLOURS[role as ViewBody['role']];
+    const colour = COLOURS[role as ViewBody['role']];
     const isGlass = clip.particles !== undefined && (role === 'fixed' || clip.particles.kind === 'fluid');
     const [solid, glass] = [matte(colour, isGlass ? 0.25 : 1), matte('#9fb0c2', 0.18)];
     const meshes = shown.map((body) => new three.Mesh(unpacked.geometryOf(body), solid));
@@ -57,7 +58,6 @@ export function bodyLayers(unpacked: UnpackedClip): { layers: Layer[]; setTransl
       if (visual.type === 'mesh' && visual.tree) translucents.push([mesh, solid, glass]);
     }
     const object = new three.Group().add(...meshes);
-    object.visible = !(clip.candidates && role === 'hand');
     const extent = shown.flatMap((body) => clip.times.flatMap((_, frame) => reachOf(unpacked, body, frame)));
     const show = (frame: number): void => {
       for (const [i, mesh] of meshes.entries()) setPose(mesh, unpacked.poseOf(shown[i], frame));
@@ -116,7 +116,10 @@ export function ghostLayers(unpacked: UnpackedClip): Layer[] {
   return [ghosts, { name: 'paths', object: paths }];
 }
 
-/** A level of a tree is its nodes at that depth, and the leaves above it. The deepest is the spheres themselves. */
+/**
+ * A level of a tree is its nodes at that depth, and the leaves above it. The deepest is the spheres themselves, which are solid
+ * within a translucent mesh. The others bound the mesh, so they are translucent around a solid one.
+ */
 export function sphereLayers(unpacked: UnpackedClip): Layer[] {
   const trees = solidsOf(unpacked).flatMap((body) => {
     const visual = unpacked.visualOf(body);
@@ -125,37 +128,44 @@ export function sphereLayers(unpacked: UnpackedClip): Layer[] {
     const nodes = range(numbers.length / NODE_SIZE).map((i) =>
       numbers.subarray(i * NODE_SIZE, (i + 1) * NODE_SIZE),
     );
-    return [{ body, nodes, mesh: instanced(ballFor(nodes.length), matte('white'), nodes.length) }];
+    const ball = ballFor(nodes.length);
+    const balls = (material: three.Material) => instanced(ball, material, nodes.length);
+    const [inner, outer] = [balls(matte('white')), veil(balls, matte('white', 0.3))];
+    return [{ body, nodes, inner, outer, group: new three.Group().add(inner, ...outer) }];
   });
   if (trees.length === 0) return [];
+  const deepest = Math.max(...trees.map(({ nodes }) => nodes[nodes.length - 1][4]));
+  let isDeepest = true;
 
   function setLevel(level: number): void {
-    for (const { nodes, mesh } of trees) {
+    isDeepest = level === deepest;
+    for (const { nodes, inner, outer } of trees) {
       const shown = nodes.filter(([, , , , depth, isLeaf]) => depth === level || (isLeaf && depth < level));
-      const sizes = shown.map((node) => Math.log(node[3]));
-      const [min, max] = [Math.min, Math.max].map((pick) => sizes.reduce((a, b) => pick(a, b)));
-      for (const [i, [x, y, z, radius]] of shown.entries()) {
-        mesh.setMatrixAt(i, new three.Matrix4().makeScale(radius, radius, radius).setPosition(x, y, z));
-        mesh.setColorAt(i, rampAt(SPHERE_RAMP, (sizes[i] - min) / (max - min || 1)));
-      }
-      mesh.count = shown.length;
-      mesh.instanceMatrix.needsUpdate = true;
-      if (mesh.instanceColor) mesh.instanceColor.needsUpdate = true;
+      for (const mesh of [inner, ...outer]) placeSpheres(mesh, (mesh === inner) === isDeepest ? shown : []);
     }
   }
-  const deepest = Math.max(...trees.map(({ nodes }) => nodes[nodes.length - 1][4]));
-  const object = new three.Group().add(...trees.map(({ mesh }) => mesh));
+  const object = new three.Group().add(...trees.map(({ group }) => group));
   object.visible = unpacked.view.opensOnSpheres ?? false;
   const show = (frame: number): void => {
-    for (const { body, mesh } of trees) setPose(mesh, unpacked.poseOf(body, frame));
+    for (const { body, group } of trees) setPose(group, unpacked.poseOf(body, frame));
   };
   return [
     {
-      ...{ name: 'spheres', object, show, isInsideBodies: true },
+      ...{ name: 'spheres', object, show, isInsideBodies: () => isDeepest },
       legend: { text: 'radius', colours: SPHERE_RAMP, ends: ['smallest', 'largest'] },
       slider: { name: 'tree level', min: 0, max: deepest, initial: deepest, set: setLevel },
     },
   ];
+}
+
+function placeSpheres(mesh: three.InstancedMesh, nodes: readonly Float32Array[]): void {
+  const sizes = nodes.map((node) => Math.log(node[3]));
+  const [min, max] = [Math.min, Math.max].map((pick) => sizes.reduce((a, b) => pick(a, b), sizes[0]));
+  for (const [i, [x, y, z, radius]] of nodes.entries()) {
+    mesh.setMatrixAt(i, new three.Matrix4().makeScale(radius, radius, radius).setPosition(x, y, z));
+    mesh.setColorAt(i, rampAt(SPHERE_RAMP, (sizes[i] - min) / (max - min || 1)));
+  }
+  showInstances(mesh, nodes.length);
 }
 
 const DEVIATIONS = 3;

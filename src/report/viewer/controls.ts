@@ -1,4 +1,5 @@
-/** The inputs under the view, and the key on it. Text goes in as text nodes only. */
+/** The inputs under the view, the key on it, and plain tables. Text goes in as text nodes only. */
+import { cellText, type Table } from '../format.ts';
 import type { Clip } from '../view-data.ts';
 import type { Layer, Legend, Slider } from './layer.ts';
 
@@ -40,13 +41,16 @@ export function layerInputs({ name, object, slider }: Layer, changed: () => void
 /** However short or long the clip, it takes this long to play. */
 const PLAYING_MILLISECONDS = 4000;
 
-/** It starts at the end, where the outcome is. */
-export function timeInputs({ times, captions }: Clip, seek: (frame: number) => void): HTMLElement[] {
+export function timeInputs(
+  { times, captions }: Clip,
+  initial: number,
+  seek: (frame: number) => void,
+): HTMLElement[] {
   const last = times.length - 1;
   if (last === 0) return [];
-  const input = Object.assign(rangeInput(0, last, last), { id: 'time', ariaLabel: 'time' });
+  const input = Object.assign(rangeInput(0, last, initial), { id: 'time', ariaLabel: 'time' });
   const labelOf = (frame: number): string => `${times[frame].toFixed(3)} s ${captions?.[frame] ?? ''}`;
-  const output = element('output', {}, labelOf(last));
+  const output = element('output', {}, labelOf(initial));
   output.style.minWidth = captions ? '9em' : '4em';
   const button = element('button', {}, 'Play');
   let timer: number | undefined;
@@ -66,7 +70,7 @@ export function timeInputs({ times, captions }: Clip, seek: (frame: number) => v
     else go(input.valueAsNumber + 1);
   }
   function play(): void {
-    if (input.valueAsNumber === last) go(0);
+    if (input.valueAsNumber === last || input.valueAsNumber === initial) go(0);
     button.textContent = 'Pause';
     timer = window.setInterval(advance, PLAYING_MILLISECONDS / last);
   }
@@ -76,6 +80,16 @@ export function timeInputs({ times, captions }: Clip, seek: (frame: number) => v
     go(input.valueAsNumber);
   };
   return [button, input, output];
+}
+
+export function tableOf([headings, ...rows]: Table): HTMLElement[] {
+  const line = (tag: 'th' | 'td', cells: Table[number]): HTMLElement =>
+    element('tr', {}, ...cells.map((cell) => element(tag, {}, cellText(cell))));
+  const [head, body] = [
+    element('thead', {}, line('th', headings)),
+    element('tbody', {}, ...rows.map((row) => line('td', row))),
+  ];
+  return rows.length > 0 ? [element('div', { className: 'table' }, element('table', {}, head, body))] : [];
 }
 
 export function legendLine({ text, colours, ends }: Legend): HTMLElement {

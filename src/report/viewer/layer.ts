@@ -27,10 +27,10 @@ export interface Layer {
   readonly object: Object3D;
   /** Points that the camera keeps in view. */
   readonly extent?: readonly Vector3[];
-  readonly legend?: Legend;
+  readonly legend?: Legend | readonly Legend[];
   readonly slider?: Slider;
-  /** Whether bodies turn translucent while this is on. */
-  readonly isInsideBodies?: boolean;
+  /** Whether bodies must now be translucent for this to be seen. */
+  isInsideBodies?(): boolean;
   show?(frame: number): void;
 }
 
@@ -90,11 +90,20 @@ function geometryOf(visual: Visual): three.BufferGeometry {
   }
 }
 
+/** Smoothing a mesh takes a while, so all clips share the result. */
+const GEOMETRIES = new WeakMap<Visual, three.BufferGeometry>();
+
+function sharedGeometryOf(visual: Visual): three.BufferGeometry {
+  const geometry = GEOMETRIES.get(visual) ?? geometryOf(visual);
+  if (!geometry.boundingBox) geometry.computeBoundingBox();
+  GEOMETRIES.set(visual, geometry);
+  return geometry;
+}
+
 /** A clip, unpacked. */
 export class UnpackedClip {
   private readonly poses: Float32Array;
   private readonly stretches: Float32Array;
-  private readonly geometries: three.BufferGeometry[];
 
   constructor(
     readonly view: ViewData,
@@ -102,13 +111,10 @@ export class UnpackedClip {
   ) {
     this.poses = floatsOf(clip.poses);
     this.stretches = floatsOf(clip.stretches);
-    this.geometries = view.visuals.map(geometryOf);
-    for (const geometry of this.geometries) geometry.computeBoundingBox();
   }
 
   readonly visualOf = (body: number): Visual => this.view.visuals[this.view.bodies[body].visual];
-  readonly geometryOf = (body: number): three.BufferGeometry =>
-    this.geometries[this.view.bodies[body].visual];
+  readonly geometryOf = (body: number): three.BufferGeometry => sharedGeometryOf(this.visualOf(body));
   readonly boxOf = (body: number): three.Box3 => this.geometryOf(body).boundingBox ?? new three.Box3();
 
   poseOf(body: number, frame: number, sample = 0): three.Matrix4 {
@@ -136,6 +142,23 @@ export const matte = (color: three.ColorRepresentation, opacity = 1): three.Mesh
     depthWrite: opacity === 1,
   });
 
+/**
+ * Translucent shapes of which only the nearest surface is drawn, so that any number of them tint what is behind just once. The
+ * first of the two objects that `make` gives writes only depth.
+ */
+export function veil<Shape extends three.Object3D>(
+  make: (material: three.Material) => Shape,
+  material: three.Material,
+): [depth: Shape, colour: Shape] {
+  const depthOnly = Object.assign(material.clone(), { colorWrite: false, depthWrite: true });
+  return [
+    Object.assign(make(depthOnly), { renderOrder: 1 }),
+    Object.assign(make(material), { renderOrder: 2 }),
+  ];
+}
+
+export const range = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
+
 export function instanced(
   geometry: three.BufferGeometry,
   material: three.Material,
@@ -144,6 +167,14 @@ export function instanced(
   const mesh = new three.InstancedMesh(geometry, material, count);
   mesh.frustumCulled = false;
   return mesh;
+}
+
+/** After the first so many have been set. */
+export function showInstances(mesh: three.InstancedMesh, count: number): void {
+  mesh.count = count;
+  mesh.visible = count > 0;
+  mesh.instanceMatrix.needsUpdate = true;
+  if (mesh.instanceColor) mesh.instanceColor.needsUpdate = true;
 }
 
 /** Coarser where there are many. */

@@ -12,6 +12,7 @@ import {
   type Layer,
   matte,
   rampAt,
+  showInstances,
   smoothed,
 } from './layer.ts';
 
@@ -76,8 +77,7 @@ export function particleLayer({ radii: packedRadii, frames: packed, kind }: View
         mesh.setMatrixAt(i, matrix.setPosition(x, y, z));
         mesh.setColorAt(i, shades[Math.round(Math.min(1, speed / fast) * (SHADES - 1))]);
       }
-      mesh.instanceMatrix.needsUpdate = true;
-      if (mesh.instanceColor) mesh.instanceColor.needsUpdate = true;
+      showInstances(mesh, radii.length);
     },
   };
 }

@@ -1,0 +1,175 @@
+/** The two things that a grasp report shows in 3D: all candidates with one's hand, and a replay. */
+
+import * as three from 'three';
+import type { Candidate, GraspData, ReplayData } from '../../grasp/data.ts';
+import { POSE_SIZE, type ViewData } from '../../view-data.ts';
+import { UP } from '../backdrop.ts';
+import { reachOf, solidsOf } from '../bodies.ts';
+import { floatsOf, type Layer, matte, poseAt, setPose, UnpackedClip, veil } from '../layer.ts';
+import { type Exhibit, USUAL_DIRECTION } from '../stage.ts';
+import { forceLayer } from './forces.ts';
+import { Markers, orientationOf } from './markers.ts';
+
+const COLOURS = {
+  object: '#e6dfd2',
+  neighbour: '#b9c0c8',
+  fixed: '#aab3bd',
+  hand: '#aeb9c6', edge: '#39434f',
+};
+/** The hand and the fixed bodies must not hide what they surround. */
+const OPACITY = { fixed: 0.25, hand: 0.5, edge: 0.6 };
+
+const radiusOf = (unpacked: UnpackedClip, body: number): number =>
+  unpacked.boxOf(body).getBoundingSphere(new three.Sphere()).radius;
+
+const bodiesWhere = (unpacked: UnpackedClip, roles: readonly string[]): number[] =>
+  solidsOf(unpacked).filter((body) => roles.includes(unpacked.view.bodies[body].role));
+
+/** In degrees: flatter edges are not drawn in an outline. */
+const OUTLINE_ANGLE = 35;
+const EDGE = new three.LineBasicMaterial({ color: COLOURS.edge, transparent: true, opacity: OPACITY.edge });
+const OUTLINES = new WeakMap<three.BufferGeometry, three.EdgesGeometry>();
+
+function outlineOf(geometry: three.BufferGeometry): three.LineSegments {
+  const edges = OUTLINES.get(geometry) ?? new three.EdgesGeometry(geometry, OUTLINE_ANGLE);
+  OUTLINES.set(geometry, edges);
+  return Object.assign(new three.LineSegments(edges, EDGE), { renderOrder: 2 });
+}
+
+interface BodyLook {
+  readonly colour: string;
+  readonly opacity?: number;
+  poseOf?(body: number, frame: number): three.Matrix4;
+}
+
+function layerOf(name: string, unpacked: UnpackedClip, bodies: readonly number[], look: BodyLook): Layer[] {
+  const { colour, opacity = 1, poseOf = (body, frame) => unpacked.poseOf(body, frame) } = look;
+  // Faces are drawn a little behind their edges.
+  const material = Object.assign(matte(colour, opacity), { polygonOffset: true, polygonOffsetFactor: 1, polygonOffsetUnits: 1 });
+  const groups = bodies.map((body) => {
+    const meshOf = (own: three.Material) => new three.Mesh(unpacked.geometryOf(body), own);
+    const meshes =
+      opacity < 1 ? [...veil(meshOf, material), outlineOf(unpacked.geometryOf(body))] : [Object.assign(meshOf(material), { castShadow: true })];
+    return new three.Object3D().add(...meshes);
+  });
+  const show = (frame: number): void => {
+    for (const [i, group] of groups.entries()) setPose(group, poseOf(bodies[i], frame));
+  };
+  return groups.length > 0 ? [{ name, object: new three.Group().add(...groups), show }] : [];
+}
+
+/** Everything but the hand. The camera keeps `objects` in view. */
+function sceneLayers(unpacked: UnpackedClip, objects: readonly number[]): Layer[] {
+  const extent = objects.flatMap((body) =>
+    unpacked.clip.times.flatMap((_, frame) => reachOf(unpacked, body, frame)),
+  );
+  const neighbours = bodiesWhere(unpacked, ['free', 'driven']).filter((body) => !objects.includes(body));
+  return [
+    ...layerOf(objects.length > 1 ? 'objects' : 'object', unpacked, objects, { colour: COLOURS.object }).map(
+      (layer) => ({ ...layer, extent }),
+    ),
+    ...layerOf('neighbours', unpacked, neighbours, { colour: COLOURS.neighbour }),
+    ...layerOf('surroundings', unpacked, bodiesWhere(unpacked, ['fixed']), {
+      colour: COLOURS.fixed,
+      opacity: OPACITY.fixed,
+    }),
+  ];
+}
+
+const handLayers = (unpacked: UnpackedClip, poseOf?: BodyLook['poseOf']): Layer[] =>
+  layerOf('hand', unpacked, bodiesWhere(unpacked, ['hand']), {
+    colour: COLOURS.hand,
+    opacity: OPACITY.hand,
+    ...(poseOf && { poseOf }),
+  });
+
+/** Nearly square on to the plane in which the fingers close, so that neither hides the other, and a little from above. */
+function directionFor(candidate: Candidate, { closingAxis }: GraspData['hand']): three.Vector3 {
+  const across = new three.Vector3(...closingAxis).applyQuaternion(orientationOf(candidate));
+  const level = new three.Vector3(across.y, -across.x, 0);
+  if (level.length() < 0.5) return USUAL_DIRECTION;
+  if (level.dot(USUAL_DIRECTION) < 0) level.negate();
+  return level
+    .normalize()
+    .applyAxisAngle(UP, 0.3)
+    .setZ(0.45)
+    .normalize();
+}
+
+/** As a share of the way from the pads to the hand's base: so much of the hand is kept in view. */
+const OF_HAND = 0.9;
+
+const onHand = ({ center }: GraspData['hand'], base: three.Matrix4): three.Vector3 =>
+  new three.Vector3(...center).multiplyScalar(1 - OF_HAND).applyMatrix4(base);
+
+const baseOf = (candidate: Candidate): three.Matrix4 =>
+  new three.Matrix4()
+    .makeRotationFromQuaternion(orientationOf(candidate))
+    .setPosition(...candidate.pose.position);
+
+export class Overview {
+  readonly exhibit: Exhibit;
+  readonly markers: Markers;
+  private picked: Candidate;
+
+  constructor(view: ViewData, data: GraspData) {
+    const { candidates, hand } = data;
+    const unpacked = new UnpackedClip(view, view.clip);
+    const objects = [...new Set(candidates.map(({ object }) => object))];
+    const firstOfHand = view.bodies.findIndex(({ role }) => role === 'hand');
+    const poseOf = (body: number): three.Matrix4 =>
+      baseOf(this.picked).multiply(
+        poseAt(floatsOf(hand.postures[this.picked.posture]), (body - firstOfHand) * POSE_SIZE),
+      );
+    const extent = [onHand(hand, baseOf(candidates[0]))];
+    this.picked = candidates[0];
+    this.markers = new Markers(data, Math.max(...objects.map((body) => radiusOf(unpacked, body))));
+    this.exhibit = {
+      unpacked,
+      layers: [
+        ...sceneLayers(unpacked, objects),
+        this.markers.layer,
+        ...handLayers(unpacked, poseOf).map((layer) => ({ ...layer, extent })),
+      ],
+      direction: directionFor(candidates[0], hand),
+    };
+  }
+
+  follow(listed: readonly Candidate[], picked: Candidate): void {
+    this.picked = picked;
+    this.markers.follow(listed, picked);
+  }
+}
+
+/** The object's edges at its mean pose, which is what the grasp was aimed at. */
+function expectedLayer(nominal: UnpackedClip, object: number): Layer {
+  const outline = outlineOf(nominal.geometryOf(object));
+  setPose(outline, nominal.poseOf(object, 0));
+  return {
+    name: 'mean pose',
+    object: outline,
+    legend: { text: 'outline of the mean pose', colours: [COLOURS.edge] },
+  };
+}
+
+export function replayExhibit(
+  view: ViewData,
+  { hand }: GraspData,
+  candidate: Candidate,
+  replay: ReplayData,
+): Exhibit {
+  const unpacked = new UnpackedClip(view, replay.clip);
+  const firstOfHand = view.bodies.findIndex(({ role }) => role === 'hand');
+  const extent = [onHand(hand, unpacked.poseOf(firstOfHand, replay.keyFrame))];
+  return {
+    unpacked,
+    layers: [
+      ...sceneLayers(unpacked, [candidate.object]),
+      ...handLayers(unpacked).map((layer) => ({ ...layer, extent })),
+      forceLayer(replay, radiusOf(unpacked, candidate.object)),
+      expectedLayer(new UnpackedClip(view, view.clip), candidate.object),
+    ],
+    direction: directionFor(candidate, hand),
+    frame: replay.keyFrame,
+  };
+}
