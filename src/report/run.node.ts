@@ -108,7 +108,9 @@ function timeSeriesSection(
   return { heading: 'Over time', notes: charts.length > 0 ? [note] : [], charts };
 }
 
-/** The probabilities of the scene's events, and of any stable poses. */
+const MAX_HEADLINES = 4;
+
+/** The probabilities of the scene's events, if the headlines lack some, and of any stable poses. */
 function answersOf(outcome: Outcome): Table[] {
   const events = Object.entries(outcome.events).map(([name, { probability, interval = [] }]): Cell[] => [
     name,
@@ -124,7 +126,7 @@ function answersOf(outcome: Outcome): Table[] {
     ],
   );
   return [
-    [['event', 'probability', '95% interval'], ...events],
+    [['event', 'probability', '95% interval'], ...(events.length > MAX_HEADLINES ? events : [])],
     [['stable pose, by what is down', 'probability', '95% interval', 'height (m)'], ...poses],
   ];
 }
@@ -170,7 +172,7 @@ function summaryOf({ bodies }: Model, outcome: Outcome): Section {
 
 const headlinesOf = (outcome: Outcome): Page['headlines'] => [
   ...Object.entries(outcome.events)
-    .slice(0, 4)
+    .slice(0, MAX_HEADLINES)
     .map(
       ([name, { probability, interval }]) =>
         [name, percent(probability), interval && percentRange(interval)] as const,

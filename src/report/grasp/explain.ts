@@ -9,8 +9,8 @@ import { narrate, type Subject } from './narrate.ts';
 import { type Feature, featuresOf, offsetsOf, samplesWhere, separationsOf } from './separation.ts';
 import { displacementsIn, inputsOfTask } from './worlds.ts';
 
-/** An input is named if it tells this ending from the successes so well, or else if it is so many σ from its median. */
-const BLAMED = { auc: 0.8, deviations: 1.5, count: 2 };
+/** Inputs are named if they tell this ending from the successes so well: the first, and a second. Without samples, if they are so many σ from their medians. */
+const BLAMED = { aucs: [0.8, 0.9], deviations: 1.5, count: 2 };
 /** Nor is any that is nearer than this. */
 const LEAST_DEVIATIONS = 0.5;
 
@@ -61,8 +61,8 @@ function causesOf(data: Data, explained: Explained, subject: Subject): string[] 
   const successes = samplesWhere(candidate, (own) => data.endings[own].isSuccess);
   const blamed =
     group.length > 0
-      ? separationsOf(features, group, successes).flatMap(({ feature, auc }) =>
-          auc >= BLAMED.auc ? feature : [],
+      ? separationsOf(features, group, successes).flatMap(({ feature, auc }, i) =>
+          auc >= BLAMED.aucs[i] ? feature : [],
         )
       : features
           .filter((feature) => deviationsOf(feature) >= BLAMED.deviations)

@@ -42,8 +42,6 @@ export function kindOf(
   return body === object && phase !== 'approach' ? 'grip' : 'unintended';
 }
 
-const normalForce = ({ force, normal }: ContactForce): number => dot(force, normal);
-
 interface Moment {
   readonly contact: ContactForce;
   readonly frame: number;
@@ -190,7 +188,7 @@ class Narrator {
     const rises = frames.map((_, i) => dot(protocol.up, subtract(this.centerAt(i), this.centerAt(closed))));
     const rise = Math.max(...rises.slice(closed, frame + 1));
     const support = frames[frame].forces.find(
-      (contact) => contact.other && normalForce(contact) > NOTABLE.force,
+      (contact) => contact.other && norm(contact.force) > NOTABLE.force,
     )?.other;
     if (support)
       return {
@@ -217,7 +215,16 @@ class Narrator {
     });
     const wrongEnd =
       outcome === 'held' ? `${this.it} was still in the hand` : `${this.it} was no longer in the hand`;
-    return { clause: unmet.slice(0, 2).join('; ') || `${wrongEnd} at the end`, frame: this.last };
+    const clause = unmet.slice(0, 2).join('; ') || `${wrongEnd} at the end`;
+    // A condition over time, such as a gap to keep, was broken when the body that it names was hit.
+    const isNamed = (body: string): boolean =>
+      conditions.some(
+        ({ name, isMet }) => !isMet && /^(always|never) /.test(name) && name.endsWith(`.${body}`),
+      );
+    const hit = this.hardest(({ body, other = body }) => other !== this.name && isNamed(other), 0);
+    return hit
+      ? { clause: `${this.describe(hit)}, so ${clause}`, frame: hit.frame }
+      : { clause, frame: this.last };
   }
 
   /** Whether the carried object has met something other than what it started on. */
@@ -234,7 +241,7 @@ class Narrator {
     const moments = this.frames.flatMap((own, frame) =>
       own.forces
         .filter((contact) => test(contact, own))
-        .map((contact) => ({ contact, frame, force: normalForce(contact) })),
+        .map((contact) => ({ contact, frame, force: norm(contact.force) })),
     );
     const force = Math.max(...moments.map((moment) => moment.force));
     const first = moments.find((moment) => moment.force >= OF_PEAK.firm * force);
@@ -251,7 +258,8 @@ class Narrator {
       return `${this.it} ran into ${this.called(other)} ${when} (${amount(force, 'N')})`;
     const index = this.subject.task.setup.bodies.findIndex(({ name }) => name === body);
     const part = this.subject.surfaces.partAt(contact, index, bodies[body]);
-    const isHeadOn = phase === 'approach' && dot(normal, rotate(hand.orientation, [0, 0, 1])) > HEAD_ON;
+    const isHeadOn =
+      phase === 'approach' && part !== 'side' && dot(normal, rotate(hand.orientation, [0, 0, 1])) > HEAD_ON;
     return `the ${link} ${isHeadOn ? 'landed on' : 'hit'} ${part ? `the ${part} of ` : ''}${this.called(body)} ${when} (${amount(force, 'N')})`;
   }
 

@@ -38,7 +38,7 @@ export function offsetsOf(
   const sideways = cross(APPROACH, closingAxis);
   const across = sides
     ? [
-        along(`offset towards the ${sides[1]}`, closingAxis, [
+        along('offset across the fingers', closingAxis, [
           `towards the ${sides[0]}`,
           `towards the ${sides[1]}`,
         ]),
@@ -50,7 +50,7 @@ export function offsetsOf(
       ];
   return [
     ...across,
-    along('offset away from the hand', APPROACH, ['nearer to the hand', 'farther from the hand']),
+    along('offset in depth', APPROACH, ['nearer to the hand', 'farther from the hand']),
   ].filter(({ values }) => exceedsRounding(Math.min(...values), Math.max(...values)));
 }
 

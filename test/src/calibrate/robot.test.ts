@@ -198,6 +198,9 @@ describe('a log of trials', () => {
 
     const stored = parse(readFileSync(out, 'utf8'));
     expect(stored).toEqual(result.calibration);
+    expect(stored.reliability.map(({ trials }) => trials)).toEqual(
+      result.reliability.map(({ trials }) => trials),
+    );
     expect(z.fromJSONSchema(JSON_SCHEMAS['calibration.json']).safeParse(stored).error).toBeUndefined();
     const query = { ...ONE_THREAD, calibration: out, samples: 8, stepCheck: false };
     expect((await grasp(taskOf(), query)).grasps[0].probability).toSatisfy((p) => p > 0.7 && p < 1);

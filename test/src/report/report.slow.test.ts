@@ -2,16 +2,14 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { pageOf } from '../../../experiments/run.ts';
-import { compare, grasp, pack, run } from '../../../src/index.ts';
+import { compare, pack, run } from '../../../src/index.ts';
 import { writeReport } from '../../../src/report/write.node.ts';
-import { chromiumPath, launch } from '../../support/report-browser.ts';
+import { chromiumPath, HOSTILE, launch, openReport } from '../../support/report-browser.ts';
 import { available } from '../../support/shared.ts';
 
 const ONE_THREAD = { threads: 1, backend: 'cpu' };
-const HOSTILE = `</script><img src=x onerror="window.hacked=1"><!--&'`;
 const folder = mkdtempSync(join(tmpdir(), 'galton-report-'));
 const report = join(folder, 'report.html');
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -58,46 +56,10 @@ describe.runIf(available('Chromium', chromiumPath))('in Chromium', () => {
   });
   afterAll(() => browser.close());
 
-  /** Every report must open without a complaint or a request, and with all of its plots. */
   async function visit(look, { using = browser, hasPlots = true } = {}) {
-    const page = await using.newPage({ viewport: { width: 640, height: 900 } });
-    const [url, faults] = [pathToFileURL(report).href, []];
-    page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
-    page.on('pageerror', (error) => faults.push(error.message));
-    page.on(
-      'request',
-      (request) => request.url() === url || request.url().startsWith('data:') || faults.push(request.url()),
-    );
-    await page.goto(url);
-    const images = await page.$$eval('img', (all) => all.map((image) => image.naturalWidth > 0));
-    expect(new Set(images)).toEqual(new Set(hasPlots ? [true] : []));
-    // Read straight after the viewer's own frame, while the drawing buffer still holds it.
-    const pictureAfter = (label, value) =>
-      page.evaluate(
-        async ([label, value]) => {
-          const input =
-            document.querySelector(`[aria-label="${label}"]`) ??
-            [...document.querySelectorAll('label')].find(({ textContent }) => textContent === label).control;
-          if (input.type === 'checkbox') input.checked = value;
-          else input[input.type === 'range' ? 'value' : 'selectedIndex'] = value;
-          input.dispatchEvent(new Event(input.type === 'range' ? 'input' : 'change'));
-          await new Promise(requestAnimationFrame);
-          return document.querySelector('canvas').toDataURL();
-        },
-        [label, value],
-      );
-    async function expectChange(label, other, usual) {
-      const pictures = [];
-      for (const value of [usual, other, usual]) pictures.push(await pictureAfter(label, value));
-      expect(
-        pictures.map((picture) => picture === pictures[0]),
-        label,
-      ).toEqual([true, false, true]);
-    }
-    await look({ page, expectChange, text: await page.innerText('body') });
-    expect(await page.evaluate(() => window.hacked)).toBeUndefined();
-    expect(faults).toEqual([]);
-    await page.close();
+    const opened = await openReport(using, report, { hasPlots });
+    await look({ ...opened, text: await opened.page.innerText('body') });
+    await opened.close();
   }
 
   test('run: hostile names stay text, and the controls change the picture', async () => {
@@ -130,41 +92,35 @@ describe.runIf(available('Chromium', chromiumPath))('in Chromium', () => {
     await compare(slide, { ...ONE_THREAD, samples: 64, methods: ['mixture'], resolution: 4, report });
     await visit(async ({ text, expectChange }) => {
       expect(text).toContain('Hellinger distance of mixture');
+      expect(text).toContain('0 between equal distributions');
       await expectChange('3σ hull: mixture', false, true);
     });
   });
 
   test('pack', async () => {
     await pack('examples/mug.obj', { spheres: 100, report });
-    await visit(async ({ text, expectChange }) => {
+    await visit(async ({ text, expectChange, pictureAfter }) => {
       expect(text).toContain('galton pack examples/mug.obj --spheres 100');
       await expectChange('tree level', 1, 3);
       await expectChange('spheres', false, true);
+      // The root encloses the whole mesh, which must still show through it.
+      await pictureAfter('tree level', 0);
+      await expectChange('free bodies', false, true);
     });
   });
 
-  test('grasp: candidates, and a failing sample that replays', async () => {
-    const orientation = { w: 0, x: 1, y: 0, z: 0 };
-    const task = {
-      object: {
-        shape: { type: 'box', size: [0.04, 0.04, 0.04] },
-        position: { mean: [0, 0, 0.02], sd: [0.001, 0.001, 0] },
-      },
-      surroundings: [{ ...floor, name: HOSTILE }],
-      grasps: [0, 0.1].map((y) => ({ position: [0, y, 0.105], orientation })),
-    };
-    const options = { ...ONE_THREAD, samples: 4 };
-    expect(untimed(await grasp(task, { ...options, report }))).toEqual(untimed(await grasp(task, options)));
-    await visit(async ({ page, expectChange }) => {
-      expect(await page.locator('option').allTextContents()).toEqual([
-        'candidates',
-        'grasp 1, sample 0: missed',
-        'grasp 0, sample 0: held',
+  test('a slide leads with its event, plots only what varies, and ends with the command as it was typed', async () => {
+    galton('run', 'examples/slide.yaml', '--samples=1e2', '--threads', '1');
+    await visit(async ({ page, text }) => {
+      expect(await page.innerText('dl > div')).toMatch(
+        /^pastHalfAMetre\n2\d\.\d% 95% interval [\d.]+% to [\d.]+%$/,
+      );
+      expect(await page.$$eval('img', (all) => all.map(({ alt }) => alt))).toEqual([
+        'block.position.x (m)',
+        'block.position.x against input.block.friction',
+        'input.block.friction',
       ]);
-      await expectChange('candidates', false, true);
-      await expectChange("hand's axes", false, true);
-      await page.selectOption('select', { index: 1 });
-      await expectChange('time', 0, 20);
+      expect(text).toContain(`galton run examples/slide.yaml --samples=1e2 --threads 1 --report ${report}\n`);
     });
   });
 

@@ -14,10 +14,12 @@ const COLOURS = {
   object: '#e6dfd2',
   neighbour: '#b9c0c8',
   fixed: '#aab3bd',
-  hand: '#aeb9c6', edge: '#39434f',
+  hand: '#aeb9c6',
+  edge: '#39434f',
+  path: '#8e5ea2',
 };
 /** The hand and the fixed bodies must not hide what they surround. */
-const OPACITY = { fixed: 0.25, hand: 0.5, edge: 0.6 };
+const OPACITY = { fixed: 0.33, hand: 0.5, edge: 0.6 };
 
 const radiusOf = (unpacked: UnpackedClip, body: number): number =>
   unpacked.boxOf(body).getBoundingSphere(new three.Sphere()).radius;
@@ -45,11 +47,17 @@ interface BodyLook {
 function layerOf(name: string, unpacked: UnpackedClip, bodies: readonly number[], look: BodyLook): Layer[] {
   const { colour, opacity = 1, poseOf = (body, frame) => unpacked.poseOf(body, frame) } = look;
   // Faces are drawn a little behind their edges.
-  const material = Object.assign(matte(colour, opacity), { polygonOffset: true, polygonOffsetFactor: 1, polygonOffsetUnits: 1 });
+  const material = Object.assign(matte(colour, opacity), {
+    polygonOffset: true,
+    polygonOffsetFactor: 1,
+    polygonOffsetUnits: 1,
+  });
   const groups = bodies.map((body) => {
     const meshOf = (own: three.Material) => new three.Mesh(unpacked.geometryOf(body), own);
     const meshes =
-      opacity < 1 ? [...veil(meshOf, material), outlineOf(unpacked.geometryOf(body))] : [Object.assign(meshOf(material), { castShadow: true })];
+      opacity < 1
+        ? [...veil(meshOf, material), outlineOf(unpacked.geometryOf(body))]
+        : [Object.assign(meshOf(material), { castShadow: true })];
     return new three.Object3D().add(...meshes);
   });
   const show = (frame: number): void => {
@@ -58,11 +66,9 @@ function layerOf(name: string, unpacked: UnpackedClip, bodies: readonly number[]
   return groups.length > 0 ? [{ name, object: new three.Group().add(...groups), show }] : [];
 }
 
-/** Everything but the hand. The camera keeps `objects` in view. */
-function sceneLayers(unpacked: UnpackedClip, objects: readonly number[]): Layer[] {
-  const extent = objects.flatMap((body) =>
-    unpacked.clip.times.flatMap((_, frame) => reachOf(unpacked, body, frame)),
-  );
+/** Everything but the hand. The camera keeps `objects` in view in some frames. */
+function sceneLayers(unpacked: UnpackedClip, objects: readonly number[], frames: readonly number[]): Layer[] {
+  const extent = objects.flatMap((body) => frames.flatMap((frame) => reachOf(unpacked, body, frame)));
   const neighbours = bodiesWhere(unpacked, ['free', 'driven']).filter((body) => !objects.includes(body));
   return [
     ...layerOf(objects.length > 1 ? 'objects' : 'object', unpacked, objects, { colour: COLOURS.object }).map(
@@ -83,17 +89,14 @@ const handLayers = (unpacked: UnpackedClip, poseOf?: BodyLook['poseOf']): Layer[
     ...(poseOf && { poseOf }),
   });
 
-/** Nearly square on to the plane in which the fingers close, so that neither hides the other, and a little from above. */
+/**
+ * Nearly square on to the plane in which the fingers close, so that neither hides the other, and a little from above. The left
+ * finger is then on the left.
+ */
 function directionFor(candidate: Candidate, { closingAxis }: GraspData['hand']): three.Vector3 {
-  const across = new three.Vector3(...closingAxis).applyQuaternion(orientationOf(candidate));
-  const level = new three.Vector3(across.y, -across.x, 0);
+  const level = new three.Vector3(...closingAxis).applyQuaternion(orientationOf(candidate)).cross(UP);
   if (level.length() < 0.5) return USUAL_DIRECTION;
-  if (level.dot(USUAL_DIRECTION) < 0) level.negate();
-  return level
-    .normalize()
-    .applyAxisAngle(UP, 0.3)
-    .setZ(0.45)
-    .normalize();
+  return level.normalize().applyAxisAngle(UP, 0.3).setZ(0.45).normalize();
 }
 
 /** As a share of the way from the pads to the hand's base: so much of the hand is kept in view. */
@@ -107,6 +110,23 @@ const baseOf = (candidate: Candidate): three.Matrix4 =>
     .makeRotationFromQuaternion(orientationOf(candidate))
     .setPosition(...candidate.pose.position);
 
+const firstOfHandIn = ({ bodies }: ViewData): number => bodies.findIndex(({ role }) => role === 'hand');
+
+/** By frame, the point between the pads. */
+const pathOf = (unpacked: UnpackedClip, { center }: GraspData['hand']): three.Vector3[] =>
+  unpacked.clip.times.map((_, frame) =>
+    new three.Vector3(...center).applyMatrix4(unpacked.poseOf(firstOfHandIn(unpacked.view), frame)),
+  );
+
+function pathLayer(pathNow: () => three.Vector3[]): Layer {
+  const line = new three.Line(undefined, new three.LineBasicMaterial({ color: COLOURS.path }));
+  function show(): void {
+    line.geometry.dispose();
+    line.geometry = new three.BufferGeometry().setFromPoints(pathNow());
+  }
+  return { name: 'path', object: line, legend: { text: "the hand's path", colours: [COLOURS.path] }, show };
+}
+
 export class Overview {
   readonly exhibit: Exhibit;
   readonly markers: Markers;
@@ -116,7 +136,7 @@ export class Overview {
     const { candidates, hand } = data;
     const unpacked = new UnpackedClip(view, view.clip);
     const objects = [...new Set(candidates.map(({ object }) => object))];
-    const firstOfHand = view.bodies.findIndex(({ role }) => role === 'hand');
+    const firstOfHand = firstOfHandIn(view);
     const poseOf = (body: number): three.Matrix4 =>
       baseOf(this.picked).multiply(
         poseAt(floatsOf(hand.postures[this.picked.posture]), (body - firstOfHand) * POSE_SIZE),
@@ -127,7 +147,8 @@ export class Overview {
     this.exhibit = {
       unpacked,
       layers: [
-        ...sceneLayers(unpacked, objects),
+        ...sceneLayers(unpacked, objects, [0]),
+        ...(data.measure === 'succeeds' ? [this.planLayer(view, data)] : []),
         this.markers.layer,
         ...handLayers(unpacked, poseOf).map((layer) => ({ ...layer, extent })),
       ],
@@ -138,6 +159,15 @@ export class Overview {
   follow(listed: readonly Candidate[], picked: Candidate): void {
     this.picked = picked;
     this.markers.follow(listed, picked);
+  }
+
+  /** The path of a whole plan, as the picked candidate's commonest ending has it. */
+  private planLayer(view: ViewData, { replays, hand }: GraspData): Layer {
+    const pathNow = (): three.Vector3[] => {
+      const replay = replays.find(({ grasp }) => grasp === this.picked.grasp);
+      return replay ? pathOf(new UnpackedClip(view, replay.clip), hand) : [];
+    };
+    return { ...pathLayer(pathNow), extent: pathNow() };
   }
 }
 
@@ -152,6 +182,9 @@ function expectedLayer(nominal: UnpackedClip, object: number): Layer {
   };
 }
 
+/** In its radii: the camera does not follow an object that has gone farther from the pads. */
+const FOLLOWED = 1.5;
+
 export function replayExhibit(
   view: ViewData,
   { hand }: GraspData,
@@ -159,14 +192,20 @@ export function replayExhibit(
   replay: ReplayData,
 ): Exhibit {
   const unpacked = new UnpackedClip(view, replay.clip);
-  const firstOfHand = view.bodies.findIndex(({ role }) => role === 'hand');
-  const extent = [onHand(hand, unpacked.poseOf(firstOfHand, replay.keyFrame))];
+  const [path, radius] = [pathOf(unpacked, hand), radiusOf(unpacked, candidate.object)];
+  const extent = [onHand(hand, unpacked.poseOf(firstOfHandIn(view), replay.keyFrame))];
+  const isNear = (frame: number): boolean =>
+    reachOf(unpacked, candidate.object, frame).some(
+      (corner) => corner.distanceTo(path[frame]) < FOLLOWED * radius,
+    );
+  const framed = [0, replay.keyFrame, ...[...path.keys()].filter(isNear)];
   return {
     unpacked,
     layers: [
-      ...sceneLayers(unpacked, [candidate.object]),
+      ...sceneLayers(unpacked, [candidate.object], framed),
+      pathLayer(() => path),
       ...handLayers(unpacked).map((layer) => ({ ...layer, extent })),
-      forceLayer(replay, radiusOf(unpacked, candidate.object)),
+      forceLayer(replay, radius),
       expectedLayer(new UnpackedClip(view, view.clip), candidate.object),
     ],
     direction: directionFor(candidate, hand),

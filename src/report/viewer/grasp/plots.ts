@@ -32,9 +32,11 @@ function strips(
   samples: readonly number[],
 ): Element {
   const endingOf = (sample: number) => endings[Number(sampled[sample])];
+  const [negative, positive] = feature.directions ?? [];
+  const sense = negative === positive ? '' : `, positive ${positive}`;
   return Plot.plot({
     ...{ ...FRAME, height: 96 },
-    x: { ...AXIS, label: withUnit(feature.name, feature.unit), grid: true, inset: 6 },
+    x: { ...AXIS, label: withUnit(feature.name, feature.unit) + sense, grid: true, inset: 6 },
     y: {
       domain: [-0.5, 1.5],
       ticks: [0, 1],
@@ -68,10 +70,8 @@ function describe(
     ),
   );
   const how =
-    side === 'far'
-      ? `is far off either way: by ${bad} against ${good}`
-      : `is ${side}: ${bad} against ${good}`;
-  return `It fails when ${name} ${how} (AUC ${auc.toFixed(2)}).`;
+    side === 'far' ? `is large either way: ${bad} against ${good}` : `is ${side}: ${bad} against ${good}`;
+  return `In failures, ${name} ${how} (AUC ${auc.toFixed(2)}).`;
 }
 
 export function separationPlots(data: GraspData, candidate: Candidate): Element[] {

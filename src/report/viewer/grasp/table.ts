@@ -20,8 +20,8 @@ export const valueText = ({ measure }: GraspData, { value }: Candidate): string 
 /** A candidate's endings as one bar, with its successes first. */
 export function sharesBar({ endings }: GraspData, candidate: Candidate): HTMLElement {
   const parts = candidate.endings
-    .map(({ ending, share }) => ({ ...endings[ending], share }))
-    .sort((a, b) => Number(b.isSuccess) - Number(a.isSuccess))
+    .map(({ ending, share }) => ({ ...endings[ending], ending, share }))
+    .sort((a, b) => Number(b.isSuccess) - Number(a.isSuccess) || a.ending - b.ending)
     .map(({ name, colour, share }) => {
       const part = element('i', { title: `${name}: ${percent(share)}` });
       Object.assign(part.style, { background: colour, flex: `${share} 0 2px` });
