@@ -7,19 +7,20 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { optionField } from '../../sampling/options.ts';
 import { writeAtomically } from '../../scene/output.node.ts';
+import { lazy } from '../../spherepack/util.ts';
 import { bodyOf, type Page, titleOf } from './page.ts';
 import { STYLE } from './style.ts';
 
 const HERE = dirname(fileURLToPath(import.meta.url));
 
 /** A build has the viewer beside this file. The sources have the tools to make it. */
-async function viewerScript(): Promise<string> {
+const viewerScript = lazy(async (): Promise<string> => {
   const built = join(HERE, 'viewer.bundle.js');
   if (existsSync(built)) return readFile(built, 'utf8');
   const script = pathToFileURL(join(HERE, '../../scripts/viewer.mjs')).href;
   const { bundleViewer }: { bundleViewer(): Promise<string> } = await import(/* @vite-ignore */ script);
   return bundleViewer();
-}
+});
 
 async function htmlOf(page: Page): Promise<string> {
   const script = page.view ? await viewerScript() : '';

@@ -38,7 +38,7 @@ test.each([
     /^The object turned [\d.]+° in the grip, where 1° is allowed\.$/,
     {
       object: block({ shape: box(0.04, 0.2, 0.05), mass: 0.3 }),
-      grasps: [fromAbove(0, 0.03)],
+      grasps: [fromAbove(0, 0.06)],
       maxTurn: '1 deg',
     },
   ],
@@ -200,6 +200,7 @@ describe.runIf(available('Chromium', chromiumPath))('in Chromium', () => {
         'grasp 0: dropped': expect.stringContaining('force of the surroundings'),
         'grasp 0: collided': expect.stringContaining('unintended force'),
       });
+      await page.keyboard.press('Home');
       await page.getByLabel('replay dropped').click();
       expect(await page.innerText('.sentence')).toMatch(/^The brick slid/);
       await expectChange('forces', false, true);

@@ -63,7 +63,11 @@ export class Details {
 
   /** Leaves the buttons in place, so that they keep the focus. */
   showReplay(replay: ReplayData | undefined): void {
-    for (const [own, button] of this.buttons) button.ariaPressed = `${own === replay}`;
+    for (const [own, button] of this.buttons)
+      Object.assign(button, {
+        ariaPressed: `${own === replay}`,
+        textContent: own === replay ? 'Close replay' : 'Replay',
+      });
     this.ofReplay.replaceChildren();
     if (!replay) return;
     const heading = element('h3', {}, 'This replay ', element('code', {}, `--replay ${replay.argument}`));
