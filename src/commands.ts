@@ -18,13 +18,7 @@ import type {
   ReplayQuery,
   ScoreQuery,
 } from './grasp/options.ts';
-import {
-  ANALYTIC,
-  type GraspPosterior,
-  type GraspReplay,
-  type GraspResult,
-  type GraspScores,
-} from './grasp/result.ts';
+import type { GraspPosterior, GraspReplay, GraspResult, GraspScores } from './grasp/result.ts';
 import type { GraspTask } from './grasp/schema.ts';
 import { type ReportOption, splitReport } from './report/option.ts';
 import type { RunOptions } from './run/options.ts';

@@ -132,11 +132,12 @@ export type AnyResult = GraspResult | GraspReplay | GraspPosterior | GraspScores
 async function scoreQuery(
   compiled: CompiledTask,
   options: ScoreQuery,
-  { started, assumed = [], write }: Context,
+  { started, assumed = [], inspect, write }: Context,
 ): Promise<GraspScores> {
   const { setup } = compiled;
   const variant = await variantFor(compiled, options);
   const candidates = await candidatesFor(compiled, variant, options);
+  inspect?.({ ...variant, setup, inWorld: candidates.inWorld });
   const scorer = scorerFor(setup, variant, candidates.inWorld, compiled.root);
   const prepared = performance.now();
   const result: GraspScores = {

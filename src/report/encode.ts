@@ -15,14 +15,15 @@ import {
   type World,
   type WorldBody,
 } from '../../engine/world.ts';
-import type { Shape } from '../../spherepack/collision/build.ts';
+import type { ClosedCloud, Shape } from '../../spherepack/collision/build.ts';
 import { compact, type Mesh } from '../../spherepack/mesh.ts';
 import { simplifyRoughly } from '../../spherepack/simplify.ts';
-import type { Clip, Packed, ViewBody, ViewData, ViewSurface, Visual } from './view-data.ts';
+import type { Clip, MeshVisual, Packed, ViewBody, ViewData, ViewSurface, Visual } from './view-data.ts';
 
 /** For a whole report. With the limits on poses and grains, they keep it under 20 MB. */
 export const MAX_TRIANGLES = 100_000;
 export const MAX_NODES = 70_000;
+const MAX_POINTS = 30_000;
 
 /** Packing takes time, and `implicit` contact has made none. */
 const MAX_TREES = 8;
@@ -59,7 +60,7 @@ export async function meshVisual(
   max: number,
   tree?: Packed,
   isSheet = false,
-): Promise<Extract<Visual, { type: 'mesh' }>> {
+): Promise<MeshVisual> {
   const simple = mesh.triangles.length > 3 * max ? await simplifyRoughly(mesh, 0, max) : mesh;
   // A mesh of very many pieces cannot be simplified that far, and loses an even share of its triangles.
   const stride = Math.ceil(simple.triangles.length / (3 * 1.1 * max));
@@ -67,6 +68,19 @@ export async function meshVisual(
   const { vertices, triangles } = compact({ vertices: simple.vertices, triangles: kept });
   const shown = isSheet ? Uint32Array.from([...triangles, ...triangles.toReversed()]) : triangles;
   return { type: 'mesh', vertices: packedFloats(vertices), triangles: packed(shown), tree };
+}
+
+export const CLOUD_CAPTION =
+  'The points are what the camera saw. Each sample closes them with one of the possible shapes.';
+
+/** `share` is its part of a report's triangles and points. */
+async function cloudVisual({ points, viewpoint, solids }: ClosedCloud, share: number): Promise<MeshVisual> {
+  const stride = Math.ceil(points.length / (3 * share * MAX_POINTS));
+  const kept = points.filter((_, i) => Math.floor(i / 3) % stride === 0);
+  const shapes: MeshVisual[] = [];
+  for (const { mesh } of solids)
+    shapes.push(await meshVisual(mesh, Math.floor((share * MAX_TRIANGLES) / solids.length)));
+  return { ...shapes[0], cloud: { points: packedFloats(kept), viewpoint, shapes } };
 }
 
 /** A mesh that cannot be packed may still be simulated, and is shown without spheres. */
@@ -97,6 +111,10 @@ export async function packBodies(
   const visuals: Visual[] = [];
   for (const collider of colliders) {
     const shape = shapeOf(collider);
+    if (shape.type === 'mesh' && shape.cloud) {
+      visuals.push(await cloudVisual(shape.cloud, 1 / meshes.length));
+      continue;
+    }
     const tree = withTrees.includes(collider)
       ? await treeOf(collider, MAX_NODES / withTrees.length)
       : undefined;
@@ -140,9 +158,12 @@ export function byFrame({ measures = new Float64Array() }: Rollout, times: reado
 /** What a clip says of its bodies' shapes, from the bodies of each of its samples. */
 export const shapesOf = (
   samples: readonly (readonly WorldBody[])[],
-): Pick<Clip, 'samples' | 'stretches'> => ({
+): Pick<Clip, 'samples' | 'stretches' | 'alternatives'> => ({
   samples: samples.length,
   stretches: packedFloats(samples.flat().flatMap(({ stretch }) => stretch)),
+  ...(samples[0].some(({ alternative }) => alternative !== undefined) && {
+    alternatives: samples.flat().map(({ alternative = 0 }) => alternative),
+  }),
 });
 
 export function clipOf(times: readonly number[], rollouts: readonly ShownRollout[]): Clip {

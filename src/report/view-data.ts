@@ -21,7 +21,20 @@ export type Visual =
   | { readonly type: 'capsule'; readonly radius: number; readonly length: number }
   | { readonly type: 'cylinder'; readonly radius: number; readonly length: number }
   | { readonly type: 'box'; readonly size: Vector }
-  | { readonly type: 'mesh'; readonly vertices: Packed; readonly triangles: Packed; readonly tree?: Packed };
+  | MeshVisual;
+
+export interface MeshVisual {
+  readonly type: 'mesh';
+  readonly vertices: Packed;
+  readonly triangles: Packed;
+  readonly tree?: Packed;
+  /** Of a point cloud: what was seen and from where, and the closed shapes that it may have, by rising volume. */
+  readonly cloud?: {
+    readonly points: Packed;
+    readonly viewpoint: Vector;
+    readonly shapes: readonly MeshVisual[];
+  };
+}
 
 export interface ViewBody {
   readonly name: string;
@@ -73,6 +86,8 @@ export interface Clip {
   readonly poses: Packed;
   /** Three scale factors, by sample and body. */
   readonly stretches: Packed;
+  /** If there are clouds: an index into the shapes of each, by sample and body. */
+  readonly alternatives?: readonly number[];
   readonly hulls?: readonly Hull[];
   readonly particles?: ViewParticles;
   readonly surfaces?: readonly ViewSurface[];

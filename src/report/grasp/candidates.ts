@@ -3,7 +3,14 @@
 import { OUTCOMES } from '../../../engine/physics/grasp/classifier.ts';
 import type { QueriedTask } from '../../grasp/grasp.ts';
 import { objectOf } from '../../grasp/model.ts';
-import type { GraspReplay, GraspResult, GraspVerdict } from '../../grasp/result.ts';
+import {
+  type GraspReplay,
+  type GraspResult,
+  type GraspScores,
+  type GraspVerdict,
+  type ScoredGrasp,
+  TERMS,
+} from '../../grasp/result.ts';
 import { digits, percent, percentRange, type Table, tenths } from '../format.ts';
 import type { Candidate, HandData } from './data.ts';
 import { type EndingTally, endingIndex } from './endings.ts';
@@ -64,10 +71,29 @@ function tablesOf(verdict: GraspVerdict): Table[] {
 
 type Findings = Omit<Candidate, 'object' | 'pose' | 'posture' | 'touches'>;
 
+const NOT_SIMULATED = { endings: [], sampled: '', tables: [] };
+
+const TERM_MEANINGS: Record<(typeof TERMS)[number], string> = {
+  clearance: 'the hand gets there',
+  capture: 'it gets a grip',
+  friction: 'the grip bears the load',
+};
+
+const findingsOfScore = ({ rank, score, terms }: ScoredGrasp, grasp: number): Findings => ({
+  ...{ grasp, rank, value: score, ...NOT_SIMULATED },
+  tables: [
+    [
+      ['factor of its score', ''],
+      ...TERMS.map((term) => [`${term}: ${TERM_MEANINGS[term]}`, terms[term].toFixed(3)]),
+    ],
+  ],
+});
+
 function findingsOf(verdict: GraspVerdict, grasp: number, tally: EndingTally): Findings {
-  const { rank, probability, interval, samples, unintendedForce, slip, turn } = verdict;
+  const { rank, probability, interval, samples, score, unintendedForce, slip, turn } = verdict;
+  if (samples === 0) return { grasp, rank, value: undefined, score, ...NOT_SIMULATED };
   return {
-    ...{ grasp, rank, value: probability, interval, samples },
+    ...{ grasp, rank, value: probability, interval, samples, score },
     ...{ unintendedForce: unintendedForce?.mean, slip: slip?.mean, turn: turn?.mean },
     endings: tally.sharesOf(grasp, verdict),
     sampled: tally.sampledOf(grasp),
@@ -104,7 +130,7 @@ function findingsOfReplay({
 
 /** The best first. */
 export function candidatesOf(
-  result: GraspResult | GraspReplay,
+  result: GraspResult | GraspScores | GraspReplay,
   { setup, inWorld }: QueriedTask,
   tally: EndingTally,
   surfaces: BodySurfaces,
@@ -112,7 +138,7 @@ export function candidatesOf(
   const findings =
     'grasps' in result
       ? result.grasps
-          .map((verdict, grasp) => findingsOf(verdict, grasp, tally))
+          .map((own, grasp) => ('terms' in own ? findingsOfScore(own, grasp) : findingsOf(own, grasp, tally)))
           .sort((a, b) => a.rank - b.rank)
       : [findingsOfReplay(result)];
   const grasps = findings.map(({ grasp }) => inWorld[grasp]);

@@ -2,7 +2,7 @@
 
 import type { Pose } from '../../../engine/math/pose.ts';
 import type { Vector } from '../../../engine/math/vector.ts';
-import type { Table } from '../format.ts';
+import { percent, type Table } from '../format.ts';
 import type { Clip, Packed } from '../view-data.ts';
 
 /** A way for an attempt to end: an outcome, and whether that is a success. */
@@ -37,8 +37,10 @@ export interface Candidate {
   readonly posture: number;
   /** Where its pads would meet the object at its mean pose. */
   readonly touches: readonly Vector[];
-  /** Its probability or its score. */
-  readonly value: number;
+  /** Its probability, which one that was never tried lacks; or under the method `analytic` its score. */
+  readonly value: number | undefined;
+  /** That a race was screened by. */
+  readonly score?: number | undefined;
   readonly interval?: readonly number[] | undefined;
   readonly samples?: number | undefined;
   /** The means that `GraspHandling` has. */
@@ -118,3 +120,8 @@ export const worstByEnding = ({ candidates, endings }: Pick<GraspData, 'candidat
     const share = shareOf(candidate, ending);
     return isSuccess || share === 0 ? [] : { candidate, ending, share };
   });
+
+export function valueText({ measure }: Pick<GraspData, 'measure'>, { value }: Candidate): string {
+  if (value === undefined) return 'untried';
+  return measure === 'score' ? value.toFixed(3) : percent(value);
+}

@@ -2,12 +2,13 @@
 
 import { dot, norm } from '../../../engine/math/vector.ts';
 import { OUTCOMES } from '../../../engine/physics/grasp/classifier.ts';
+import { halvingsAt } from '../../../sampling/refinement.ts';
 import { totalForce } from '../../grasp/contacts.ts';
 import { openSimulatorFor, type QueriedTask } from '../../grasp/grasp.ts';
 import type { GraspPrepareOptions } from '../../grasp/options.ts';
 import { stepsOf } from '../../grasp/protocol.ts';
 import { type Replayed, replayAll, valuesIn } from '../../grasp/replay.ts';
-import type { GraspFrame, GraspReplay } from '../../grasp/result.ts';
+import type { GraspFrame, GraspReplay, GraspVerdict } from '../../grasp/result.ts';
 import { packedFloats, poseNumbers, shapesOf } from '../encode.ts';
 import { replayArgument } from '../flag.ts';
 import { amount, type Table, withUnit } from '../format.ts';
@@ -32,6 +33,7 @@ type Data = Omit<GraspData, 'replays'>;
 /** One world of one candidate. */
 export interface Wanted extends Pick<GraspReplay, 'sample' | 'sigmas'> {
   readonly candidate: Candidate;
+  readonly halvings: number;
 }
 
 const MAX_FRAMES = 100;
@@ -51,19 +53,26 @@ export function replayBudgetOf({ setup }: QueriedTask, rollouts: number): number
 }
 
 /** A typical sample of each ending: first of the best candidate and the worst, and then of the others by rank. */
-export function* wantedOf(data: Data, likeliestOf: (grasp: number) => Wanted['sigmas']): Generator<Wanted> {
+export function* wantedOf(
+  data: Data,
+  verdicts: readonly GraspVerdict[],
+  usualHalvings: number,
+): Generator<Wanted> {
   for (const candidate of new Set([
     data.candidates[0],
     ...worstByEnding(data).map((worst) => worst.candidate),
     ...data.candidates,
   ])) {
-    const [features, sigmas] = [featuresOf(data, candidate), likeliestOf(candidate.grasp)];
+    if (candidate.endings.length === 0) continue;
+    const [features, { failure, step }] = [featuresOf(data, candidate), verdicts[candidate.grasp]];
     const typical = candidate.endings.flatMap(
       ({ ending }) => typicalSample(candidate, features, ending) ?? [],
     );
-    const samples = typical.length > 0 || candidate.endings.length === 0 ? typical : Array(TRIES).keys();
-    if (sigmas) yield { candidate, sigmas };
-    for (const sample of samples) yield { candidate, sample };
+    const samples = typical.length > 0 ? typical : Array(TRIES).keys();
+    if (failure?.likeliest)
+      yield { candidate, sigmas: failure.likeliest.sigmas, halvings: failure.halvings ?? 0 };
+    for (const sample of samples)
+      yield { candidate, sample, halvings: step ? halvingsAt(step.halvedFrom, sample) : usualHalvings };
   }
 }
 
@@ -106,8 +115,6 @@ export interface ReplayContext extends GraspPrepareOptions {
   readonly seed: number;
   /** What to call a body in a sentence. */
   nounOf(body: number): string;
-  /** How often the run halved the step of a world. */
-  halvingsOf(wanted: Wanted): number;
 }
 
 function pack(
@@ -152,7 +159,7 @@ export async function replaysOf(
   context: ReplayContext,
 ): Promise<ReplayData[]> {
   if (wanted.length === 0) return [];
-  const { task, seed, halvingsOf, signal } = context;
+  const { task, seed, signal } = context;
   const { setup, model, inWorld } = task;
   const settings = {
     every: Math.max(2, Math.ceil(stepsOf(setup.protocol) / MAX_FRAMES)),
@@ -167,7 +174,7 @@ export async function replaysOf(
       const requests = batch.map((own) => ({
         grasp: inWorld[own.candidate.grasp],
         values: valuesIn(model, seed, own),
-        halvings: halvingsOf(own),
+        halvings: own.halvings,
       }));
       for (const [i, replay] of (await replayAll(simulator, setup, model, requests, settings)).entries()) {
         const outcome = OUTCOMES.find((known) => known === replay.outcome);

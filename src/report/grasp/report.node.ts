@@ -1,33 +1,57 @@
 /** The report of `grasp`. */
 
 import { gzipSync } from 'node:zlib';
-import { halvingsAt } from '../../../sampling/refinement.ts';
 import { OBJECT_NAME } from '../../grasp/bodies.ts';
 import { evaluateTask, type QueriedTask } from '../../grasp/grasp.ts';
-import { type AnyQuery, checkGraspOptions, type GraspPrepareOptions } from '../../grasp/options.ts';
-import type { GraspReplay, GraspResult, GraspSample } from '../../grasp/result.ts';
+import {
+  type AnyQuery,
+  checkGraspOptions,
+  type GraspPrepareOptions,
+  type ScoreQuery,
+} from '../../grasp/options.ts';
+import {
+  ANALYTIC,
+  type GraspReplay,
+  type GraspResult,
+  type GraspSample,
+  type GraspScores,
+} from '../../grasp/result.ts';
 import { describeEnd, verbOf } from '../../grasp/rules.ts';
 import type { GraspTask } from '../../grasp/schema.ts';
-import { packBodies, packed, packedFloats, poseNumbers, shapesOf } from '../encode.ts';
-import { digits, percent, percentRange } from '../format.ts';
+import { CLOUD_CAPTION, packBodies, packed, packedFloats, poseNumbers, shapesOf } from '../encode.ts';
+import { digits, percentRange } from '../format.ts';
 import { nameOf, type Page, reproductionSection } from '../page.ts';
 import type { ViewData } from '../view-data.ts';
 import { writeReport } from '../write.node.ts';
 import { candidatesOf } from './candidates.ts';
-import type { GraspData } from './data.ts';
+import { type GraspData, valueText } from './data.ts';
 import { EndingTally, endingsOf } from './endings.ts';
 import { BodySurfaces } from './geometry.ts';
 import { replayBudgetOf, replaysOf, type Wanted, wantedOf } from './replays.ts';
 import { calibrationSection, objectsSection, rankingSection } from './sections.ts';
 import { keptSamplesOf, worldsOf } from './worlds.ts';
 
-type Options = GraspPrepareOptions & AnyQuery;
+type Options = GraspPrepareOptions & (AnyQuery | ScoreQuery);
+type Result = GraspResult | GraspScores | GraspReplay;
 
 /** A run, and what its report has seen of it. */
 interface Observed {
-  readonly result: GraspResult | GraspReplay;
+  readonly result: Result;
   readonly task: QueriedTask;
   readonly tally: EndingTally;
+}
+
+/** The same options, and if they draw samples, with one more listener to those. */
+function listening(options: Options, listen: (sample: GraspSample) => void): Options {
+  if (options.method === ANALYTIC || options.method === 'mixture' || options.replay) return options;
+  const { onSample } = options;
+  return {
+    ...options,
+    onSample(sample) {
+      listen(sample);
+      return onSample?.(sample);
+    },
+  };
 }
 
 async function observe(
@@ -36,27 +60,21 @@ async function observe(
   options: Options,
 ): Promise<Observed> {
   await checkGraspOptions(options, 'both');
-  const { method = 'sample', replay, onSample } = options;
   const seen: Omit<Observed, 'result'>[] = [];
-  function listen(sample: GraspSample): unknown {
-    seen[0].tally.add(sample);
-    return onSample?.(sample);
-  }
-  const hasSamples = !replay && (method === 'sample' || method === 'subset');
   const result = await evaluateTask(
     assumed,
     source,
-    hasSamples ? { ...options, onSample: listen } : options,
+    listening(options, (sample) => seen[0].tally.add(sample)),
     (task) => seen.push({ task, tally: new EndingTally(keptSamplesOf(task)) }),
   );
   // `splitReport` has refused the option that gives a posterior.
-  return { result: result as Observed['result'], ...seen[0] };
+  return { result: result as Result, ...seen[0] };
 }
 
 const fileOf = ({ object }: GraspTask): unknown => Object(object?.shape).file;
 
 /** Names of files that say nothing of what is in them. */
-const ANONYMOUS = /^(mesh|model|scan|cloud|points|depth|visual|collision|(non)?textured)$/;
+const ANONYMOUS = /^(mesh|model|scan|cloud|points|depth|view|visual|collision|(non)?textured)$/;
 
 /** A task's single object goes by the name of its file, if that is a plain word such as "mug". */
 function nounOf({ task, setup }: QueriedTask, body: number): string {
@@ -65,20 +83,22 @@ function nounOf({ task, setup }: QueriedTask, body: number): string {
   return name === OBJECT_NAME && word && !ANONYMOUS.test(word) ? word : name;
 }
 
-function halvingsOf({ result, task }: Observed, options: Options, { candidate, sample }: Wanted): number {
-  if (!('grasps' in result)) return Math.round(Math.log2(task.setup.protocol.timestep / result.timestep));
-  const { failure, step } = result.grasps[candidate.grasp];
-  if (sample === undefined) return failure?.halvings ?? 0;
-  return step ? halvingsAt(step.halvedFrom, sample) : (options.halvings ?? 0);
-}
-
-function wantedIn({ result, task }: Observed, data: Omit<GraspData, 'replays'>): Wanted[] {
-  if (!('grasps' in result))
-    return [{ candidate: data.candidates[0], sample: result.sample, sigmas: result.sigmas }];
+/** The worlds to replay, each at the step that the run gave it. */
+function wantedIn({ result, task }: Observed, data: Omit<GraspData, 'replays'>, options: Options): Wanted[] {
+  if (!('grasps' in result)) {
+    const halvings = Math.round(Math.log2(task.setup.protocol.timestep / result.timestep));
+    return [{ candidate: data.candidates[0], sample: result.sample, sigmas: result.sigmas, halvings }];
+  }
+  if (result.method === ANALYTIC || options.method === ANALYTIC) return [];
   const [wanted, budget]: [Wanted[], number] = [[], replayBudgetOf(task, result.rollouts)];
-  for (const next of wantedOf(data, (grasp) => result.grasps[grasp].failure?.likeliest?.sigmas))
+  for (const next of wantedOf(data, result.grasps, options.halvings ?? 0))
     if (wanted.push(next) >= budget) break;
   return wanted;
+}
+
+function measureOf(result: Result): GraspData['measure'] {
+  if (!('grasps' in result)) return result.succeeded === undefined ? 'holds' : 'succeeds';
+  return result.method === ANALYTIC ? 'score' : verbOf(result);
 }
 
 /** Enough for the median and the spread of each input. */
@@ -91,13 +111,12 @@ async function dataOf(observed: Observed, options: Options): Promise<GraspData> 
   const { candidates, hand } = candidatesOf(result, task, tally, surfaces);
   const samples = candidates.reduce((most, { sampled }) => Math.max(most, sampled.length), LEAST_WORLDS);
   const data = {
-    measure: 'grasps' in result ? verbOf(result) : result.succeeded === undefined ? 'holds' : 'succeeds',
+    measure: measureOf(result),
     ...{ candidates, hand, endings: endingsOf(task.setup), worlds: worldsOf(task, seed, samples) },
   } as const;
-  const replays = await replaysOf(data, wantedIn(observed, data), {
+  const replays = await replaysOf(data, wantedIn(observed, data, options), {
     ...{ ...options, backend, seed, task, surfaces },
     nounOf: (body) => nounOf(task, body),
-    halvingsOf: (wanted) => halvingsOf(observed, options, wanted),
   });
   return { ...data, replays };
 }
@@ -106,9 +125,12 @@ async function dataOf(observed: Observed, options: Options): Promise<GraspData> 
 const rounded = (_: string, value: unknown): unknown =>
   typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(7)) : value;
 
-/** Its one clip has every body at its nominal pose. The script places the hand. */
+/** Its clip has every body at its nominal pose, and each cloud with its smallest shape, so that the others show around that. */
 async function viewOf({ setup, model }: QueriedTask, data: GraspData): Promise<ViewData> {
-  const bodies = [...model.nominal, ...model.waiting().world.bodies.slice(setup.firstOfHand)];
+  const bodies = [
+    ...model.nominal.map((body) => (body.alternative === undefined ? body : { ...body, alternative: 0 })),
+    ...model.waiting().world.bodies.slice(setup.firstOfHand),
+  ];
   return {
     ...(await packBodies(
       setup.bodies,
@@ -120,10 +142,7 @@ async function viewOf({ setup, model }: QueriedTask, data: GraspData): Promise<V
   };
 }
 
-function headlinesOf(
-  result: GraspResult | GraspReplay,
-  { candidates: [best], measure }: GraspData,
-): Page['headlines'] {
+function headlinesOf(result: Result, { candidates: [best], measure }: GraspData): Page['headlines'] {
   if (!('grasps' in result))
     return [
       ['grasp', `${result.grasp}`],
@@ -132,11 +151,14 @@ function headlinesOf(
     ];
   return [
     [
-      `the best, grasp ${best.grasp}, ${measure}`,
-      percent(best.value),
+      `the best, grasp ${best.grasp}, ${measure === 'score' ? 'scores' : measure}`,
+      valueText({ measure }, best),
       best.interval && percentRange(best.interval),
     ],
     ['candidates', digits(result.grasps.length)],
+    ...('screening' in result && result.screening
+      ? [['raced after screening', digits(result.screening.raced)] as const]
+      : []),
     ['rollouts', digits(result.rollouts)],
     ['method', result.method],
   ];
@@ -151,7 +173,13 @@ async function pageOf(observed: Observed, source: GraspTask | string, options: O
     title: `Grasps of ${nameOf(file, task.task.objects ? 'a pile' : 'an object')}`,
     headlines: [...headlinesOf(result, data), ['seed', `${seed}`]],
     view: await viewOf(task, data),
-    caption: task.setup.grains ? 'The grains are not drawn.' : '',
+    caption: [
+      task.setup.grains && 'The grains are not drawn.',
+      task.setup.clouds &&
+        `${CLOUD_CAPTION} Among the candidates the smallest is solid, and in a replay that of its sample.`,
+    ]
+      .filter(Boolean)
+      .join(' '),
     sections: [
       ...('grasps' in result ? [rankingSection(data, result), objectsSection(data, result)] : []),
       calibrationSection(task.calibration),
@@ -167,7 +195,7 @@ export const reportGrasp = (
   assumed: readonly string[],
   source: GraspTask | string,
   options: Options,
-): Promise<GraspResult | GraspReplay> =>
+): Promise<Result> =>
   writeReport(report, async () => {
     const observed = await observe(assumed, source, options);
     return { result: observed.result, page: await pageOf(observed, source, options) };

@@ -1,13 +1,13 @@
 /** The parts of a grasp report that are about all candidates, and need no script. */
 
 import type { RobotCalibration } from '../../calibrate/robot/file.ts';
-import type { GraspResult } from '../../grasp/result.ts';
+import type { GraspResult, GraspScores } from '../../grasp/result.ts';
 import { type Chart, framed } from '../charts.ts';
-import { digits, percent, tenths } from '../format.ts';
+import { digits, tenths } from '../format.ts';
 import type { Section } from '../page.ts';
 import { GREY, PROBABILITY_RAMP } from '../palette.ts';
 import { RELIABILITY_NOTE, reliabilityFigure } from '../reliability.ts';
-import type { GraspData } from './data.ts';
+import { type GraspData, valueText } from './data.ts';
 
 /** Of more candidates than this, the plots by rank show some that are evenly spaced. */
 const MAX_PLOTTED = 100;
@@ -19,7 +19,8 @@ const RAMP = {
   range: PROBABILITY_RAMP,
 } as const;
 
-function rankingCharts({ candidates, endings, measure }: GraspData): Chart[] {
+function rankingCharts({ candidates: all, endings, measure }: GraspData): Chart[] {
+  const candidates = all.filter(({ value }) => value !== undefined);
   const stride = Math.ceil(candidates.length / MAX_PLOTTED);
   const shown = candidates.filter((_, i) => i % stride === 0);
   const label = measure === 'score' ? measure : `probability that it ${measure}`;
@@ -27,7 +28,7 @@ function rankingCharts({ candidates, endings, measure }: GraspData): Chart[] {
     x: 'rank',
     xScale: {
       nice: false,
-      domain: [1 - stride / 2, candidates.length + stride / 2],
+      domain: [1 - stride / 2, (candidates.at(-1)?.rank ?? 1) + stride / 2],
       tickFormat: (rank: number) => (Number.isInteger(rank) ? digits(rank) : ''),
     },
     yScale: { domain: [0, 1] },
@@ -39,7 +40,7 @@ function rankingCharts({ candidates, endings, measure }: GraspData): Chart[] {
       .sort((a, b) => Number(b.isSuccess) - Number(a.isSuccess) || a.name.localeCompare(b.name)),
   );
   const counts = Array<number>(BINS).fill(0);
-  for (const { value } of candidates) counts[Math.min(BINS - 1, Math.floor(BINS * value))]++;
+  for (const { value = 0 } of candidates) counts[Math.min(BINS - 1, Math.floor(BINS * value))]++;
   const byValue: Chart = {
     caption: `${measure === 'score' ? measure : 'probability'} by rank`,
     figure: framed({ ...byRank, y: label }, (plot) => [
@@ -83,7 +84,7 @@ function rankingCharts({ candidates, endings, measure }: GraspData): Chart[] {
   return [byValue, ...(shares.length > 0 ? [byOutcome] : []), histogram];
 }
 
-export const rankingSection = (data: GraspData, { caveat }: GraspResult): Section => ({
+export const rankingSection = (data: GraspData, { caveat }: GraspResult | GraspScores): Section => ({
   heading: 'Ranking',
   notes: [
     caveat,
@@ -98,20 +99,12 @@ export const rankingSection = (data: GraspData, { caveat }: GraspResult): Sectio
 
 export function objectsSection(
   { candidates, measure }: GraspData,
-  { grasps, objects = [] }: GraspResult,
+  { grasps, objects = [] }: GraspResult | GraspScores,
 ): Section {
   const rows = objects.map(({ name, candidates: count, best }) => {
     if (best === null) return [name, count, 'none', '', '', ''];
     const { rank, opening } = grasps[best];
-    const { value } = candidates[rank - 1];
-    return [
-      name,
-      count,
-      `${best}`,
-      rank,
-      measure === 'score' ? value.toFixed(2) : percent(value),
-      tenths(opening, 'm'),
-    ];
+    return [name, count, `${best}`, rank, valueText({ measure }, candidates[rank - 1]), tenths(opening, 'm')];
   });
   return {
     heading: 'Objects',

@@ -2,6 +2,7 @@
 
 import * as three from 'three';
 import { ConvexGeometry } from 'three/addons/geometries/ConvexGeometry.js';
+import { groupsOf } from '../../../engine/groups.ts';
 import { BLUE, METHOD_COLOURS } from '../palette.ts';
 import { GAUSSIAN_SIZE, NODE_SIZE, POSE_SIZE, type ViewBody } from '../view-data.ts';
 import {
@@ -87,8 +88,11 @@ export function ghostLayers(unpacked: UnpackedClip): Layer[] {
   const shown = solidsOf(unpacked).filter(differs);
   if (shown.length === 0) return [];
 
-  const meshes = shown.map((body) =>
-    instanced(unpacked.geometryOf(body), matte('#6fa0d2', 0.13), others.length),
+  const batches = shown.flatMap((body) =>
+    groupsOf(others, (sample) => unpacked.geometryOf(body, sample)).map((alike) => ({
+      ...{ body, alike },
+      mesh: instanced(unpacked.geometryOf(body, alike[0]), matte('#6fa0d2', 0.13), alike.length),
+    })),
   );
   const steps = shown.flatMap((body) =>
     range(samples).flatMap((sample) => {
@@ -103,13 +107,13 @@ export function ghostLayers(unpacked: UnpackedClip): Layer[] {
   );
   const ghosts: Layer = {
     name: 'ghosts',
-    object: new three.Group().add(...meshes),
+    object: new three.Group().add(...batches.map(({ mesh }) => mesh)),
     legend: { text: `${samples} samples, the first solid`, colours: [BLUE] },
     extent: shown.flatMap((body) => others.flatMap((sample) => reachOf(unpacked, body, last, sample))),
     show(frame) {
-      for (const [i, mesh] of meshes.entries()) {
-        for (const sample of others) mesh.setMatrixAt(sample - 1, unpacked.poseOf(shown[i], frame, sample));
-        mesh.instanceMatrix.needsUpdate = true;
+      for (const { body, alike, mesh } of batches) {
+        for (const [i, sample] of alike.entries()) mesh.setMatrixAt(i, unpacked.poseOf(body, frame, sample));
+        showInstances(mesh, alike.length);
       }
     },
   };

@@ -93,7 +93,7 @@ function geometryOf(visual: Visual): three.BufferGeometry {
 /** Smoothing a mesh takes a while, so all clips share the result. */
 const GEOMETRIES = new WeakMap<Visual, three.BufferGeometry>();
 
-function sharedGeometryOf(visual: Visual): three.BufferGeometry {
+export function sharedGeometryOf(visual: Visual): three.BufferGeometry {
   const geometry = GEOMETRIES.get(visual) ?? geometryOf(visual);
   if (!geometry.boundingBox) geometry.computeBoundingBox();
   GEOMETRIES.set(visual, geometry);
@@ -114,8 +114,15 @@ export class UnpackedClip {
   }
 
   readonly visualOf = (body: number): Visual => this.view.visuals[this.view.bodies[body].visual];
-  readonly geometryOf = (body: number): three.BufferGeometry => sharedGeometryOf(this.visualOf(body));
   readonly boxOf = (body: number): three.Box3 => this.geometryOf(body).boundingBox ?? new three.Box3();
+
+  geometryOf(body: number, sample = 0): three.BufferGeometry {
+    const [visual, alternative = 0] = [
+      this.visualOf(body),
+      this.clip.alternatives?.[sample * this.view.bodies.length + body],
+    ];
+    return sharedGeometryOf((visual.type === 'mesh' && visual.cloud?.shapes[alternative]) || visual);
+  }
 
   poseOf(body: number, frame: number, sample = 0): three.Matrix4 {
     const count = this.view.bodies.length;

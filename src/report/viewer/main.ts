@@ -2,6 +2,7 @@
 
 import type { ViewData } from '../view-data.ts';
 import { bodyLayers, ghostLayers, hullLayers, sphereLayers } from './bodies.ts';
+import { cloudLayers } from './clouds.ts';
 import { Explorer } from './grasp/explorer.ts';
 import { UnpackedClip } from './layer.ts';
 import { particleLayer, surfaceLayer } from './particles.ts';
@@ -14,6 +15,7 @@ function exhibitOf(view: ViewData): Exhibit {
   const layers = [
     ...bodies,
     ...ghostLayers(unpacked),
+    ...cloudLayers(unpacked, false),
     ...hullLayers(unpacked),
     ...(clip.particles ? [particleLayer(clip.particles)] : []),
     ...(clip.surfaces ?? []).map(surfaceLayer),

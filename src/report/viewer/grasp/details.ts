@@ -1,12 +1,15 @@
 /** The panel about the picked grasp: how it ends, why, and what it touches. */
 
 import { digits, percent, percentRange } from '../../format.ts';
-import { type Candidate, type GraspData, type ReplayData, shareOf } from '../../grasp/data.ts';
+import { type Candidate, type GraspData, type ReplayData, shareOf, valueText } from '../../grasp/data.ts';
 import { featuresOf, typicalSample } from '../../grasp/separation.ts';
 import type { ViewBody } from '../../view-data.ts';
 import { element, tableOf } from '../controls.ts';
 import { forcePlot, separationPlots } from './plots.ts';
-import { sharesBar, valueText } from './table.ts';
+import { sharesBar } from './table.ts';
+
+const SCORE_NOTE =
+  'A score comes from a closed form, and is not a probability. For outcomes and replays, use the method sample.';
 
 export class Details {
   readonly element = element('section', { className: 'details', ariaLabel: 'the picked grasp' });
@@ -22,12 +25,13 @@ export class Details {
 
   show(candidate: Candidate, replays: readonly ReplayData[]): void {
     const { data } = this;
-    const { grasp, rank, object, interval, samples, tables } = candidate;
+    const { grasp, rank, object, value, score, interval, samples, tables } = candidate;
     const endings = new Set([...candidate.endings, ...replays].map(({ ending }) => ending));
     const isAlone = data.candidates.length === 1;
     const hasSeveralObjects = data.candidates.some((other) => other.object !== object);
     const title = `Grasp ${grasp}${hasSeveralObjects ? `, of ${this.bodies[object].name}` : ''} `;
     const certainty = [
+      score !== undefined && `score ${score.toFixed(3)}`,
       interval && `95% interval ${percentRange(interval)}`,
       samples && `${digits(samples)} sample${samples > 1 ? 's' : ''}`,
     ];
@@ -42,12 +46,18 @@ export class Details {
       element(
         'p',
         { className: 'verdict' },
-        `${data.measure} ${valueText(data, candidate)} `,
+        `${value === undefined ? '' : data.measure} ${valueText(data, candidate)}`,
         element('small', {}, certainty.filter(Boolean).join(', ')),
       ),
       endings.size > 0
         ? sharesBar(data, candidate)
-        : element('p', {}, 'It was not simulated, so it has no outcomes and no replays.'),
+        : element(
+            'p',
+            {},
+            data.measure === 'score'
+              ? SCORE_NOTE
+              : 'No sample of it ran to an outcome, so it has no replays.',
+          ),
       ...[...endings].map((ending) =>
         this.endingOf(
           candidate,

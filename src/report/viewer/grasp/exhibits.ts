@@ -5,6 +5,7 @@ import type { Candidate, GraspData, ReplayData } from '../../grasp/data.ts';
 import { POSE_SIZE, type ViewData } from '../../view-data.ts';
 import { UP } from '../backdrop.ts';
 import { reachOf, solidsOf } from '../bodies.ts';
+import { cloudLayers, sideViewOf } from '../clouds.ts';
 import { floatsOf, type Layer, matte, poseAt, setPose, UnpackedClip, veil } from '../layer.ts';
 import { type Exhibit, USUAL_DIRECTION } from '../stage.ts';
 import { forceLayer } from './forces.ts';
@@ -149,10 +150,11 @@ export class Overview {
       layers: [
         ...sceneLayers(unpacked, objects, [0]),
         ...(data.measure === 'succeeds' ? [this.planLayer(view, data)] : []),
+        ...cloudLayers(unpacked, true),
         this.markers.layer,
         ...handLayers(unpacked, poseOf).map((layer) => ({ ...layer, extent })),
       ],
-      direction: directionFor(candidates[0], hand),
+      direction: sideViewOf(unpacked, candidates[0].object) ?? directionFor(candidates[0], hand),
     };
   }
 
@@ -203,6 +205,7 @@ export function replayExhibit(
     unpacked,
     layers: [
       ...sceneLayers(unpacked, [candidate.object], framed),
+      ...cloudLayers(unpacked, false),
       pathLayer(() => path),
       ...handLayers(unpacked).map((layer) => ({ ...layer, extent })),
       forceLayer(replay, radius),

@@ -3,14 +3,20 @@
 import { gunzipSync, strFromU8 } from 'fflate';
 import * as three from 'three';
 import { percent } from '../../format.ts';
-import { type Candidate, type GraspData, type ReplayData, worstByEnding } from '../../grasp/data.ts';
+import {
+  type Candidate,
+  type GraspData,
+  type ReplayData,
+  valueText,
+  worstByEnding,
+} from '../../grasp/data.ts';
 import type { Packed, ViewData } from '../../view-data.ts';
 import { element } from '../controls.ts';
 import { bytesOf } from '../layer.ts';
 import { type Exhibit, Stage } from '../stage.ts';
 import { Details } from './details.ts';
 import { Overview, replayExhibit } from './exhibits.ts';
-import { CandidateTable, valueText } from './table.ts';
+import { CandidateTable } from './table.ts';
 
 /** In pixels. A pointer that moves farther is orbiting, and not picking. */
 const CLICK = 4;

@@ -2,7 +2,7 @@
 
 import * as three from 'three';
 import type { Candidate, GraspData } from '../../grasp/data.ts';
-import { PROBABILITY_RAMP } from '../../palette.ts';
+import { GREY, PROBABILITY_RAMP } from '../../palette.ts';
 import { instanced, type Layer, matte, rampAt, showInstances } from '../layer.ts';
 
 /** As shares of the radius of a typical object. The dots of more than so many candidates shrink. */
@@ -12,6 +12,7 @@ const FIRST_SHOWN = 200;
 /** In pixels: how near a click must be, and how much nearer to the camera counts for one of them, as a share of that radius. */
 const REACH = { pixels: 14, depth: 0.15 };
 
+const UNTRIED = new three.Color(GREY);
 const Z = new three.Vector3(0, 0, 1);
 
 export const orientationOf = ({
@@ -49,7 +50,12 @@ export class Markers {
       extent: candidates
         .slice(0, FIRST_SHOWN)
         .flatMap((candidate) => this.stemsOf(candidate).map(({ end }) => end)),
-      legend: { text: measure, colours: PROBABILITY_RAMP, ends: isScore ? ['0', '1'] : ['0%', '100%'] },
+      legend: [
+        { text: measure, colours: PROBABILITY_RAMP, ends: isScore ? ['0', '1'] : ['0%', '100%'] },
+        ...(candidates.some(({ value }) => value === undefined)
+          ? [{ text: 'untried', colours: [GREY] }]
+          : []),
+      ],
       show: () => this.place(),
       ...(length > FIRST_SHOWN && {
         slider: {
@@ -106,7 +112,10 @@ export class Markers {
     const unit = this.radius * Math.min(1, (SIZE.crowd / shown.length) ** 0.25);
     let count = 0;
     for (const candidate of shown) {
-      const [orientation, colour] = [orientationOf(candidate), rampAt(PROBABILITY_RAMP, candidate.value)];
+      const [orientation, colour] = [
+        orientationOf(candidate),
+        candidate.value === undefined ? UNTRIED : rampAt(PROBABILITY_RAMP, candidate.value),
+      ];
       const size = candidate === this.picked ? SIZE.picked * this.radius : unit;
       for (const touch of candidate.touches) {
         const sized = (x: number, z: number) =>

@@ -1,7 +1,7 @@
 /** The table of all candidates. It sorts by any column, filters, and shows a page at a time. */
 
 import { digits, percent, percentRange, tenths } from '../../format.ts';
-import { type Candidate, type GraspData, shareOf } from '../../grasp/data.ts';
+import { type Candidate, type GraspData, shareOf, valueText } from '../../grasp/data.ts';
 import type { ViewBody } from '../../view-data.ts';
 import { element } from '../controls.ts';
 
@@ -13,9 +13,6 @@ interface Column {
   key(candidate: Candidate): number | string | undefined;
   cell(candidate: Candidate): Node | string;
 }
-
-export const valueText = ({ measure }: GraspData, { value }: Candidate): string =>
-  measure === 'score' ? value.toFixed(3) : percent(value);
 
 /** A candidate's endings as one bar, with its successes first. */
 export function sharesBar({ endings }: GraspData, candidate: Candidate): HTMLElement {
@@ -58,6 +55,7 @@ function columnsOf(data: GraspData, bodies: readonly ViewBody[]): Column[] {
       key: ({ interval }) => interval?.[0],
       cell: ({ interval = [] }) => percentRange(interval),
     },
+    { heading: 'score', key: ({ score }) => score, cell: ({ score }) => score?.toFixed(3) ?? '' },
     {
       heading: 'outcomes',
       key: (own) => own.endings.length || undefined,
@@ -66,7 +64,7 @@ function columnsOf(data: GraspData, bodies: readonly ViewBody[]): Column[] {
     ...failures.map(
       (ending): Column => ({
         heading: endings[ending].name,
-        key: (candidate) => shareOf(candidate, ending),
+        key: (candidate) => (candidate.endings.length > 0 ? shareOf(candidate, ending) : undefined),
         cell: (candidate) => (shareOf(candidate, ending) > 0 ? percent(shareOf(candidate, ending)) : '·'),
       }),
     ),
@@ -121,8 +119,12 @@ function filtersOf(data: GraspData, bodies: readonly ViewBody[]): Filter[] {
   const objects = [...new Set(candidates.map(({ object }) => object))];
   return [
     numberFilter('grasp', 'grasp', ({ grasp }, typed) => grasp === typed),
-    numberFilter(`${measure}${unit} from`, 'at least', ({ value }, typed) => value >= typed / scale),
-    numberFilter('to', 'at most', ({ value }, typed) => value <= typed / scale),
+    numberFilter(
+      `${measure}${unit} from`,
+      'at least',
+      ({ value = Number.NaN }, typed) => value >= typed / scale,
+    ),
+    numberFilter('to', 'at most', ({ value = Number.NaN }, typed) => value <= typed / scale),
     ...choiceFilters(
       'outcome',
       endingsSeen(data).map((ending) => [endings[ending].name, (own) => shareOf(own, ending) > 0]),
