@@ -1,16 +1,22 @@
 import { Command } from 'commander';
-import type { CalibrateOptions, RobotCalibrateOptions } from '../src/index.ts';
-import { describeRobotCalibration, describeSceneCalibration } from './describe-calibration.ts';
+import type { AnyCalibrateOptions } from '../src/commands.ts';
+import {
+  describePoseCalibration,
+  describeRobotCalibration,
+  describeSceneCalibration,
+} from './describe-calibration.ts';
 import { addCommonFlags, type CommonFlags, parseNumber } from './flags.ts';
 import { interruption } from './interrupt.ts';
 import { printResult, withProgressBar } from './print.ts';
 
 /** The library checks that those of only one kind are given. */
-type Flags = CommonFlags & CalibrateOptions & RobotCalibrateOptions;
+type Flags = CommonFlags & AnyCalibrateOptions;
 
 export function calibrateCommand(): Command {
   const command = new Command('calibrate')
-    .description("fit grasping to your robot's trials, or a scene's distributions to measured trajectories")
+    .description(
+      "fit grasping to your robot's trials, a pose estimator's errors to true poses, or a scene to measured trajectories",
+    )
     .argument(
       '[scene]',
       'with --trajectories: a YAML or JSON file, with a rough distribution for each number to fit',
@@ -19,6 +25,12 @@ export function calibrateCommand(): Command {
       '--trials <file>',
       'a CSV file with a row for each grasp attempt: task, x, y, z, qw, qx, qy, qz, held',
     )
+    .option('--estimates <file>', "a pose estimator's results, as CSV in BOP's format")
+    .option(
+      '--truth <path>',
+      'with estimates: the true poses, as the same CSV, a scene_gt.json or a folder of scenes',
+    )
+    .option('--models <path>', "with estimates: models_info.json or its folder, for the objects' symmetries")
     .option('--trajectories <file>', 'a CSV file with a row for each trial and time')
     .option(
       '--holdout <share>',
@@ -26,14 +38,21 @@ export function calibrateCommand(): Command {
       parseNumber,
     )
     .option('--rounds <n>', 'with a scene: how long to search (default: 24)', parseNumber)
-    .option('--out <file>', "write the robot's calibration, or the fitted scene, to this YAML or JSON file");
+    .option(
+      '--out <file>',
+      "write the robot's calibration, the error model or the fitted scene to this YAML or JSON file",
+    );
   return addCommonFlags(command).action(async (scene: string | undefined, { json, ...flags }: Flags) => {
-    const { calibrateEither } = await import('../src/commands.ts');
+    const { calibrateAny } = await import('../src/commands.ts');
     const result = await withProgressBar((onProgress) =>
-      calibrateEither(scene, { ...flags, onProgress, signal: interruption }),
+      calibrateAny(scene, { ...flags, onProgress, signal: interruption }),
     );
     printResult(result, json, (found) =>
-      'scene' in found ? describeSceneCalibration(found) : describeRobotCalibration(found),
+      'scene' in found
+        ? describeSceneCalibration(found)
+        : 'errorModel' in found
+          ? describePoseCalibration(found)
+          : describeRobotCalibration(found),
     );
   });
 }

@@ -1,7 +1,7 @@
 /** Calibrations for a person. */
 
 import type { ReliabilityBin } from '../src/calibrate/robot/scores.ts';
-import type { Calibration, RobotCalibrationResult } from '../src/index.ts';
+import type { Calibration, PoseCalibration, RobotCalibrationResult } from '../src/index.ts';
 import { counted, fixed, formatTable, significant } from './print.ts';
 
 const effortOf = ({ rollouts, failed, seconds }: Calibration | RobotCalibrationResult): string =>
@@ -101,6 +101,44 @@ export function describeRobotCalibration(result: RobotCalibrationResult): string
     formatTable([
       ['reliability', 'trials', 'predicted', 'held', '| predicted, o held, - 95% sure; 0 to 100%'],
       ...bins,
+    ]),
+  ].join('\n\n');
+}
+
+export function describePoseCalibration({
+  errorModel,
+  pairs,
+  unmatched,
+  widening,
+  heldOut,
+}: PoseCalibration): string {
+  const shown = ({ across, along }: Readonly<Record<'across' | 'along', unknown>>, factor: number) =>
+    [across, along].map((sd) => significant(factor * Number(sd), 2));
+  const components = errorModel.components.map(({ weight = 1, position, orientation, flip }, i) => [
+    `  ${i + 1}${flip ? `, flipped about ${flip}` : ''}`,
+    fixed(100 * weight, 1),
+    ...shown(position, 1000),
+    ...(orientation === 'uniform' ? ['any', 'any'] : shown(orientation, 180 / Math.PI)),
+  ]);
+  const scores = Object.entries({ 'this model': heldOut.model, 'one Gaussian': heldOut.gaussian }).flatMap(
+    ([name, own]) =>
+      own ? [[`  ${name}`, fixed(own.logScore, 1), percent(own.coverage50), percent(own.coverage90)]] : [],
+  );
+  return [
+    `${counted(pairs, 'estimate')} paired with true poses. Left over: ${counted(unmatched.estimates, 'estimate')} and ${counted(unmatched.truth, 'true pose')}.`,
+    formatTable([
+      ['components', 'share (%)', 'sd across the ray (mm/m)', 'along', 'turn across (deg)', 'along'],
+      ...components,
+    ]),
+    `Student's t with ${errorModel.dof} degrees of freedom, widened ${widening.factor} times.${errorModel.byScore ? " The shares depend on an estimate's score." : ''}`,
+    formatTable([
+      [
+        `cross-validated, ${heldOut.folds} folds by ${heldOut.by}`,
+        'log score',
+        'in 50% regions (%)',
+        'in 90%',
+      ],
+      ...scores,
     ]),
   ].join('\n\n');
 }

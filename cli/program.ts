@@ -8,6 +8,7 @@ import { watchTemporaries } from '../scene/output.node.ts';
 import { GALTON_VERSION } from '../src/remote/version.node.ts';
 import { noteCommandLine } from '../src/report/command-line.ts';
 import { flagOf } from '../src/report/flag.ts';
+import { bopCommand } from './bop.ts';
 import { calibrateCommand } from './calibrate.ts';
 import { mergeCommand, workerCommand } from './cluster.ts';
 import { compareCommand } from './compare.ts';
@@ -39,6 +40,7 @@ const commands = [
   runCommand(),
   compareCommand(),
   calibrateCommand(),
+  bopCommand(),
   packCommand(),
   settleCommand(),
   experimentCommand(),

@@ -111,6 +111,14 @@ export const EXPERIMENTS: ReadonlyMap<string, Experiment> = new Map<string, Expe
     },
   ],
   [
+    'pose-errors',
+    {
+      description:
+        "fits a pose estimator's errors on half of LM-O's objects, and scores them on the other half",
+      load: async () => (await import('./pose-errors.ts')).poseErrors,
+    },
+  ],
+  [
     'pushes',
     {
       description: 'predicts 1,053 measured pushes of three steel shapes, beside a model fitted to them',

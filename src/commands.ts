@@ -6,7 +6,10 @@
 import type { Method } from '../engine/outcome.ts';
 import { optionField } from '../sampling/options.ts';
 import type { Scene } from '../scene/schema.ts';
+import type { BopOptions, BopResult } from './bop/options.ts';
+import type { SeenPose } from './bop/seen-pose.ts';
 import { type CalibrateOptions, type Calibration, calibrateScene } from './calibrate/calibrate.ts';
+import type { PoseCalibrateOptions, PoseCalibration } from './calibrate/poses/options.ts';
 import type { RobotCalibrateOptions, RobotCalibrationResult } from './calibrate/robot/options.ts';
 import { type CompareOptions, type Comparison, compare as compareSurrogates } from './compare/compare.ts';
 import { type AnyResult, evaluateTask } from './grasp/grasp.ts';
@@ -99,22 +102,42 @@ export async function graspWithAssumptions(
  */
 export function calibrate(options: RobotCalibrateOptions): Promise<RobotCalibrationResult>;
 /**
+ * Fits a model of a pose estimator's errors, from its estimates and the true poses.
+ *
+ * @example
+ * const { errorModel } = await calibrate({ estimates: 'results.csv', truth: 'scene_gt.json' });
+ */
+export function calibrate(options: PoseCalibrateOptions): Promise<PoseCalibration>;
+/**
  * Finds the distributions of a scene's uncertain numbers with which it best predicts measured trajectories.
  *
  * @example
  * const { parameters } = await calibrate('toss.yaml', { trajectories: 'tosses.csv', holdout: 0.5 });
  */
 export function calibrate(scene: Scene | string, options: CalibrateOptions): Promise<Calibration>;
-export function calibrate(first: unknown, options?: unknown): Promise<Calibration | RobotCalibrationResult> {
-  const isOptions = options === undefined && Object(first).trials !== undefined;
-  return isOptions ? calibrateEither(undefined, Object(first)) : calibrateEither(first, Object(options));
+export function calibrate(first: unknown, options?: unknown): Promise<AnyCalibration> {
+  const isOptions =
+    options === undefined && ['trials', 'estimates', 'truth'].some((key) => Object(first)[key] !== undefined);
+  return isOptions ? calibrateAny(undefined, Object(first)) : calibrateAny(first, Object(options));
 }
 
-/** For the command line and `serve`, where the scene and the options may be of either kind. */
-export async function calibrateEither(
-  scene: unknown,
-  options: CalibrateOptions & RobotCalibrateOptions,
-): Promise<Calibration | RobotCalibrationResult> {
+export type AnyCalibration = Calibration | RobotCalibrationResult | PoseCalibration;
+export type AnyCalibrateOptions = CalibrateOptions & RobotCalibrateOptions & PoseCalibrateOptions;
+
+/** For the command line and `serve`, where the scene and the options may be of any kind. */
+export async function calibrateAny(scene: unknown, options: AnyCalibrateOptions): Promise<AnyCalibration> {
+  if ((options.estimates ?? options.truth) !== undefined) {
+    if (scene !== undefined)
+      throw optionField('estimates').error(
+        'a scene is given too',
+        'Remove it, since an error model needs none',
+      );
+    // Nothing is simulated, so where that would happen does not matter.
+    const { backend, threads, onProgress, trials, ...own } = options;
+    if (trials !== undefined)
+      throw optionField('trials').error('estimates are given too', 'Calibrate one at a time');
+    return (await import('./calibrate/poses/calibrate.node.ts')).calibratePoses(own);
+  }
   const isRobot = options.trials !== undefined;
   if (isRobot && scene !== undefined)
     throw optionField('trials').error(
@@ -124,7 +147,7 @@ export async function calibrateEither(
   if (!isRobot && scene === undefined)
     throw optionField('trials').error(
       'this is missing',
-      "Give a robot's trials, or else a scene and its trajectories",
+      "Give a robot's trials, a pose estimator's estimates and truth, or else a scene and its trajectories",
     );
   if (!isRobot && options.trajectories === undefined)
     throw optionField('trajectories').error('this is missing', "Give the scene's measured trajectories");
@@ -137,4 +160,15 @@ export async function calibrateEither(
     );
   if (!isRobot) return calibrateScene(scene as Scene | string, options);
   return (await import('./calibrate/robot/calibrate.node.ts')).calibrateRobot(options);
+}
+
+/**
+ * Makes a grasp task, or with `duration` a scene, of one image's poses. `poses` is the path of BOP's results or of its
+ * scene_gt.json, or a list.
+ *
+ * @example
+ * const { task } = await bop('results.csv', { models: 'models', image: 3, errorModel: 'errors.yaml' });
+ */
+export async function bop(poses: string | readonly SeenPose[], options: BopOptions): Promise<BopResult> {
+  return (await import('./bop/bop.node.ts')).convertBop(poses, options);
 }

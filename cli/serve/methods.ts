@@ -5,10 +5,11 @@ import { asJob } from '../../engine/io/job-files.node.ts';
 import { openDocument, openScene } from '../../scene/document.ts';
 import { Field } from '../../scene/field.ts';
 import { mapping, validate } from '../../scene/validate.ts';
-import { calibrateEither } from '../../src/commands.ts';
+import { calibrateAny } from '../../src/commands.ts';
 import { checkGraspOptions } from '../../src/grasp/options.ts';
 import { checkTask, frameOf } from '../../src/grasp/schema.ts';
 import {
+  bop,
   compare,
   type GraspTask,
   grasp,
@@ -50,16 +51,25 @@ function argumentsOf(subject: string, params: unknown, signal: AbortSignal) {
   return [Object(checked)[subject], { ...Object(checked.options), signal }] as const;
 }
 
-/** A robot's trials come without a scene: among the options, or in the scene's place. */
+/** Estimates come without a scene, among the options. So do a robot's trials, or in the scene's place. */
 const calibrateMethod: Method = async (params, signal) => {
-  if (Object(params).scene !== undefined) return calibrateEither(...argumentsOf('scene', params, signal));
+  if (Object(params).scene !== undefined) return calibrateAny(...argumentsOf('scene', params, signal));
   const schema = mapping({
     scene: z.undefined().optional(),
     trials: z.unknown().optional(),
     options: OPTIONS,
   });
   const { trials, options } = validate(schema, params, Field.root().at('params'));
-  return calibrateEither(undefined, { trials, ...Object(options), signal });
+  return calibrateAny(undefined, { trials, ...Object(options), signal });
+};
+
+const bopMethod: Method = async (params, signal) => {
+  const { poses, options } = validate(
+    mapping({ poses: z.unknown(), options: OPTIONS }),
+    params,
+    Field.root().at('params'),
+  );
+  return bop(poses as string, { ...Object(options), signal });
 };
 
 /** Every request reads these again, so they need no stamp. */
@@ -145,6 +155,7 @@ export function openMethods(capacity: number): {
     ['run', (params, signal) => asJob(() => runMethod(params, signal))],
     ['compare', async (params, signal) => compare(...argumentsOf('scene', params, signal))],
     ['calibrate', calibrateMethod],
+    ['bop', bopMethod],
     ['grasp', (params, signal) => asJob(() => graspMethod(params, signal))],
     ['settle', async (params, signal) => settle(...argumentsOf('scene', params, signal))],
     [

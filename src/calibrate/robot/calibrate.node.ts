@@ -13,7 +13,7 @@ import { asJob } from '../../../engine/io/job-files.ts';
 import { Z_95 } from '../../../engine/math/normal.ts';
 import { optionField } from '../../../sampling/options.ts';
 import { Field } from '../../../scene/field.ts';
-import { isJsonFile, withOutput } from '../../run/handle.ts';
+import { withOutput } from '../../run/handle.ts';
 import { fitEmulators } from './emulator.ts';
 import {
   calibrationOf,
@@ -175,7 +175,7 @@ export async function calibrateRobot(options: RobotCalibrateOptions): Promise<Ro
   const produce = () =>
     withOutput(out, async (write) => {
       const { result } = await fitLog(options);
-      await write?.(textOfCalibration(result.calibration, isJsonFile(out ?? '')));
+      await write?.(textOfCalibration(result.calibration, out ?? ''));
       return result;
     });
   if (report === undefined) return asJob(produce);

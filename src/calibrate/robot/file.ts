@@ -1,10 +1,10 @@
 /** The stored form of a robot's calibration: the posterior distribution of its quantities. */
 
-import { Document, isPair, isScalar, visit } from 'yaml';
 import { z } from 'zod';
 import { standardDeviations } from '../../../engine/math/gaussians.ts';
 import { covarianceFactor } from '../../../engine/math/symmetric.ts';
 import { checkDocument, openDocument } from '../../../scene/document.ts';
+import { textOfDocument } from '../../../scene/document-text.ts';
 import { Field } from '../../../scene/field.ts';
 import { nonNegative, positive, readNumber, signed } from '../../../scene/units.ts';
 import { integer, mapping } from '../../../scene/validate.ts';
@@ -143,17 +143,5 @@ export async function readCalibration(source: RobotCalibration | string): Promis
 const HEADER = ` A robot's calibration, for galton grasp --calibration. Units are SI.
  The correlations are of the parameters in the order listed, after taking their logarithms or logits.`;
 
-/** JSON if the file's name says so, and otherwise YAML. */
-export function textOfCalibration(calibration: RobotCalibration, isJson: boolean): string {
-  if (isJson) return `${JSON.stringify(calibration, undefined, 2)}\n`;
-  const document = new Document(calibration);
-  document.commentBefore = HEADER;
-  // A quantity, a row of the matrix or a bin on each line.
-  visit(document, {
-    Collection(_, node) {
-      node.flow =
-        node.has('interval') || node.items.every((item) => isScalar(isPair(item) ? item.value : item));
-    },
-  });
-  return document.toString({ lineWidth: 0 });
-}
+export const textOfCalibration = (calibration: RobotCalibration, file: string): string =>
+  textOfDocument(calibration, file, HEADER);

@@ -1,0 +1,181 @@
+/** Makes a grasp task or a scene of one image's poses in the files of the BOP benchmark. */
+
+import { dirname, relative, resolve, sep } from 'node:path';
+import type { Pose } from '../../engine/math/pose.ts';
+import { add } from '../../engine/math/vector.ts';
+import { optionField } from '../../sampling/options.ts';
+import { checkScene } from '../../scene/document.ts';
+import { textOfDocument } from '../../scene/document-text.ts';
+import { Field, listNames } from '../../scene/field.ts';
+import { withInlinedFiles } from '../../scene/inline-files.ts';
+import type { SceneBody } from '../../scene/schema.ts';
+import { loadMesh } from '../../spherepack/load.ts';
+import type { Mesh } from '../../spherepack/mesh.ts';
+import { checkTask } from '../grasp/schema.ts';
+import { withOutput } from '../run/handle.ts';
+import { type BopModels, openBopModels, openPoses, readCameraPose } from './files.node.ts';
+import { cameraAmongUpright, type Instance, instancesAmong, tableHeightOf, weightsOf } from './layout.ts';
+import { type BopOptions, type BopResult, checkBopOptions } from './options.ts';
+import type { SeenPose } from './seen-pose.ts';
+
+const CAMERA = 'camera';
+const CANDIDATES = 20;
+
+const numbersIn = (poses: readonly SeenPose[], key: 'scene' | 'image' | 'object'): number[] =>
+  [...new Set(poses.flatMap((pose) => pose[key] ?? []))].sort((a, b) => a - b);
+
+function selected(all: readonly SeenPose[], options: BopOptions): SeenPose[] {
+  let poses = [...all];
+  const choices = (key: 'scene' | 'image' | 'object') =>
+    `Use one of ${listNames(numbersIn(poses, key).map(String))}`;
+  for (const key of ['scene', 'image'] as const) {
+    const [wanted, known] = [options[key], numbersIn(poses, key)];
+    if (wanted === undefined && known.length > 1)
+      throw optionField(key).error('this is missing', choices(key));
+    if (wanted === undefined || known.length === 0) continue;
+    if (!known.includes(wanted))
+      throw optionField(key).error(`the poses have no ${key} ${wanted}`, choices(key));
+    poses = poses.filter((pose) => pose[key] === wanted);
+  }
+  const { objects = numbersIn(poses, 'object'), minScore = -Infinity } = options;
+  const absent = objects.find((object) => !numbersIn(poses, 'object').includes(object));
+  if (absent !== undefined)
+    throw optionField('objects').error(`the image has no object ${absent}`, choices('object'));
+  const kept = poses.filter(({ object, score = Infinity }) => objects.includes(object) && score >= minScore);
+  if (kept.length > 0) return kept;
+  throw optionField('minScore').error('no estimate scores so high', 'Give a lower one');
+}
+
+/** To a micrometre or a microradian, so that the file can be read. Adding zero turns −0 into 0. */
+const rounded = (value: number): number => Number(value.toFixed(6)) + 0;
+
+const plain = ({ position, orientation: { w, x, y, z } }: Pose) => ({
+  position: position.map(rounded),
+  orientation: { w: rounded(w), x: rounded(x), y: rounded(y), z: rounded(z) },
+});
+
+/** The second body of object 5 is `obj5-2`. */
+function nameOf({ object }: Instance, index: number, instances: readonly Instance[]): string {
+  const earlier = instances.slice(0, index).filter((other) => other.object === object).length;
+  return `obj${object}${earlier > 0 ? `-${earlier + 1}` : ''}`;
+}
+
+interface Layout {
+  readonly instances: readonly Instance[];
+  readonly models: BopModels;
+  readonly camera: Pose;
+  readonly tableHeight: number;
+}
+
+/** `pathOf` says how the document names a file. */
+function documentOf(
+  { instances, models, camera, tableHeight }: Layout,
+  options: BopOptions,
+  pathOf: (file: string) => string,
+) {
+  const { errorModel, duration } = options;
+  const objects = instances.map((instance, index): SceneBody => {
+    const { object, hypotheses } = instance;
+    const [symmetries = {}, weights] = [models.symmetriesOf?.(object), weightsOf(hypotheses)];
+    const listed = hypotheses.map((pose) => ({
+      ...plain(pose),
+      ...(pose.score !== undefined && { score: pose.score }),
+    }));
+    return {
+      name: nameOf(instance, index, instances),
+      shape: { type: 'mesh', file: pathOf(models.meshOf(object)), units: 'mm' },
+      prior: 'household',
+      pose: {
+        camera: CAMERA,
+        ...(listed.length > 1
+          ? { hypotheses: listed.map((own, i) => ({ ...own, weight: weights[i] })) }
+          : listed[0]),
+        ...(errorModel !== undefined && { errorModel: { file: pathOf(errorModel) } }),
+        ...(Object.keys(symmetries).length > 0 && { symmetries }),
+      },
+    };
+  });
+  const cameras = [{ name: CAMERA, ...plain(camera) }];
+  const table = { name: 'table', shape: { type: 'plane' }, position: [0, 0, rounded(tableHeight)] };
+  return duration === undefined
+    ? { version: 1, cameras, objects, surroundings: [table], grasps: { antipodal: CANDIDATES } }
+    : { version: 1, duration, cameras, bodies: [...objects, table] };
+}
+
+async function layoutOf(
+  poses: readonly SeenPose[],
+  options: BopOptions,
+): Promise<Layout & { readonly isLocated: boolean }> {
+  const models = await openBopModels(options.models);
+  const meshes = new Map<number, Mesh>();
+  for (const object of numbersIn(poses, 'object')) {
+    options.signal?.throwIfAborted();
+    meshes.set(object, await loadMesh({ file: models.meshOf(object), units: 'mm' }));
+  }
+  const instances = instancesAmong(poses, meshes, options.instances);
+  const stated =
+    options.camera === undefined ? undefined : await readCameraPose(options.camera, poses[0].image);
+  const camera = stated ?? cameraAmongUpright(instances);
+  const tableHeight = tableHeightOf(instances, meshes, camera);
+  if (stated) return { instances, models, camera, tableHeight, isLocated: true };
+  const raised = { ...camera, position: add(camera.position, [0, 0, -tableHeight]) };
+  return { instances, models, camera: raised, tableHeight: 0, isLocated: false };
+}
+
+export async function convertBop(
+  source: string | readonly SeenPose[],
+  options: BopOptions,
+): Promise<BopResult> {
+  checkBopOptions(options);
+  const { out, errorModel, duration } = options;
+  return withOutput(out, async (write) => {
+    const poses = selected(await openPoses(source, Field.root().at('poses'), options.signal), options);
+    const layout = await layoutOf(poses, options);
+    const { instances, models, camera, tableHeight, isLocated } = layout;
+    if (errorModel !== undefined)
+      await withInlinedFiles({ errorModel: { file: errorModel } }, '.', Field.root().at('options'));
+    const document = documentOf(layout, options, (file) => resolve(file));
+    const checked =
+      duration === undefined
+        ? { task: await checkTask(document, Field.root()) }
+        : { scene: await checkScene(document, Field.root()) };
+    if (out !== undefined) {
+      const fromOut = (file: string) => relative(dirname(out), file).replaceAll(sep, '/');
+      await write?.(textOfDocument(documentOf(layout, options, fromOut), out));
+    }
+
+    const bodies = instances.map((own, i) => ({
+      name: nameOf(own, i, instances),
+      object: own.object,
+      hypotheses: own.hypotheses.length,
+    }));
+    const areEstimates = poses.some(({ score = 1 }) => score !== 1);
+    const repeated = bodies.filter(
+      ({ object }, i) => bodies.findIndex((other) => other.object === object) < i,
+    );
+    return {
+      version: 1,
+      ...checked,
+      bodies,
+      defaults: [
+        isLocated
+          ? "The camera's pose is that of its file, in a world with z up."
+          : 'The camera has no stated pose, so up is the z axis that most of the objects share.',
+        'The objects rest on one level table, at the median height of their lowest points. For a pile or a bin, state what they are in.',
+        'Their masses, centres of mass and friction are those of the prior for household objects.',
+        !models.symmetriesOf && 'The models have no models_info.json, so no object is symmetric.',
+      ].filter((sentence) => sentence !== false),
+      warnings: [
+        camera.position[2] <= tableHeight &&
+          "The camera is not above the table, so up is probably wrong. Correct the camera's pose in the result.",
+        areEstimates &&
+          errorModel === undefined &&
+          'There is no error model, so each estimate is taken to be exact. galton calibrate --estimates fits one.',
+        areEstimates &&
+          repeated.length > 0 &&
+          options.instances === undefined &&
+          `Estimates far apart were taken for several bodies of one object: ${listNames(repeated.map(({ name }) => name))}. If those are false detections, give instances or minScore.`,
+      ].filter((warning) => warning !== false),
+    };
+  });
+}
