@@ -35,8 +35,22 @@ export const EXAMPLES: Readonly<Record<string, readonly (readonly [purpose: stri
       'galton calibrate --trials trials.csv --out robot.yaml',
     ],
     [
+      "Fit a pose estimator's errors",
+      'galton calibrate --estimates results.csv --truth test --out errors.yaml',
+    ],
+    [
       'Fit a scene to half of its measured trials, and score on the others',
       'galton calibrate scene.yaml --trajectories measured.csv --holdout 0.5',
+    ],
+  ],
+  bop: [
+    [
+      "A grasp task from a pose estimator's results",
+      'galton bop results.csv --models models --image 3 --out seen.yaml',
+    ],
+    [
+      'A scene of the true poses',
+      'galton bop test/000002/scene_gt.json --models models --image 3 --duration 1 --out true.yaml',
     ],
   ],
   pack: [

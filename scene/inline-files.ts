@@ -19,20 +19,11 @@ const KEYS = ['empirical', 'hypotheses', 'errorModel', 'symmetries'] as const;
 
 type FileKind = (typeof KEYS)[number] | 'samples';
 
-/** These hold nothing but bulk. */
-const SKIPPED = new Set([
-  'vertices',
-  'faces',
-  'points',
-  'depth',
-  'mask',
-  'contents',
-  'data',
-  'samples',
-  'weights',
-  'grasps',
-  'bed',
-]);
+/** Lists under these keys are long, and name no files. */
+const BULK = new Set(['vertices', 'faces', 'data', 'samples', 'weights', 'grasps']);
+
+/** No schema has a distribution so deep, but what a schema leaves unchecked may be nested without end. */
+const MAX_DEPTH = 32;
 
 interface Reference {
   readonly keys: Keys;
@@ -43,7 +34,8 @@ interface Reference {
 export function fileReferencesIn(document: unknown): Reference[] {
   const references: Reference[] = [];
   function visit(value: unknown, keys: Keys): void {
-    if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return;
+    if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value) || keys.length > MAX_DEPTH)
+      return;
     const { file, column, columns } = Object(value);
     const ofKey = column === undefined && KEYS.find((key) => key === keys.at(-1));
     const kind = ofKey || ((column ?? columns) !== undefined && 'samples');
@@ -51,7 +43,7 @@ export function fileReferencesIn(document: unknown): Reference[] {
     else if (Array.isArray(value)) for (const [i, item] of value.entries()) visit(item, [...keys, i]);
     else
       for (const [key, item] of Object.entries(value))
-        if (!(SKIPPED.has(key) && (key === 'contents' || Array.isArray(item)))) visit(item, [...keys, key]);
+        if (!(BULK.has(key) && Array.isArray(item))) visit(item, [...keys, key]);
   }
   visit(document, []);
   return references;

@@ -17,10 +17,14 @@ import {
 import type { Evaluation } from './evaluation.ts';
 import { padFrameOf } from './margins.ts';
 import type { GraspModel, Setup } from './model.ts';
+import { shiftOf } from './neighbours.ts';
 import type { Grasp } from './poses.ts';
 import type { RefinedGrasp } from './result.ts';
 import { succeeded } from './rules.ts';
 import type { GraspSampler } from './sampler.ts';
+
+/** In radians. */
+const GROSS_TURN = Math.PI / 4;
 
 /** What may be varied about a grasp. */
 interface Variation {
@@ -41,19 +45,20 @@ function poseVariation(setup: Setup, model: GraspModel, grasp: Grasp): Variation
     return { ...grasp, position: add(add(pads, vectorAt(offset, 0)), back), orientation };
   }
   // An error in the object's pose is as good as the opposite one in the hand's, unless there is something else to hit.
+  // A flip, a symmetry or a false detection is no such error: it says nothing of the grasps nearby.
   const isAlone = shapes.slice(0, firstOfHand).filter(({ shape }) => shape.type !== 'plane').length === 1;
   return {
     exploration: [...Array(3).fill(EXPLORATION.length), ...Array(3).fill(EXPLORATION.angle)],
     graspAt,
     actualOf(commanded, values) {
       const attempt = model.attempt(values, graspAt(commanded));
-      const inObject = composePoses(
-        invertPose(attempt.world.bodies[attempt.object]),
-        padFrameOf(setup, attempt),
-      );
-      const hand = isAlone
-        ? composePoses(model.nominal[attempt.object], inObject)
-        : padFrameOf(setup, attempt);
+      const [drawn, nominal] = [attempt.world.bodies[attempt.object], model.nominal[attempt.object]];
+      const isNear =
+        norm(rotationBetween(nominal.orientation, drawn.orientation)) < GROSS_TURN &&
+        shiftOf(nominal, drawn) < setup.bodies[attempt.object].collider.radius + gripper.stroke;
+      const inWorld = padFrameOf(setup, attempt);
+      const hand =
+        isAlone && isNear ? composePoses(nominal, composePoses(invertPose(drawn), inWorld)) : inWorld;
       return [...subtract(hand.position, pads), ...rotationBetween(grasp.orientation, hand.orientation)];
     },
   };

@@ -13,10 +13,12 @@ import { Field } from '../../scene/field.ts';
 import { openBed } from '../../scene/particles/grains.ts';
 import { readHeightmap } from '../../scene/terrain/heightmap.ts';
 import { loadSolid } from '../../spherepack/load.ts';
+import { readBopPoses, readCameraPose } from '../../src/bop/files.node.ts';
 import { readRecordings } from '../../src/calibrate/recordings.ts';
 import { readParticleFile } from '../../src/grasp/candidates/files.node.ts';
 import { compileTask } from '../../src/grasp/compile.ts';
 import { merge, run } from '../../src/index.ts';
+import { bopFiles } from '../support/bop.ts';
 import { BINARIES, TEXTS } from '../support/mesh-files.ts';
 import { npy } from '../support/npy.ts';
 
@@ -51,6 +53,23 @@ const png = (data) => encode({ width: 3, height: 2, channels: 1, depth: 8 * data
 const BALL = { duration: 0.01, bodies: [{ name: 'ball', shape: { type: 'sphere', radius: 0.05 } }] };
 const ONE_THREAD = { backend: 'cpu', threads: 1 };
 const shard = await run(BALL, { ...ONE_THREAD, samples: 3, shard: '0/1' });
+
+const BOP = bopFiles(1);
+const SDS = { across: 0.01, along: 0.02 };
+const ERROR_MODEL = {
+  dof: 4,
+  components: [
+    { position: SDS, orientation: SDS, flip: 'z' },
+    { weight: 2, position: SDS, orientation: 'uniform' },
+  ],
+  byScore: [{ from: 0.5, weights: [1, 2] }],
+};
+const compileSeen = (pose) =>
+  compileScene({
+    ...BALL,
+    cameras: [{ name: 'eye' }],
+    bodies: [{ ...BALL.bodies[0], pose: { camera: 'eye', ...POSE, ...pose } }],
+  });
 
 const request = (method, params) => ({ jsonrpc: '2.0', id: 1, method, params });
 const { methods } = openMethods(1);
@@ -89,6 +108,26 @@ export const READERS = {
       'semicolons.csv': 'Title\r\n"mug.velocity.x";mug.friction\r\n0,5;0,4\r\n1,5;0,6\r\n',
     },
     read: (file) => readInputFile(model, file),
+  },
+  samples: {
+    files: { 'posterior.csv': 'sample,time,weight,input.mug.friction\n0,0,1,0.4\n0,1,1,0.4\n1,0,2,0.5\n' },
+    read: (file) => compileScene({ ...DROP, empirical: { file } }),
+  },
+  estimates: {
+    files: { 'results.csv': BOP['results.csv'], 'scene_gt.json': BOP['test/000002/scene_gt.json'] },
+    read: (file) => readBopPoses(file),
+  },
+  cameras: {
+    files: { 'scene_camera.json': BOP['test/000002/scene_camera.json'] },
+    read: (file) => readCameraPose(file, 0),
+  },
+  symmetries: {
+    files: { 'models_info.json': BOP['models/models_info.json'] },
+    read: (file) => compileSeen({ symmetries: { file, object: 2 } }),
+  },
+  errorModels: {
+    files: bothWays('errors', ERROR_MODEL),
+    read: (file) => compileSeen({ errorModel: { file } }),
   },
   trajectories: {
     files: { 'measured.csv': fileText('test/system/docs/files/measured.csv') },

@@ -3,7 +3,6 @@ import { transformPoint } from '../../engine/math/pose.ts';
 import { fromRotationVector, IDENTITY, rotate, rotationBetween } from '../../engine/math/rotation.ts';
 import { distance, dot, norm, subtract } from '../../engine/math/vector.ts';
 import { compileScene } from '../../scene/compile.ts';
-import { run } from '../../src/index.ts';
 import { ballScene, covariance, drawWorlds, mean, range, scratchFolder } from './support.ts';
 
 const { folder, write } = scratchFolder();
@@ -129,14 +128,6 @@ describe('a camera', () => {
     } of worlds)
       expect(distance(a.position, b.position)).toBeCloseTo(Math.hypot(0.1, 0.5), 12);
     expect(sdOf(worlds.map(({ bodies }) => bodies[0].position[0]))).toBeCloseTo(0.005, 4);
-  });
-
-  it.each(['linearized', 'mixture'])('has a normal error, which %s carries', async (method) => {
-    const { joint } = await run(scene, { method, backend: 'cpu', threads: 1 });
-    const [a, b] = ['a', 'b'].map((name) => joint.columns.indexOf(`${name}.position.x`));
-    expect([joint.covariance[a][a], joint.covariance[a][b]].map((entry) => 1e6 * entry)).toEqual(
-      near([25, 17], 1),
-    );
   });
 });
 

@@ -34,7 +34,7 @@ export interface PoseCalibration {
   /** Estimates beyond an image's instances, and true poses that had no estimate. */
   readonly unmatched: Readonly<Record<'estimates' | 'truth', number>>;
   readonly widening: Widening;
-  /** Cross-validated, except for the two numbers of `widening`. There is no `gaussian` with a continuous symmetry. */
+  /** Cross-validated, except for the three numbers of `widening`. There is no `gaussian` with a continuous symmetry. */
   readonly heldOut: {
     readonly by: 'object' | 'image';
     readonly folds: number;

@@ -13,17 +13,29 @@ import type { Pair } from './pairs.ts';
 export interface Widening {
   /** On every standard deviation. */
   readonly factor: number;
-  /** How far the components' shares move towards those that the fit starts from, from 0 to 1. */
+  /**
+   * How much of the shares that the fit starts from is mixed in, from 0 to 1. Flips have their own, since they come of an
+   * object's shape, and are no sign of other errors.
+   */
+  readonly flipBlend: number;
   readonly blend: number;
 }
 
-const FACTORS = [1, 1.1, 1.2, 1.35, 1.5, 1.75, 2];
-const BLENDS = [0, 0.02, 0.05, 0.1, 0.2, 0.4];
+const BLENDS = [0, 0.02, 0.05, 0.1, 0.2, 0.4, 1];
+
+/** Each is chosen in turn. */
+const CANDIDATES = [
+  ['flipBlend', BLENDS],
+  ['blend', BLENDS],
+  ['factor', [1, 1.1, 1.2, 1.35, 1.5, 1.75, 2]],
+] as const;
 
 const MAX_FOLDS = 4;
 
-export function widened(model: StudentModel, { factor, blend }: Widening): StudentModel {
-  const blended = (shares: readonly number[]) => shares.map((share, k) => share + blend * (KINDS[k].share - share));
+export function widened(model: StudentModel, { factor, flipBlend, blend }: Widening): StudentModel {
+  const added = KINDS.map(({ share, flip }) => share * (flip ? flipBlend : blend));
+  const blended = (shares: readonly number[]) =>
+    shares.map((share, k) => share * (1 - sum(added)) + added[k]);
   return {
     ...model,
     components: model.components.map(({ position, orientation, flip }) => ({
@@ -49,7 +61,9 @@ export const MIN_PAIRS = 20;
 /** Whole objects are held out if that leaves enough to fit to. Otherwise runs of estimates are, since neighbouring images look alike. */
 function splitsOf(pairs: readonly Pair[]): { by: 'object' | 'image'; parts: Pair[][] } {
   const objects = groupsOf(pairs, ({ estimate }) => estimate.object).sort((a, b) => b.length - a.length);
-  const parts = groupsOf(objects.keys(), (i) => i % MAX_FOLDS).map((group) => group.flatMap((i) => objects[i]));
+  const parts = groupsOf(objects.keys(), (i) => i % MAX_FOLDS).map((group) =>
+    group.flatMap((i) => objects[i]),
+  );
   if (parts.every((part) => pairs.length - part.length >= MIN_PAIRS)) return { by: 'object', parts };
   const runs = groupsOf(pairs.keys(), (i) => Math.floor((MAX_FOLDS * i) / pairs.length));
   return { by: 'image', parts: runs.map((run) => run.map((i) => pairs[i])) };
@@ -76,11 +90,11 @@ export function fitAndWiden(pairs: readonly Pair[]): ValidatedFit {
     });
     return sum(byFold);
   }
-  function bestOf(candidates: readonly Widening[]): Widening {
-    const scores = candidates.map(logScoreOf);
-    return candidates[scores.indexOf(Math.max(...scores))];
+  let widening: Widening = { factor: 1, flipBlend: 0, blend: 0 };
+  for (const [key, values] of CANDIDATES) {
+    const tried = values.map((value) => ({ ...widening, [key]: value }));
+    const scores = tried.map(logScoreOf);
+    widening = tried[scores.indexOf(Math.max(...scores))];
   }
-  const { blend } = bestOf(BLENDS.map((blend) => ({ factor: 1, blend })));
-  const widening = bestOf(FACTORS.map((factor) => ({ factor, blend })));
   return { model: widened(fitErrorModel(pairs), widening), widening, by, folds };
 }

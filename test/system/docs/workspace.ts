@@ -3,6 +3,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSyn
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import { TWO_LINKS } from '../../scene/robot/support.ts';
+import { bopFiles } from '../../support/bop.ts';
 import { box, trianglesOf } from '../../support/meshes.ts';
 import { npy } from '../../support/npy.ts';
 import { ROOT, writeFiles } from '../../support/programs.ts';
@@ -40,6 +41,7 @@ export function createWorkspace(folder) {
 
   const copyOf = (path) => readFileSync(join(folder, path));
   writeFiles(folder, {
+    ...bopFiles(12),
     'package.json': '{"type": "module"}',
     'mug.obj': copyOf('examples/mug.obj'),
     'link.obj': copyOf('examples/granular/link.obj'),
