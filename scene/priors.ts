@@ -20,7 +20,7 @@ export const PRIORS = {
 } as const;
 
 const { density, friction } = PRIORS.household;
-export const PRIOR_IN_WORDS = `Where a household object does not state them, its density is log-normal about ${density.median} kg/m³ (logSd ${density.logSd}), and its friction about ${friction.median} (logSd ${friction.logSd}).`;
+export const PRIOR_IN_WORDS = `Where a household object does not state them, its density is log-normal about ${density.median} kg/m³ (logSd ${density.logSd}), its friction about ${friction.median} (logSd ${friction.logSd}), and its centre of mass is uncertain.`;
 
 /** The body, with its `prior` for each of mass, centre of mass and friction that neither it nor its model file states. */
 export function filledFromPrior<Body extends SceneBody>(body: Body, { material }: LoadedShape): Body {

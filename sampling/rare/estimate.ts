@@ -8,6 +8,7 @@ import type { Point } from './levels.ts';
 import { asSeries, type Judged, type LimitState, uniformsOf, withMargins } from './limit-state.ts';
 import { clusterOf, clustersOf, lengthOf, type Mode, modesAmong } from './modes.ts';
 import {
+  checkAlternatives,
   estimateOf,
   hitsOf,
   isCommon,
@@ -140,6 +141,7 @@ export async function rareEventOf(
   const { state, first, plain } = event;
   const seen = first.verdicts.filter((verdict) => verdict?.occurs).length;
   const isPlain = state.variates.length === 0 || isCommon(seen, first.worlds.length);
+  if (!isPlain) checkAlternatives(event.parameters, first.worlds.length, seen);
   const checked = await checkedRun(state, first, isPlain ? { ...settings, step: 'trust' } : settings);
   const { run, stepError } = checked;
   const hits = hitsOf(lastOf(run));

@@ -14,7 +14,13 @@ import type { EventOutcome, MaxSd } from '../../engine/outcome.ts';
 import { type Field, show, suggest } from '../../scene/field.ts';
 import { checkedRun, type RareSettings } from './estimate.ts';
 import { asSeries, type Judged, type LimitState, plainWorlds } from './limit-state.ts';
-import { estimateOf, FEW_LEVEL_SAMPLES, probabilityOf, simulateSubsets } from './subset.ts';
+import {
+  checkAlternatives,
+  estimateOf,
+  FEW_LEVEL_SAMPLES,
+  probabilityOf,
+  simulateSubsets,
+} from './subset.ts';
 
 /** Whether a name is that of an input, or of a part of it: `mug.position.x` is of `mug.position`. */
 export const isOfInput = (name: string, input: string): boolean =>
@@ -212,6 +218,7 @@ export async function maxSdOf(
   question: SdQuestion,
   subject: string,
 ): Promise<{ maxSd: MaxSd; warnings: string[] }> {
+  checkAlternatives(question.parameters, question.samples, question.limit * question.samples);
   const { factor, interval, floor } = await new SdSearch(question).find();
   const scaled = question.slots.map((slot) => question.parameters[slot]);
   const sds = scaled.map(({ name, sd = 0 }) => [name, factor === null ? null : factor * sd]);

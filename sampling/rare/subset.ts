@@ -23,13 +23,20 @@ export const USUAL_LEVELS = 5;
 /** A level needs several chains, and is held whole. */
 const [MIN_LEVEL_SAMPLES, MAX_LEVEL_SAMPLES] = [50, 1_000_000];
 
-export function checkLevelSamples(samples: number, parameters: readonly Parameter[]): void {
+export function checkLevelSamples(samples: number): void {
   if (samples < MIN_LEVEL_SAMPLES || samples > MAX_LEVEL_SAMPLES)
     throw optionField('samples').error(
       `subset simulation cannot take ${samples} in each level`,
       `Give ${MIN_LEVEL_SAMPLES} to ${MAX_LEVEL_SAMPLES}`,
     );
-  // No margin leads from one alternative to another, so the first level has to meet each.
+}
+
+/** A first level that sees an event so often has met whatever gives most of it. */
+const ENOUGH_HITS = 10;
+
+/** No margin leads from one alternative to another. So for an event with fewer `hits`, the first level has to meet each. */
+export function checkAlternatives(parameters: readonly Parameter[], samples: number, hits: number): void {
+  if (hits >= ENOUGH_HITS) return;
   const rare = parameters.find(({ irregular }) => (irregular?.leastWeight ?? 1) * samples < 1 - 1e-9);
   if (rare)
     throw optionField('samples').error(

@@ -15,7 +15,7 @@ import { noisyRotation, partsOf, readQuaternion } from '../orientations.ts';
 import { readNumbers, signed } from '../units.ts';
 import type { MatrixSpec } from '../value-schema.ts';
 import { angleBetween, choiceAmong, medoidOf, sharesOf } from '../weighted.ts';
-import { correctedPosition, errorSampler, readErrorModel } from './error-model.ts';
+import { correctedPosition, errorSampler, readErrorModel, sharesAt } from './error-model.ts';
 import type { HypothesisSpec, PoseSpec } from './schema.ts';
 import { ASYMMETRIC, readSymmetries, symmetrySampler, symmetryVariates } from './symmetries.ts';
 
@@ -103,6 +103,8 @@ interface Hypothesis extends Pose {
 /** The error about each hypothesis. */
 interface Noise {
   readonly variates: readonly string[];
+  /** Of its components. */
+  readonly leastWeight: number;
   centreOf(hypothesis: Hypothesis): Pose;
   draw(hypothesis: Hypothesis, uniforms: readonly number[]): Pose;
 }
@@ -121,6 +123,7 @@ function covarianceNoise(hypotheses: readonly Hypothesis[], spec: PoseSpec, owne
   const variates = [...new Set([...errors.values()].flatMap((error) => error.variates))];
   return {
     variates,
+    leastWeight: 1,
     centreOf: (hypothesis) => hypothesis,
     draw(hypothesis, uniforms) {
       const error = errors.get(hypothesis.spec.covariance ?? spec.covariance);
@@ -148,8 +151,10 @@ function estimatorNoise(
       .at('position')
       .error('this is at the camera itself', "Give the position in the camera's frame");
   const sample = errorSampler(model);
+  const used = new Set(hypotheses.map(({ spec: { score } }) => sharesAt(model, score)));
   return {
     variates: [...errorVariates(name), `${name}.errorComponent`],
+    leastWeight: Math.min(...[...used].flat().filter((share) => share > 0)),
     centreOf: ({ position, orientation }) => ({ position: correctedPosition(model, position), orientation }),
     draw: (hypothesis, uniforms) => sample(hypothesis, hypothesis.spec.score, uniforms),
   };
@@ -196,7 +201,7 @@ export function readPose(spec: PoseSpec, owner: Owner, home: Pose): Distribution
     nominal,
     varies: nominal.map(() => variates.length > 0),
     variates,
-    irregular: { form, leastWeight },
+    irregular: { form, leastWeight: Math.min(leastWeight, noise.leastWeight) },
     draw(uniforms) {
       const [first, last] = [noise.variates.length, noise.variates.length + ofSymmetry.length];
       const seen = noise.draw(hypotheses[pick(uniforms[last] ?? 0.5)], uniforms);

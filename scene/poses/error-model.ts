@@ -108,7 +108,10 @@ export const halfTurn = (flip: Flip | undefined): Quaternion =>
 export const correctedPosition = ({ bias }: ErrorModel, position: Vector, error = ZERO): Vector =>
   add(position, scale(inCamera(rayAxes(position), add(bias, error)), norm(position)));
 
-/** Draws a true pose with seven uniforms: three for the position, three for the orientation, and one for the component. */
+/** Three for the position, three for the orientation, and one for the component. */
+export const ERROR_UNIFORMS = 7;
+
+/** Draws a true pose. */
 export function errorSampler(
   model: ErrorModel,
 ): (estimate: Pose, score: number | undefined, uniforms: readonly number[]) => Pose {

@@ -21,6 +21,9 @@ import type { SeenPose } from './seen-pose.ts';
 const CAMERA = 'camera';
 const CANDIDATES = 20;
 
+/** In one image. */
+const MAX_POSES = 10_000;
+
 const numbersIn = (poses: readonly SeenPose[], key: 'scene' | 'image' | 'object'): number[] =>
   [...new Set(poses.flatMap((pose) => pose[key] ?? []))].sort((a, b) => a - b);
 
@@ -42,6 +45,11 @@ function selected(all: readonly SeenPose[], options: BopOptions): SeenPose[] {
   if (absent !== undefined)
     throw optionField('objects').error(`the image has no object ${absent}`, choices('object'));
   const kept = poses.filter(({ object, score = Infinity }) => objects.includes(object) && score >= minScore);
+  if (kept.length > MAX_POSES)
+    throw optionField('image').error(
+      `it has ${kept.length} poses`,
+      `Leave at most ${MAX_POSES}, with minScore or objects`,
+    );
   if (kept.length > 0) return kept;
   throw optionField('minScore').error('no estimate scores so high', 'Give a lower one');
 }
@@ -149,7 +157,7 @@ export async function convertBop(
       object: own.object,
       hypotheses: own.hypotheses.length,
     }));
-    const areEstimates = poses.some(({ score = 1 }) => score !== 1);
+    const areEstimates = poses.some(({ score }) => score !== undefined);
     const repeated = bodies.filter(
       ({ object }, i) => bodies.findIndex((other) => other.object === object) < i,
     );

@@ -87,8 +87,7 @@ class Ranker {
       (method === 'subset' || best === undefined ? samples : undefined) ?? DEFAULT_LEVEL_SAMPLES;
     this.isCertain = evaluation.model.variates.length === 0;
     this.slots = maxSd === undefined ? undefined : slotsToScale(evaluation.model, maxSd);
-    if (this.slots || (method === 'subset' && !this.isCertain))
-      checkLevelSamples(levelSamples, evaluation.model.parameters);
+    if (this.slots || (method === 'subset' && !this.isCertain)) checkLevelSamples(levelSamples);
     if (waypoint !== undefined) checkWaypoint(setup, waypoint);
     this.sampler = new GraspSampler(evaluation, setup, stream);
     this.reliability = new GraspReliability(evaluation, setup, this.sampler, levelSamples);

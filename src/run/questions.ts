@@ -106,8 +106,7 @@ export class SceneQuestions {
       refuseAny(options, ['refine', 'resolution', 'observe'], 'the method subset cannot honour this');
     } else refuseAny(options, ['likeliest'], 'this is for the method subset');
     const isUncertain = model.variates.length > 0;
-    if ((isSubset && isUncertain) || options.maxSd !== undefined)
-      checkLevelSamples(levelSamples, model.parameters);
+    if ((isSubset && isUncertain) || options.maxSd !== undefined) checkLevelSamples(levelSamples);
     const job = await planJob(model, options, isSubset && isUncertain ? levelSamples : defaultSamples);
     const observed =
       observations && new ObservedRun(job, observations, { samples: defaultSamples, ...options });

@@ -57,27 +57,42 @@ interface Datum {
 
 /** The two axes across the ray are alike. */
 function scalesOf([x, y, z]: Vector, greatest = Infinity): Vector {
-  const [across, along] = [(x + y) / 2, z].map((square) => Math.min(greatest, Math.max(SCALE.least, Math.sqrt(square))));
+  const [across, along] = [(x + y) / 2, z].map((square) =>
+    Math.min(greatest, Math.max(SCALE.least, Math.sqrt(square))),
+  );
   return [across, across, along];
 }
 
 /** Squared scales from the lower quartile of each coordinate's size, which holds even if most estimates are wrong. */
 function typicalSquares(errors: readonly Vector[]): Vector {
   const sizes = (axis: number) => (errors.length > 0 ? errors.map((error) => Math.abs(error[axis])) : [0]);
-  return vectorAt([0, 1, 2].map((axis) => (quantile(sizes(axis), 0.25) / normalQuantile(0.625)) ** 2), 0);
+  return vectorAt(
+    [0, 1, 2].map((axis) => (quantile(sizes(axis), 0.25) / normalQuantile(0.625)) ** 2),
+    0,
+  );
 }
 
 function firstGuess(data: readonly Datum[]): StudentModel {
   const angle = ({ rotation = ZERO }: Residual) => Math.hypot(...rotation);
   const nearest = data.map(({ residuals: [all] }) => all.reduce((a, b) => (angle(b) < angle(a) ? b : a)));
-  const bias = vectorAt([0, 1, 2].map((axis) => quantile(nearest.map(({ position }) => position[axis]), 0.5)), 0);
+  const bias = vectorAt(
+    [0, 1, 2].map((axis) =>
+      quantile(
+        nearest.map(({ position }) => position[axis]),
+        0.5,
+      ),
+    ),
+    0,
+  );
   const position = typicalSquares(nearest.map((residual) => subtract(residual.position, bias)));
   const rotation = typicalSquares(nearest.flatMap(({ rotation }) => (rotation ? [rotation] : [])));
   const shares = KINDS.map(({ share }) => share);
 
   const scores = data.flatMap(({ score }) => score ?? []).sort((a, b) => a - b);
   const count = Math.min(RANGES.count, Math.floor(scores.length / RANGES.size));
-  const starts = new Set(Array.from({ length: count }, (_, i) => scores[Math.floor((i * scores.length) / count)]));
+  const starts = new Set(
+    Array.from({ length: count }, (_, i) => scores[Math.floor((i * scores.length) / count)]),
+  );
   return {
     dof: DOFS[0],
     bias,
@@ -106,7 +121,10 @@ class Average {
   }
 
   get value(): Vector {
-    return vectorAt(this.total.map((total, axis) => total / this.weight[axis]), 0);
+    return vectorAt(
+      this.total.map((total, axis) => total / this.weight[axis]),
+      0,
+    );
   }
 }
 
@@ -118,7 +136,10 @@ const posteriorShares = (counts: readonly number[], prior: readonly number[], st
 function improve(model: StudentModel, first: StudentModel, data: readonly Datum[]) {
   const likelihood = new Likelihood(model);
   const imagined = (scales = ZERO) => new Average().addScaled(times(scales, scales), PRIOR.scales);
-  const own = first.components.map(({ position, orientation }) => ({ position: imagined(position), orientation: imagined(orientation) }));
+  const own = first.components.map(({ position, orientation }) => ({
+    position: imagined(position),
+    orientation: imagined(orientation),
+  }));
   const families = KINDS.map(({ family }) => own[KINDS.findIndex((other) => other.family === family)]);
   const counts = new Map([model, ...model.byScore].map(({ shares }) => [shares, shares.map(() => 0)]));
   const bias = new Average();
@@ -126,14 +147,21 @@ function improve(model: StudentModel, first: StudentModel, data: readonly Datum[
 
   for (const { score, residuals } of data) {
     const shares = sharesAt(model, score);
-    const terms = model.components.map((component, k) => residuals[k].map((residual) => likelihood.termOf(component, residual)));
-    const total = logSum(terms.flatMap((all, k) => all.map(({ logDensity }) => logDensity + Math.log(shares[k]))));
+    const terms = model.components.map((component, k) =>
+      residuals[k].map((residual) => likelihood.termOf(component, residual)),
+    );
+    const total = logSum(
+      terms.flatMap((all, k) => all.map(({ logDensity }) => logDensity + Math.log(shares[k]))),
+    );
     logLikelihood += total;
     const counted = counts.get(shares) ?? [];
     for (const [k, all] of terms.entries())
       for (const { residual, logDensity, precision, squares } of all) {
         const responsibility = shares[k] * Math.exp(logDensity - total);
-        const [offset, [across, , along]] = [subtract(residual.position, model.bias), model.components[k].position];
+        const [offset, [across, , along]] = [
+          subtract(residual.position, model.bias),
+          model.components[k].position,
+        ];
         const weight = scale([across ** -2, across ** -2, along ** -2], responsibility * precision);
         counted[k] += responsibility;
         bias.add(times(residual.position, weight), weight);
@@ -162,12 +190,19 @@ function improve(model: StudentModel, first: StudentModel, data: readonly Datum[
 }
 
 export function fitErrorModel(pairs: readonly Pair[]): StudentModel {
-  const data = pairs.map((pair) => ({ score: pair.estimate.score, residuals: KINDS.map(({ flip }) => residualsOf(pair, flip)) }));
+  const data = pairs.map((pair) => ({
+    score: pair.estimate.score,
+    residuals: KINDS.map(({ flip }) => residualsOf(pair, flip)),
+  }));
   const first = firstGuess(data);
   let best = { model: first, logLikelihood: -Infinity };
   for (const dof of DOFS) {
     let fit = { model: { ...best.model, dof }, logLikelihood: -Infinity };
-    for (let [gain, iteration] = [Infinity, 0]; gain > TOLERANCE * data.length && iteration < MAX_ITERATIONS; iteration++) {
+    for (
+      let [gain, iteration] = [Infinity, 0];
+      gain > TOLERANCE * data.length && iteration < MAX_ITERATIONS;
+      iteration++
+    ) {
       const next = improve(fit.model, first, data);
       [gain, fit] = [next.logLikelihood - fit.logLikelihood, next];
     }
@@ -195,6 +230,8 @@ export function specOf({ dof, bias, components, shares, byScore }: StudentModel)
       orientation: orientation ? deviations(orientation) : 'uniform',
       ...(flip && { flip }),
     })),
-    ...(byScore.length > 0 && { byScore: byScore.map(({ from, shares }) => ({ from, weights: shares.map(rounded) })) }),
+    ...(byScore.length > 0 && {
+      byScore: byScore.map(({ from, shares }) => ({ from, weights: shares.map(rounded) })),
+    }),
   };
 }

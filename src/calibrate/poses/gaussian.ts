@@ -29,6 +29,7 @@ export function judgeGaussian(fitted: readonly Pair[], pairs: readonly Pair[], s
   const { mean, offsets } = centered(Dense.of(fitted.map(errorOf)), weights);
   const { values, vectors } = eigensystem(secondMoments(offsets, weights).toRows());
   const deviations = values.map((variance) => Math.sqrt(Math.max(variance, LEAST_VARIANCE)));
+  const axes = vectors.map((_, i) => vectors.map((vector) => vector[i]));
   const logVolume = deviations.reduce((total, sd) => total + Math.log(sd * Math.sqrt(2 * Math.PI)), 0);
 
   /** A rotation is also reached the long way round, which matters to so wide a Gaussian. */
@@ -38,7 +39,9 @@ export function judgeGaussian(fitted: readonly Pair[], pairs: readonly Pair[], s
     const ways = angle > 0 ? [angle, angle - 2 * Math.PI] : [0];
     return logSum(
       ways.map((way) => {
-        const offset = [...vectorAt(error, 0), ...scale(rotation, way / (angle || 1))].map((x, k) => x - mean[k]);
+        const offset = [...vectorAt(error, 0), ...scale(rotation, way / (angle || 1))].map(
+          (x, k) => x - mean[k],
+        );
         const scores = applyRows(vectors, offset).map((x, k) => x / deviations[k]);
         return -inner(scores, scores) / 2 - logVolume - Math.log(uniformDensity(Math.abs(way)));
       }),
@@ -49,7 +52,7 @@ export function judgeGaussian(fitted: readonly Pair[], pairs: readonly Pair[], s
     const key = keyOf(seed, 'gaussian', index);
     const drawn = Array.from({ length: DRAWS }, (_, draw) => {
       const scores = deviations.map((sd, k) => sd * normalQuantile(randomUniform(key, 6 * draw + k)));
-      return logDensityAt(Array.from(mean, (centre, i) => centre + inner(vectors.map((vector) => vector[i]), scores)));
+      return logDensityAt(applyRows(axes, scores).map((offset, i) => mean[i] + offset));
     });
     const own = logDensityAt(errorOf(pair));
     return { logDensity: own - Math.log(pair.symmetries.discrete.length), level: levelOf(own, drawn) };

@@ -5,9 +5,33 @@
 
 import { gammaln } from 'simple-statistics';
 import { composePoses, invertPose, type Pose } from '../../../engine/math/pose.ts';
-import { compose, invert, normalizeQuaternion, type Quaternion, rotate, rotationBetween } from '../../../engine/math/rotation.ts';
-import { dot, norm, scale, subtract, transform, type Vector } from '../../../engine/math/vector.ts';
-import { type ErrorComponent, type ErrorModel, type Flip, halfTurn, rayAxes, sharesAt } from '../../../scene/poses/error-model.ts';
+import {
+  compose,
+  invert,
+  normalizeQuaternion,
+  type Quaternion,
+  rotate,
+  rotationBetween,
+} from '../../../engine/math/rotation.ts';
+import {
+  add,
+  dot,
+  norm,
+  scale,
+  subtract,
+  times,
+  transform,
+  type Vector,
+  ZERO,
+} from '../../../engine/math/vector.ts';
+import {
+  type ErrorComponent,
+  type ErrorModel,
+  type Flip,
+  halfTurn,
+  rayAxes,
+  sharesAt,
+} from '../../../scene/poses/error-model.ts';
 import { type Symmetries, turnAbout } from '../../../scene/poses/symmetries.ts';
 import type { Pair } from './pairs.ts';
 
@@ -30,7 +54,10 @@ function twistOf({ w, x, y, z }: Quaternion, axis: Vector): Quaternion {
 function nearestTo(orientation: Quaternion, pose: Pose, { continuous }: Symmetries): Pose {
   if (!continuous) return pose;
   const turn = compose(invert(pose.orientation), orientation);
-  return composePoses(pose, turnAbout(continuous.center, continuous.axis ? twistOf(turn, continuous.axis) : turn));
+  return composePoses(
+    pose,
+    turnAbout(continuous.center, continuous.axis ? twistOf(turn, continuous.axis) : turn),
+  );
 }
 
 /** One for each discrete symmetry, since any of them may lie between the truth and what the estimator saw. */
@@ -39,10 +66,15 @@ export function residualsOf({ estimate, truth, symmetries }: Pair, flip?: Flip):
   const flipped = compose(estimate.orientation, halfTurn(flip));
   const { discrete, continuous } = symmetries;
   return discrete.map((symmetry) => {
-    const { position, orientation } = nearestTo(flipped, composePoses(truth, invertPose(symmetry)), symmetries);
+    const { position, orientation } = nearestTo(
+      flipped,
+      composePoses(truth, invertPose(symmetry)),
+      symmetries,
+    );
     return {
       position: scale(transform(axes, subtract(position, estimate.position)), 1 / norm(estimate.position)),
-      rotation: continuous && !continuous.axis ? undefined : transform(axes, rotationBetween(flipped, orientation)),
+      rotation:
+        continuous && !continuous.axis ? undefined : transform(axes, rotationBetween(flipped, orientation)),
       hidden: continuous?.axis && transform(axes, rotate(orientation, continuous.axis)),
     };
   });
@@ -63,6 +95,7 @@ export interface Term {
 }
 
 const quotient = (a: Vector, b: Vector): Vector => [a[0] / b[0], a[1] / b[1], a[2] / b[2]];
+const squared = (a = ZERO): Vector => times(a, a);
 const productOf = ([x, y, z]: Vector): number => x * y * z;
 
 export type StudentModel = ErrorModel & { readonly dof: number };
@@ -100,13 +133,13 @@ export class Likelihood {
       distance += dot(turn, turn);
     }
     const precision = (dof + size) / (dof + distance);
-    const square = (turned: Vector, scales: Vector, k: number) =>
-      scales[k] ** 2 * (precision * turned[k] ** 2 + (unseen?.[k] ?? 0) ** 2);
+    const squares = turn && add(scale(squared(turn), precision), squared(unseen));
     return {
       residual,
-      logDensity: this.logNormalizers[size] - ((dof + size) / 2) * Math.log1p(distance / dof) - Math.log(volume),
+      logDensity:
+        this.logNormalizers[size] - ((dof + size) / 2) * Math.log1p(distance / dof) - Math.log(volume),
       precision,
-      squares: turn && orientation && [square(turn, orientation, 0), square(turn, orientation, 1), square(turn, orientation, 2)],
+      squares: squares && times(squares, squared(orientation)),
     };
   }
 

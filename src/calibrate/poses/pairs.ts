@@ -13,6 +13,8 @@ export interface Pair {
   readonly symmetries: Symmetries;
 }
 
+const MAX_INSTANCES = 1000;
+
 /**
  * As in BOP's evaluation, an image with n instances of an object counts its n most confident estimates. Each in turn takes the
  * nearest instance that is left, however far. Some estimators answer with the camera's own place when they fail; that is no
@@ -32,12 +34,18 @@ export function pairsOf(
     );
   const keyOf = ({ scene, image, object }: SeenPose) => `${hasScenes && scene} ${image} ${object}`;
   const instances = new Map(groupsOf(truths, keyOf).map((group) => [keyOf(group[0]), [...group]]));
+  if ([...instances.values()].some(({ length }) => length > MAX_INSTANCES))
+    throw optionField('truth').error(
+      `an image has over ${MAX_INSTANCES} instances of one object`,
+      'Give each image a number of its own',
+    );
   const answers = byScore(estimates.filter(({ position }) => norm(position) > 0));
   const truthOf = new Map<SeenPose, Pose>();
   for (const estimate of answers) {
     const left = instances.get(keyOf(estimate)) ?? [];
     const distances = left.map(({ position }) => distance(position, estimate.position));
-    for (const truth of left.splice(distances.indexOf(Math.min(...distances)), 1)) truthOf.set(estimate, truth);
+    for (const truth of left.splice(distances.indexOf(Math.min(...distances)), 1))
+      truthOf.set(estimate, truth);
   }
   return estimates.flatMap((estimate) => {
     const truth = truthOf.get(estimate);

@@ -3,7 +3,7 @@
 import { mean } from 'simple-statistics';
 import { composePoses } from '../../../engine/math/pose.ts';
 import { keyOf, randomUniform } from '../../../engine/math/random.ts';
-import { errorSampler } from '../../../scene/poses/error-model.ts';
+import { ERROR_UNIFORMS, errorSampler } from '../../../scene/poses/error-model.ts';
 import { freedomOf, symmetrySampler } from '../../../scene/poses/symmetries.ts';
 import { Likelihood, type StudentModel } from './likelihood.ts';
 import type { Pair } from './pairs.ts';
@@ -35,11 +35,15 @@ export function judge(model: StudentModel, pairs: readonly Pair[], seed: number)
   const [likelihood, sample] = [new Likelihood(model), errorSampler(model)];
   return pairs.map((pair, index) => {
     const { estimate, symmetries } = pair;
-    const [key, symmetryAt, size] = [keyOf(seed, 'regions', index), symmetrySampler(symmetries), 7 + freedomOf(symmetries)];
+    const [key, symmetryAt] = [keyOf(seed, 'regions', index), symmetrySampler(symmetries)];
+    const size = ERROR_UNIFORMS + freedomOf(symmetries);
     const logDensity = likelihood.logDensityOf(pair);
     const drawn = Array.from({ length: DRAWS }, (_, draw) => {
       const uniforms = Array.from({ length: size }, (_, k) => randomUniform(key, draw * size + k));
-      const truth = composePoses(sample(estimate, estimate.score, uniforms), symmetryAt(uniforms.slice(7)));
+      const truth = composePoses(
+        sample(estimate, estimate.score, uniforms),
+        symmetryAt(uniforms.slice(ERROR_UNIFORMS)),
+      );
       return likelihood.logDensityOf({ ...pair, truth });
     });
     return { logDensity, level: levelOf(logDensity, drawn) };

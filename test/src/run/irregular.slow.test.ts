@@ -39,7 +39,16 @@ test.each([
   expect(run(sceneOf({ position: MIXTURE }), { ...ONE_THREAD, ...options })).rejects.toThrow(message),
 );
 
-test('so does the fit of a scene', async () => {
+test('a light alternative does not matter to an event that is common', async () => {
+  const { events } = await run(sceneOf({ position: MIXTURE }, 0), {
+    ...ONE_THREAD,
+    method: 'subset',
+    samples: 64,
+  });
+  expect(events.far.probability).toBeCloseTo(0.5, 1);
+});
+
+test('the fit of a scene refuses a mixture by name', async () => {
   const scene = sceneOf({ position: MIXTURE });
   const trajectories = [0, 1].map((time) => ({
     trial: 0,
