@@ -17,6 +17,7 @@ import { prepareCompiled } from '../run/run.ts';
 import {
   type Animation,
   byFrame,
+  CLOUD_CAPTION,
   clipOf,
   packBodies,
   packed,
@@ -225,9 +226,10 @@ export async function animateSamples(
   }
   if (rollouts.length === 0) return { clip: undefined, caption: '' };
   const ghosts = rollouts.length > 1 ? ` is solid, and the next ${rollouts.length - 1} are ghosts` : '';
+  const clip = clipOf(job.rows.times, rollouts);
   return {
-    clip: clipOf(job.rows.times, rollouts),
-    caption: `Sample ${rollouts[0].index}${ghosts}.`,
+    clip,
+    caption: `Sample ${rollouts[0].index}${ghosts}.${clip.alternatives ? ` ${CLOUD_CAPTION}` : ''}`,
     measures: byFrame(rollouts[0], job.rows.times),
   };
 }

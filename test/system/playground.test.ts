@@ -7,6 +7,16 @@ import { ROOT, temporaryFolder } from '../support/programs.ts';
 import { serveWithVite } from '../support/vite.ts';
 
 const scratch = temporaryFolder();
+const HORSESHOE = readFileSync(join(ROOT, 'examples/horseshoe.obj'), 'utf8');
+const FLAT = 'v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3\nf 1 3 4\n';
+
+/** Against white, as WCAG 2 defines it, of a colour such as "rgb(1, 2, 3)". */
+function contrastOf(colour) {
+  const [red, green, blue] = colour
+    .match(/\d+/g)
+    .map((byte) => (byte <= 10 ? byte / 3294.6 : ((byte / 255 + 0.055) / 1.055) ** 2.4));
+  return 1.05 / (0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05);
+}
 
 describe.runIf(hasChromium())('the playground', () => {
   let browser: Browser;
@@ -23,12 +33,14 @@ describe.runIf(hasChromium())('the playground', () => {
   });
   afterAll(() => Promise.all([browser?.close(), server?.close()]));
 
+  /** Whatever has happened, the results must end up those of the present settings. */
   async function settled(screenshot) {
     const body = await page.waitForSelector('body[data-state=done], body[data-state=failed]');
     if (screenshot)
       await page.screenshot({ path: join(ROOT, 'results/screenshots', `playground-${screenshot}.png`) });
     expect(faults).toEqual([]);
-    return `${await body.getAttribute('data-state')}: ${await page.textContent('#status')}`;
+    expect(await page.locator('.stale').count()).toBe(0);
+    return `${await body.getAttribute('data-state')}: ${await page.textContent('#problem')}`;
   }
 
   /** Of the surrogate and of sampling, along one axis. */
@@ -37,51 +49,144 @@ describe.runIf(hasChromium())('the playground', () => {
     return cells.map((cell) => cell.split(' ± ').map(Number)).map(([mean, sd]) => ({ mean, sd }));
   }
 
-  async function drop(name, text) {
-    const dataTransfer = await page.evaluateHandle(
-      ([name, text]) => {
-        const transfer = new DataTransfer();
-        transfer.items.add(new File([text], name));
-        return transfer;
+  /** Sets controls and drops a file, all before anything can finish. Gives the opacities of the results just after. */
+  const act = (settings, file) =>
+    page.evaluate(
+      ([settings, file]) => {
+        for (const [name, value] of Object.entries(settings))
+          Object.assign(document.querySelector(`[name=${name}]`), { value }).dispatchEvent(
+            new Event('input', { bubbles: true }),
+          );
+        const dataTransfer = new DataTransfer();
+        if (file) dataTransfer.items.add(new File([file.text], file.name));
+        dispatchEvent(new DragEvent('drop', { dataTransfer }));
+        return [...document.querySelectorAll('[data-result]')].map((result) =>
+          Number(getComputedStyle(result).opacity),
+        );
       },
-      [name, text],
+      [settings, file],
     );
-    await page.dispatchEvent('#drop', 'drop', { dataTransfer });
-  }
 
-  test('opens on a mug, about which surrogate and sampling agree', async () => {
-    expect(await settled('mug')).toMatch(/^done: Hellinger/);
+  test('opens on a mug, about which surrogate and sampling agree, and says how well', async () => {
+    expect(await settled('mug')).toBe('done: ');
     const [surrogate, sampled] = await moments(0);
     expect(sampled.mean).toBeGreaterThan(50);
     expect(Math.abs(surrogate.mean - sampled.mean)).toBeLessThan(sampled.sd / 2);
     expect(await page.locator('#marginals svg').count()).toBe(3);
+    const distance = Number(await page.textContent('#marker'));
+    const [scale, marker] = await Promise.all(
+      ['#scale', '#marker'].map((id) => page.locator(id).boundingBox()),
+    );
+    expect((marker.x + marker.width / 2 - scale.x) / scale.width).toBeCloseTo(distance, 1);
+    expect(await page.textContent('#verdict')).toMatch(
+      /^The surrogate (agrees|is close|is only a rough guide)/,
+    );
+  });
+
+  test('has text that can be read', async () => {
+    const colours = await page.$$eval('h2, td, p, small, a', (all) =>
+      all.map((text) => getComputedStyle(text).color),
+    );
+    expect(Math.min(...colours.map(contrastOf))).toBeGreaterThan(4.5);
   });
 
   test('widens both sides as σ is dragged', async () => {
     const before = await moments(1);
+    await act({ samples: 256 });
     const { x, y, width, height } = await page.locator('[name=position]').boundingBox();
     await page.mouse.move(x + width / 4, y + height / 2);
     await page.mouse.down();
     await page.mouse.move(x + width, y + height / 2, { steps: 6 });
     await page.mouse.up();
-    expect(await settled('wide')).toMatch(/^done/);
+    expect(await settled('wide')).toBe('done: ');
     for (const [side, { sd }] of (await moments(1)).entries())
-      expect(sd).toBeGreaterThan(Math.hypot(before[side].sd, 30));
+      expect(sd).toBeGreaterThan(Math.hypot(before[side].sd, 25));
   });
 
-  test.each(['linearized', 'mixture'])('offers %s', async (method) => {
-    await page.selectOption('[name=method]', method);
-    expect(await settled()).toMatch(/^done/);
-    expect(await page.textContent('#surrogate small')).toContain(method);
+  test('dims its results until they match the controls again', async () => {
+    expect(Math.max(...(await act({ method: 'linearized' })))).toBeLessThan(0.5);
+    expect(await settled()).toBe('done: ');
+    expect(await page.textContent('#surrogate small')).toContain('linearized');
   });
 
-  test('says what is wrong with a file, and then takes a good one', async () => {
-    await drop('empty.obj', '');
-    expect(await settled()).toMatch(/^failed: empty.obj.*empty/);
+  test.each([
+    [{ name: 'empty.obj', text: '' }, 0, /^failed: empty.obj was not loaded.*empty/],
+    [{ name: 'flat.obj', text: FLAT }, 20, /^failed: flat.obj was not loaded/],
+  ])(
+    'says what is wrong with a file, and finishes its run on the mesh that it had: %#',
+    async (file, position, problem) => {
+      await act({ position, velocity: 0, orientation: 0, friction: 0 }, file);
+      expect(await settled()).toMatch(problem);
+      expect(await page.textContent('#mesh-name')).toBe('mug.obj');
+      for (const { sd } of await moments(1)) expect(Math.abs(sd - position)).toBeLessThan(3);
+    },
+  );
+
+  test('samples on the CPU if WebGPU has no adapter, and says so', async () => {
+    await page.evaluate(() => Object.assign(navigator.gpu, { requestAdapter: async () => null }));
+    await act({ position: 33, backend: 'gpu' });
+    expect(await settled()).toMatch(/^failed: The samples are from WASM workers.*adapter/);
+    expect(await page.inputValue('[name=backend]')).toBe('cpu');
+    for (const { sd } of await moments(1)) expect(Math.abs(sd - 33)).toBeLessThan(3);
+  });
+
+  test('takes a good file', async () => {
     const [, mug] = await moments(2);
-    await drop('<i>horseshoe.obj', readFileSync(join(ROOT, 'examples/horseshoe.obj'), 'utf8'));
-    expect(await settled('horseshoe')).toMatch(/^done/);
+    await act({}, { name: '<i>horseshoe.obj', text: HORSESHOE });
+    expect(await settled('horseshoe')).toBe('done: ');
     expect(await page.textContent('#mesh-name')).toBe('<i>horseshoe.obj');
     expect((await moments(2))[1].mean).toBeLessThan(mug.mean / 2);
+  });
+
+  test('colours grasps by their score and then by sampling, and worse as σ grows', async () => {
+    await page.getByRole('link', { name: 'Grasp' }).click();
+    await page.waitForSelector('body[data-state]');
+    await act({ samples: 8, position: 0 });
+    expect(await settled()).toBe('done: ');
+    const meanColour = () =>
+      page.$$eval(
+        '#agreement circle',
+        (dots) =>
+          dots.reduce((sum, dot) => sum + Number(dot.getAttribute('fill').match(/\d+/)[0]), 0) / dots.length,
+      );
+    const redBefore = await meanColour();
+    await page.evaluate(() => {
+      window.stages = [];
+      const source = document.querySelector('#source');
+      const note = () =>
+        window.stages.push([source.textContent, document.querySelector('canvas').toDataURL()]);
+      new MutationObserver(note).observe(source, { childList: true });
+    });
+    await act({ position: 20 });
+    expect(await settled('grasps')).toBe('done: ');
+    const stages = await page.evaluate(() => window.stages);
+    expect([stages[0][0], stages.at(-1)[0]]).toEqual([
+      expect.stringMatching(/^by the analytic score/),
+      'by 8 samples of each',
+    ]);
+    expect(stages.at(-1)[1]).not.toBe(stages[0][1]);
+    expect(await meanColour()).toBeGreaterThan(redBefore + 50);
+    expect(await page.textContent('#ranking tr:last-child')).toContain('the hand runs into something');
+  });
+
+  test('finds grasps of a mesh that is dropped', async () => {
+    await act({}, { name: 'horseshoe.obj', text: HORSESHOE });
+    await page.waitForSelector('#mesh-name:text-is("horseshoe.obj")');
+    await page.waitForSelector('#candidates:not(.stale)');
+    expect(await page.locator('#ranking tr').count()).toBe(5);
+    expect(faults).toEqual([]);
+  });
+
+  test('has labels that match its sliders after going back', async () => {
+    await page.goBack();
+    await page.waitForSelector('#surrogate small:not(:empty)');
+    const sliders = await page.$$eval('[type=range]', (all) =>
+      all.map(({ value, previousElementSibling: label }) => [
+        Number(value),
+        Number.parseFloat(label.textContent),
+      ]),
+    );
+    for (const [value, label] of sliders) expect(label).toBe(value);
+    expect(faults).toEqual([]);
   });
 });

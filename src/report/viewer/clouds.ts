@@ -17,7 +17,7 @@ const COLOURS = { points: '#1c232b', shapes: '#2f9e8f' };
 /** Of a place that every shape covers. One that few do is fainter. */
 const OPACITY = 0.6;
 
-function cloudOf(unpacked: UnpackedClip, body: number) {
+export function cloudOf(unpacked: UnpackedClip, body: number) {
   const visual = unpacked.visualOf(body);
   return visual.type === 'mesh' ? visual.cloud : undefined;
 }
@@ -65,7 +65,7 @@ export function cloudLayers(unpacked: UnpackedClip, showsShapes: boolean): Layer
     {
       ...possible,
       legend: { text: `${count} possible hidden sides`, colours: [COLOURS.shapes] },
-      slider: { name: 'only shape', min: 0, max: count, initial: 0, set: showOnly },
+      slider: { name: 'one shape', min: 0, max: count, initial: 0, set: showOnly },
       extent: clouds.flatMap(({ body, shapes }) =>
         shapes
           .flatMap((shape) => cornersOf(sharedGeometryOf(shape).boundingBox ?? new three.Box3()))

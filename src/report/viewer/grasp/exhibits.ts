@@ -5,7 +5,7 @@ import type { Candidate, GraspData, ReplayData } from '../../grasp/data.ts';
 import { POSE_SIZE, type ViewData } from '../../view-data.ts';
 import { UP } from '../backdrop.ts';
 import { reachOf, solidsOf } from '../bodies.ts';
-import { cloudLayers, sideViewOf } from '../clouds.ts';
+import { cloudLayers, cloudOf, sideViewOf } from '../clouds.ts';
 import { floatsOf, type Layer, matte, poseAt, setPose, UnpackedClip, veil } from '../layer.ts';
 import { type Exhibit, USUAL_DIRECTION } from '../stage.ts';
 import { forceLayer } from './forces.ts';
@@ -13,6 +13,7 @@ import { Markers, orientationOf } from './markers.ts';
 
 const COLOURS = {
   object: '#e6dfd2',
+  guessed: '#bfe3dc',
   neighbour: '#b9c0c8',
   fixed: '#aab3bd',
   hand: '#aeb9c6',
@@ -72,9 +73,9 @@ function sceneLayers(unpacked: UnpackedClip, objects: readonly number[], frames:
   const extent = objects.flatMap((body) => frames.flatMap((frame) => reachOf(unpacked, body, frame)));
   const neighbours = bodiesWhere(unpacked, ['free', 'driven']).filter((body) => !objects.includes(body));
   return [
-    ...layerOf(objects.length > 1 ? 'objects' : 'object', unpacked, objects, { colour: COLOURS.object }).map(
-      (layer) => ({ ...layer, extent }),
-    ),
+    ...layerOf(objects.length > 1 ? 'objects' : 'object', unpacked, objects, {
+      colour: objects.some((body) => cloudOf(unpacked, body)) ? COLOURS.guessed : COLOURS.object,
+    }).map((layer) => ({ ...layer, extent })),
     ...layerOf('neighbours', unpacked, neighbours, { colour: COLOURS.neighbour }),
     ...layerOf('surroundings', unpacked, bodiesWhere(unpacked, ['fixed']), {
       colour: COLOURS.fixed,

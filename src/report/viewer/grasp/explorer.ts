@@ -22,7 +22,7 @@ import { CandidateTable } from './table.ts';
 const CLICK = 4;
 
 const HINT =
-  'A dot marks where a pad would meet the object, and its stem points to where the hand comes from. Click one, or a row below, to see its hand and why it fails.';
+  'A dot marks where a pad would meet the object, and its stem points to where the hand comes from. Click one, or a row below, to pick it.';
 
 export class Explorer {
   private readonly data: GraspData;

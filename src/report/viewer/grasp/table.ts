@@ -251,7 +251,7 @@ export class CandidateTable {
       listed.length < this.data.candidates.length
         ? ` that match, of ${digits(this.data.candidates.length)}`
         : '';
-    this.count.value = rows + digits(listed.length) + (all || ' in all');
+    this.count.value = rows + digits(listed.length) + (all || (rows ? '' : ' in all'));
     turners[0].disabled = page === 0;
     turners[1].disabled = (page + 1) * PAGE >= listed.length;
     for (const turner of turners) turner.hidden = listed.length <= PAGE;

@@ -2,8 +2,9 @@
 import type { BodyState, Moments, Quaternion, Vector } from 'galton-physics';
 import * as three from 'three';
 import { OrbitControls } from 'three/addons/controls/OrbitControls.js';
+import { geometryOf, type NormalizedMesh } from '../mesh.ts';
 import { samplingColour, surrogateColour } from './colours.ts';
-import { initialPosition, type NormalizedMesh, type WeightedGaussian } from './scene.ts';
+import { initialPosition, type WeightedGaussian } from './scene.ts';
 
 const GHOST_COUNT = 16;
 /** In metres. A body at rest has no variance in height, and its ellipsoid would vanish. */
@@ -82,9 +83,7 @@ export class Views {
 
   setMesh(mesh: NormalizedMesh): void {
     this.geometry.dispose();
-    this.geometry = new three.BufferGeometry()
-      .setAttribute('position', new three.Float32BufferAttribute(Float32Array.from(mesh.vertices), 3))
-      .setIndex(new three.BufferAttribute(mesh.faces, 1));
+    this.geometry = geometryOf(mesh);
     this.start = initialPosition(mesh);
     for (const panel of this.panels) this.draw(panel, []);
   }

@@ -29,7 +29,7 @@ function marginal(
   });
   return Plot.plot({
     width: 320,
-    height: 170,
+    height: 160,
     marginBottom: 36,
     style: { width: '100%', height: 'auto', fontSize: '11px' },
     x: { label: `${'xyz'[axis]} (mm)`, labelAnchor: 'center', labelArrow: 'none', ticks: 5 },

@@ -1,32 +1,14 @@
-/** The playground's scene, one mesh tossed onto a plane, and the Gaussians that a surrogate predicts for it. */
+/** The first page's scene, one mesh tossed onto a plane, and the Gaussians that a surrogate predicts for it. */
 import type { BodyMoments, MeshArrays, Scene, SceneBody, SurrogateOutcome } from 'galton-physics';
+import type { NormalizedMesh } from '../mesh.ts';
 
 /** In metres: the mesh's longest side, and its height above the table at the start. */
-const [SIZE, CLEARANCE] = [0.12, 0.03];
+export const [SIZE, CLEARANCE] = [0.12, 0.03];
 /** In m/s, along x. */
 const SPEED = 0.7;
 
 /** Standard deviations, in SI units and radians. */
 export type Sigmas = Readonly<Record<'position' | 'orientation' | 'velocity' | 'friction', number>>;
-
-export interface NormalizedMesh extends MeshArrays {
-  readonly height: number;
-}
-
-/** Centres a mesh and scales it to SIZE, since a file does not say what its units are. */
-export function normalize({ vertices, faces }: MeshArrays): NormalizedMesh {
-  const [low, high] = [Infinity, -Infinity].map((start) => [start, start, start]);
-  vertices.forEach((value, i) => {
-    low[i % 3] = Math.min(low[i % 3], value);
-    high[i % 3] = Math.max(high[i % 3], value);
-  });
-  const scale = SIZE / (Math.max(...high.map((end, axis) => end - low[axis])) || 1);
-  return {
-    vertices: vertices.map((value, i) => scale * (value - (low[i % 3] + high[i % 3]) / 2)),
-    faces,
-    height: scale * (high[2] - low[2]),
-  };
-}
 
 export const initialPosition = ({ height }: NormalizedMesh): [number, number, number] => [
   0,
