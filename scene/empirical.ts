@@ -1,5 +1,6 @@
 /** A joint distribution of named parameters, as weighted rows of their values: a posterior, or a particle filter's poses. */
 
+import { INPUT_PREFIX, loosely } from '../engine/io/csv.ts';
 import { normalizeQuaternion, quaternionAt } from '../engine/math/rotation.ts';
 import type { Parameter } from '../engine/model.ts';
 import { QUATERNION_PARTS } from '../engine/state.ts';
@@ -16,8 +17,14 @@ const ORIENTATION = /^(.*)\.orientation\.[wxyz]$/;
 function slotsOf(columns: readonly string[], parameters: readonly Parameter[], field: Field): number[] {
   const names = parameters.map(({ name }) => name);
   const slotOf = new Map(names.map((name, slot) => [name, slot]));
+  function looseSlotOf(column: string): number | undefined {
+    const matches = names.filter((name) =>
+      [loosely(name), INPUT_PREFIX + loosely(name)].includes(loosely(column)),
+    );
+    return matches.length === 1 ? slotOf.get(matches[0]) : undefined;
+  }
   const slots = columns.map((column) => {
-    const slot = slotOf.get(column) ?? slotOf.get(column.replace(/^input\./, ''));
+    const slot = slotOf.get(column) ?? slotOf.get(column.replace(/^input\./, '')) ?? looseSlotOf(column);
     if (slot === undefined)
       throw field.error(`there is no parameter ${show(column)}`, suggest(column, names));
     return slot;

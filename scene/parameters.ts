@@ -3,14 +3,12 @@ import {
   axisNames,
   type Distribution,
   exact,
-  type Owner,
   readScalar,
   readVector,
   type Subject,
 } from './distributions.ts';
 import type { Field } from './field.ts';
 import type { ScalarSpec, VectorSpec } from './value-schema.ts';
-import { choiceAmong, readShares } from './weighted.ts';
 
 /** Where a parameter, or the first of a group such as x y z, lies among a world's values. */
 export type Slot = number;
@@ -73,20 +71,6 @@ export class ParameterTable {
   vector(spec: VectorSpec | undefined, subject: Subject, fallback: readonly number[]): Slot {
     const distribution = spec === undefined ? exact(fallback) : readVector(spec, subject, fallback);
     return this.add(axisNames(subject.name), subject.quantity, distribution, subject.field.keys);
-  }
-
-  /** A parameter whose value is the index of one of several alternatives. A caller may give it any number in that range. */
-  choice({ name, field }: Owner, weights: readonly number[]): Slot {
-    const { likeliest, leastWeight, pick } = choiceAmong(readShares(weights, weights.length, field));
-    const quantity = { unit: '', min: 0, max: weights.length - 1 };
-    if (leastWeight === 1) return this.add([name], quantity, exact([likeliest]));
-    return this.add([name], quantity, {
-      nominal: [likeliest],
-      varies: [true],
-      variates: [name],
-      irregular: { form: 'a choice among alternatives', leastWeight },
-      draw: ([uniform]) => [pick(uniform)],
-    });
   }
 
   slotOf(name: string): Slot {

@@ -11,31 +11,45 @@ export interface SampleTable {
   readonly weights?: readonly number[];
 }
 
-/** Of a table that Galton wrote, the drawn inputs. Of any other, all that may be parameters. */
-function inputsAmong(header: readonly string[]): string[] {
+const WEIGHT = /^weights?$/;
+
+/**
+ * Of a table that Galton wrote, the drawn inputs. Of any other, all that may be parameters, which leaves out remarks: columns
+ * without a dotted name that start with no number.
+ */
+function inputsAmong(header: readonly string[], first: readonly string[], source: InputSource): string[] {
   const names = header.map((heading) => heading.trim().replace(/^(#\s*|')/, ''));
-  const marked = names.filter((name) => name.toLowerCase().startsWith(INPUT_PREFIX));
-  return marked.length > 0
-    ? marked
-    : names.filter((name) => name && !BOOKKEEPING.includes(name.toLowerCase()));
+  const marked = names.filter((name) => loosely(name).startsWith(INPUT_PREFIX));
+  if (marked.length > 0) return marked;
+  const isInput = (name: string) => name !== '' && !BOOKKEEPING.includes(name) && !WEIGHT.test(name);
+  return names.filter(
+    (name, i) => isInput(loosely(name)) && (name.includes('.') || Number.isFinite(source.toNumber(first[i]))),
+  );
 }
 
 class Rows {
   readonly samples: number[][] = [];
-  readonly weights: number[] | undefined;
+  readonly weights: number[] = [];
+  columns: readonly string[] = [];
   private readonly names: readonly string[];
-  private readonly indices: readonly number[];
+  private indices: readonly number[] = [];
+  private weightIndex = -1;
   private previous: readonly string[] = [];
 
+  /** `columnsFor` chooses the columns, given the first row. */
   constructor(
     private readonly header: readonly string[],
-    readonly columns: readonly string[],
+    private readonly columnsFor: (first: readonly string[]) => readonly string[],
     private readonly source: InputSource,
   ) {
-    const names = header.map(loosely);
+    this.names = header.map(loosely);
+  }
+
+  private select(columns: readonly string[]): void {
+    const { names, header, source } = this;
     const field = Field.root(source.file).at('header');
     if (columns.length === 0) throw field.error('no column names a parameter', 'Name them, as in mug.mass');
-    this.names = names;
+    this.columns = columns;
     this.indices = columns.map((column) => {
       const name = [INPUT_PREFIX + loosely(column), loosely(column)].find((own) => names.includes(own));
       if (name === undefined)
@@ -45,17 +59,17 @@ class Rows {
       return names.indexOf(name);
     });
     // A column of that name which is itself asked for holds what things weigh.
-    const weight = names.indexOf('weight');
-    this.weights = weight >= 0 && !this.indices.includes(weight) ? [] : undefined;
+    this.weightIndex = names.findIndex((name, i) => WEIGHT.test(name) && !this.indices.includes(i));
   }
 
   add(cells: readonly string[], row: number): void {
+    if (this.samples.length === 0) this.select(this.columnsFor(cells));
     if (this.repeatsPrevious(cells)) return;
     const count = this.samples.push(this.indices.map((index) => this.read(cells, row, index)));
     if (count > LIMITS.empiricalRows || count * this.indices.length > LIMITS.empiricalNumbers)
       throw this.fieldOf(row).error('there are too many samples', 'Give a random part of them');
-    if (!this.weights) return;
-    const weight = this.read(cells, row, this.names.indexOf('weight'));
+    if (this.weightIndex < 0) return;
+    const weight = this.read(cells, row, this.weightIndex);
     if (weight < 0)
       throw this.fieldOf(row).error(
         `its weight is ${weight}`,
@@ -99,20 +113,20 @@ export async function readSampleTable(
   optional: readonly string[] = [],
 ): Promise<SampleTable> {
   const known = [...BOOKKEEPING, ...(columns ?? []).map(loosely)];
-  const columnsIn = (header: readonly string[]) => [
-    ...(columns ?? inputsAmong(header)),
+  const columnsIn = (header: readonly string[], source: InputSource) => (first: readonly string[]) => [
+    ...(columns ?? inputsAmong(header, first, source)),
     ...optional.filter((name) => header.map(loosely).includes(name)),
   ];
   const isKnown = (name: string) => known.includes(name) || /^[^,;\t|]+\.\p{L}[\w.[\]]*$/u.test(name);
   const rows = await readTable(file, {
     noun: 'samples',
     nameOf: (heading) => (isKnown(loosely(heading)) ? heading : undefined),
-    open: (header, source) => new Rows(header, columnsIn(header), source),
+    open: (header, source) => new Rows(header, columnsIn(header, source), source),
   });
   const { samples, weights } = rows;
   if (samples.length === 0)
     throw Field.root(file)
       .at('samples')
       .error('there are no rows below the header', 'Give one for each sample');
-  return { columns: rows.columns, samples, ...(weights && { weights }) };
+  return { columns: rows.columns, samples, ...(weights.length > 0 && { weights }) };
 }

@@ -3,8 +3,7 @@ import { normalCdf } from '../../engine/math/normal.ts';
 import { fromRotationVector, IDENTITY, toRotationVector } from '../../engine/math/rotation.ts';
 import { student } from '../../engine/math/student.ts';
 import { compileScene } from '../../scene/compile.ts';
-import { Field } from '../../scene/field.ts';
-import { ParameterTable } from '../../scene/parameters.ts';
+import { choiceAmong } from '../../scene/weighted.ts';
 import { ballScene, covariance, drawWorlds, mean, modelOf, range, scratchFolder } from './support.ts';
 
 const { folder, write } = scratchFolder();
@@ -136,6 +135,7 @@ describe('a joint empirical distribution', () => {
       weights: [1, 3],
     },
     { file: write('posterior.csv', written) },
+    { file: write('typed.csv', 'Remarks,Ball.Mass,ball.friction,Weights\nfirst,1,0.2,1\n,2,0.6,3\n') },
   ])('draws its columns by row, and the rest as stated: %#', async (empirical) => {
     const model = await compile(ballScene(body, { empirical }));
     const bodies = drawWorlds(model, 64).map((world) => world.bodies[0]);
@@ -174,12 +174,13 @@ describe('a joint empirical distribution', () => {
 });
 
 it('a choice picks by weight, with the likeliest at the median', () => {
-  const table = new ParameterTable();
-  const slot = table.choice({ name: 'shape', field: Field.root() }, [2, 0, 1, 3, 2]);
-  const { draw, nominal } = table.finish();
-  const picked = range(8).map((i) => draw([(i + 0.5) / 8])[slot]);
-  expect(picked.toSorted()).toEqual([0, 0, 2, 3, 3, 3, 4, 4]);
-  expect([nominal[slot], draw([0.5])[slot]]).toEqual([3, 3]);
+  const { pick, likeliest } = choiceAmong([2, 0, 1, 3, 2].map((weight) => weight / 8));
+  expect(
+    range(8)
+      .map((i) => pick((i + 0.5) / 8))
+      .toSorted(),
+  ).toEqual([0, 0, 2, 3, 3, 3, 4, 4]);
+  expect([likeliest, pick(0.5)]).toEqual([3, 3]);
 });
 
 it('a prior fills in only what a body leaves out', async () => {
