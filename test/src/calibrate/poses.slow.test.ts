@@ -70,7 +70,9 @@ test('the most confident estimates take the nearest instances', () => {
 test('a fit finds the errors that the data were made with, and a task uses it', async () => {
   writeFiles(folder, bopFiles(250));
   const [estimates, truth, models, out] = ['results.csv', 'test', 'models', 'errors.yaml'].map(path);
-  const { errorModel, heldOut, pairs, widening } = await calibrate({ estimates, truth, models, out });
+  // Without their symmetries both objects err alike, so each is a fair test of a fit to the other.
+  const { errorModel, heldOut, pairs, widening, warnings } = await calibrate({ estimates, truth, out });
+  expect(warnings).toEqual([expect.stringMatching(/half a turn off/)]);
   const { components, byScore, dof } = errorModel;
   const rms = (of) =>
     Math.sqrt(components.slice(0, 5).reduce((sum, own) => sum + own.weight * of(own) ** 2, 0));
@@ -90,6 +92,16 @@ test('a fit finds the errors that the data were made with, and a task uses it', 
   const query = { grasps: { antipodal: 2 }, samples: 16, stepCheck: false, backend: 'cpu', threads: 1 };
   const { grasps, best, failed } = await grasp(task, query);
   expect([failed, grasps[best[0]].probability > 0.7]).toEqual([0, true]);
+});
+
+test('a flip that is a symmetry is no error', async () => {
+  writeFiles(folder, bopFiles(1));
+  const { estimates, truth } = dataSet(40);
+  const logScoreWith = async (options) =>
+    (await calibrate({ estimates: estimates.filter(({ object }) => object === 2), truth, ...options }))
+      .heldOut.gaussian.logScore;
+  // A Gaussian that has to reach half a turn is some thirty times as wide about that axis.
+  expect(await logScoreWith({ models: path('models') })).toBeGreaterThan((await logScoreWith({})) + 2);
 });
 
 test('perfect estimates give a model without error', async () => {
