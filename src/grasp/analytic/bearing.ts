@@ -34,7 +34,12 @@ const NEGLIGIBLE = 1e-4;
 type Turns = [number, number];
 
 /** It is lost if its low end is still on the ground at the end of the lift, unless its high end meets the palm first. */
-function freeTurnsOf({ hand, object, outline }: Approach, { center }: Pinch, down: Vector, side: Vector): Turns {
+function freeTurnsOf(
+  { hand, object, outline }: Approach,
+  { center }: Pinch,
+  down: Vector,
+  side: Vector,
+): Turns {
   const downwards = inWorldOf(hand, down);
   const sideways = inWorldOf(hand, side);
   const ownDepth = dot(hand.position, downwards) + dot(center, down);
@@ -63,7 +68,10 @@ function freeTurnsOf({ hand, object, outline }: Approach, { center }: Pinch, dow
       stopped[sense] = Math.min(stopped[sense], fromPalm);
     }
   }
-  return [stopped[0] < grounded[0] ? Infinity : grounded[0], stopped[1] < grounded[1] ? Infinity : grounded[1]];
+  return [
+    stopped[0] < grounded[0] ? Infinity : grounded[0],
+    stopped[1] < grounded[1] ? Infinity : grounded[1],
+  ];
 }
 
 /** That the object neither slides out, nor prises the jaws apart, nor twists to its loss. */
@@ -83,7 +91,10 @@ export function chanceOfBearing(
   const across = quadrature(load[1], load[2]);
   const wedged = quadrature(wedge[1], wedge[2]);
   const used = quadrature(wedge[1] + load[1] / squeeze, wedge[2] + load[2] / squeeze) / mu;
-  const logSd = quadrature(fitted.limitError, across / squeeze > wedged ? object.grip.logSd : object.friction.logSd);
+  const logSd = quadrature(
+    fitted.limitError,
+    across / squeeze > wedged ? object.grip.logSd : object.friction.logSd,
+  );
   const sliding = chanceOf(-Math.log(used) / logSd);
 
   // About the other two axes, the pads bear a torque by friction across the width, and by pressing with their edges.
@@ -110,7 +121,12 @@ export function chanceOfBearing(
   const turns: Turns = protocol.hasTable ? freeTurnsOf(approach, pinch, down, side) : [Infinity, Infinity];
   function marginOfTurn(turn: number, towards: number): number {
     if (turn >= Math.PI / 2) return Infinity;
-    return marginTo(Math.max(limit, (limit + drop * Math.sin(turn)) / Math.cos(turn)), limitSd, towards, spread);
+    return marginTo(
+      Math.max(limit, (limit + drop * Math.sin(turn)) / Math.cos(turn)),
+      limitSd,
+      towards,
+      spread,
+    );
   }
   const clear = chanceBetween(
     marginOfTurn(Math.min(allowed, turns[0]), -lever),

@@ -108,7 +108,8 @@ export function frictionBetween(a: WorldBody, b: WorldBody): number {
   return stated.length === 2 ? Math.sqrt(stated[0] * stated[1]) : (stated[0] ?? DEFAULT_FRICTION);
 }
 
-const twistsOf = (covariance: Dense): Twists => Float64Array.from(principalAxesOf(covariance.toRows()).axes.flat());
+const twistsOf = (covariance: Dense): Twists =>
+  Float64Array.from(principalAxesOf(covariance.toRows()).axes.flat());
 
 function spreadOf(values: readonly number[]): Spread {
   const logs = values.map(Math.log);

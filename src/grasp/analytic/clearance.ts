@@ -68,7 +68,10 @@ export function marginFrom(surface: SurfaceTree, view: View, { min, max }: Bound
   const { 0: x, 1: y, 2: z } = view.deviations;
   const wider = Math.max(0, LEAST_WIDTH * surface.spacing - (max[0] - min[0])) / 2;
   const longer = Math.max(0, LEAST_WIDTH * surface.spacing - (max[1] - min[1])) / 2;
-  const box: Bounds = { min: [min[0] - wider, min[1] - longer, min[2]], max: [max[0] + wider, max[1] + longer, max[2]] };
+  const box: Bounds = {
+    min: [min[0] - wider, min[1] - longer, min[2]],
+    max: [max[0] + wider, max[1] + longer, max[2]],
+  };
   const region: Bounds = {
     min: [box.min[0] - HORIZON * x, box.min[1] - HORIZON * y, min[2]],
     max: [box.max[0] + HORIZON * x, box.max[1] + HORIZON * y, max[2] + HORIZON * z],

@@ -117,7 +117,10 @@ export class HandShape {
       others: [...palm.boxes, ...boxes.flatMap(([, ...rest]) => rest)],
       palm: palm.boxes.reduce((front, box) => (box.max[2] > front.max[2] ? box : front), NO_PALM),
       corners: Float64Array.from(
-        [...palm.corners, ...fingers.flatMap(({ corners }, i) => corners.map((corner) => slid(corner, shifts[i])))].flat(),
+        [
+          ...palm.corners,
+          ...fingers.flatMap(({ corners }, i) => corners.map((corner) => slid(corner, shifts[i]))),
+        ].flat(),
       ),
     };
   }

@@ -54,7 +54,11 @@ export class Jaws {
     const beside = Math.max(sy, HORIZON * sy - (expected.high - expected.low));
     // Whatever is under a finger's inner half is between the jaws if the hand gets past it.
     const between: Bounds = {
-      min: [(left.min[0] + left.max[0]) / 2, expected.low - beside, expected.tip - GRIP_DEPTH * setup.gripper.pad.length],
+      min: [
+        (left.min[0] + left.max[0]) / 2,
+        expected.low - beside,
+        expected.tip - GRIP_DEPTH * setup.gripper.pad.length,
+      ],
       max: [(right.min[0] + right.max[0]) / 2, expected.high + beside, expected.tip + 2 * sz],
     };
     surface.gather(view, between, TO_LEFT, facingLeft);
@@ -103,13 +107,26 @@ export class Jaws {
    * An object on the ground slides level to the middle of the jaws. So if they are tilted, each pad's lowest corner must also
    * reach below the top of its face. In standard deviations.
    */
-  private heightMarginOf({ hand, view }: Approach, faces: readonly Face[], pad: Window, width: number): number {
-    const { setup: { protocol, gripper }, fitted } = this;
+  private heightMarginOf(
+    { hand, view }: Approach,
+    faces: readonly Face[],
+    pad: Window,
+    width: number,
+  ): number {
+    const {
+      setup: { protocol, gripper },
+      fitted,
+    } = this;
     const { 0: x, 1: y, 2: z } = transform(hand.axes, protocol.up);
     if (!protocol.hasTable || Math.abs(x) > Math.SQRT1_2) return Infinity;
-    const lowest = Math.min(y * pad.low, y * pad.high) + Math.min(z * pad.tip, z * (pad.tip - GRIP_DEPTH * gripper.pad.length));
+    const lowest =
+      Math.min(y * pad.low, y * pad.high) +
+      Math.min(z * pad.tip, z * (pad.tip - GRIP_DEPTH * gripper.pad.length));
     const top = Math.min(faces[0].top + (x * width) / 2, faces[1].top - (x * width) / 2);
-    return (top - lowest - fitted.bite) / quadrature(deviationAlong(protocol.up, view.covariance), fitted.captureError);
+    return (
+      (top - lowest - fitted.bite) /
+      quadrature(deviationAlong(protocol.up, view.covariance), fitted.captureError)
+    );
   }
 
   /**
@@ -117,10 +134,15 @@ export class Jaws {
    * there. That depends on the object's shape alone, so an error along the approach is no escape.
    */
   private chanceOfStraddling({ outline, object, view, tolerance }: Approach, slack: number): number {
-    const { setup: { protocol, gripper }, fitted } = this;
+    const {
+      setup: { protocol, gripper },
+      fitted,
+    } = this;
     const { rotation, offset, covariance, deviations } = view;
     const comesIn = protocol.approach > 0;
-    const seen: View = comesIn ? { rotation, offset, covariance, deviations: [deviations[0], deviations[1], NO_ERROR] } : view;
+    const seen: View = comesIn
+      ? { rotation, offset, covariance, deviations: [deviations[0], deviations[1], NO_ERROR] }
+      : view;
     const ledge = Math.max(slack - gripper.pad.length / 2, Math.min(0, slack - fitted.captureError));
     const retreat = Math.min(tolerance, ledge);
     const graze = Math.min(tolerance, fitted.graze);

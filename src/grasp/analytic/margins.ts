@@ -20,7 +20,8 @@ export const quadrature = (a: number, b: number): number => Math.sqrt(a * a + b 
  */
 export function marginTo(limit: number, logSd: number, mean: number, deviation: number): number {
   const meeting = Math.max(mean, Math.min(deviation, limit));
-  const slope = Math.abs(meeting - limit) > 1e-6 * limit ? (limit - meeting) / Math.log(limit / meeting) : limit;
+  const slope =
+    Math.abs(meeting - limit) > 1e-6 * limit ? (limit - meeting) / Math.log(limit / meeting) : limit;
   return (limit - mean) / quadrature(deviation, logSd * slope);
 }
 

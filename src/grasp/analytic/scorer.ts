@@ -78,7 +78,10 @@ export class Scorer {
       if (modes.length === 0) return [];
       // Fingers that press on it with more than this cannot slide to close.
       const jamming = gripper.cup ? Infinity : (2 * fingerForce) / modes[0].friction.median;
-      return { modes, tolerance: Math.min(this.tolerances[body], jamming < force ? jamming / stiffness : Infinity) };
+      return {
+        modes,
+        tolerance: Math.min(this.tolerances[body], jamming < force ? jamming / stiffness : Infinity),
+      };
     });
   }
 
@@ -166,7 +169,9 @@ export class Scorer {
   ): number {
     const { setup, bodies, tolerances, fitted } = this;
     const swept = (boxes: readonly Bounds[], body: number, travel = setup.protocol.approach): Bounds[] =>
-      boxes.map((box) => sweep(box, travel, Math.min(slack, tolerances[body]), Math.min(fitted.graze, tolerances[body])));
+      boxes.map((box) =>
+        sweep(box, travel, Math.min(slack, tolerances[body]), Math.min(fitted.graze, tolerances[body])),
+      );
     // A cup is meant to meet its object.
     let chance = setup.gripper.cup
       ? 1
@@ -178,7 +183,9 @@ export class Scorer {
       if (body === target || bodies.solids[body].length === 0) continue;
       const isLoose = setup.bodies[body].motion === 'free' && tolerances[body] === Infinity;
       const boxes = swept([...outline.tips, ...outline.others], body);
-      const between = (isLoose ? closing : swept(closing, body, slack)).filter(({ min, max }) => min[0] < max[0]);
+      const between = (isLoose ? closing : swept(closing, body, slack)).filter(
+        ({ min, max }) => min[0] < max[0],
+      );
       const yielding = isLoose ? fitted.neighbourSurvival : 0;
       let risk = 0;
       for (const other of bodies.solids[body]) {

@@ -99,7 +99,11 @@ export function viewOf(hand: Hand, body: Placement): View {
   const { rotation, offset } = transformOf(hand, body);
   const { 0: x, 1: y, 2: z } = hand.axes;
   const covariance = covarianceBetween(hand, body);
-  const deviations: Vector = [deviationAlong(x, covariance), deviationAlong(y, covariance), deviationAlong(z, covariance)];
+  const deviations: Vector = [
+    deviationAlong(x, covariance),
+    deviationAlong(y, covariance),
+    deviationAlong(z, covariance),
+  ];
   return { rotation, offset, covariance, deviations };
 }
 
