@@ -25,8 +25,8 @@ const SCANS = {
 
 /** How many scans; of each, how many generated grasps, and rough copies of them; samples of each; and scores that are timed. */
 const SIZES = {
-  usual: { scans: Infinity, generated: 16, rough: 64, samples: 64, timed: 10_000 },
-  quick: { scans: 1, generated: 4, rough: 16, samples: 16, timed: 1000 },
+  usual: { scans: Infinity, generated: 16, rough: 64, samples: 32, timed: 10_000 },
+  quick: { scans: 1, generated: 4, rough: 16, samples: 16, timed: 10_000 },
 };
 
 const TARGETS = { correlation: 0.8, speed: 200, auc: 0.5 };
