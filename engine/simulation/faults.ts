@@ -88,7 +88,7 @@ export class Faults<Item extends Condition = Condition> {
   private readonly counts: { readonly warning: Warning<Item>; count: number }[];
 
   constructor(
-    private readonly noun: 'samples' | 'rollouts',
+    private readonly noun: 'samples' | 'rollouts' | 'filters',
     further: readonly Warning<Item>[] = [],
   ) {
     this.counts = [OVERLAPPING, STILL_MOVING, ...further].map((warning) => ({ warning, count: 0 }));

@@ -34,8 +34,8 @@ import { walkSphereTree } from './traversal.ts';
 export const overlap = struct({ point: vec3, normal: vec3, depth: float, volume: float });
 export type Overlap = SymbolicOf<typeof overlap>;
 
-/** `radii` is the sum of the two surfaces' radii where they overlap: `HUGE` if one is flat. */
-type Visit = (found: Overlap, radii: Float) => void;
+/** `radii` is the sum of the two surfaces' radii where they overlap, `HUGE` if one is flat. `radius` is the first's. */
+type Visit = (found: Overlap, radii: Float, radius: Float) => void;
 
 type Sphere = { readonly center: Vec3; readonly radius: Float };
 
@@ -136,6 +136,7 @@ export function overlapsWithPrimitive(
           visit(
             overlapAt(second, center, radius, { normal, depth, volume }),
             flat.select(HUGE, radius.add(rounding)),
+            radius,
           ),
         );
       },
@@ -204,7 +205,11 @@ export function overlapsOfPackings(
       const { normal } = sampleRound(offset, other.radius, Float.of(0));
       const depth = gap.mul(unit).neg();
       const found = { normal, depth, volume: lensVolume(radius, otherRadius, depth) };
-      visit(overlapAt(second, other.center.add(offset).scale(unit), radius, found), radius.add(otherRadius));
+      visit(
+        overlapAt(second, other.center.add(offset).scale(unit), radius, found),
+        radius.add(otherRadius),
+        radius,
+      );
     });
   }
 

@@ -22,6 +22,7 @@ import {
   struct,
   table,
 } from '../../kernel/index.ts';
+import type { ArrayInfo } from '../../kernel/ir.ts';
 import type { Pose } from '../../math/pose.ts';
 import { normalizeQuaternion, quaternionAt, rotate } from '../../math/rotation.ts';
 import {
@@ -257,6 +258,11 @@ export class WorldOutputs {
   /** A row of an array, as the kernel holds it. */
   record<F extends Fields>(array: KernelArray<F>, row = 0, stop = this.lastStop): HostRecord<F> {
     return array.layout.decode(this.frames[stop], this.layout.wordOf(array, row));
+  }
+
+  /** The numbers of an array, and whatever follows it, for a caller that reads many rows. */
+  words(array: { readonly info: ArrayInfo }, stop: number): Float32Array {
+    return this.frames[stop].subarray(this.layout.wordOf(array));
   }
 
   /** The tangent of a row, from a differentiated program. */

@@ -9,6 +9,7 @@ import {
   type Float,
   type FloatLike,
   float,
+  type Int,
   Specialization,
   worldArray,
 } from '../../kernel/index.ts';
@@ -78,6 +79,8 @@ export interface Controller {
   readonly isClosedLoop: boolean;
   /** Whether it sets `adhesions`. */
   readonly usesAdhesion?: boolean;
+  /** In place of the collision of a pair under `impulse` and `penalty` contact; see sphere-contact.ts. */
+  readonly collide?: (args: { index: Int; timestep: Float; atStart: Bool }) => void;
   /** Before the first step. */
   start?(): void;
   /** Sets the commands for the step that starts at `time`. Returns whether any keyframes are still to come. */

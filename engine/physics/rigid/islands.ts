@@ -102,7 +102,7 @@ const events = byIsland('islandEvents', { stillSteps: float, isDue: float }, (a,
 /** 1 for a node that the present interval solves. */
 const solvedNodes = workingArray('solvedNodes', 'body', { isSolved: float });
 
-const isAsleep = (node: Int): Bool => events.rows.get(node).stillSteps.ge(STEPS_BEFORE_SLEEP);
+export const isAsleep = (node: Int): Bool => events.rows.get(node).stillSteps.ge(STEPS_BEFORE_SLEEP);
 
 export const isSolvedNode = (node: Int): Bool =>
   hasIslands.get() ? solvedNodes.get(node).isSolved.gt(0) : Bool.of(true);

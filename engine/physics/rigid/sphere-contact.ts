@@ -8,6 +8,7 @@ import {
   bool,
   Float,
   float,
+  type Int,
   int,
   Specialization,
   solo,
@@ -23,7 +24,7 @@ import {
   overlapsOfPackings,
   overlapsWithPrimitive,
 } from '../collision/inner-spheres.ts';
-import { isPacked } from '../collision/tables.ts';
+import { isPacked, type Placement } from '../collision/tables.ts';
 import {
   afterImpulse,
   type ContactParameters,
@@ -64,7 +65,7 @@ const MAX_STIFFENING = 32;
  * Newton's restitution, with Baumgarte stabilisation because one pass over the contacts would let a loaded body sink.
  * The recovery speed is at most what the load adds in a kick, so without a load, as in the paper, it is zero.
  */
-function impulseParameters(
+export function impulseParameters(
   pair: Pair,
   { normal, depth }: Overlap,
   approach: Float,
@@ -81,7 +82,7 @@ function impulseParameters(
  * thus returns e² of the energy that it absorbed, whatever the shapes. Between the two bounds it holds a body at
  * rest.
  */
-function penaltyParameters(pair: Pair, { volume }: Overlap, timestep: Float): ContactParameters {
+export function penaltyParameters(pair: Pair, { volume }: Overlap, timestep: Float): ContactParameters {
   const { stiffness, timestep: nominal } = springs.get();
   const inverseMass = properties.get(pair.first).inverseMass.add(properties.get(pair.second).inverseMass);
   const restitution = restitutionOf(pair);
@@ -98,34 +99,52 @@ function penaltyParameters(pair: Pair, { volume }: Overlap, timestep: Float): Co
   };
 }
 
-const resolveOverlap = solo('resolveOverlap', { index: int, found: overlap, timestep: float }, (args) => {
-  const { found, timestep } = args;
-  const pair = pairAt(args.index);
-  const [a, b] = [pair.first, pair.second].map((body) => ({
-    ...inverseInertiaOf(body),
-    twist: twists.get(body),
-    lever: found.point.sub(poses.get(body).position),
-  }));
-  const velocity = velocityAt(a.twist, a.lever).sub(velocityAt(b.twist, b.lever));
-  const approach = velocity.dot(found.normal).neg();
-  const parameters =
-    sphereModel.get().law === 'impulse'
-      ? impulseParameters(pair, found, approach, timestep)
-      : penaltyParameters(pair, found, timestep);
+export const resolveOverlap = solo(
+  'resolveOverlap',
+  { index: int, found: overlap, timestep: float },
+  (args) => {
+    const { found, timestep } = args;
+    const pair = pairAt(args.index);
+    const [a, b] = [pair.first, pair.second].map((body) => ({
+      ...inverseInertiaOf(body),
+      twist: twists.get(body),
+      lever: found.point.sub(poses.get(body).position),
+    }));
+    const velocity = velocityAt(a.twist, a.lever).sub(velocityAt(b.twist, b.lever));
+    const approach = velocity.dot(found.normal).neg();
+    const parameters =
+      sphereModel.get().law === 'impulse'
+        ? impulseParameters(pair, found, approach, timestep)
+        : penaltyParameters(pair, found, timestep);
 
+    when(
+      approach
+        .add(parameters.target)
+        .gt(0)
+        .or(Float.of(parameters.minImpulse ?? 0).gt(0)),
+      () => {
+        const mass = effectiveMassOf(delassusAt(a, a.lever).add(delassusAt(b, b.lever)), found.normal);
+        const impulse = impulseVectorOf(improveImpulse(NO_IMPULSE, velocity, mass, parameters), found.normal);
+        twists.set(pair.first, afterImpulse(a.twist, a, a.lever, impulse));
+        twists.set(pair.second, afterImpulse(b.twist, b, b.lever, impulse.neg()));
+      },
+    );
+  },
+);
+
+/** The query of the narrow phase that suits a pair with this second shape. */
+export function byQuery(second: Placement, collideWith: (query: typeof overlapsOfPackings) => void): void {
+  const [withMeshes, withPrimitives] = [sphereModel.get().meshPairs, fieldKinds.get().length > 0];
   when(
-    approach
-      .add(parameters.target)
-      .gt(0)
-      .or(Float.of(parameters.minImpulse ?? 0).gt(0)),
-    () => {
-      const mass = effectiveMassOf(delassusAt(a, a.lever).add(delassusAt(b, b.lever)), found.normal);
-      const impulse = impulseVectorOf(improveImpulse(NO_IMPULSE, velocity, mass, parameters), found.normal);
-      twists.set(pair.first, afterImpulse(a.twist, a, a.lever, impulse));
-      twists.set(pair.second, afterImpulse(b.twist, b, b.lever, impulse.neg()));
-    },
+    withMeshes && withPrimitives ? isPacked(second) : withMeshes,
+    () => collideWith(overlapsOfPackings),
+    () => collideWith(overlapsWithPrimitive),
   );
-});
+}
+
+export function noteOverlapAtStart({ size }: Pair, distance: Float, atStart: Bool): void {
+  when(atStart.and(distance.lt(size.mul(-TOLERANCE.slop))), () => progress.set(0, { startedOverlapping: 1 }));
+}
 
 const collidePair = solo(
   'collidePair',
@@ -139,27 +158,20 @@ const collidePair = solo(
       observer.get().onOverlap?.(pair, radii);
       resolveOverlap({ index, found, timestep });
     }
-    const collideWith = (query: typeof overlapsOfPackings) => (): void =>
-      distance.set(query(first, second, visit));
-
-    const [withMeshes, withPrimitives] = [sphereModel.get().meshPairs, fieldKinds.get().length > 0];
-    when(
-      withMeshes && withPrimitives ? isPacked(second) : withMeshes,
-      collideWith(overlapsOfPackings),
-      collideWith(overlapsWithPrimitive),
-    );
+    byQuery(second, (query) => distance.set(query(first, second, visit)));
     separationBounds.set(index, { bound: distance.get() });
-    when(atStart.and(distance.get().lt(pair.size.mul(-TOLERANCE.slop))), () =>
-      progress.set(0, { startedOverlapping: 1 }),
-    );
+    noteOverlapAtStart(pair, distance.get(), atStart);
   },
 );
 
-/** Moves the world through a step whose forces have been applied. */
-export function driftWithSphereContact({ timestep, atStart }: { timestep: Float; atStart: Bool }): void {
+/** Moves the world through a step whose forces have been applied. `collide` renews a pair's separation bound. */
+export function driftWithSphereContact(
+  { timestep, atStart }: { timestep: Float; atStart: Bool },
+  collide: (args: { index: Int; timestep: Float; atStart: Bool }) => void = collidePair,
+): void {
   updatePairList(timestep);
   forEachNearPair(({ index }) =>
-    when(separationBounds.get(index).bound.le(0), () => collidePair({ index, timestep, atStart })),
+    when(separationBounds.get(index).bound.le(0), () => collide({ index, timestep, atStart })),
   );
   boundBodySpeeds();
   travelThroughSkins(timestep);

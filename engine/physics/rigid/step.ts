@@ -138,7 +138,7 @@ export function integratorOf(
   return ({ timestep, atStart }) => {
     applyForces(timestep);
     controller.observer.afterForces?.(timestep);
-    driftUnder(contact, timestep, atStart);
+    driftUnder(contact, timestep, atStart, controller.collide);
     controller.observer.afterStep?.(timestep);
   };
 }
@@ -150,10 +150,15 @@ const driftAmongParticles = lockstep('driftAmongParticles', { timestep: float, a
 });
 
 /** The second half of a step of symplectic Euler. Among particles, bodies take such steps under every contact model. */
-export function driftUnder(contact: Features['contact'], timestep: Float, atStart: Bool): void {
+export function driftUnder(
+  contact: Features['contact'],
+  timestep: Float,
+  atStart: Bool,
+  collide?: Controller['collide'],
+): void {
   if (contact === 'none') drift({ duration: timestep });
   else if (contact === 'implicit') driftAmongParticles({ timestep, atStart });
-  else driftWithSphereContact({ timestep, atStart });
+  else driftWithSphereContact({ timestep, atStart }, collide);
 }
 
 /** The number of steps for which all bodies have been still. */
