@@ -77,7 +77,11 @@ export function compareCommand(): Command {
   );
   return addCommonFlags(addSceneArgument(command))
     .option('--methods <names>', `which to measure (default: ${SURROGATES})`, parseList)
-    .option('--resolution <n>', 'for mixture: how many Gaussians to split the inputs into', parseNumber)
+    .option(
+      '--resolution <n>',
+      'for mixture and analytic: how many Gaussians to split the inputs into',
+      parseNumber,
+    )
     .option(
       '--floor <share>',
       "deviation added to both sides, as a share of a body's size and in radians (default: 0.001)",

@@ -137,7 +137,8 @@ function describeEffort(outcome: Outcome): string {
     return `${counted(samples, 'sample')}${method === 'subset' ? ' in each level' : ''}${inAll}${failed}`;
   }
   const trust = outcome.trust === undefined ? '' : `, trust ${fixed(outcome.trust, 2)},`;
-  return `${outcome.method}${trust} from ${counted(outcome.rollouts, 'rollout')}${failed}`;
+  const work = outcome.filters ? counted(outcome.filters, 'filter') : counted(outcome.rollouts, 'rollout');
+  return `${outcome.method}${trust} from ${work}${failed}`;
 }
 
 type Measures = Readonly<Record<string, MeasureOutcome>>;

@@ -59,7 +59,11 @@ export function experimentCommand(): Command {
       'run only these parts, separated by commas; an unknown one lists them',
       parseList,
     )
-    .option('--resolution <n>', 'for paper: how many Gaussians mixture splits the inputs into', parseNumber)
+    .option(
+      '--resolution <n>',
+      'for paper: how many Gaussians mixture and analytic split the inputs into',
+      parseNumber,
+    )
     .option(
       '--data <folder>',
       `where the meshes and measurements are (default: ${DEFAULT_DATA}; for paper, stand-ins)`,

@@ -20,6 +20,7 @@ export const EXAMPLES: Readonly<Record<string, readonly (readonly [purpose: stri
   run: [
     ['Means, spreads and probabilities, with error bars', 'galton run scene.yaml'],
     ['Nearly the same, from a few dozen rollouts', 'galton run scene.yaml --method mixture'],
+    ['Gaussians carried through contact, with no samples', 'galton run scene.yaml --method analytic'],
     ['A 3D view and plots, in one file', 'galton run scene.yaml --report scene.html'],
     ['Probabilities to half a percent', 'galton run scene.yaml --tolerance 0.005'],
     ['An event that is too rare to sample', 'galton run examples/edge.yaml --method subset --samples 500'],

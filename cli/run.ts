@@ -30,7 +30,11 @@ export function runCommand(): Command {
         'how to find the distribution; subset is for rare events (default: sample)',
       ).choices(METHODS),
     )
-    .option('--resolution <n>', 'for mixture: how many Gaussians to split the inputs into', parseNumber)
+    .option(
+      '--resolution <n>',
+      'for mixture and analytic: how many Gaussians to split the inputs into',
+      parseNumber,
+    )
     .addOption(
       new Option('--draws <kind>', 'how to spread the samples (default: sobol)').choices(['sobol', 'random']),
     )

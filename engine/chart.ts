@@ -64,6 +64,55 @@ export const fromChart = (origin: BodyState, coordinates: ArrayLike<number>, off
   angularVelocity: add(origin.angularVelocity, vectorAt(coordinates, offset + 9)),
 });
 
+/**
+ * Maps rotations by δθ + a φ × δθ + b φ × (φ × δθ), where a and b go by the angle of φ. Each row of `coordinates` gives φ for an equal
+ * run of the rows.
+ */
+function transported(
+  deviations: Dense,
+  coordinates: Dense,
+  termsAt: (angle: number) => [number, number],
+): Dense {
+  const moved = Dense.stacked([deviations]);
+  const { data, columns } = moved;
+  const run = data.length / coordinates.rows;
+  for (let state = 0; state < coordinates.rows; state++)
+    for (let at = 3; at < columns; at += CHART_SIZE) {
+      const x = coordinates.at(state, at);
+      const y = coordinates.at(state, at + 1);
+      const z = coordinates.at(state, at + 2);
+      const angle = Math.sqrt(x * x + y * y + z * z);
+      if (angle < 1e-6) continue;
+      const [a, b] = termsAt(angle);
+      for (let i = state * run + at; i < (state + 1) * run; i += columns) {
+        const u = y * data[i + 2] - z * data[i + 1];
+        const v = z * data[i] - x * data[i + 2];
+        const w = x * data[i + 1] - y * data[i];
+        data[i] += a * u + b * (y * w - z * v);
+        data[i + 1] += a * v + b * (z * u - x * w);
+        data[i + 2] += a * w + b * (x * v - y * u);
+      }
+    }
+  return moved;
+}
+
+/**
+ * Small deviations from some states, as changes of those states' `coordinates` in a chart. Only rotations differ, by the inverse of the
+ * left Jacobian of SO(3).
+ */
+export const deviationsInChart = (deviations: Dense, coordinates: Dense): Dense =>
+  transported(deviations, coordinates, (angle) => [
+    -1 / 2,
+    (1 - angle / 2 / Math.tan(angle / 2)) / (angle * angle),
+  ]);
+
+/** The inverse of `deviationsInChart`. */
+export const deviationsFromChart = (changes: Dense, coordinates: Dense): Dense =>
+  transported(changes, coordinates, (angle) => {
+    const square = angle * angle;
+    return [(1 - Math.cos(angle)) / square, (1 - Math.sin(angle) / angle) / square];
+  });
+
 const MAX_ITERATIONS = 32;
 /** Each squares the ratio of the eigenvalues. The largest is at least 1/4, which one more would underflow. */
 const SQUARINGS = 7;

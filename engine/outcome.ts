@@ -61,7 +61,7 @@ export interface MeasureOutcome {
 /** 1 less an estimate of the Hellinger distance from the truth, for the free body in which that is largest. */
 export type TrustByQuantity = Readonly<Record<keyof BodyMoments, number>>;
 
-/** From `mixture`. */
+/** From `mixture` and `analytic`. */
 export interface Trust {
   /** The least among the quantities and, at the end time, the events. */
   readonly trust: number;
@@ -73,7 +73,7 @@ export interface Snapshot extends SceneMoments, Partial<Trust> {
   readonly time: number;
   /** Of a scene with particles. */
   readonly measures?: Readonly<Record<string, MeasureOutcome>>;
-  /** From `mixture`. */
+  /** From `mixture` and `analytic`. */
   readonly components?: readonly Component[];
 }
 
@@ -181,7 +181,9 @@ export interface StepReport {
   readonly pairs?: number;
 }
 
-export const SURROGATES = ['isotropic', 'linearized', 'mixture'] as const;
+export const SURROGATES = ['isotropic', 'linearized', 'mixture', 'analytic'] as const;
+/** Those that take a `resolution`, and give components, trust and intervals. */
+export const GAUSSIAN_SUMS: readonly Method[] = ['mixture', 'analytic'];
 export const METHODS = ['sample', 'subset', ...SURROGATES] as const;
 export type SurrogateMethod = (typeof SURROGATES)[number];
 export type Method = (typeof METHODS)[number];
@@ -242,11 +244,13 @@ export interface SurrogateOutcome extends CommonOutcome<BodyMoments>, Partial<Tr
   readonly method: SurrogateMethod;
   /** How many worlds were simulated. */
   readonly rollouts: number;
-  /** Only `mixture` gives intervals. The others' probabilities are those under their Gaussian, whose error they do not know. */
+  /** From `analytic`, which has no rollouts: how many Gaussians it carried. `failed` counts among them. */
+  readonly filters?: number;
+  /** `mixture` and `analytic` give intervals. The others' probabilities are those under their Gaussian, whose error they do not know. */
   readonly events: Readonly<
     Record<string, Pick<EventOutcome, 'probability'> & Partial<Pick<EventOutcome, 'interval'>>>
   >;
-  /** From `mixture`, heaviest first. */
+  /** From `mixture` and `analytic`, heaviest first. */
   readonly components?: readonly Component[];
 }
 

@@ -72,7 +72,7 @@ export interface Conditions
   /** The parts to run, for an experiment that has parts; by default, all. */
   readonly only?: readonly string[];
   readonly seed: number;
-  /** For `mixture`. */
+  /** For `mixture` and `analytic`. */
   readonly resolution?: number;
   /** The folder of meshes and measurements that docs/experiments.md describes. */
   readonly data?: string;

@@ -52,7 +52,7 @@ export type Summary = Omit<SurrogateOutcome, 'version' | 'method' | 'backend' | 
 
 export function summarize(prediction: Prediction, query: Query): Summary {
   const { model, schedule, events = [] } = query;
-  const { distributions, rollouts, trusts } = prediction;
+  const { distributions, rollouts, filters, trusts } = prediction;
   const names = model.bodies.map(({ name }) => name);
   const columns = chartColumns(names);
   const snapshots = recordedTimes(schedule).map((time, i): Snapshot => {
@@ -67,11 +67,12 @@ export function summarize(prediction: Prediction, query: Query): Summary {
     prediction.events ??
     eventProbabilities(events, distributions.at(-1)).map((probability) => ({ probability }));
 
-  const faults = new Faults('rollouts');
-  for (const rollout of rollouts) faults.add(rollout);
+  const faults = new Faults(filters ? 'filters' : 'rollouts');
+  for (const rollout of filters ?? rollouts) faults.add(rollout);
   return {
     samples: 0,
     rollouts: rollouts.length,
+    ...(filters && { filters: filters.length }),
     failed: faults.failed,
     failures: faults.byCause(),
     ...end,

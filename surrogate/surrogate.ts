@@ -46,6 +46,8 @@ export interface Prediction {
   readonly distributions: readonly (StateDistribution | undefined)[];
   /** Every world that was simulated, so that none fails unreported. */
   readonly rollouts: readonly Omit<Rollout, 'states'>[];
+  /** Likewise every filter, from a method that runs those. */
+  readonly filters?: readonly Omit<Rollout, 'states'>[];
   /** Each names something in the scene that the method leaves out or may get wrong. */
   readonly warnings: readonly string[];
   /** For each recorded time, from a method that estimates its own error. */

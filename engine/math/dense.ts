@@ -27,6 +27,20 @@ export class Dense {
     return matrix;
   }
 
+  /** The rows of matrices of one width, one under another. */
+  static stacked(parts: readonly Dense[]): Dense {
+    const whole = new Dense(
+      parts.reduce((sum, { rows }) => sum + rows, 0),
+      parts[0].columns,
+    );
+    let at = 0;
+    for (const { data } of parts) {
+      whole.data.set(data, at);
+      at += data.length;
+    }
+    return whole;
+  }
+
   at(row: number, column: number): number {
     return this.data[row * this.columns + column];
   }
@@ -50,10 +64,12 @@ export class Dense {
     return rows;
   }
 
-  pickRows(indices: readonly number[]): Dense {
-    const picked = new Dense(indices.length, this.columns);
-    for (let i = 0; i < picked.rows; i++)
-      for (let j = 0; j < picked.columns; j++) picked.set(i, j, this.at(indices[i], j));
+  /** An index may stand for a `run` of several rows. */
+  pickRows(indices: readonly number[], run = 1): Dense {
+    const picked = new Dense(indices.length * run, this.columns);
+    const length = run * this.columns;
+    for (let i = 0; i < indices.length; i++)
+      for (let j = 0; j < length; j++) picked.data[i * length + j] = this.data[indices[i] * length + j];
     return picked;
   }
 
@@ -70,6 +86,10 @@ export class Dense {
     for (let i = 0; i < this.rows; i++)
       for (let j = 0; j < this.columns; j++) result.set(j, i, this.at(i, j));
     return result;
+  }
+
+  scaled(factor: number): Dense {
+    return new Dense(this.rows, this.columns).plus(this, factor);
   }
 
   plus(other: Dense, factor = 1): Dense {

@@ -45,6 +45,27 @@ export function secondMoments({ rows, columns, data }: Dense, weights?: Coordina
 }
 
 /**
+ * The mean of some Gaussians' own covariances. Each has an equal run of the rows c, and the covariance Σ c cᵀ over those. There are
+ * many rows, so it works on their transpose, where each entry is one dot product.
+ */
+export function meanCovariance({ rows, columns, data }: Dense, weights: Coordinates): Dense {
+  const [run, scaled] = [rows / weights.length, zeros(rows * columns)];
+  for (let row = 0; row < rows; row++) {
+    const root = Math.sqrt(weights[Math.floor(row / run)]);
+    for (let i = 0; i < columns; i++) scaled[i * rows + row] = root * data[row * columns + i];
+  }
+  const covariance = new Dense(columns, columns);
+  for (let i = 0; i < columns; i++)
+    for (let j = 0; j <= i; j++) {
+      let sum = 0;
+      for (let a = i * rows, b = j * rows, end = a + rows; a < end; a++, b++) sum += scaled[a] * scaled[b];
+      covariance.set(i, j, sum);
+      covariance.set(j, i, sum);
+    }
+  return covariance;
+}
+
+/**
  * The map x ↦ L⁻¹ x, where L Lᵀ = covariance + ridge × I is Cholesky's factorisation. Each coordinate of the result
  * depends only on that one and those before it. One that the others determine comes out as zero.
  */

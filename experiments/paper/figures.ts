@@ -15,6 +15,7 @@ export const COLOURS: Readonly<Record<string, string>> = {
   isotropic: '#d55e00',
   linearized: '#009e73',
   mixture: '#0072b2',
+  analytic: '#cc79a7',
 };
 const colourOf = ({ method }: { readonly method: string }): string => COLOURS[method] ?? '#666';
 

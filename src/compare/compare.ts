@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { LIMITS } from '../../engine/limits.ts';
-import { SURROGATES } from '../../engine/outcome.ts';
+import { GAUSSIAN_SUMS, SURROGATES } from '../../engine/outcome.ts';
 import { compileScene } from '../../scene/compile.ts';
 import { Field } from '../../scene/field.ts';
 import type { Scene } from '../../scene/schema.ts';
@@ -106,7 +106,7 @@ export async function compare(scene: Scene | string, options: CompareOptions = {
     const { secondsPerSample, warnings, ...evaluation } = await harness.evaluate({}, truth, ROUNDS);
     const { failed, noise, events } = truth.reference;
     const floors = Object.fromEntries(harness.scoredBodies.map(({ name, floor }) => [name, floor]));
-    const isUnused = resolution !== undefined && !methods.includes('mixture');
+    const isUnused = resolution !== undefined && !methods.some((method) => GAUSSIAN_SUMS.includes(method));
     return {
       version: 1,
       seed,
@@ -115,7 +115,7 @@ export async function compare(scene: Scene | string, options: CompareOptions = {
       sampling: { secondsPerSample, random: truth.curves.random.points, sobol: truth.curves.sobol.points },
       warnings: [
         ...warnings,
-        ...(isUnused ? ['"resolution" has no effect without the method mixture.'] : []),
+        ...(isUnused ? ['"resolution" has no effect without the method mixture or analytic.'] : []),
       ],
       seconds: { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 },
     };

@@ -4,7 +4,12 @@ import { median } from 'simple-statistics';
 import { InputError } from '../../engine/errors.ts';
 import { LANES } from '../../engine/kernel/ir.ts';
 import type { Model } from '../../engine/model.ts';
-import { SURROGATES, type SurrogateMethod, type SurrogateOutcome } from '../../engine/outcome.ts';
+import {
+  GAUSSIAN_SUMS,
+  SURROGATES,
+  type SurrogateMethod,
+  type SurrogateOutcome,
+} from '../../engine/outcome.ts';
 import type { Simulator } from '../../engine/simulation/simulator.ts';
 import { type Job, planJob } from '../../sampling/job.ts';
 import { type SceneRunner, streamTrials } from '../../sampling/trials.ts';
@@ -238,7 +243,7 @@ export class Harness {
       changes,
       events,
       signal,
-      ...(method === 'mixture' && { resolution }),
+      ...(GAUSSIAN_SUMS.includes(method) && { resolution }),
     });
   }
 

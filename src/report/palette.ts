@@ -5,6 +5,7 @@ export const RED = '#b5303a';
 export const GREY = '#8a929c';
 
 export const METHOD_COLOURS: Readonly<Record<string, string>> = {
+  analytic: '#c4322b',
   mixture: ORANGE,
   linearized: '#009e73',
   isotropic: '#b565a7',

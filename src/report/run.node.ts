@@ -178,7 +178,9 @@ const headlinesOf = (outcome: Outcome): Page['headlines'] => [
         [name, percent(probability), interval && percentRange(interval)] as const,
     ),
   ['method', outcome.method],
-  hasSamples(outcome) ? ['samples', digits(outcome.samples)] : ['rollouts', digits(outcome.rollouts)],
+  hasSamples(outcome)
+    ? ['samples', digits(outcome.samples)]
+    : [outcome.filters ? 'filters' : 'rollouts', digits(outcome.filters ?? outcome.rollouts)],
   ['failed', digits(outcome.failed)],
   ...(hasSamples(outcome) ? [['seed', `${outcome.seed}`] as const] : []),
   ...(!hasSamples(outcome) && outcome.trust !== undefined

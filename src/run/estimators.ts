@@ -2,13 +2,14 @@
 
 import { deviceOf } from '../../engine/kernel/backend.ts';
 import type { Model, Values } from '../../engine/model.ts';
-import type {
-  Method,
-  Outcome,
-  Sample,
-  SampledOutcome,
-  SurrogateMethod,
-  SurrogateOutcome,
+import {
+  GAUSSIAN_SUMS,
+  type Method,
+  type Outcome,
+  type Sample,
+  type SampledOutcome,
+  type SurrogateMethod,
+  type SurrogateOutcome,
 } from '../../engine/outcome.ts';
 import { bodyStateAt } from '../../engine/state.ts';
 import { hasVehicles, particleSetOf, STATE_SIZE } from '../../engine/world.ts';
@@ -163,7 +164,7 @@ function samplingEstimator(method: 'sample' | 'subset', prepared: PrepareOptions
   };
 }
 
-/** `mixture` calls a predicate on its rollouts. The others call it on states from their Gaussian, which have no inputs. */
+/** `mixture` calls a predicate on its rollouts. The others call it on states from their Gaussians, which only under `analytic` have inputs. */
 function surrogateEvents(model: Model, { events = {} }: QueryOptions): SurrogateEvent[] {
   const uncertain = [...model.parameters.entries()].filter(([, { source }]) => source !== 'exact');
   const sampleOf = (state: ArrayLike<number>, values: Values | undefined): Sample => ({
@@ -240,7 +241,7 @@ function surrogateEstimator(method: SurrogateMethod, prepared: PrepareOptions): 
         'halvings',
         'stepCheck',
       ]);
-      if (method !== 'mixture') unused.push(...ignoredOptions(options, method, ['resolution']));
+      if (!GAUSSIAN_SUMS.includes(method)) unused.push(...ignoredOptions(options, method, ['resolution']));
       return async (write): Promise<Untimed<SurrogateOutcome>> => {
         const summary = summarize(await surrogate.predict(question), question);
         if (write) for (const line of tableOf(question, summary)) await write(line);

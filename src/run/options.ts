@@ -44,7 +44,7 @@ export interface QueryOptions<M extends Method = Method>
   readonly method?: M;
   /** For `subset`: a CSV file for the likeliest worlds of each event, which replays as `inputs`. */
   readonly likeliest?: string;
-  /** For `mixture`: how many Gaussians to split the inputs into. More take longer and come closer. */
+  /** For `mixture` and `analytic`: how many Gaussians to split the inputs into. More take longer and come closer. */
   readonly resolution?: number;
   /** Whether to list the poses that a body comes to rest in; or its name, if several are free. */
   readonly stablePoses?: boolean | string;

@@ -7,7 +7,6 @@ import { add, distance, type Vector, vectorAt, ZERO } from '../../engine/math/ve
 import { originOf } from '../../engine/physics/rigid/codec.ts';
 import { STATE_OFFSETS } from '../../engine/state.ts';
 import { recordedSteps, STATE_SIZE } from '../../engine/world.ts';
-import type { Sensitivity } from '../sensitivity.ts';
 import type { Query } from '../surrogate.ts';
 import { linearInputs } from '../variates.ts';
 import type { Node, NodeSet } from './nodes.ts';
@@ -45,33 +44,35 @@ const ROUNDING = 2 ** -23;
 /** Given the nodes at a recorded time as rolled out and as moment-matched, returns the latter with exact motions. */
 export type Correction = (stop: number, raw: NodeSet, matched: NodeSet) => NodeSet;
 
+/** A scene's motion to first order: its state at the mean inputs, and a row of chart coordinates for each active axis. */
+export type LinearMotion = (stop: number, raw: NodeSet) => { center: ArrayLike<number>; slopes: Dense };
+
 /**
  * Gives a body that no node has touched its exact motion. Differences between rollouts lose digits in single precision,
- * and the derivative of the step does not, so the derivative is used wherever the rollouts agree with it to rounding.
+ * and derivatives do not, so those are used wherever the rollouts agree with them to rounding.
  */
 export async function freeFlightCorrection(
   nodes: readonly Node[],
-  axes: Dense,
-  sensitivity: Sensitivity,
-  { model, schedule, signal }: Query,
+  { model, schedule }: Query,
+  linearize: () => Promise<LinearMotion> | LinearMotion,
 ): Promise<Correction> {
   const untouched = model.bodies.flatMap(({ motion }, body) =>
     motion === 'free' && nodes.every(({ touched }) => touched[body].max < 0) ? [body] : [],
   );
-  if (untouched.length === 0 || axes.rows === 0) return (_, __, matched) => matched;
-  const { rollout, columns } = await sensitivity.respond(model, schedule, signal);
+  if (untouched.length === 0 || nodes.length === 1) return (_, __, matched) => matched;
+  const motionAt = await linearize();
   const { mean } = linearInputs(model);
   const origin = originOf(model, mean);
   const steps = recordedSteps(schedule);
 
   return (stop, raw, matched) => {
-    const slopes = axes.times(Dense.of(columns[stop]));
+    const { center: centers, slopes } = motionAt(stop, raw);
     const [rawOffsets, offsets] = [raw.scores.times(slopes), matched.scores.times(slopes)];
     const states = new Dense(raw.size, raw.states.columns, matched.states.data.slice());
     for (const body of untouched)
       for (const quantity of ['position', 'velocity'] as const) {
         const slot = body * STATE_SIZE + STATE_OFFSETS[quantity];
-        const center = vectorAt(rollout.states, stop * states.columns + slot);
+        const center = vectorAt(centers, slot);
         const predicted = (from: Dense, node: number): Vector =>
           add(center, vectorAt(from.row(node), body * CHART_SIZE + 3 * QUANTITIES.indexOf(quantity)));
         const found = nodes.map((_, node) => vectorAt(raw.states.row(node), slot));

@@ -66,7 +66,6 @@ const ROUGHNESS = { mode: 1, unseen: 0.3 };
 /** The axes are already ordered by likely importance, so a later one must separate the modes better by this factor. */
 const AXIS_PENALTY = 1.3;
 
-const SPLIT_ROUNDS = 3;
 const CANDIDATES = 16;
 /** How many strata to either side count in a new node's discrepancy. */
 const NEIGHBOURS = 6;
@@ -154,6 +153,14 @@ function levelsIn(
   return strata[0].levels.map((_, axis) => (axis === axes[0] ? level : sequenceAlong(axis)(best)));
 }
 
+/** How many rounds of further nodes split the strata, and how many locate the boundary between modes. */
+export interface Rounds {
+  readonly split: number;
+  readonly boundary: number;
+}
+
+const ROUNDS: Rounds = { split: 3, boundary: 4 };
+
 /** What the stages of refinement share. */
 export interface Refinement {
   readonly topology: Topology;
@@ -162,14 +169,15 @@ export interface Refinement {
   readonly axes: readonly number[];
   /** How many nodes to add at a time. */
   readonly batch: number;
+  readonly rounds: Rounds;
   readonly rollOut: RollOut;
 }
 
 /** Adds nodes in the gaps with the largest error: the wide ones, over which the outcome changes most. */
 async function splitStrata(nodes: readonly Node[], refinement: Refinement): Promise<Node[]> {
-  const { topology, translations, axes, batch, rollOut } = refinement;
+  const { topology, translations, axes, batch, rounds, rollOut } = refinement;
   let strata = stratify(axes[0], nodes);
-  for (let round = 0; round < SPLIT_ROUNDS; round++) {
+  for (let round = 0; round < rounds.split; round++) {
     const gaps = gapsIn(
       strata.map(({ levels }) => levels[axes[0]]),
       stepsBetween(strata, topology, translations),
@@ -181,7 +189,6 @@ async function splitStrata(nodes: readonly Node[], refinement: Refinement): Prom
   return strata;
 }
 
-const BOUNDARY_ROUNDS = 4;
 const CELLS = { perNode: 12, max: 8192 };
 
 /** Along the first axis cells are uniform in the arcsine of the level, so that they resolve a rare mode in a tail. */
@@ -275,13 +282,13 @@ class BoundaryGrid {
  * their axis. Probes go where the nearest nodes disagree. A probe becomes a node only if no stratum has its mode.
  */
 async function weighModes(strata: readonly Node[], refinement: Refinement): Promise<Node[]> {
-  const { topology, batch, rollOut } = refinement;
+  const { topology, batch, rounds, rollOut } = refinement;
   const axes = refinement.axes.slice(0, 2);
   const grid = new BoundaryGrid(Math.min(CELLS.max, CELLS.perNode * strata.length), axes);
   const nodes = [...strata];
   let modes = modesOf(NodeSet.of(nodes), topology);
   grid.addVotes(nodes, modes);
-  for (let round = 0; round < BOUNDARY_ROUNDS; round++) {
+  for (let round = 0; round < rounds.boundary; round++) {
     const levelsOf = (cell: readonly number[], i: number): number[] =>
       strata[0].levels.map((_, axis) => cell[axes.indexOf(axis)] ?? sequenceAlong(axis)(round * batch + i));
     nodes.push(...(await rollOut(grid.mostUncertain(batch).map(levelsOf))));
@@ -307,6 +314,7 @@ export async function placeNodes(
   axes: Omit<Axes, 'inactive'>,
   size: number,
   rollOut: RollOut,
+  rounds = ROUNDS,
 ): Promise<Node[]> {
   const { active, translations } = axes;
   const lattice = (await rollOut(latticeOf(size, active.rows))).map((node) => ({
@@ -321,7 +329,7 @@ export async function placeNodes(
   const batch = LANES * Math.max(1, Math.round((ROUND_SHARE * size) / LANES));
   // With a single mode, separate the tail probes from the lattice.
   const parts = hasModes ? modes : nodes.map((_, node) => Number(node >= size));
-  const refinement = { topology, translations, axes: separatingAxes(nodes, parts), batch, rollOut };
+  const refinement = { topology, translations, axes: separatingAxes(nodes, parts), batch, rounds, rollOut };
   const strata = await splitStrata(nodes, refinement);
-  return hasModes ? weighModes(strata, refinement) : strata;
+  return hasModes && rounds.boundary > 0 ? weighModes(strata, refinement) : strata;
 }

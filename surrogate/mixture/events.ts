@@ -5,12 +5,13 @@
  * mixture's nodes are too few, and are placed adaptively. These rollouts are a scrambled Sobol sequence along the
  * mixture's axes, so each estimate is unbiased whatever the event's shape.
  */
-import type { WeightedState } from '../../engine/chart.ts';
+import { CHART_SIZE, type WeightedState } from '../../engine/chart.ts';
 import { Dense } from '../../engine/math/dense.ts';
 import { inner } from '../../engine/math/gaussians.ts';
 import { normalCdf, normalQuantile, wilson, Z_95 } from '../../engine/math/normal.ts';
 import type { Values } from '../../engine/model.ts';
-import type { Rollout, Schedule } from '../../engine/world.ts';
+import type { Observable } from '../../engine/observables.ts';
+import { type Rollout, type Schedule, STATE_SIZE } from '../../engine/world.ts';
 import type { EventEstimate, Query } from '../surrogate.ts';
 import type { Axes } from './axes.ts';
 import { LEADING_AXES, nearestNeighbours, sequenceAlong } from './lattice.ts';
@@ -28,15 +29,20 @@ const MAX_HALVINGS = 3;
 export type Simulate = (values: readonly Values[], schedule: Schedule) => Promise<Rollout[]>;
 
 /** The points at which events are counted. Each list is indexed by point. */
-interface Design {
-  readonly values: readonly Values[];
+export interface Design {
+  /** Standard normals along the active axes, and along the others. */
+  readonly active: Dense;
+  readonly inactive: Dense;
   /** They add up to 1. */
   readonly weights: readonly number[];
   readonly neighbours: readonly number[];
 }
 
-/** By point: whether an event held, or nothing if the rollout failed. */
-type Indicators = readonly (boolean | undefined)[];
+/** By point: 1 if an event held and 0 if not, or its probability under a Gaussian there. Nothing if the rollout failed. */
+export type Indicators = readonly (number | undefined)[];
+
+/** Simulates some of a design's points with a timestep, and gives the indicators of each event. */
+export type Observe = (points: readonly number[], timestep: number) => Promise<Indicators[]>;
 
 const sumOf = (terms: readonly number[]): number => terms.reduce((sum, term) => sum + term, 0);
 
@@ -44,38 +50,42 @@ const sumOf = (terms: readonly number[]): number => terms.reduce((sum, term) => 
  * Importance sampling: along the first axis the points follow the arcsine distribution, so that a rare hit in a tail is
  * seen.
  */
-function designOf({ model }: Query, { active, inactive }: Axes, count: number): Design {
-  const basis = Dense.of([...active.toRows(), ...inactive.toRows()]);
+export function designOf({ active, inactive }: Axes, resolution: number): Design {
+  const axes = active.rows + inactive.rows;
+  const count = axes === 0 ? 1 : 2 ** Math.ceil(Math.log2(PER_RESOLUTION * resolution));
   const points = Array.from({ length: count }, (_, point) =>
-    model.variates.map((_, axis) => sequenceAlong(axis)(point)),
+    Array.from({ length: axes }, (_, axis) => sequenceAlong(axis)(point)),
   );
-  const levels = points.map((point) => point.with(0, Math.sin((Math.PI / 2) * point[0]) ** 2));
-  const densities = points.map(([first]) => Math.sin(Math.PI * first));
+  const levels = points.map((point) =>
+    point.map((x, axis) => (axis === 0 ? Math.sin((Math.PI / 2) * x) ** 2 : x)),
+  );
+  const densities = points.map(([first = 0.5]) => Math.sin(Math.PI * first));
   const total = sumOf(densities);
-  const normals = Dense.of(levels.map((point) => point.map(normalQuantile))).times(basis);
+  const normals = Dense.of(levels.map((point) => point.map(normalQuantile)));
   return {
-    values: normals.toRows().map((row) => model.draw(row.map(normalCdf))),
+    active: normals.sliceColumns(0, active.rows),
+    inactive: normals.sliceColumns(active.rows, inactive.rows),
     weights: densities.map((density) => density / total),
-    neighbours: nearestNeighbours(Dense.of(points, Math.min(basis.rows, LEADING_AXES))),
+    neighbours: nearestNeighbours(Dense.of(points, Math.min(axes, LEADING_AXES))),
   };
 }
 
 /** Among the rollouts that did not fail. */
 function shareOf(found: Indicators, { weights }: Design): number {
-  const [yes, no] = [true, false].map((held) => sumOf(weights.filter((_, i) => found[i] === held)));
-  return yes > 0 ? yes / (yes + no) : 0;
+  const yes = sumOf(weights.map((weight, i) => weight * (found[i] ?? 0)));
+  return yes > 0 ? yes / sumOf(weights.filter((_, i) => found[i] !== undefined)) : 0;
 }
 
 /**
  * Wilson's interval, for the number of independent trials that would be this precise. The variance comes from nearest
  * neighbours that disagree, as in stratified sampling with one point in each stratum.
  */
-function intervalOf(held: readonly boolean[], design: Design): [number, number] {
+function intervalOf(held: readonly number[], design: Design): [number, number] {
   const { weights, neighbours } = design;
   const share = shareOf(held, design);
   const effective = 1 / inner(weights, weights);
   const unseen = RULE_OF_THREE / effective;
-  const variance = sumOf(weights.map((weight, i) => (held[i] === held[neighbours[i]] ? 0 : weight ** 2 / 2)));
+  const variance = sumOf(weights.map((weight, i) => (weight * (held[i] - held[neighbours[i]])) ** 2 / 2));
   const equivalent = (share * (1 - share)) / (variance + (unseen / Z_95) ** 2);
   const [low, high] = wilson(share, Math.max(effective, equivalent));
   // Wilson's is too short on the side of 0 or 1 when it rests on a rollout or two.
@@ -89,9 +99,7 @@ function intervalOf(held: readonly boolean[], design: Design): [number, number] 
  */
 function changeBetween(coarse: Indicators, fine: Indicators, { weights }: Design) {
   const total = sumOf(weights.slice(0, fine.length));
-  const flips = fine.map((held, i) =>
-    held === undefined || coarse[i] === undefined ? 0 : Number(held) - Number(coarse[i]),
-  );
+  const flips = fine.map((held, i) => (held === undefined || coarse[i] === undefined ? 0 : held - coarse[i]));
   const change = sumOf(flips.map((flip, i) => (flip * weights[i]) / total));
   const [excess, count] = [Math.abs(sumOf(flips)), inner(flips, flips)];
   return {
@@ -102,7 +110,7 @@ function changeBetween(coarse: Indicators, fine: Indicators, { weights }: Design
 
 /** The interval covers the failed rollouts going either way, and the `change` that a shorter timestep makes. */
 function estimateOf(found: Indicators, change: number, design: Design): EventEstimate {
-  const [atLeast, atMost] = [false, true].map((failed) =>
+  const [atLeast, atMost] = [0, 1].map((failed) =>
     intervalOf(
       found.map((held) => held ?? failed),
       design,
@@ -115,11 +123,50 @@ function estimateOf(found: Indicators, change: number, design: Design): EventEst
 }
 
 const deterministicEstimate = ([held]: Indicators): EventEstimate => ({
-  probability: Number(held ?? false),
-  interval: [Number(held ?? false), Number(held ?? true)],
+  probability: held ?? 0,
+  interval: [held ?? 0, held ?? 1],
 });
 
-/** `events` are in the query's order. `finalStates` are of the valid rollouts at the scene's own timestep. */
+/** In the query's order. Under `implicit` contact the step is halved until that no longer changes them. */
+export async function countEvents(
+  { model, schedule }: Query,
+  design: Design,
+  observe: Observe,
+): Promise<EventEstimate[]> {
+  const points = [...design.weights.keys()];
+  let { timestep } = schedule;
+  let found = await observe(points, timestep);
+  if (model.variates.length === 0) return found.map(deterministicEstimate);
+  // The timestep is part of the other contact models, as the paper defines them.
+  if (model.contact !== 'implicit') return found.map((own) => estimateOf(own, 0, design));
+  const repeated = points.length / REPEAT_STRIDE;
+  for (let halvings = 0; ; halvings++) {
+    timestep /= 2;
+    const finer = await observe(points.slice(0, repeated), timestep);
+    const changes = found.map((own, event) => changeBetween(own, finer[event], design));
+    if (halvings === MAX_HALVINGS || !changes.some(({ isSignificant }) => isSignificant))
+      return found.map((own, event) => estimateOf(own, changes[event].change, design));
+    const rest = await observe(points.slice(repeated), timestep);
+    found = finer.map((own, event) => [...own, ...rest[event]]);
+  }
+}
+
+/** The parameters at standard normals of the variates. */
+export const valuesAt = ({ model }: Query, normals: Dense): Values[] =>
+  normals.toRows().map((row) => model.draw(row.map(normalCdf)));
+
+/** Whether it changes with a shift of the whole scene. */
+const isAbsolute = (observable: Observable): boolean =>
+  'body' in observable &&
+  observable.frame === undefined &&
+  ['position', 'centerOfMass', 'distance', 'centerDistance'].includes(observable.kind);
+
+/**
+ * `finalStates` are of the valid rollouts at the scene's own timestep.
+ *
+ * A shift of the whole scene is added to a rollout's end, and not simulated. Its rounding would send a tumbling body another
+ * way, and so change a probability that cannot depend on it. Only a monitor of position needs it on the way.
+ */
 export async function estimateEvents(
   query: Query,
   axes: Axes,
@@ -128,46 +175,39 @@ export async function estimateEvents(
 ): Promise<{ events: EventEstimate[]; finalStates: WeightedState[] }> {
   const { model, schedule, events = [] } = query;
   if (events.length === 0) return { events: [], finalStates: [] };
-
-  /** `found` goes by event. */
-  async function observe(values: readonly Values[], timestep: number) {
-    const rollouts = await simulate(values, { ...schedule, timestep, every: undefined });
-    const found = events.map(
-      ({ holds }): Indicators =>
-        rollouts.map(({ status, states, measures }, i) =>
-          status === 'ok' ? holds(states, measures, values[i]) : undefined,
-        ),
-    );
-    return { rollouts, found };
-  }
-
-  let { timestep } = schedule;
-  if (model.variates.length === 0)
-    return {
-      events: (await observe([model.draw([])], timestep)).found.map(deterministicEstimate),
-      finalStates: [],
-    };
-  const design = designOf(query, axes, 2 ** Math.ceil(Math.log2(PER_RESOLUTION * resolution)));
-  const { values, weights } = design;
-  let { rollouts, found } = await observe(values, timestep);
-  const finalStates = rollouts.flatMap(({ status, states }, i) =>
-    status === 'ok' ? { weight: weights[i], state: states } : [],
+  const design = designOf(axes, resolution);
+  const unshifted = design.active.times(axes.active);
+  const values = valuesAt(query, unshifted.plus(design.inactive.times(axes.inactive)));
+  const addsShifts = !model.monitors?.some(({ terms }) =>
+    terms.some(({ observable }) => isAbsolute(observable)),
   );
+  const simulated = addsShifts ? valuesAt(query, unshifted) : values;
+  const shifts = design.inactive.times(axes.translations);
 
-  // The timestep is part of the other contact models, as the paper defines them.
-  if (model.contact !== 'implicit')
-    return { events: found.map((own) => estimateOf(own, 0, design)), finalStates };
-  const repeated = values.length / REPEAT_STRIDE;
-  for (let halvings = 0; ; halvings++) {
-    timestep /= 2;
-    const finer = (await observe(values.slice(0, repeated), timestep)).found;
-    const changes = found.map((own, event) => changeBetween(own, finer[event], design));
-    if (halvings === MAX_HALVINGS || !changes.some(({ isSignificant }) => isSignificant))
-      return {
-        events: found.map((own, event) => estimateOf(own, changes[event].change, design)),
-        finalStates,
-      };
-    const rest = (await observe(values.slice(repeated), timestep)).found;
-    found = finer.map((own, event) => [...own, ...rest[event]]);
-  }
+  const finalStates: WeightedState[] = [];
+  const observe: Observe = async (points, timestep) => {
+    const rollouts = await simulate(
+      points.map((point) => simulated[point]),
+      { ...schedule, timestep, every: undefined },
+    );
+    const ends = rollouts.map(({ status, states, measures }, i) => {
+      if (status !== 'ok') return undefined;
+      const state = addsShifts ? shifted(states, shifts.row(points[i])) : states;
+      if (timestep === schedule.timestep) finalStates.push({ weight: design.weights[points[i]], state });
+      return { state, measures, values: values[points[i]] };
+    });
+    return events.map(({ holds }) =>
+      ends.map((end) => end && Number(holds(end.state, end.measures, end.values))),
+    );
+  };
+  return { events: await countEvents(query, design, observe), finalStates };
+}
+
+/** A state with its positions moved by those of some chart coordinates. */
+function shifted(state: Float64Array, coordinates: Float64Array): Float64Array {
+  const moved = state.slice();
+  for (let body = 0; body * CHART_SIZE < coordinates.length; body++)
+    for (let axis = 0; axis < 3; axis++)
+      moved[body * STATE_SIZE + axis] += coordinates[body * CHART_SIZE + axis];
+  return moved;
 }

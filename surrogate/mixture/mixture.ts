@@ -12,72 +12,27 @@
  */
 
 import { cpuBackend } from '../../engine/cpu/backend.ts';
-import { InputError } from '../../engine/errors.ts';
 import type { Backend } from '../../engine/kernel/backend.ts';
-import { LANES } from '../../engine/kernel/ir.ts';
-import { LIMITS } from '../../engine/limits.ts';
-import type { Trust } from '../../engine/outcome.ts';
+import { Dense } from '../../engine/math/dense.ts';
 import type { Simulator } from '../../engine/simulation/simulator.ts';
-import { recordedSteps, STATE_SIZE, type Topology } from '../../engine/world.ts';
+import type { Topology } from '../../engine/world.ts';
 import { openSensitivity, type Sensitivity } from '../sensitivity.ts';
 import type { Prediction, Query, Surrogate } from '../surrogate.ts';
 import { axesOf } from './axes.ts';
 import { freeFlightCorrection, matchMoments } from './corrections.ts';
-import { placeNodes, TAIL_PROBE_WEIGHT } from './cubature.ts';
+import { placeNodes } from './cubature.ts';
 import { estimateEvents, type Simulate } from './events.ts';
-import { fitMixture } from './modes.ts';
 import { type Node, NodeSet, nodeRollOut, openNodeSimulator, runWorlds } from './nodes.ts';
-import { byQuantity, trustIn, trustInEvent } from './trust.ts';
+import { checkVariates, latticeSize, predictionOf } from './prediction.ts';
 
 const DEFAULT_RESOLUTION = 24;
-/** Of nodes for each active axis. */
-const PER_AXIS = { min: 2, standard: 3 };
-
-/** The most numbers in the lattice's trajectories, which are all held at once. */
-const MAX_RECORDED = 2 ** 25;
-
-/** Below this the result is no closer than a dozen random samples would be. */
-const LOW_TRUST = 0.75;
-
-function checkVariates({ model: { variates } }: Query): void {
-  if (variates.length <= LIMITS.mixtureVariates) return;
-  throw new InputError({
-    field: 'options.method',
-    problem: `mixture takes up to ${LIMITS.mixtureVariates} uncertain numbers, and this scene has ${variates.length}`,
-    remedy: 'Use the method sample, whose cost does not grow with their number',
-  });
-}
-
-function latticeSize({ model, schedule, resolution }: Query, axes: number): number {
-  if (axes === 0) return 1;
-  const standard = Math.max(DEFAULT_RESOLUTION, LANES * Math.ceil((PER_AXIS.standard * axes) / LANES));
-  const size = Math.max(resolution ?? standard, PER_AXIS.min * axes);
-  if (size * recordedSteps(schedule).length * model.bodies.length * STATE_SIZE <= MAX_RECORDED) return size;
-  throw new InputError({
-    field: 'options.every',
-    problem: `the trajectories of ${size} nodes are too long to hold`,
-    remedy: 'Give a larger number, or a lower resolution',
-  });
-}
-
-function warningsOf({ resolution }: Query, size: number, { trust, trustByQuantity }: Trust): string[] {
-  const warnings: string[] = [];
-  if (resolution !== undefined && size > resolution)
-    warnings.push(`The resolution was raised to ${size}, the least that carries this scene's covariance.`);
-  const lowTrust = Object.entries(trustByQuantity).flatMap(([name, own]) => (own < LOW_TRUST ? name : []));
-  if (trust < LOW_TRUST)
-    warnings.push(
-      `Trust is ${trust.toFixed(2)}, for ${lowTrust.join(', ') || 'events'}: the outcome changes too erratically or too rarely with the inputs for a resolution of ${size}. Raise that, or use the method sample.`,
-    );
-  return warnings;
-}
 
 async function predict(simulator: Simulator, freeFlight: Sensitivity, query: Query): Promise<Prediction> {
-  checkVariates(query);
+  checkVariates(query.model, 'mixture');
   const { model, resolution = DEFAULT_RESOLUTION } = query;
   const axes = axesOf(model);
-  const { active, translations } = axes;
-  const size = latticeSize(query, active.rows);
+  const { active } = axes;
+  const size = latticeSize(query, axes, DEFAULT_RESOLUTION);
 
   const allNodes: Node[] = [];
   const rollOut = nodeRollOut(simulator, query, active);
@@ -87,15 +42,17 @@ async function predict(simulator: Simulator, freeFlight: Sensitivity, query: Que
     return more;
   });
 
-  const correct = await freeFlightCorrection(nodes, active, freeFlight, query);
+  const correct = await freeFlightCorrection(nodes, query, async () => {
+    const { rollout, columns } = await freeFlight.respond(model, query.schedule, query.signal);
+    return (stop, { states }) => ({
+      center: rollout.states.subarray(stop * states.columns),
+      slopes: active.times(Dense.of(columns[stop])),
+    });
+  });
   const nodeSets = nodes[0].histories.map((_, stop) => {
     const raw = NodeSet.of(nodes, stop);
     return correct(stop, raw, matchMoments(raw)).pick(raw.validIndices());
   });
-  const allFailed = nodeSets[0].size === 0;
-  const distributions = nodeSets.map((nodeSet) =>
-    allFailed ? undefined : fitMixture(nodeSet, model, translations),
-  );
 
   const rollouts = allNodes.map(({ rollout }) => rollout);
   const simulate: Simulate = async (values, schedule) => {
@@ -105,28 +62,8 @@ async function predict(simulator: Simulator, freeFlight: Sensitivity, query: Que
     rollouts.push(...more);
     return more;
   };
-  const { events, finalStates } = await estimateEvents(query, axes, resolution, simulate);
-
-  const used = new Set(nodes.map(({ rollout }) => rollout));
-  const unused = allNodes.filter(({ rollout }) => rollout.status === 'ok' && !used.has(rollout));
-  const width = model.bodies.length * STATE_SIZE;
-  const trusts = distributions.map((distribution, stop): Trust => {
-    const isEnd = stop === distributions.length - 1;
-    const checks =
-      isEnd && finalStates.length > 0
-        ? finalStates
-        : unused.map(({ rollout: { states } }) => ({
-            weight: TAIL_PROBE_WEIGHT,
-            state: states.subarray(stop * width, (stop + 1) * width),
-          }));
-    const trustByQuantity = distribution
-      ? trustIn(nodeSets[stop], distribution, checks, query)
-      : byQuantity(() => 0);
-    const trust = Math.min(...Object.values(trustByQuantity), ...(isEnd ? events.map(trustInEvent) : []));
-    return { trust, trustByQuantity };
-  });
-  const warnings = allFailed ? [] : warningsOf(query, size, trusts[trusts.length - 1]);
-  return { distributions, rollouts, trusts, events, warnings };
+  const counted = await estimateEvents(query, axes, resolution, simulate);
+  return { ...predictionOf({ axes, size, nodes, allNodes, nodeSets, ...counted }, query), rollouts };
 }
 
 export async function openMixture(topology: Topology, backend: Backend): Promise<Surrogate> {

@@ -1,9 +1,16 @@
 /** Groups nodes into modes, and fits Gaussians to them. */
 
-import { CHART_SIZE, fromChart, originAmid, toChart } from '../../engine/chart.ts';
+import { CHART_SIZE, deviationsInChart, fromChart, originAmid, toChart } from '../../engine/chart.ts';
 import { Dense } from '../../engine/math/dense.ts';
 import { type Coordinates, inner } from '../../engine/math/gaussians.ts';
-import { centered, crossMoments, linearPart, secondMoments } from '../../engine/math/regression.ts';
+import {
+  centered,
+  crossMoments,
+  linearPart,
+  meanCovariance,
+  secondMoments,
+} from '../../engine/math/regression.ts';
+import type { BodyState } from '../../engine/outcome.ts';
 import { STATE_OFFSETS } from '../../engine/state.ts';
 import { STATE_SIZE, type Topology } from '../../engine/world.ts';
 import type { StateDistribution, StateGaussian } from '../surrogate.ts';
@@ -97,22 +104,32 @@ export function modesOf(nodeSet: NodeSet, topology: Topology): number[] {
   return modes;
 }
 
-/** In a chart of its own, since one chart distorts rotations that are far apart. */
-function gaussianOf({ states, shares }: NodeSet, translated: Dense): StateGaussian {
+/** The nodes' coordinates about an origin amid them. One chart for all nodes would distort rotations that are far apart. */
+export function chartOf({ states, shares }: NodeSet): { origin: BodyState[]; coordinates: Dense } {
   const samples = shares.map((weight, node) => ({ weight, state: states.row(node) }));
   const origin = originAmid(samples, ORIGIN_TOLERANCE);
   const coordinates = new Dense(states.rows, origin.length * CHART_SIZE);
   for (let node = 0; node < states.rows; node++) toChart(origin, samples[node].state, coordinates.row(node));
+  return { origin, coordinates };
+}
+
+/** Nodes that are Gaussians are merged by the law of total variance. */
+function gaussianOf(nodeSet: NodeSet, translated: Dense): StateGaussian {
+  const { shares, spreads } = nodeSet;
+  const { origin, coordinates } = chartOf(nodeSet);
   const { mean, offsets } = centered(coordinates, shares);
+  const between = secondMoments(offsets, shares).plus(translated);
+  const within = spreads && meanCovariance(deviationsInChart(spreads, coordinates), shares);
   return {
     mean: origin.map((body, i) => fromChart(body, mean, i * CHART_SIZE)),
-    covariance: secondMoments(offsets, shares).plus(translated).toRows(),
+    covariance: (within ? between.plus(within) : between).toRows(),
   };
 }
 
 function clustersIn(nodeSet: NodeSet, topology: Topology, cuts = MAX_CUTS): NodeSet[] {
-  const sides =
-    cuts > 0 && nodeSet.size >= MIN_NODES_TO_CUT && bisect(nodeSet, topology, EXPLAINED.component);
+  // Nodes that are Gaussians are merged unless there is a clear gap between them.
+  const minShare = EXPLAINED[nodeSet.spreads ? 'refine' : 'component'];
+  const sides = cuts > 0 && nodeSet.size >= MIN_NODES_TO_CUT && bisect(nodeSet, topology, minShare);
   return sides ? sides.flatMap((side) => clustersIn(nodeSet.pick(side), topology, cuts - 1)) : [nodeSet];
 }
 

@@ -2,7 +2,7 @@
 
 import { groupsOf } from '../../engine/groups.ts';
 import type { Backend } from '../../engine/kernel/backend.ts';
-import { encodeRows } from '../../engine/kernel/binding.ts';
+import { type Contents, encodeRows } from '../../engine/kernel/binding.ts';
 import { float, worldArray } from '../../engine/kernel/index.ts';
 import { LANES } from '../../engine/kernel/ir.ts';
 import { LIMITS } from '../../engine/limits.ts';
@@ -10,6 +10,7 @@ import { Dense } from '../../engine/math/dense.ts';
 import type { Coordinates } from '../../engine/math/gaussians.ts';
 import { normalCdf, normalQuantile } from '../../engine/math/normal.ts';
 import type { Rows } from '../../engine/math/symmetric.ts';
+import type { Model, Values } from '../../engine/model.ts';
 import { type Observer, observedBy } from '../../engine/physics/rigid/controller.ts';
 import type { Simulated } from '../../engine/simulation/batch.ts';
 import { Simulator } from '../../engine/simulation/simulator.ts';
@@ -21,7 +22,7 @@ import { variatesOf } from '../variates.ts';
 const partners = worldArray('partners', { min: float, max: float });
 const NO_PARTNERS = { min: LIMITS.bodies, max: -1 };
 
-const PARTNER_OBSERVER: Observer = {
+export const PARTNER_OBSERVER: Observer = {
   record: partners,
   onContact({ first, second }) {
     for (const [body, other] of [
@@ -47,6 +48,8 @@ export interface Node {
   readonly histories: readonly string[];
   /** By body, at the end: the least and the greatest index of the bodies that it has touched, or −1 for the latter. */
   readonly touched: readonly { readonly min: number; readonly max: number }[];
+  /** Of a node that is a Gaussian, by recorded time: rows c with Σ c cᵀ its covariance, in the coordinates of engine/chart.ts. */
+  readonly spreads?: readonly Dense[];
 }
 
 /** The history of a node whose rollout has no valid outcome. */
@@ -71,8 +74,10 @@ export async function runWorlds(
   simulator: Simulator,
   { model, schedule, signal }: Query,
   worlds: readonly World[],
+  further: readonly Contents[] = [],
 ): Promise<Simulated[]> {
   const contents = [
+    ...further,
     encodeRows(
       partners,
       model.bodies.map(() => NO_PARTNERS),
@@ -83,41 +88,52 @@ export async function runWorlds(
   return (await Promise.all(batches.map((batch) => simulator.simulate(batch, schedule, signal)))).flat();
 }
 
+/** The parameters at points along some axes, and those points as z-scores of the parameters. */
+export function drawAt(model: Model, points: Dense, axes: Dense): { values: Values[]; scores: Dense } {
+  const variates = variatesOf(model);
+  const standardized = points.times(axes);
+  const values = Array.from({ length: points.rows }, (_, node) => {
+    const own = model.draw(variates.map((_, k) => normalCdf(standardized.at(node, k))));
+    for (let k = 0; k < variates.length; k++)
+      standardized.set(node, k, variates[k].score?.(own) ?? standardized.at(node, k));
+    return own;
+  });
+  return { values, scores: standardized.times(axes.transposed()) };
+}
+
+/** What a node knows once its world has been simulated. */
+export function outcomeOf(
+  simulator: Simulator,
+  simulated: Simulated,
+): Pick<Node, 'rollout' | 'histories' | 'touched'> {
+  const rollout = simulator.rolloutOf(simulated);
+  const { outputs } = simulated;
+  const histories: string[] = [];
+  let touched: Node['touched'] = [];
+  for (let stop = 0; stop <= outputs.lastStop; stop++) {
+    touched = outputs.byBody(partners, stop);
+    const history = touched.reduce((text, { min, max }) => text + String.fromCharCode(min, max), '');
+    histories.push(rollout.status === 'ok' ? history : FAILED);
+  }
+  return { rollout, histories, touched };
+}
+
+export const pointsAt = (levels: Rows): Dense => Dense.of(levels.map((node) => node.map(normalQuantile)));
+
 /** `axes` has a row for each active axis. */
 export function nodeRollOut(simulator: Simulator, query: Query, axes: Dense): RollOut {
   const { model } = query;
-  const variates = variatesOf(model);
-
   return async (levels) => {
-    const points = Dense.of(levels.map((node) => node.map(normalQuantile)));
-    const standardized = points.times(axes);
-    const worlds = levels.map((_, node) => {
-      const values = model.draw(variates.map((_, k) => normalCdf(standardized.at(node, k))));
-      for (let k = 0; k < variates.length; k++)
-        standardized.set(node, k, variates[k].score?.(values) ?? standardized.at(node, k));
-      return model.world(values);
-    });
-    const scores = standardized.times(axes.transposed());
-    return (await runWorlds(simulator, query, worlds)).map((simulated, i): Node => {
-      const rollout = simulator.rolloutOf(simulated);
-      const { outputs } = simulated;
-      const histories: string[] = [];
-      let touched: Node['touched'] = [];
-      for (let stop = 0; stop <= outputs.lastStop; stop++) {
-        touched = outputs.byBody(partners, stop);
-        const history = touched.reduce((text, { min, max }) => text + String.fromCharCode(min, max), '');
-        histories.push(rollout.status === 'ok' ? history : FAILED);
-      }
-      return {
-        weight: 0,
-        levels: levels[i],
-        point: points.row(i),
-        scores: scores.row(i),
-        rollout,
-        histories,
-        touched,
-      };
-    });
+    const points = pointsAt(levels);
+    const { values, scores } = drawAt(model, points, axes);
+    const worlds = values.map((own) => model.world(own));
+    return (await runWorlds(simulator, query, worlds)).map((simulated, i) => ({
+      weight: 0,
+      levels: levels[i],
+      point: points.row(i),
+      scores: scores.row(i),
+      ...outcomeOf(simulator, simulated),
+    }));
   };
 }
 
@@ -137,6 +153,8 @@ export class NodeSet {
     readonly points: Dense,
     readonly scores: Dense,
     readonly states: Dense,
+    /** Of nodes that are Gaussians: their spreads, one under another. */
+    readonly spreads: Dense | undefined,
   ) {
     this.weight = weights.reduce((sum, weight) => sum + weight, 0);
     this.shares = weights.map((weight) => weight / this.weight);
@@ -154,6 +172,7 @@ export class NodeSet {
       Dense.of(nodes.map(({ point }) => point)),
       Dense.of(nodes.map(({ scores }) => scores)),
       states,
+      nodes[0].spreads && Dense.stacked(nodes.flatMap(({ spreads }) => spreads?.[stop] ?? [])),
     );
   }
 
@@ -170,11 +189,12 @@ export class NodeSet {
       this.points.pickRows(indices),
       this.scores.pickRows(indices),
       this.states.pickRows(indices),
+      this.spreads?.pickRows(indices, this.spreads.rows / this.size),
     );
   }
 
-  movedTo(scores: Dense, states: Dense): NodeSet {
-    return new NodeSet(this.weights, this.histories, this.points, scores, states);
+  movedTo(scores: Dense, states: Dense, spreads = this.spreads): NodeSet {
+    return new NodeSet(this.weights, this.histories, this.points, scores, states, spreads);
   }
 
   validIndices(): number[] {

@@ -91,7 +91,7 @@ it('names a method that refuses, and is defined for a scene with no uncertainty'
     { ...scene, bodies: [floor, ...scene.bodies] },
     { ...alone, samples: 32 },
   );
-  expect(Object.keys(methods)).toEqual(['linearized', 'mixture']);
+  expect(Object.keys(methods)).toEqual(['linearized', 'mixture', 'analytic']);
   expect(refused).toEqual({ isotropic: expect.stringMatching(/implicit contact/) });
   expect(warnings).toContainEqual(expect.stringMatching(/^isotropic is left out/));
   expect(reference.noiseFloor).toBe(0);

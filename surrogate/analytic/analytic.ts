@@ -1,0 +1,93 @@
+/**
+ * A Gaussian sum of assumed-density filters over the state of a whole scene (after Alspach and Sorenson 1972).
+ *
+ * 1. Take out the shifts of the whole scene, which are added back exactly (../mixture/axes.ts).
+ * 2. Split the rest of the inputs into narrow Gaussians on a lattice (split.ts).
+ * 3. Carry each one's mean and covariance to the end, one filter in each SIMD lane (program.ts).
+ * 4. Where neighbours part ways, as between hit and miss, split their strata among further filters (../mixture/cubature.ts).
+ * 5. Bound the filters' widths (bounds.ts), and merge them into a few Gaussians for each history of contacts.
+ * 6. Integrate any events under a finer sum (events.ts).
+ */
+import { CHART_SIZE, fromChart } from '../../engine/chart.ts';
+import type { Backend } from '../../engine/kernel/backend.ts';
+import { Dense } from '../../engine/math/dense.ts';
+import { centered } from '../../engine/math/regression.ts';
+import type { Model } from '../../engine/model.ts';
+import { bodyStateAt, flattenState } from '../../engine/state.ts';
+import { STATE_SIZE } from '../../engine/world.ts';
+import { axesOf } from '../mixture/axes.ts';
+import { freeFlightCorrection, type LinearMotion, matchMoments } from '../mixture/corrections.ts';
+import { placeNodes, type Rounds } from '../mixture/cubature.ts';
+import { type Node, NodeSet, pointsAt, type RollOut } from '../mixture/nodes.ts';
+import { checkVariates, latticeSize, predictionOf } from '../mixture/prediction.ts';
+import type { Prediction, Query, Surrogate } from '../surrogate.ts';
+import { bounded } from './bounds.ts';
+import { integrateEvents } from './events.ts';
+import { FilterSimulators, runFilters } from './filters.ts';
+import { MAX_COLUMNS, Split } from './split.ts';
+
+const DEFAULT_RESOLUTION = 20;
+
+/** The strata weigh the modes well enough for their moments, and events have a sum of their own. */
+const ROUNDS: Rounds = { split: 1, boundary: 0 };
+
+/** Of a body that meets nothing, every filter has the same columns, and they are the slopes of the filters' means. */
+const linearMotionOf =
+  ({ axes, keptAxes, kept }: Split): LinearMotion =>
+  (_, { spreads, states, scores, shares }) => {
+    const bodies = states.columns / STATE_SIZE;
+    const slopes = new Dense(axes.rows, bodies * CHART_SIZE);
+    if (spreads)
+      for (const [column, axis] of keptAxes.entries())
+        slopes.addToRow(axis, Math.sqrt((1 - kept) / kept), spreads, column);
+    const toCenter = Dense.of([centered(scores, shares).mean])
+      .times(slopes)
+      .scaled(-1);
+    const { mean } = centered(states, shares);
+    const center = Array.from({ length: bodies }, (_, body) =>
+      flattenState(fromChart(bodyStateAt(mean, body * STATE_SIZE), toCenter.data, body * CHART_SIZE)),
+    );
+    return { center: center.flat(), slopes };
+  };
+
+async function predict(simulators: FilterSimulators, query: Query): Promise<Prediction> {
+  checkVariates(query.model, 'analytic');
+  const { model, resolution = DEFAULT_RESOLUTION } = query;
+  const axes = axesOf(model);
+  const size = latticeSize(query, axes, DEFAULT_RESOLUTION, STATE_SIZE + MAX_COLUMNS * CHART_SIZE);
+  const split = new Split(model, axes.active, size);
+  const simulator = await simulators.for(split);
+
+  const allNodes: Node[] = [];
+  const run: RollOut = async (levels) => {
+    const filters = await runFilters(simulator, query, split, pointsAt(levels));
+    const more = filters.map((filter, i) => ({ weight: 0, levels: levels[i], ...filter }));
+    allNodes.push(...more);
+    return more;
+  };
+  const nodes = await placeNodes(model, axes, size, run, ROUNDS);
+
+  const correct = await freeFlightCorrection(nodes, query, () => linearMotionOf(split));
+  const nodeSets = nodes[0].histories.map((_, stop) => {
+    const raw = NodeSet.of(nodes, stop);
+    return bounded(correct(stop, raw, matchMoments(raw)).pick(raw.validIndices()), query, split);
+  });
+  const { filters, ...integrated } = await integrateEvents(simulator, query, axes, resolution);
+  return {
+    ...predictionOf({ axes, size, nodes, allNodes, nodeSets, ...integrated }, query),
+    rollouts: [],
+    filters: [...allNodes.map(({ rollout }) => rollout), ...filters],
+  };
+}
+
+export async function openAnalytic(model: Model, backend: Backend): Promise<Surrogate> {
+  checkVariates(model, 'analytic');
+  const simulators = new FilterSimulators(model, backend);
+  const first = await simulators.for(new Split(model, axesOf(model).active, DEFAULT_RESOLUTION));
+  return {
+    backend: first.backend,
+    adapter: first.adapter,
+    predict: (query) => predict(simulators, query),
+    dispose: () => simulators.dispose(),
+  };
+}

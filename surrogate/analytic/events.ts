@@ -1,0 +1,87 @@
+/**
+ * Probabilities of events, under a finer Gaussian sum of their own. A sum that has the right moments is still too coarse to
+ * follow the boundary of an event.
+ */
+import { CHART_SIZE, fromChart, type WeightedState } from '../../engine/chart.ts';
+import { Dense } from '../../engine/math/dense.ts';
+import { quadratureNodes } from '../../engine/math/gaussians.ts';
+import type { Simulator } from '../../engine/simulation/simulator.ts';
+import { bodyStateAt, writeState } from '../../engine/state.ts';
+import { type Rollout, STATE_SIZE } from '../../engine/world.ts';
+import type { Axes } from '../mixture/axes.ts';
+import { countEvents, designOf, type Observe, valuesAt } from '../mixture/events.ts';
+import { NodeSet } from '../mixture/nodes.ts';
+import type { EventEstimate, Query } from '../surrogate.ts';
+import { bounded } from './bounds.ts';
+import { runFilters } from './filters.ts';
+import { Split } from './split.ts';
+
+/** An event may be any predicate, so it is integrated under each filter's Gaussian by quadrature, with so many points. */
+const POINTS_PER_FILTER = 16;
+
+/** Standard normals with a row for each point. Every filter takes its own run of one Sobol sequence. */
+function normalsFor(filter: number, filters: number, dimensions: number): Dense {
+  const normals = new Dense(POINTS_PER_FILTER, dimensions);
+  for (let dimension = 0; dimension < dimensions; dimension++) {
+    const nodes = quadratureNodes(dimension, filters * POINTS_PER_FILTER);
+    for (let point = 0; point < POINTS_PER_FILTER; point++)
+      normals.set(point, dimension, nodes[filter * POINTS_PER_FILTER + point]);
+  }
+  return normals;
+}
+
+export async function integrateEvents(
+  simulator: Simulator,
+  query: Query,
+  axes: Axes,
+  resolution: number,
+): Promise<{ events: EventEstimate[]; finalStates: WeightedState[]; filters: Rollout[] }> {
+  const { model, schedule, events = [] } = query;
+  const filters: Rollout[] = [];
+  const finalStates: WeightedState[] = [];
+  if (events.length === 0) return { events: [], finalStates, filters };
+  const design = designOf(axes, resolution);
+  const count = design.weights.length;
+  const split = new Split(model, axes.active, count);
+  const [shiftCount, inputCount] = [axes.inactive.rows, split.keptAxes.length];
+  /** How the normals of `probabilitiesUnder` move the variates. The last of them, for noise, do not. */
+  const inputAxes = Dense.stacked([
+    axes.inactive,
+    axes.active.pickRows(split.keptAxes).scaled(Math.sqrt(split.kept)),
+  ]);
+  const centers = split.narrowed(design.active).times(axes.active);
+
+  function probabilitiesUnder(filter: number, { states: { data: mean }, spreads }: NodeSet): number[] {
+    const spread = Dense.stacked([axes.translations, ...(spreads ? [spreads] : [])]);
+    const normals = normalsFor(filter, count, spread.rows);
+    const offsets = normals.times(spread);
+    const inputs = normals.sliceColumns(0, shiftCount + inputCount).times(inputAxes);
+    for (let point = 0; point < inputs.rows; point++) inputs.addToRow(point, 1, centers, filter);
+    const origin = model.bodies.map((_, body) => bodyStateAt(mean, body * STATE_SIZE));
+    const state = new Float64Array(mean.length);
+    const held = events.map(() => 0);
+    valuesAt(query, inputs).forEach((values, point) => {
+      for (const [body, own] of origin.entries())
+        writeState(fromChart(own, offsets.row(point), body * CHART_SIZE), state, body * STATE_SIZE);
+      for (const [i, event] of events.entries()) held[i] += Number(event.holds(state, undefined, values));
+    });
+    return held.map((sum) => sum / POINTS_PER_FILTER);
+  }
+
+  const observe: Observe = async (points, timestep) => {
+    const timed = { ...query, schedule: { ...schedule, timestep, every: undefined } };
+    const found = await runFilters(simulator, timed, split, design.active.pickRows(points));
+    filters.push(...found.map(({ rollout }) => rollout));
+    const all = NodeSet.of(
+      found.map((node, i) => ({ ...node, levels: [], weight: design.weights[points[i]] })),
+    );
+    const valid = all.validIndices();
+    const narrowed = bounded(all.pick(valid), query, split);
+    const { states } = narrowed;
+    if (timestep === schedule.timestep)
+      finalStates.push(...valid.map((i, k) => ({ weight: design.weights[points[i]], state: states.row(k) })));
+    const byFilter = new Map(valid.map((i, k) => [i, probabilitiesUnder(points[i], narrowed.pick([k]))]));
+    return events.map((_, event) => points.map((_, i) => byFilter.get(i)?.[event]));
+  };
+  return { events: await countEvents(query, design, observe), finalStates, filters };
+}

@@ -1,0 +1,79 @@
+/** Runs filters, and reads their Gaussians. */
+import { CHART_SIZE } from '../../engine/chart.ts';
+import type { Backend } from '../../engine/kernel/backend.ts';
+import { Dense } from '../../engine/math/dense.ts';
+import { quaternionAt, rotate } from '../../engine/math/rotation.ts';
+import { cross, vectorAt } from '../../engine/math/vector.ts';
+import type { Simulated } from '../../engine/simulation/batch.ts';
+import { Simulator } from '../../engine/simulation/simulator.ts';
+import { STATE_OFFSETS } from '../../engine/state.ts';
+import { type Rollout, STATE_SIZE, type Topology } from '../../engine/world.ts';
+import { drawAt, type Node, outcomeOf, runWorlds } from '../mixture/nodes.ts';
+import type { Query } from '../surrogate.ts';
+import { reportedColumns } from './covariance.ts';
+import { filterOptions } from './program.ts';
+import type { Split } from './split.ts';
+
+/** A simulator's memory is laid out for a number of columns, so there is one for each number that a query has needed. */
+export class FilterSimulators {
+  private readonly opened = new Map<number, Promise<Simulator>>();
+
+  constructor(
+    private readonly topology: Topology,
+    private readonly backend: Backend,
+  ) {}
+
+  for({ columnCount }: Split): Promise<Simulator> {
+    const simulator =
+      this.opened.get(columnCount) ??
+      Simulator.open(this.topology, this.backend, filterOptions(this.topology, columnCount));
+    this.opened.set(columnCount, simulator);
+    return simulator;
+  }
+
+  async dispose(): Promise<void> {
+    for (const result of await Promise.allSettled(this.opened.values()))
+      if (result.status === 'fulfilled') await result.value.dispose();
+  }
+}
+
+/** A row for each column of the covariance. The chart has a shape's origin x − Rc, which moves by δx − δθ × Rc. */
+function spreadAt({ initial, outputs }: Simulated, { states }: Rollout, stop: number, count: number): Dense {
+  const { bodies } = initial.world;
+  const spread = new Dense(count, bodies.length * CHART_SIZE);
+  const words = outputs.words(reportedColumns, stop);
+  bodies.forEach(({ centerOfMass }, body) => {
+    const orientation = quaternionAt(
+      states,
+      (stop * bodies.length + body) * STATE_SIZE + STATE_OFFSETS.orientation,
+    );
+    const arm = rotate(orientation, centerOfMass);
+    for (let column = 0; column < count; column++) {
+      const from = (column * bodies.length + body) * CHART_SIZE;
+      const turned = cross(vectorAt(words, from + 3), arm);
+      for (let i = 0; i < CHART_SIZE; i++)
+        spread.set(column, body * CHART_SIZE + i, words[from + i] - (i < 3 ? turned[i] : 0));
+    }
+  });
+  return spread;
+}
+
+/** The filters at points along the active axes, which have the inputs' covariance before the split narrows them. */
+export async function runFilters(
+  simulator: Simulator,
+  query: Query,
+  split: Split,
+  points: Dense,
+): Promise<Omit<Node, 'weight' | 'levels'>[]> {
+  const { model } = query;
+  const drawn = drawAt(model, split.narrowed(points), split.axes);
+  const scores = split.narrowed(drawn.scores, -1);
+  const worlds = drawn.values.map((values) => model.world(values));
+  return (await runWorlds(simulator, query, worlds, split.contents)).map((simulated, i) => {
+    const outcome = outcomeOf(simulator, simulated);
+    const spreads = outcome.histories.map((_, stop) =>
+      spreadAt(simulated, outcome.rollout, stop, split.columnCount),
+    );
+    return { point: points.row(i), scores: scores.row(i), ...outcome, spreads };
+  });
+}
