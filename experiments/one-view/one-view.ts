@@ -8,7 +8,7 @@ import { loadSolid } from '../../spherepack/load.ts';
 import type { Solid } from '../../spherepack/solid.ts';
 import { scoresOf } from '../../src/calibrate/robot/scores.ts';
 import { meshTask } from '../../src/grasp/mesh-task.ts';
-import { type GraspQuery, type GraspResult, type GraspTask, grasp } from '../../src/index.ts';
+import { type GraspQuery, type GraspResult, type GraspTask, prepareGrasp } from '../../src/index.ts';
 import { dataFile, ycbObject } from '../data.ts';
 import { atLeast, atMost, below, type Conditions, type Findings, meanOf } from '../experiment.ts';
 import { poseOf, predict, readPlacements, readTrials } from '../graspa.ts';
@@ -47,26 +47,44 @@ const sizesOf = ({ quick }: Conditions) => SIZES[quick ? 'quick' : 'usual'];
 
 const onTable = ({ bounds }: Solid): Pose => ({ position: [0, 0, -bounds.min[2]], orientation: IDENTITY });
 
-async function evaluate(
+const MODELS = ['cloud', 'hull', 'hullToTable'] as const;
+
+type ViewRow = Readonly<{ object: string; view: number; elevation: number }>;
+type VolumeRow = ViewRow & Readonly<Record<'volume' | 'median' | 'low' | 'high', number>>;
+type GraspRow = ViewRow &
+  Readonly<{ generatedOn: string } & Record<'mesh' | (typeof MODELS)[number], number>>;
+
+/** Answers queries about a task, which is prepared once. */
+async function withTask<Result>(
   runner: ExperimentRunner,
   label: string,
   task: GraspTask,
-  query: GraspQuery,
-): Promise<GraspResult> {
-  const { seed, samples = sizesOf(runner.conditions).samples } = runner.conditions;
-  // The check of the step would cost several times as much as the samples.
-  const result = await grasp(task, { ...runner.options, seed, samples, stepCheck: false, ...query });
-  runner.warnings.push(...result.warnings.map((warning) => `${label}: ${warning}`));
-  runner.prepareSeconds += result.seconds.prepare;
-  return result;
+  use: (ask: (query: GraspQuery) => Promise<GraspResult>) => Promise<Result>,
+): Promise<Result> {
+  const { seed, signal, samples = sizesOf(runner.conditions).samples } = runner.conditions;
+  const started = performance.now();
+  const prepared = await prepareGrasp(task, runner.options);
+  runner.prepareSeconds += (performance.now() - started) / 1000;
+  return use(async (query) => {
+    // The check of the step would cost several times as much as the samples.
+    const result = await prepared.run({ seed, signal, samples, stepCheck: false, ...query });
+    runner.warnings.push(...result.warnings.map((warning) => `${label}: ${warning}`));
+    return result;
+  }).finally(() => prepared.dispose());
 }
 
+const generating = (count: number): GraspQuery => ({ grasps: { antipodal: count }, samples: 1 });
 const posesOf = ({ grasps }: GraspResult): Pose[] =>
   grasps.map(({ position, orientation }) => ({ position, orientation }));
+const probabilitiesOf = ({ grasps }: GraspResult): number[] => grasps.map(({ probability }) => probability);
 
-const MODELS = ['cloud', 'hull', 'hullToTable'] as const;
-
-async function compareOnScan(object: string, runner: ExperimentRunner) {
+/** Adds a row to `volumes` for each view of a scan, and one to `grasps` for each candidate. */
+async function compareOnScan(
+  object: string,
+  runner: ExperimentRunner,
+  volumes: VolumeRow[],
+  grasps: GraspRow[],
+): Promise<void> {
   const { conditions } = runner;
   const { views, candidates } = sizesOf(conditions);
   const { file, mass } = await ycbObject(conditions, object);
@@ -75,63 +93,59 @@ async function compareOnScan(object: string, runner: ExperimentRunner) {
     ...meshTask({ shape: { type: 'mesh', file }, mass, ...onTable(solid) }),
     frame: 'world',
   };
-  const generated = (task: GraspTask, count: number) =>
-    evaluate(runner, object, task, { grasps: { antipodal: count }, samples: 1 });
-  const ofScan = posesOf(await generated(whole, views * candidates));
 
-  const [volumes, grasps] = [[], []] as [VolumeRow[], GraspRow[]];
-  for (let index = 0; index < views; index++) {
-    conditions.announce(`${object}: view ${index + 1} of ${views}`);
-    const view = viewOfScan(
-      solid.mesh,
-      onTable(solid),
-      views * SCANS.indexOf(object) + index,
-      conditions.seed,
-    );
-    const tasks = {
-      cloud: cloudTask(view, mass),
-      hull: hullTask(view, mass, false),
-      hullToTable: hullTask(view, mass, true),
-    };
-    const fromCloud = await generated(tasks.cloud, candidates);
-    const own = ofScan.filter((_, i) => i % views === index);
-    const query = { grasps: [...own, ...posesOf(fromCloud)] };
-    const found: number[][] = [];
-    for (const task of [whole, ...MODELS.map((model) => tasks[model])])
-      found.push((await evaluate(runner, object, task, query)).grasps.map(({ probability }) => probability));
-
-    const [mesh, cloud, hull, hullToTable] = found;
-    const where = { object, view: index, elevation: view.elevation };
-    const { median = Number.NaN, interval: [low, high] = [Number.NaN, Number.NaN] } =
-      fromCloud.volumes?.object ?? {};
-    volumes.push({ ...where, volume: solid.volume, median, low, high });
-    for (const i of mesh.keys())
-      grasps.push({
-        ...where,
-        generatedOn: i < own.length ? 'mesh' : 'cloud',
-        mesh: mesh[i],
-        cloud: cloud[i],
-        hull: hull[i],
-        hullToTable: hullToTable[i],
+  await withTask(runner, object, whole, async (askMesh) => {
+    const ofMesh = posesOf(await askMesh(generating(views * candidates)));
+    for (let index = 0; index < views; index++) {
+      const label = `${object}, view ${index + 1} of ${views}`;
+      conditions.announce(label);
+      const view = viewOfScan(
+        solid.mesh,
+        onTable(solid),
+        views * SCANS.indexOf(object) + index,
+        conditions.seed,
+      );
+      const own = ofMesh.filter((_, i) => i % views === index);
+      const [query, fromCloud] = await withTask(runner, label, cloudTask(view, mass), async (ask) => {
+        const both = { grasps: [...own, ...posesOf(await ask(generating(candidates)))] };
+        return [both, await ask(both)] as const;
       });
-  }
-  return { volumes, grasps };
+      const onHull = async (hasFootprint: boolean) =>
+        probabilitiesOf(
+          await withTask(runner, `${label}, hull`, hullTask(view, mass, hasFootprint), (ask) => ask(query)),
+        );
+      const [mesh, hull, hullToTable] = [
+        probabilitiesOf(await askMesh(query)),
+        await onHull(false),
+        await onHull(true),
+      ];
+
+      const where = { object, view: index, elevation: view.elevation };
+      for (const {
+        median,
+        interval: [low, high],
+      } of Object.values(fromCloud.volumes ?? {}))
+        volumes.push({ ...where, volume: solid.volume, median, low, high });
+      for (const [i, cloud] of probabilitiesOf(fromCloud).entries()) {
+        const generatedOn = i < own.length ? 'mesh' : 'cloud';
+        grasps.push({
+          ...where,
+          generatedOn,
+          mesh: mesh[i],
+          cloud,
+          hull: hull[i],
+          hullToTable: hullToTable[i],
+        });
+      }
+    }
+  });
 }
 
-type ViewRow = { readonly object: string; readonly view: number; readonly elevation: number };
-type VolumeRow = ViewRow & Readonly<Record<'volume' | 'median' | 'low' | 'high', number>>;
-type GraspRow = ViewRow & { readonly generatedOn: string } & Readonly<
-    Record<'mesh' | (typeof MODELS)[number], number>
-  >;
-
 async function scans(runner: ExperimentRunner): Promise<Partial<Findings>> {
-  const [volumes, grasps] = [[], []] as [VolumeRow[], GraspRow[]];
+  const volumes: VolumeRow[] = [];
+  const grasps: GraspRow[] = [];
   const { scans: objects } = sizesOf(runner.conditions);
-  for (const object of objects) {
-    const found = await compareOnScan(object, runner);
-    volumes.push(...found.volumes);
-    grasps.push(...found.grasps);
-  }
+  for (const object of objects) await compareOnScan(object, runner, volumes, grasps);
   function summaryOf(name: string, members: readonly string[]) {
     const isMember = ({ object }: ViewRow): boolean => members.includes(object);
     const [rmsOfCloud, rmsOfHull, rmsOfHullToTable] = MODELS.map((model) =>

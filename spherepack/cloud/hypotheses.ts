@@ -8,7 +8,14 @@ import { lazy } from '../util.ts';
 import { type Evidence, TABLE } from './evidence.ts';
 import type { Grid, Samples } from './grid.ts';
 import { principalAxes, rangeAlong, thinned, widthAlong } from './points.ts';
-import { type FittedSymmetry, fitSymmetries, imageOf, isometriesOf, type SymmetryKind } from './symmetry.ts';
+import {
+  credited,
+  type FittedSymmetry,
+  fitSymmetries,
+  imageOf,
+  isometriesOf,
+  type SymmetryKind,
+} from './symmetry.ts';
 
 export type HypothesisKind = SymmetryKind | 'balls' | 'extrusion';
 
@@ -123,7 +130,7 @@ const SHELL = { surface: 0.3, width: 0.2 };
 
 /**
  * Under a symmetry, the view is also one from another side, and carves away what that would have found free. What is left is
- * closed by the hull of the points and their images, and by the balls.
+ * closed half-way between the hull of the points and their images, which cuts corners, and the balls, which bulge.
  */
 function symmetricSolid(evidence: Evidence, symmetry: FittedSymmetry, balls: Samples): Samples {
   const { grid, points, room, unseen, distances, nearest, rests, width, error } = evidence;
@@ -162,9 +169,9 @@ function symmetricSolid(evidence: Evidence, symmetry: FittedSymmetry, balls: Sam
     let left = unseen[node] < -2 ? -BAND : Infinity;
     for (let i = 0; i < isometries.length && left > -BAND; i++)
       left = Math.min(left, sampleImage(unseen, i, x, y, z, -BAND) + allowance);
-    return left <= balls[node] || left <= -BAND
-      ? left
-      : Math.min(left, Math.max(balls[node], inHull(x, y, z, Math.max(-BAND, balls[node]))));
+    if (left <= -BAND) return left;
+    const hull = inHull(x, y, z, -2 * BAND);
+    return Math.min(left, Math.max(hull, (hull + balls[node]) / 2));
   });
 
   // A cup is hollow also where no ray has been: a wall behind each image of the seen surface, and within the hull.
@@ -187,9 +194,10 @@ function symmetricSolid(evidence: Evidence, symmetry: FittedSymmetry, balls: Sam
         });
 
   // A part that breaks the symmetry, such as a handle, gets as much of the balls as joins it to the rest.
-  const reaches = points.map((point) =>
-    Math.max(0, -3 * (grid.sample(shell, ...point, 0) + error + HULL_TOLERANCE)),
-  );
+  const reaches = points.map((point) => {
+    const outside = Math.max(0, -grid.sample(shell, ...point, 0) - error - HULL_TOLERANCE);
+    return outside + Math.min(2 * outside, SKIN);
+  });
   return grid.map((_x, _y, _z, node) =>
     Math.max(shell[node], Math.min(balls[node], reaches[nearest[node]] - distances[node])),
   );
@@ -200,7 +208,13 @@ function extrudedDown(evidence: Evidence, balls: Samples): Samples {
   const { grid } = evidence;
   const slab = slabOf(evidence);
   const inHull = hullDepth([...slab, ...slab.map(onTable)]);
-  return grid.sweptDown(grid.map((x, y, z, node) => Math.min(balls[node], inHull(x, y, z, -BAND))));
+  const swept = grid.sweptDown(grid.map((x, y, z, node) => Math.min(balls[node], inHull(x, y, z, -BAND))));
+  // Beneath a thin part, the swept samples understate the depth within the whole.
+  return grid.map((x, y, z, node) =>
+    swept[node] > 0
+      ? Math.max(swept[node], Math.min(BAND * swept[node] ** 2, inHull(x, y, z, 0)))
+      : swept[node],
+  );
 }
 
 /** Seen points are one flat face if they deviate from a plane by less than this share of their width. */
@@ -237,11 +251,11 @@ export function middleOf(grid: Grid, solid: Samples, room: Samples): Vector | un
   return count > 0 ? scale(sum, 1 / count) : undefined;
 }
 
-/** Before the view is known. Upright mirrors are tried from several starts, each with this weight. */
+/** Before the view is known. Mirrors and inversions are tried several times, each with this weight. */
 const PRIOR: Readonly<Record<HypothesisKind, number>> = {
   mirror: 0.3,
   'half-turn': 2,
-  inversion: 2,
+  inversion: 1.5,
   revolution: 2,
   balls: 0.5,
   extrusion: 0.5,
@@ -254,28 +268,29 @@ const INFORMATIVE = 0.6;
 const SPREAD = { symmetric: 0.03, other: 0.1 };
 
 function weightOf({ kind, refuted, confirmed, hidden }: FittedSymmetry): number {
-  // A mirror along the rays confirms itself wherever the object is symmetric, and tells nothing.
-  const evidence = Math.min(confirmed, 2 * hidden) / E_FOLD.confirmed - refuted / E_FOLD.refuted;
+  const evidence = credited({ confirmed, hidden }) / E_FOLD.confirmed - refuted / E_FOLD.refuted;
   return PRIOR[kind] * Math.min(1, hidden / INFORMATIVE) ** 2 * Math.exp(evidence);
 }
 
 /** None if the view leaves no room for a solid. */
 export function hypothesesOf(evidence: Evidence): Hypothesis[] {
-  const { grid, room, rests } = evidence;
+  const { grid, room, rests, ray } = evidence;
   const balls = inscribedBalls(evidence);
   const center = middleOf(grid, balls, room);
   if (!center) return [];
-  const plain = (kind: HypothesisKind, solid: () => Samples): Hypothesis => ({
+  const plain = (kind: HypothesisKind, solid: () => Samples, share = 1): Hypothesis => ({
     kind,
-    weight: PRIOR[kind],
+    weight: share * PRIOR[kind],
     spread: SPREAD.other,
     solid: lazy(solid),
   });
   const prisms = prismsBehind(evidence);
   if (prisms.length > 0) return [plain('balls', () => balls), ...prisms];
+  // The steeper the view, the more of the footprint it shows, and the less of the sides.
+  const steepness = rests ? ray[2] ** 2 : 0;
   return [
-    plain('balls', () => balls),
-    ...(rests ? [plain('extrusion', () => extrudedDown(evidence, balls))] : []),
+    plain('balls', () => balls, 1.5 - steepness),
+    ...(rests ? [plain('extrusion', () => extrudedDown(evidence, balls), 0.5 + steepness)] : []),
     ...fitSymmetries(evidence, center).map((symmetry) => ({
       kind: symmetry.kind,
       weight: weightOf(symmetry),

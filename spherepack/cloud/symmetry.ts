@@ -42,6 +42,10 @@ export interface Agreement {
   readonly hidden: number;
 }
 
+/** A mirror or an axis along the rays confirms itself and tells nothing, so confirmation counts only beside what it reveals. */
+export const credited = ({ confirmed, hidden }: Omit<Agreement, 'refuted'>): number =>
+  Math.min(confirmed, 2 * hidden);
+
 export type FittedSymmetry = Symmetry & Agreement;
 
 const UNIT = diagonal([1, 1, 1]);
@@ -73,7 +77,10 @@ const TOLERANCE = 0.3;
 const ALIGNED = 0.8;
 const TESTED_POINTS = 300;
 
-/** What the search lowers is the share refuted, less `confirmed` times that share, plus the last two times the images' mean distances from the unseen space and from the seen surface, in widths. */
+/**
+ * What the search lowers is the share of images that are refuted, less `confirmed` times that share, plus the other two times
+ * the images' mean distances from the unseen space and from the seen surface, in widths.
+ */
 const COST = { confirmed: 0.3, trespass: 1, gap: 0.1 };
 
 function judge(
@@ -101,12 +108,14 @@ function judge(
     }
   const count = isometries.length * tested.length;
   // An inversion maps seen points onto seen ones only at the outline, and more of them the flatter it makes the object.
-  const reward = symmetry.kind === 'inversion' ? 0 : COST.confirmed * confirmed;
+  const reward = symmetry.kind === 'inversion' ? 0 : COST.confirmed * credited({ confirmed, hidden });
+  // Turning an axis towards the rays would close any gap.
+  const ofGap = symmetry.kind === 'revolution' ? 0 : COST.gap * gap;
   return {
     refuted: refuted / count,
     confirmed: confirmed / count,
     hidden: hidden / count,
-    cost: (refuted - reward + (COST.trespass * trespass + COST.gap * gap) / width) / count,
+    cost: (refuted - reward + (COST.trespass * trespass + ofGap) / width) / count,
   };
 }
 
@@ -175,8 +184,17 @@ function startsOf({ rests, points, normals }: Evidence, center: Vector): Start[]
   ];
 }
 
+/** In widths. The tightest inversion gives a rounded object a crease along its outline, so one is also tried this much deeper. */
+const DEEPER = 0.12;
+
 /** The best fit from each of several starts, however poor. `center` is a guess at the object's middle. */
 export function fitSymmetries(evidence: Evidence, center: Vector): FittedSymmetry[] {
-  const tested = thinned([...evidence.points.keys()], TESTED_POINTS);
-  return startsOf(evidence, center).map((start) => refine(evidence, tested, start));
+  const { points, ray, width } = evidence;
+  const tested = thinned([...points.keys()], TESTED_POINTS);
+  return startsOf(evidence, center).flatMap((start) => {
+    const fitted = refine(evidence, tested, start);
+    if (fitted.kind !== 'inversion') return fitted;
+    const deeper = { ...fitted, point: add(fitted.point, scale(ray, DEEPER * width)) };
+    return [fitted, { ...deeper, ...judge(evidence, tested, deeper) }];
+  });
 }
