@@ -236,7 +236,16 @@ async function time({ conditions }: ExperimentRunner): Promise<Partial<Findings>
     conditions.announce(`first ranking: ${object}`);
     const { file, mass } = await ycbObject(conditions, object);
     const solid = await loadSolid({ file });
-    const flags = ['--mass', `${mass}`, '--best', '1', '--threads', `${conditions.threads ?? 2}`, '--json'];
+    const flags = [
+      '--mass',
+      `${mass}`,
+      ...(conditions.quick ? ['--antipodal', '2', '--samples', '4'] : []),
+      '--best',
+      '1',
+      '--threads',
+      `${conditions.threads ?? 2}`,
+      '--json',
+    ];
     const [mesh, depthImage] = await inTemporaryFolder(async (folder) => {
       const sources = [
         [file],

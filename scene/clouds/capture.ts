@@ -47,6 +47,8 @@ const REACH = 0.25;
 const MAX_KEPT = 400_000;
 /** In metres. Millimetres that are taken for metres put a sensor farther than this from its object. */
 const FAR = 20;
+/** In metres. Tenths of a millimetre that are taken for millimetres put it farther than this. */
+const WORKING_RANGE = 3;
 /** In metres: an object that is smaller was given in metres and read as millimetres. */
 const LEAST_SIZE = 0.002;
 
@@ -294,13 +296,11 @@ function checkUnits(
   if (size > 0 && size < LEAST_SIZE && units !== 'm' && (units ?? depthScale) !== undefined)
     throw field.at(units ? 'units' : 'depthScale').error(across, 'Use "units: m" if it is in metres');
   const range = distance(center, viewpoint);
-  if (range > Math.max(FAR, 1000 * size))
-    field
-      .at(isImage ? 'units' : 'viewpoint')
-      .warn(
-        `the sensor is ${Math.round(range)} m from the object`,
-        'Add the unit if you meant millimetres, as in "500 mm"',
-      );
+  const far = `the sensor is ${Number(range.toPrecision(2))} m from the object`;
+  if (isImage && range > ((units ?? depthScale) === undefined ? WORKING_RANGE : FAR))
+    field.at('depthScale').warn(far, 'Give the length of one count, such as "0.1 mm" or "1 mm"');
+  if (!isImage && range > Math.max(FAR, 1000 * size))
+    field.at('viewpoint').warn(far, 'Add the unit if you meant millimetres, as in "500 mm"');
 }
 
 function readTable(

@@ -5,7 +5,7 @@
 
 import { composePoses, invertPose, ORIGIN, type Pose } from '../../engine/math/pose.ts';
 import { invert, rotate } from '../../engine/math/rotation.ts';
-import { distance, dot, norm, type Vector } from '../../engine/math/vector.ts';
+import { distance, dot, type Vector } from '../../engine/math/vector.ts';
 import { obstaclesOf } from '../../spherepack/cloud/obstacles.ts';
 import { bulkOf, type Plane, rangeAlong } from '../../spherepack/cloud/points.ts';
 import { MIN_POINTS } from '../../spherepack/cloud/view.ts';
@@ -94,7 +94,7 @@ function groundOf(
   const problem =
     'the cloud shows no table, and its sensor would be beneath a level one, so which way is up is unknown';
   const remedy = "Give the body the camera's pose, or the cloud its table: {point, normal}";
-  if (capture.isInCamera || norm(capture.viewpoint) === 0) throw field.error(problem, remedy);
+  if (capture.isInCamera) throw field.error(problem, remedy);
   field.warn(problem, remedy);
   return { up };
 }

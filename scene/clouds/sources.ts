@@ -6,8 +6,7 @@ import { LIMITS } from '../../engine/limits.ts';
 import { flatten } from '../../spherepack/cloud/points.ts';
 import { MAX_POINTS } from '../../spherepack/cloud/view.ts';
 import { MeshBuilder } from '../../spherepack/formats/builder.ts';
-import { formatOf, isMeshFormat, isSelfContained, parseMesh } from '../../spherepack/formats/parse.ts';
-import { readPly } from '../../spherepack/formats/ply.ts';
+import { isMeshFormat, isSelfContained, parseMesh } from '../../spherepack/formats/parse.ts';
 import { surfaceSampler } from '../../spherepack/geometry/samples.ts';
 import { type Mesh, surfaceArea } from '../../spherepack/mesh.ts';
 import { arrayIn, NPY_MAGIC, openArchive, startsWith, valuesOf, ZIP_MAGIC } from '../arrays/numpy.ts';
@@ -123,12 +122,16 @@ export function fromText(text: string, field: Field): NumberArray {
   return { shape: [rows.length, width], values };
 }
 
-/** Takes a PLY file's vertices as they come, with those that were not measured. */
+/** Takes a mesh file's vertices as they come, with those that were not measured, and needs no faces. */
 class PointCollector extends MeshBuilder {
-  readonly points: number[] = [];
-  readonly corners: number[] = [];
+  private readonly points: number[] = [];
+  private readonly corners: number[] = [];
 
   override isMissing = isMissing;
+
+  override get vertexCount(): number {
+    return this.points.length / 3;
+  }
 
   override addVertex(x: number, y: number, z: number): void {
     if (this.points.push(x, y, z) > 3 * LIMITS.cloudPoints)
@@ -138,6 +141,10 @@ class PointCollector extends MeshBuilder {
   override addFace(corners: readonly number[]): void {
     for (let i = 2; i < corners.length; i++) this.corners.push(corners[0], corners[i - 1], corners[i]);
     this.expectTriangles(this.corners.length / 3);
+  }
+
+  override finish(): Mesh {
+    return { vertices: Float64Array.from(this.points), triangles: Uint32Array.from(this.corners) };
   }
 }
 
@@ -166,15 +173,6 @@ export async function sourceIn(bytes: Uint8Array, name: string | undefined, fiel
   if (startsWith(bytes, JPEG_MAGIC))
     throw field.error('this is a JPEG image, which blurs depths and labels', 'Save it as PNG');
   const start = decodeText(bytes.subarray(0, 1024));
-  if (/^\s*ply\s/i.test(start)) {
-    const collector = new PointCollector(name);
-    readPly(bytes, collector);
-    const mesh = {
-      vertices: Float64Array.from(collector.points),
-      triangles: Uint32Array.from(collector.corners),
-    };
-    return sourceOf(field, { points: pointsOn(mesh) });
-  }
   if (isPcd(start)) {
     const { points, rows, viewpoint } = readPcd(bytes, field);
     return sourceOf(field, {
@@ -182,8 +180,14 @@ export async function sourceIn(bytes: Uint8Array, name: string | undefined, fiel
       ...(viewpoint && { viewpoint: { shape: [3], values: viewpoint } }),
     });
   }
-  if (name && isMeshFormat(name) && formatOf(name) !== 'ply' && isSelfContained(name))
-    return sourceOf(field, { points: pointsOn(await parseMesh(name, bytes)) });
+  const meshName = name && isMeshFormat(name) ? name : /^\s*ply\s/i.test(start) && 'cloud.ply';
+  if (meshName && isSelfContained(meshName))
+    return sourceOf(field, {
+      points: pointsOn(await parseMesh(meshName, bytes, undefined, new PointCollector(name))),
+    });
+  // A flat array of labels comes as bytes too.
+  if (name === undefined && bytes.includes(0))
+    return sourceOf(field, { '': { shape: [bytes.length], values: bytes } });
   return sourceOf(field, { '': fromText(decodeText(bytes), field) });
 }
 

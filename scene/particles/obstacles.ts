@@ -3,7 +3,7 @@
 import { rotate } from '../../engine/math/rotation.ts';
 import { diagonal, dot, norm, scale, subtract, times, type Vector, ZERO } from '../../engine/math/vector.ts';
 import { startingPose, type WorldBody } from '../../engine/world.ts';
-import type { Shape } from '../../spherepack/collision/build.ts';
+import { drawnShape, type Shape } from '../../spherepack/collision/build.ts';
 import { centerOf, diagonalOf } from '../../spherepack/mesh.ts';
 
 export type Obstacle = (x: number, y: number, z: number, radius: number) => boolean;
@@ -63,7 +63,8 @@ function boundingRadius(shape: Shape): number {
 }
 
 /** Returns a test of whether a sphere overlaps the body in its initial pose. */
-export function obstacleOf(shape: Shape, body: WorldBody): Obstacle {
+export function obstacleOf(stated: Shape, body: WorldBody): Obstacle {
+  const shape = drawnShape(stated, body);
   const { position, orientation } = startingPose(body);
   const [a, b, c] = diagonal([1, 1, 1]).map((axis) => rotate(orientation, axis));
   const blocks = ownObstacle(shape, body.stretch);

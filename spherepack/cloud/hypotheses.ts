@@ -130,7 +130,7 @@ const SHELL = { surface: 0.3, width: 0.2 };
 
 /**
  * Under a symmetry, the view is also one from another side, and carves away what that would have found free. What is left is
- * closed half-way between the hull of the points and their images, which cuts corners, and the balls, which bulge.
+ * closed by the hull of the points and their images, and by the balls.
  */
 function symmetricSolid(evidence: Evidence, symmetry: FittedSymmetry, balls: Samples): Samples {
   const { grid, points, room, unseen, distances, nearest, rests, width, error } = evidence;
@@ -165,13 +165,15 @@ function symmetricSolid(evidence: Evidence, symmetry: FittedSymmetry, balls: Sam
   }
   // The least of many noisy values is too small.
   const allowance = isometries.length > 1 ? error : 0;
+  // A mirror carves little, so the balls would bulge where the hull cuts a corner.
+  const bulge = symmetry.kind === 'mirror' ? 0.5 : 1;
   const carved = grid.map((x, y, z, node) => {
     let left = unseen[node] < -2 ? -BAND : Infinity;
     for (let i = 0; i < isometries.length && left > -BAND; i++)
       left = Math.min(left, sampleImage(unseen, i, x, y, z, -BAND) + allowance);
     if (left <= -BAND) return left;
     const hull = inHull(x, y, z, -2 * BAND);
-    return Math.min(left, Math.max(hull, (hull + balls[node]) / 2));
+    return Math.min(left, Math.max(hull, hull + bulge * (balls[node] - hull)));
   });
 
   // A cup is hollow also where no ray has been: a wall behind each image of the seen surface, and within the hull.

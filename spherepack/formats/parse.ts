@@ -51,8 +51,8 @@ export async function parseMesh(
   file: string,
   bytes: Uint8Array,
   readNeighbour: ReadNeighbour = (path) => Promise.reject(new Error(`${path} cannot be read from here`)),
+  builder = new MeshBuilder(file),
 ): Promise<Mesh> {
-  const builder = new MeshBuilder(file);
   const read = READERS.get(formatOf(file));
   if (read === undefined) {
     const extensions = [...READERS.keys()].map((extension) => `.${extension}`).join(', ');

@@ -117,6 +117,22 @@ export const BOMBS = [
   ['heightmaps', 'promise.png', () => png(8000, 'teXt', Buffer.alloc(0)), /damaged/],
   ['heightmaps', 'zeros.png', () => png(1, 'IDAT', deflatedZeros()), /damaged/],
   ['heightmaps', 'profile.png', () => png(1, 'iCCP', Buffer.concat([Buffer.from('p\0\0'), deflatedZeros()]))],
+  ['clouds', 'billion.pcd', () => 'FIELDS x y z\nPOINTS 1000000000\nDATA binary\n', /1000000000 points/],
+  [
+    'clouds',
+    'wide.pcd',
+    () => 'FIELDS x y z\nCOUNT 1 1 1000000000\nPOINTS 9000000\nDATA binary\n',
+    /cut short/,
+  ],
+  [
+    'clouds',
+    'packed.pcd',
+    () =>
+      Buffer.from('FIELDS x y z\nPOINTS 9\nDATA binary_compressed\n\x01\0\0\0\xff\xff\xff\x7f\0', 'latin1'),
+    /damaged/,
+  ],
+  ['clouds', 'billion.npy', () => npy([], [1e9, 3]), /cut short/],
+  ['depths', 'promise.png', () => png(8000, 'teXt', Buffer.alloc(0)), /8000 × 8000 pixels/],
   ['inputs', 'wide.csv', () => `${times(20_000, (i) => `c${i}`)}\n1`, /c0/],
   ['trajectories', 'wide.csv', () => `${times(20_000, (i) => `c${i}`)}\n1`, /c0/],
   [

@@ -8,6 +8,8 @@ import { openMethods } from '../../cli/serve/methods.ts';
 import { serve } from '../../cli/serve/rpc.ts';
 import { InputError } from '../../engine/errors.ts';
 import { readInputFile } from '../../sampling/csv.node.ts';
+import { readCapture } from '../../scene/clouds/capture.ts';
+import { readIntrinsics } from '../../scene/clouds/intrinsics.ts';
 import { compileScene } from '../../scene/compile.ts';
 import { Field } from '../../scene/field.ts';
 import { openBed } from '../../scene/particles/grains.ts';
@@ -19,6 +21,7 @@ import { readParticleFile } from '../../src/grasp/candidates/files.node.ts';
 import { compileTask } from '../../src/grasp/compile.ts';
 import { merge, run } from '../../src/index.ts';
 import { bopFiles } from '../support/bop.ts';
+import { ballPoints, pcd, ply } from '../support/clouds.ts';
 import { BINARIES, TEXTS } from '../support/mesh-files.ts';
 import { npy } from '../support/npy.ts';
 
@@ -49,6 +52,20 @@ const URDF = `<?xml version="1.0"?>
 </robot>`;
 
 const png = (data) => encode({ width: 3, height: 2, channels: 1, depth: 8 * data.BYTES_PER_ELEMENT, data });
+
+const POINTS = ballPoints({ count: 60 });
+const CLOUD_FILES = {
+  ...Object.fromEntries(['ascii', 'binary', 'binary_compressed'].map((data) => [`${data}.pcd`, pcd(POINTS, { data })])),
+  'points.ply': ply(POINTS),
+  'points.npy': npy(POINTS.flat(), [POINTS.length, 3], { type: '<f4' }),
+  'points.xyz': POINTS.map((point) => point.map((x) => x.toFixed(4)).join(' ')).join('\n'),
+};
+const MATRIX_K = [100, 0, 4, 0, 100, 4, 0, 0, 1];
+const SMALL_VIEW = {
+  'depth.npy': npy(Array(81).fill(0.5), [9, 9], { type: '<f4' }),
+  'mask.npy': npy(Array(81).fill(1), [9, 9], { type: '<f4' }),
+  'K.npy': npy(MATRIX_K, [3, 3]),
+};
 
 const BALL = { duration: 0.01, bodies: [{ name: 'ball', shape: { type: 'sphere', radius: 0.05 } }] };
 const ONE_THREAD = { backend: 'cpu', threads: 1 };
@@ -162,6 +179,18 @@ export const READERS = {
       const grey = await readHeightmap(bytes, Field.root());
       for (const share of [0, 0.4, 1]) assert(grey(share, share) >= 0 && grey(share, share) <= 1);
     },
+  },
+  clouds: {
+    files: CLOUD_FILES,
+    read: (file) => readCapture({ type: 'cloud', file, viewpoint: [0, 0, 1], table: false }, '.', Field.root()),
+  },
+  depths: {
+    files: { 'view.npz': zipSync(SMALL_VIEW, { level: 0, mtime: 1e12 }) },
+    read: (file) => readCapture({ type: 'cloud', file }, '.', Field.root()),
+  },
+  intrinsics: {
+    files: { ...bothWays('camera', { width: 640, height: 480, K: MATRIX_K }), 'K.txt': '600 0 320\n0 600 240\n0 0 1\n' },
+    read: (file) => readIntrinsics(file, '.', Field.root()),
   },
   shards: {
     files: { 'shard.csv': shard.shard.table, 'shard.json': JSON.stringify(shard) },

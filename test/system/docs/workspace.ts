@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import { TWO_LINKS } from '../../scene/robot/support.ts';
 import { bopFiles } from '../../support/bop.ts';
+import { viewFiles } from '../../support/clouds.ts';
 import { box, trianglesOf } from '../../support/meshes.ts';
 import { npy } from '../../support/npy.ts';
 import { ROOT, writeFiles } from '../../support/programs.ts';
@@ -50,6 +51,7 @@ export function createWorkspace(folder) {
     'candidates.npy': npy(CANDIDATES.flat(), [CANDIDATES.length, 17]),
     'block.yaml': stringify({ object: { shape: { type: 'box', size: [0.04, 0.04, 0.04] }, mass: 0.1 } }),
     'trials.csv': ['task,x,y,z,qw,qx,qy,qz,held', ...TRIALS].join('\n'),
+    ...viewFiles(),
     'scene.yaml': copyOf('drop.yaml'),
     'push.yaml': copyOf('drop.yaml'),
     'task.yaml': copyOf('examples/mug-grasps.yaml'),

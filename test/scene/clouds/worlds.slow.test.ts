@@ -1,0 +1,156 @@
+import { describe, expect, test } from 'vitest';
+import { transformPoint } from '../../../engine/math/pose.ts';
+import { INTRINSICS } from '../../../experiments/one-view/camera.ts';
+import { compileScene } from '../../../scene/compile.ts';
+import { compileTask } from '../../../src/grasp/compile.ts';
+import { extentAlong } from '../../../src/grasp/extent.ts';
+import { grasp, merge, run } from '../../../src/index.ts';
+import { refusePaths, subjectOf } from '../../../src/remote/portable.node.ts';
+import { BACKENDS } from '../../support/backends.ts';
+import { ballPoints, CAMERA, graspNetRow, imageOf, ply, png, standingBox } from '../../support/clouds.ts';
+import { temporaryFolder, writeFiles } from '../../support/programs.ts';
+
+const ONE_THREAD = { backend: 'cpu', threads: 1, stepCheck: false };
+
+describe('a cloud in a scene', () => {
+  // Seen from above, so that its shapes end at different depths.
+  const ball = { center: [0, 0, 0], viewpoint: [0, 0, 0.5] };
+  const points = ballPoints({ ...ball, count: 600 });
+  const shape = { type: 'cloud', points, viewpoint: ball.viewpoint, shapes: 4 };
+  const sceneWith = (body, more) => ({
+    duration: 0.15,
+    bodies: [
+      { name: 'floor', shape: { type: 'plane' } },
+      { name: 'ball', shape, position: [0, 0, 0.06], density: 500, ...body },
+    ],
+    ...more,
+  });
+  async function rowsOf(scene, options) {
+    const rows = [];
+    const result = await run(scene, {
+      ...ONE_THREAD,
+      samples: 16,
+      onSample: (row) => rows.push(row),
+      ...options,
+    });
+    return { rows, result };
+  }
+
+  test('has the mass and centre of the shape that each world draws', async () => {
+    const { model, shapes } = await compileScene(sceneWith({ centerOfMassSpread: 0.2 }));
+    for (const [k, { volume, centerOfMass }] of shapes[1].cloud.solids.entries()) {
+      const uniforms = model.variates.map((name) => (name === 'ball.volume' ? (k + 0.5) / 4 : 0.5));
+      const body = model.world(model.draw(uniforms)).bodies[1];
+      expect(body.mass).toBeCloseTo(500 * volume, 12);
+      expect(body.centerOfMass).toEqual(centerOfMass.map((x) => expect.closeTo(x, 9)));
+    }
+  });
+
+  test.each(BACKENDS)('lands on the shape that each world draws, on the %s', async (backend) => {
+    const { shapes } = await compileScene(sceneWith());
+    const volumes = shapes[1].cloud.solids.map(({ volume }) => volume);
+    const { rows, result } = await rowsOf(sceneWith(), { backend });
+    const gapUnder = ({ bodies }, alternative) =>
+      -extentAlong([0, 0, -1], shapes[1], { ...bodies.ball, stretch: [1, 1, 1], alternative });
+    const drawn = rows.map(({ inputs }) => volumes.indexOf(inputs['ball.volume']));
+    expect(new Set(drawn)).toEqual(new Set([0, 1, 2, 3]));
+    for (const [i, row] of rows.entries()) expect(Math.abs(gapUnder(row, drawn[i]))).toBeLessThan(2e-4);
+    expect(Math.max(...rows.map((row) => Math.abs(gapUnder(row, 2))))).toBeGreaterThan(0.001);
+    expect(result.volumes.ball.interval).toEqual([volumes[0], volumes[3]]);
+  });
+
+  test('gives a sample the same result among any others, and in shards', async () => {
+    const { rows, result } = await rowsOf(sceneWith());
+    const alone = await rowsOf(sceneWith(), { samples: undefined, inputs: [rows[5].inputs] });
+    expect(alone.rows[0].bodies).toEqual(rows[5].bodies);
+    const shards = await Promise.all(
+      [0, 1].map((i) => run(sceneWith(), { ...ONE_THREAD, samples: 16, shard: `${i}/2` })),
+    );
+    expect((await merge(shards)).bodies).toEqual(result.bodies);
+  });
+
+  test('has the gap of the shape that each world draws', async () => {
+    const { shapes } = await compileScene(sceneWith());
+    const gaps = shapes[1].cloud.solids.map(({ bounds }) => 0.06 + bounds.min[2]).sort((a, b) => a - b);
+    const events = { low: { 'ball.gap.floor': { below: (gaps[0] + gaps[1]) / 2 } } };
+    const { result } = await rowsOf(sceneWith({}, { gravity: [0, 0, 0], duration: 0.004, events }), {
+      samples: 64,
+    });
+    expect(result.events.low.probability).toBe(0.25);
+  });
+
+  test('travels to a worker with the contents of its files', async () => {
+    const folder = temporaryFolder();
+    writeFiles(folder, { 'ball.ply': ply(points), 'mask.txt': points.map(() => 1).join('\n') });
+    const named = sceneWith({ shape: { ...shape, points: undefined, file: 'ball.ply', mask: 'mask.txt' } });
+    const compiled = await compileScene(named, { baseDirectory: folder });
+    await expect(refusePaths(named)).rejects.toThrow(/names a file/);
+    const { document } = await subjectOf(compiled);
+    await refusePaths(document);
+    expect((await compileScene(document)).shapes[1].solid.hash).toBe(compiled.shapes[1].solid.hash);
+  });
+});
+
+describe('a depth image in a task', () => {
+  const [block, neighbour] = [
+    standingBox([0.04, 0.12, 0.05]),
+    standingBox([0.03, 0.04, 0.07], 0.045, -0.045),
+  ];
+  const { depths, labels } = imageOf(block, neighbour);
+  const shape = {
+    type: 'cloud',
+    depth: png(depths),
+    mask: png(labels),
+    segment: 1,
+    intrinsics: INTRINSICS,
+    shapes: 4,
+  };
+
+  test("ranks GraspNet's grasps in the camera's frame, among what else was seen", async () => {
+    // Clear, onto the neighbour, and too high.
+    const data = [
+      [0, 0.015, 0.025],
+      [0, -0.045, 0.025],
+      [0, 0.015, 0.07],
+    ].map(graspNetRow);
+    const task = { object: { shape, mass: 0.1 }, grasps: { data } };
+    const { grasps, volumes, warnings } = await grasp(task, { ...ONE_THREAD, samples: 8 });
+    expect(grasps.map(({ outcomes }) => Object.keys(outcomes).find((name) => outcomes[name] === 1))).toEqual([
+      'held',
+      'collided',
+      'missed',
+    ]);
+    expect(volumes.object.median / (0.04 * 0.12 * 0.05)).toBeCloseTo(1, 0.5);
+    expect(warnings).toEqual([]);
+    const replayed = await grasp(task, {
+      ...ONE_THREAD,
+      stepCheck: undefined,
+      halvings: 0,
+      replay: { grasp: 0, sample: 3 },
+    });
+    expect(replayed.outcome).toBe('held');
+  });
+
+  test('moves the table and the obstacles with its camera', async () => {
+    const cameras = [
+      { name: 'head', orientation: CAMERA.orientation, position: { mean: CAMERA.position, sd: 0.01 } },
+    ];
+    const { model, setup } = await compileTask({ cameras, object: { shape, pose: { camera: 'head' } } });
+    expect(setup.bodies.slice(0, setup.firstOfHand).map(({ name }) => name)).toEqual([
+      'object',
+      'table',
+      'obstacles',
+    ]);
+    const corners = [-1, 1].flatMap((side) =>
+      [0, 1, 2].map(
+        (axis) => side * extentAlong([0, 0, 0].with(axis, side), setup.shapes[2].shape, model.nominal[2]),
+      ),
+    );
+    expect(corners).toEqual([0.03, -0.065, 0, 0.06, -0.025, 0.07].map((x) => expect.closeTo(x, 2)));
+    expect(Math.abs(transformPoint(model.nominal[1], [0, 0, 0])[2])).toBeLessThan(0.001);
+
+    const { bodies } = model.attempt(model.draw(model.variates.map(() => 0.9)), CAMERA).world;
+    const shifts = model.nominal.map(({ position }, i) => bodies[i].position[2] - position[2]);
+    expect(shifts).toEqual(Array(3).fill(expect.closeTo(0.0128, 4)));
+  });
+});

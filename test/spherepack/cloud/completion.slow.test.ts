@@ -1,0 +1,101 @@
+import { describe, expect, test } from 'vitest';
+import { keyOf, randomUniform } from '../../../engine/math/random.ts';
+import { add, distance, normalize, scale, subtract } from '../../../engine/math/vector.ts';
+import { pointsIn } from '../../../experiments/one-view/camera.ts';
+import { completeView, tableUnder } from '../../../spherepack/cloud/completion.ts';
+import { Grid } from '../../../spherepack/cloud/grid.ts';
+import { isosurfaceOf } from '../../../spherepack/cloud/isosurface.ts';
+import { thinned } from '../../../spherepack/cloud/points.ts';
+import { viewOf } from '../../../spherepack/cloud/view.ts';
+import { edgesOf } from '../../../spherepack/geometry/topology.ts';
+import { pointsOf } from '../../../spherepack/mesh.ts';
+import { soundSolid } from '../../../spherepack/solid.ts';
+import { BALL, ballPoints, CAMERA, imageOf, standingBox } from '../../support/clouds.ts';
+
+const TABLE = { normal: [0, 0, 1], offset: 0, bears: true };
+const BALL_VOLUME = (4 / 3) * Math.PI * BALL.radius ** 3;
+const viewFrom = (viewpoint, points) => viewOf({ points, viewpoint, occluders: [], noise: undefined });
+const solidsOf = async (view, support) =>
+  (await completeView(view, support, 16)).map(({ mesh }) => soundSolid(mesh));
+
+function expectVolume(solids, volume, tolerance) {
+  expect(solids[0].volume).toBeLessThan(volume);
+  expect(solids[15].volume).toBeGreaterThan(volume);
+  expect(Math.abs(solids[8].volume / volume - 1)).toBeLessThan(tolerance);
+}
+
+test('the isosurface of noise is a closed manifold', () => {
+  const grid = new Grid([12, 11, 10], undefined);
+  const { triangles } = isosurfaceOf(
+    grid,
+    grid.map((_x, _y, _z, node) => randomUniform(keyOf('noise'), node) - 0.7),
+  );
+  const { valence, balance } = edgesOf(triangles);
+  expect(triangles.length).toBeGreaterThan(1000);
+  expect(new Set(valence)).toEqual(new Set([0, 2]));
+  expect(new Set(balance)).toEqual(new Set([0]));
+});
+
+describe('a view', () => {
+  test('estimates its noise, and averages it away', () => {
+    const { noise, points } = viewFrom(BALL.viewpoint, ballPoints({ count: 4000, noise: 0.001 }));
+    expect(noise / 0.001).toBeCloseTo(1.1, 0.5);
+    const errors = points.map((point) => (distance(point, BALL.center) - BALL.radius) ** 2);
+    expect(Math.sqrt(errors.reduce((a, b) => a + b) / errors.length)).toBeLessThan(0.0003);
+  });
+
+  test('drops flying pixels and distant strays', () => {
+    const own = ballPoints();
+    const strays = thinned(own, 40).map((point, i) =>
+      add(point, scale(normalize(subtract(point, BALL.viewpoint)), 0.07 + 0.01 * i)),
+    );
+    const { points, behind } = viewFrom(BALL.viewpoint, [...own, ...strays, [0.3, 0.2, 0]]);
+    expect(
+      [...points, ...behind].filter((point) => distance(point, BALL.center) > BALL.radius + 0.002),
+    ).toEqual([]);
+  });
+
+  test('is refused from among its points, or of points in a line', () => {
+    expect(() => viewFrom(BALL.center, ballPoints())).toThrow(/viewpoint: it lies among the points/);
+    const line = Array.from({ length: 200 }, (_, i) => [0, i / 2000, 0]);
+    expect(() => viewFrom(BALL.viewpoint, line)).toThrow(/too sparse to close/);
+  });
+});
+
+test("a ball's shapes have its volume, without a table and from few points", async () => {
+  expectVolume(await solidsOf(viewFrom(BALL.viewpoint, ballPoints({ noise: 0.0005 }))), BALL_VOLUME, 0.1);
+  expectVolume(
+    await solidsOf(viewFrom(BALL.viewpoint, ballPoints({ count: 200 })), TABLE),
+    BALL_VOLUME,
+    0.15,
+  );
+});
+
+test('a table that was not seen is put beneath the hidden side', () => {
+  const viewpoint = [0.1, 0, 0.5];
+  expect(Math.abs(tableUnder(viewFrom(viewpoint, ballPoints({ viewpoint })), [0, 0, 1]).offset)).toBeLessThan(
+    0.005,
+  );
+});
+
+test("a box's shapes differ only where it was not seen, and stand on the table", async () => {
+  const size = [0.04, 0.07, 0.09];
+  const box = soundSolid(standingBox(size));
+  const view = viewFrom(CAMERA.position, pointsIn(imageOf(box.mesh), CAMERA, 1));
+  const solids = await solidsOf(view, TABLE);
+  expectVolume(solids, size[0] * size[1] * size[2], 0.1);
+
+  const seen = thinned(view.points, 300);
+  for (const solid of solids) {
+    expect(solid.bounds.min[2]).toBeCloseTo(0, 9);
+    expect(seen.filter((point) => solid.distance(point) > 0.002).length).toBeLessThan(0.02 * seen.length);
+    // Every vertex is within 2 mm of the box, or in its shadow.
+    const isShadowed = (point) =>
+      Array.from({ length: 100 }, (_, i) =>
+        add(point, scale(normalize(subtract(CAMERA.position, point)), 0.002 * i)),
+      ).some((onRay) => box.distance(onRay) < 0.002 || box.contains(onRay));
+    expect(pointsOf(solid.mesh).filter((point) => !isShadowed(point))).toEqual([]);
+  }
+  const backs = solids.map(({ bounds }) => bounds.min[0]);
+  expect(Math.max(...backs) - Math.min(...backs)).toBeGreaterThan(0.004);
+});
