@@ -1,6 +1,5 @@
 /** The volumes that bodies may have if they were given as clouds. */
 
-import { quantileSorted } from 'simple-statistics';
 import type { VolumeEstimates } from '../../engine/outcome.ts';
 import type { Shape } from '../../spherepack/collision/build.ts';
 
@@ -11,8 +10,11 @@ export function volumesOf(
 ): VolumeEstimates {
   const entries = shapes.flatMap((shape, i) => {
     if (shape.type !== 'mesh' || !shape.cloud) return [];
-    const volumes = shape.cloud.solids.map(({ volume }) => volume);
-    const [low, median, high] = [0.05, 0.5, 0.95].map((share) => quantileSorted(volumes, share));
+    // The quantiles of the very distribution that samples draw from, with no interpolation between its shapes.
+    const { solids } = shape.cloud;
+    const [low, median, high] = [0.05, 0.5, 0.95].map(
+      (share) => solids[Math.floor(share * solids.length)].volume,
+    );
     return [[bodies[i].name, { median, interval: [low, high] as const }] as const];
   });
   return entries.length > 0 ? { volumes: Object.fromEntries(entries) } : {};

@@ -259,7 +259,12 @@ function declareGrainPlacement(table: ParameterTable, entry: ParticleEntry, fiel
 /** Everything about a body that a settled bed depends on: its initial pose and its size. */
 function placementKey(body: WorldBody): string {
   const { position, orientation } = startingPose(body);
-  return JSON.stringify([position, orientation, body.stretch, ...(body.alternative === undefined ? [] : [body.alternative])]);
+  return JSON.stringify([
+    position,
+    orientation,
+    body.stretch,
+    ...(body.alternative === undefined ? [] : [body.alternative]),
+  ]);
 }
 
 function touchesBed(bed: Bed, shape: Shape, body: WorldBody): boolean {

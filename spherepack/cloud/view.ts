@@ -34,7 +34,7 @@ export interface View {
   /** Smoothed, and with their outward normals. */
   readonly points: readonly Vector[];
   readonly normals: readonly Vector[];
-  /** Points that lie behind others, and so cannot have been seen from the viewpoint. */
+  /** Points of surfaces that lie behind others, and so cannot have been seen from the viewpoint. */
   readonly behind: readonly Vector[];
   /** Of a point as it was given, and of the smoothed surface, in metres. */
   readonly noise: number;
@@ -48,6 +48,12 @@ export const [MIN_POINTS, MAX_POINTS] = [50, 12_000];
 
 /** The radius of a point's neighbourhood, over that of a typical triangle. It holds about 20 points. */
 const NEIGHBOURHOOD = 3.6;
+
+/** A point with no more neighbours at its depth, itself included, is on no surface. */
+const LEAST_NEIGHBOURS = 4;
+
+/** In an object's diameters: how far from its middle a part of it may begin. */
+const NEAR = 1.5;
 
 /** The cosine of the widest angle between a ray and the one to the object's middle. */
 const WIDEST = 0.3;
@@ -190,7 +196,7 @@ function withoutStrays(points: readonly ImagePoint[], camera: Camera, link: numb
   const belongs = (patch: readonly number[]): boolean =>
     patch.length > PATCH.large * main.length ||
     (patch.length > Math.max(3, PATCH.small * main.length) &&
-      patch.some((i) => distance(placed[i], center) < 1.5 * size));
+      patch.some((i) => distance(placed[i], center) < NEAR * size));
   return patches.filter(belongs).flatMap((patch) => patch.map((i) => points[i]));
 }
 
@@ -218,7 +224,7 @@ export function viewOf({ points: given, viewpoint, occluders, noise: stated }: S
   // A plane has three parameters, which take up that many of its points' degrees of freedom.
   const residuals = thinned(visible, 1000)
     .map((point) => fitPlane(point, aroundAny(point), step))
-    .flatMap(({ shift, count }) => (count > 4 ? shift * Math.sqrt(count / (count - 3)) : []));
+    .flatMap(({ shift, count }) => (count > LEAST_NEIGHBOURS ? shift * Math.sqrt(count / (count - 3)) : []));
   if (residuals.length === 0) throw tooSparse('its points form no surface');
   const noise = stated ?? robustSd(residuals);
 
@@ -241,7 +247,12 @@ export function viewOf({ points: given, viewpoint, occluders, noise: stated }: S
     viewpoint,
     points: smoothed.map((point) => camera.unproject(point)),
     normals: smoothed.map((point, i) => camera.normalAt(point, fits[i].byU, fits[i].byV)),
-    behind: [...hidden].map((point) => camera.unproject(point)),
+    behind: [...hidden]
+      .filter(
+        (point) => fitPlane(point, aroundAny(point), radius * range + 2 * noise).count > LEAST_NEIGHBOURS,
+      )
+      .map((point) => camera.unproject(point))
+      .filter((point) => distance(point, center) < NEAR * size),
     noise,
     surfaceError: noise / Math.sqrt(median(thinned(fits, 1000).map(({ count }) => count))),
     isFree: (point) => image.isFree(camera.project(point)),

@@ -55,7 +55,9 @@ const png = (data) => encode({ width: 3, height: 2, channels: 1, depth: 8 * data
 
 const POINTS = ballPoints({ count: 60 });
 const CLOUD_FILES = {
-  ...Object.fromEntries(['ascii', 'binary', 'binary_compressed'].map((data) => [`${data}.pcd`, pcd(POINTS, { data })])),
+  ...Object.fromEntries(
+    ['ascii', 'binary', 'binary_compressed'].map((data) => [`${data}.pcd`, pcd(POINTS, { data })]),
+  ),
   'points.ply': ply(POINTS),
   'points.npy': npy(POINTS.flat(), [POINTS.length, 3], { type: '<f4' }),
   'points.xyz': POINTS.map((point) => point.map((x) => x.toFixed(4)).join(' ')).join('\n'),
@@ -182,14 +184,18 @@ export const READERS = {
   },
   clouds: {
     files: CLOUD_FILES,
-    read: (file) => readCapture({ type: 'cloud', file, viewpoint: [0, 0, 1], table: false }, '.', Field.root()),
+    read: (file) =>
+      readCapture({ type: 'cloud', file, viewpoint: [0, 0, 1], table: false }, '.', Field.root()),
   },
   depths: {
     files: { 'view.npz': zipSync(SMALL_VIEW, { level: 0, mtime: 1e12 }) },
     read: (file) => readCapture({ type: 'cloud', file }, '.', Field.root()),
   },
   intrinsics: {
-    files: { ...bothWays('camera', { width: 640, height: 480, K: MATRIX_K }), 'K.txt': '600 0 320\n0 600 240\n0 0 1\n' },
+    files: {
+      ...bothWays('camera', { width: 640, height: 480, K: MATRIX_K }),
+      'K.txt': '600 0 320\n0 600 240\n0 0 1\n',
+    },
     read: (file) => readIntrinsics(file, '.', Field.root()),
   },
   shards: {
