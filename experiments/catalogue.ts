@@ -57,6 +57,16 @@ export const EXPERIMENTS: ReadonlyMap<string, Experiment> = new Map<string, Expe
     },
   ],
   [
+    'grasp-scores',
+    {
+      description:
+        'the analytic score of grasps against sampling and a real robot, and as a screen before a race',
+      takes: ['only'],
+      minSamples: 1,
+      load: async () => (await import('./scores/scores.ts')).graspScores,
+    },
+  ],
+  [
     'graspa',
     {
       description:

@@ -1,16 +1,12 @@
 /** Whether refinement makes middling grasps of scanned objects likelier, beside random search with as many rollouts. */
 
-import { normalQuantile } from '../engine/math/normal.ts';
-import { transformPoint } from '../engine/math/pose.ts';
-import { compose, fromRotationVector, rotate } from '../engine/math/rotation.ts';
-import { add, scale, vectorAt } from '../engine/math/vector.ts';
-import { randomDraws } from '../sampling/draws.ts';
 import { searchBudget } from '../sampling/reweighting.ts';
 import { meshTask } from '../src/grasp/mesh-task.ts';
 import type { Grasp } from '../src/grasp/poses.ts';
 import { type PreparedGrasp, prepareGrasp } from '../src/index.ts';
 import { ycbObject } from './data.ts';
 import { above, type Conditions, type Findings, meanOf } from './experiment.ts';
+import { scattered } from './scattered.ts';
 
 const SCANS = ['mug', 'mustard_bottle', 'tomato_soup_can', 'banana', 'hammer'];
 /**
@@ -18,24 +14,9 @@ const SCANS = ['mug', 'mustard_bottle', 'tomato_soup_can', 'banana', 'hammer'];
  * would. The first so many whose probability, from so many samples, is then in this range are taken.
  */
 const MIDDLING = { candidates: 32, spread: 10, samples: 32, low: 0.25, high: 0.75, usual: 2, quick: 1 };
-const PAD_DISTANCE = 0.1034;
 
 /** Random search draws so many neighbours, at each of these deviations in millimetres and degrees, and races them. */
 const RANDOM = { candidates: 48, spreads: [3, 6, 12] };
-
-/** Each grasp shifted, and turned about its pads, with a deviation of so many millimetres and degrees. */
-function scattered(grasps: readonly Grasp[], spread: number, seed: number): Grasp[] {
-  const draws = randomDraws(['x', 'y', 'z', 'roll', 'pitch', 'yaw'], seed);
-  return grasps.map(({ opening, ...pose }, i) => {
-    const normals = draws(i).map((uniform) => spread * normalQuantile(uniform));
-    const orientation = compose(
-      fromRotationVector(scale(vectorAt(normals, 3), Math.PI / 180)),
-      pose.orientation,
-    );
-    const pads = add(transformPoint(pose, [0, 0, PAD_DISTANCE]), scale(vectorAt(normals, 0), 0.001));
-    return { position: add(pads, rotate(orientation, [0, 0, -PAD_DISTANCE])), orientation, opening };
-  });
-}
 
 /** The probabilities of a grasp and of what each search makes of it, in samples that neither has seen. */
 async function compareSearches(task: PreparedGrasp, grasp: Grasp, conditions: Conditions) {

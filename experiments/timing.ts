@@ -15,6 +15,16 @@ export async function secondsOf(work: () => unknown): Promise<number> {
   return (performance.now() - started) / 1000;
 }
 
+/** What some work gives, and the processor time that it took on all threads, which other load on the machine disturbs less. */
+export async function withCpuSeconds<Result>(
+  work: () => Promise<Result>,
+): Promise<{ result: Result; seconds: number }> {
+  const before = process.cpuUsage();
+  const result = await work();
+  const { user, system } = process.cpuUsage(before);
+  return { result, seconds: (user + system) / 1e6 };
+}
+
 /**
  * For each measurement, the run with the median time. Runs are interleaved, so that load on the machine affects all
  * alike.

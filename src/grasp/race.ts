@@ -19,6 +19,8 @@ export interface RaceRules {
   readonly best: number;
   /** By candidate: whether each sample held that it has had already. */
   readonly earlier?: readonly (readonly boolean[])[];
+  /** By candidate: a guess at its probability, which orders those that have had few trials. */
+  readonly guesses?: readonly number[] | undefined;
   /** How many more trials can be afforded, given how many have been made. */
   remaining(spent: number): number;
   /** Orders two candidates that have held equally often, by what their trials have shown so far. */
@@ -38,6 +40,9 @@ const MIN_WINNER_SAMPLES = 64;
 /** Leaders change too often to be worth a review before they have this many. */
 const REVIEWED_FROM = 32;
 
+/** A guess is worth so many trials at first, and nothing once there are so many real ones. */
+const GUESS = { trials: 4, until: 32 };
+
 /**
  * No candidate is much over 1% better than one that has held this often without a failure (the rule of three). The
  * search for such winners may spend so much of the budget on candidates that then fail.
@@ -52,6 +57,7 @@ class Scores {
   constructor(
     candidates: number,
     private readonly breakTie: RaceRules['breakTie'],
+    private readonly guesses: RaceRules['guesses'],
   ) {
     this.held = Array.from({ length: candidates }, () => []);
     this.wins = this.held.map(() => 0);
@@ -62,9 +68,11 @@ class Scores {
     this.held[candidate][sample] = held;
   };
 
-  /** The posterior mean under Jeffreys's prior, so that more trials count for more. */
+  /** The posterior mean under Jeffreys's prior and the guess, so that more trials count for more. */
   score(candidate: number): number {
-    return (this.wins[candidate] + 0.5) / (this.held[candidate].length + 1);
+    const [trials, guess] = [this.held[candidate].length, this.guesses?.[candidate]];
+    const weight = guess === undefined ? 0 : GUESS.trials * Math.max(0, 1 - trials / GUESS.until);
+    return (this.wins[candidate] + 0.5 + weight * (guess ?? 0)) / (trials + 1 + weight);
   }
 
   isFlawless(candidate: number): boolean {
@@ -98,10 +106,10 @@ export interface RaceResult {
 }
 
 export async function race(
-  { candidates, best, earlier = [], remaining, breakTie, review }: RaceRules,
+  { candidates, best, earlier = [], guesses, remaining, breakTie, review }: RaceRules,
   runRound: RunRound,
 ): Promise<RaceResult> {
-  const scores = new Scores(candidates, breakTie);
+  const scores = new Scores(candidates, breakTie, guesses);
   for (const [candidate, samples] of earlier.entries())
     for (const held of samples) scores.report(candidate, held);
   let active = scores.held.map((_, i) => i);

@@ -134,10 +134,10 @@ class Ranker {
     const { evaluation, scorer } = this;
     const [{ grasps }, { best }] = [evaluation, query];
     if (!scorer) return sampler.sampleInRace(best, raceBudgetOf(query, grasps.length));
+    const scores = await scoreAll(scorer, grasps, this.options.signal);
     return raceScreened({
-      ...{ grasps, best },
-      scores: await scoreAll(scorer, grasps, this.options.signal),
-      race: (field) => sampler.sampleInRace(best, raceBudgetOf(query, field.length), field),
+      ...{ grasps, scores, best },
+      race: (field) => sampler.sampleInRace(best, raceBudgetOf(query, field.length), field, scores),
       hasTime: () => evaluation.affordable > 0,
     });
   }

@@ -200,7 +200,9 @@ export function rankingOf(
   statistics: readonly GraspStatistics[],
   stepSummary: readonly (GraspStepSummary | undefined)[],
 ): Ranking {
+  const untried = new GraspStatistics().estimate();
   const estimates = statistics.map((own, i) => {
+    if (own.samples === 0) return untried;
     const found = stepSummary[i];
     return found ? withStep(own.estimate(), found) : own.estimate();
   });

@@ -4,7 +4,9 @@
  */
 
 import { mean, standardDeviation } from 'simple-statistics';
+import { groupsOf } from '../../../engine/groups.ts';
 import type { Dense } from '../../../engine/math/dense.ts';
+import { principalAxesOf } from '../../../engine/math/gaussians.ts';
 import { ORIGIN, type Pose, transformPoint } from '../../../engine/math/pose.ts';
 import {
   compose,
@@ -39,6 +41,9 @@ export interface Spread {
   readonly logSd: number;
 }
 
+/** The independent errors of a pose, each one standard deviation long. Each has six numbers: a shift, and a rotation vector. */
+export type Twists = Float64Array;
+
 /** A body's draws that are near one pose, and have one shape. All is in the world's axes. */
 export interface Mode extends Pose {
   readonly weight: number;
@@ -46,8 +51,10 @@ export interface Mode extends Pose {
   readonly body: WorldBody;
   /** Of its bounding box. */
   readonly center: Vector;
-  /** 6 × 6: of the displacement of that centre, and of the rotation about it. */
-  readonly covariance: Dense;
+  /** About that centre. */
+  readonly errors: Twists;
+  /** In rad²: the mean square of its turn. */
+  readonly turnVariance: number;
   /** In m²: of the place of its surface, from the error of its dimensions. */
   readonly sizeVariance: number;
   readonly centerOfMass: Vector;
@@ -63,8 +70,8 @@ export interface Mode extends Pose {
 export interface Belief {
   /** By body of the objects and their surroundings, the likeliest first. */
   readonly bodies: readonly (readonly Mode[])[];
-  /** The hand's error about its base, and the 6 × 6 covariance of that. */
-  readonly handError: Pose & { readonly covariance: Dense };
+  /** The mean of the hand's error about its base, and the rest. */
+  readonly handError: Pose & { readonly errors: Twists };
   /** Their medians. */
   readonly wrist: Attempt['wrist'];
   readonly force: number;
@@ -101,6 +108,9 @@ export function frictionBetween(a: WorldBody, b: WorldBody): number {
   return stated.length === 2 ? Math.sqrt(stated[0] * stated[1]) : (stated[0] ?? DEFAULT_FRICTION);
 }
 
+const twistsOf = (covariance: Dense): Twists =>
+  Float64Array.from(principalAxesOf(covariance.toRows()).axes.flat());
+
 function spreadOf(values: readonly number[]): Spread {
   const logs = values.map(Math.log);
   return { median: Math.exp(mean(logs)), logSd: standardDeviation(logs) };
@@ -135,6 +145,7 @@ function modeOf(draws: readonly Draw[], weight: number, own: Vector, halfSize: V
       ? [...add(drawn, scale(up, ground - dot(drawn, up))), ...scale(up, dot(turns[i], up))]
       : [...drawn, ...turns[i]],
   );
+  const { covariance } = momentsOf(errors);
   const sizes = momentsOf(draws.map(({ body }) => times(body.stretch, halfSize))).covariance;
   const masses = momentsOf(draws.map(({ body }) => rotate(middle, body.centerOfMass)));
   const stretch = centroidOf(draws.map(({ body }) => body.stretch));
@@ -144,7 +155,8 @@ function modeOf(draws: readonly Draw[], weight: number, own: Vector, halfSize: V
   return {
     ...{ weight, position, orientation: middle, center },
     body: { ...draws[0].body, stretch },
-    covariance: momentsOf(errors).covariance,
+    errors: twistsOf(covariance),
+    turnVariance: covariance.at(3, 3) + covariance.at(4, 4) + covariance.at(5, 5),
     sizeVariance: (sizes.at(0, 0) + sizes.at(1, 1) + sizes.at(2, 2)) / 3,
     centerOfMass: add(position, vectorAt(masses.mean, 0)),
     massCovariance: [x, y, z],
@@ -179,7 +191,8 @@ export function beliefOf(setup: Setup, model: GraspModel, pad: number): Belief {
       };
     });
     const up = motion === 'free' && norm(protocol.gravity) > 0 ? protocol.up : undefined;
-    return modesOf(draws, chartFor(collider.radius))
+    return groupsOf(draws, ({ body }) => body.alternative)
+      .flatMap((ofShape) => modesOf(ofShape, chartFor(collider.radius)))
       .map((own) => modeOf(own, own.length / draws.length, collider.center, collider.halfSize, up))
       .sort((a, b) => b.weight - a.weight);
   }
@@ -196,7 +209,7 @@ export function beliefOf(setup: Setup, model: GraspModel, pad: number): Belief {
     handError: {
       position: vectorAt(errors.mean, 0),
       orientation: fromRotationVector(vectorAt(errors.mean, 3)),
-      covariance: errors.covariance,
+      errors: twistsOf(errors.covariance),
     },
     wrist,
     force,

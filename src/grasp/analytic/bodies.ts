@@ -2,6 +2,7 @@
 
 import { invertPose, transformPoint } from '../../../engine/math/pose.ts';
 import { distance, type Vector } from '../../../engine/math/vector.ts';
+import { drawnShape } from '../../../spherepack/collision/build.ts';
 import { hullVertices } from '../../../spherepack/collision/hull.ts';
 import type { Sphere } from '../../../spherepack/geometry/sphere-index.ts';
 import { boundsOf, centroidOf, diagonalOf, type Mesh, surfaceArea } from '../../../spherepack/mesh.ts';
@@ -71,14 +72,14 @@ export function bodiesOf(
   /** Of a body that is larger than the region where the hand can be, such as a floor, only that part is sampled. */
   function surfaceOf(index: number, mode: Mode): Sampled[] {
     const { body } = mode;
-    const whole = () => meshOf(setup.shapes[index].shape, body.stretch);
+    const whole = () => meshOf(drawnShape(setup.shapes[index].shape, body), body.stretch);
     const region = radiusOf(index, mode) > radius && {
       center: transformPoint(invertPose(mode), center),
       radius,
     };
     const sizes = body.stretch.map((ratio) => Math.round(Math.log(ratio) / SAME_SIZE));
     const place = region && [...region.center, radius].map((length) => Math.round(length / padWidth));
-    const key = `${index} ${sizes} ${place}`;
+    const key = `${index} ${body.alternative} ${sizes} ${place}`;
     const found = surfaces.get(key) ?? sampled(region ? partWithin(whole(), region) : whole(), padWidth);
     if (surfaces.size >= MAX_KNOWN) surfaces.clear();
     surfaces.set(key, found);
@@ -86,9 +87,9 @@ export function bodiesOf(
   }
 
   function placed(mode: Mode): Placement {
-    const { covariance, sizeVariance, orientation } = mode;
+    const { turnVariance, sizeVariance, orientation } = mode;
     // A turn moves the edges of a pad against its middle.
-    const turning = (covariance.at(3, 3) + covariance.at(4, 4) + covariance.at(5, 5)) * (padWidth / 2) ** 2;
+    const turning = turnVariance * (padWidth / 2) ** 2;
     return { ...mode, axes: axesOf(orientation), extraVariance: sizeVariance + turning + lengthError ** 2 };
   }
 

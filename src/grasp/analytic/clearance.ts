@@ -3,19 +3,23 @@
  * more than the grip can spare, or if the hand starts inside it.
  */
 
-import { add, dot, scale, subtract, transform, type Vector, ZERO } from '../../../engine/math/vector.ts';
+import type { Vector } from '../../../engine/math/vector.ts';
 import { MAX_INITIAL_DEPTH } from '../../../engine/physics/grasp/classifier.ts';
 import type { Bounds } from '../../../spherepack/mesh.ts';
-import { chanceOf, HORIZON, quadrature } from './margins.ts';
+import { HORIZON } from './margins.ts';
 import { ANY_WAY, Points, type SurfaceTree } from './surface-tree.ts';
-import { deviationAlong, type Hand, type Placement, type View } from './view.ts';
+import type { View } from './view.ts';
 
-/** What a part passes through on an approach of that length, if it ends `retreat` short. Without one, a graze is allowed. */
-export function sweep({ min, max }: Bounds, approach: number, retreat: number): Bounds {
-  const graze = approach > 0 ? 0 : MAX_INITIAL_DEPTH;
+/**
+ * What a part passes through on an approach of that length, if it ends `retreat` short. It may graze things by
+ * `sideways`. Without an approach it may start a little inside them.
+ */
+export function sweep({ min, max }: Bounds, approach: number, retreat: number, sideways: number): Bounds {
+  const graze = approach > 0 ? sideways : MAX_INITIAL_DEPTH;
+  const [back, front] = approach > 0 ? [-approach, Math.min(retreat, approach)] : [graze, graze];
   return {
-    min: [min[0] + graze, min[1] + graze, min[2] + graze - approach],
-    max: [max[0] - graze, max[1] - graze, max[2] - graze - Math.min(retreat, approach)],
+    min: [min[0] + graze, min[1] + graze, min[2] + back],
+    max: [max[0] - graze, max[1] - graze, max[2] - front],
   };
 }
 
@@ -56,16 +60,23 @@ function marginOf(points: Points, { min, max }: Bounds, deviations: Vector): num
 
 const near = new Points();
 
+/** In spacings of a surface's points: a box that is narrower than this could slip between them. */
+export const LEAST_WIDTH = 1.5;
+
 /** Between a box and the parts of a surface that face a given way. It is infinite beyond the `HORIZON`. */
-export function marginFrom(surface: SurfaceTree, view: View, box: Bounds, facing = ANY_WAY): number {
-  const { min, max } = box;
-  const room = scale(view.deviations, HORIZON);
-  surface.gather(
-    view,
-    { min: [min[0] - room[0], min[1] - room[1], min[2]], max: add(max, room) },
-    facing,
-    near,
-  );
+export function marginFrom(surface: SurfaceTree, view: View, { min, max }: Bounds, facing = ANY_WAY): number {
+  const { 0: x, 1: y, 2: z } = view.deviations;
+  const wider = Math.max(0, LEAST_WIDTH * surface.spacing - (max[0] - min[0])) / 2;
+  const longer = Math.max(0, LEAST_WIDTH * surface.spacing - (max[1] - min[1])) / 2;
+  const box: Bounds = {
+    min: [min[0] - wider, min[1] - longer, min[2]],
+    max: [max[0] + wider, max[1] + longer, max[2]],
+  };
+  const region: Bounds = {
+    min: [box.min[0] - HORIZON * x, box.min[1] - HORIZON * y, min[2]],
+    max: [box.max[0] + HORIZON * x, box.max[1] + HORIZON * y, max[2] + HORIZON * z],
+  };
+  surface.gather(view, region, facing, near);
   return marginOf(near, box, view.deviations);
 }
 
@@ -74,45 +85,4 @@ export function leastMarginFrom(surface: SurfaceTree, view: View, boxes: readonl
   let least = Infinity;
   for (const box of boxes) least = Math.min(least, marginFrom(surface, view, box));
   return least;
-}
-
-/** A plane, in the hand's frame. */
-export class PlaneView {
-  private readonly normal: Vector;
-  /** Of the hand's base above it. */
-  private readonly height: number;
-  private readonly deviation: number;
-
-  constructor(hand: Hand, plane: Placement) {
-    const normal = plane.axes[2];
-    this.normal = transform(hand.axes, normal);
-    this.height = dot(normal, subtract(hand.position, plane.position));
-    this.deviation = deviationAlong(normal, hand, plane);
-  }
-
-  /** Of the lowest corner. */
-  private depthOf(corners: readonly Vector[]): number {
-    let lowest = Infinity;
-    for (const corner of corners) lowest = Math.min(lowest, dot(corner, this.normal));
-    return -lowest - this.height;
-  }
-
-  /** That the hand starts outside it, and ends up to `tolerance` inside it. */
-  chanceOfClearing(corners: readonly Vector[], approach: number, tolerance: number): number {
-    const allowed = Math.min(tolerance, MAX_INITIAL_DEPTH - approach * this.normal[2]);
-    return chanceOf((allowed - this.depthOf(corners)) / this.deviation);
-  }
-
-  /**
-   * How far it keeps the hand from its grasp. The wrist's springs are alike in all directions, so that displacement is along
-   * the contact's force: back along the approach if friction can hold it there, and otherwise on the edge of the friction cone.
-   */
-  deflectionOf(corners: readonly Vector[], friction: number): Vector {
-    const depth = this.depthOf(corners);
-    if (depth <= 0) return ZERO;
-    const [x, y, z] = this.normal;
-    const lag = Math.min(friction / (quadrature(x, y) || 1), z < 0 ? -1 / z : 0);
-    // The part of the approach that lies in the plane is (0, 0, 1) − z·normal.
-    return [depth * x * (1 + lag * z), depth * y * (1 + lag * z), depth * (z * (1 + lag * z) - lag)];
-  }
 }

@@ -13,7 +13,7 @@ import type { Fitted } from './fitted.ts';
 import { type Approach, type Hold, NO_HOLD } from './hold.ts';
 import { chanceBetween, chanceOf, chanceWithin, HORIZON, quadrature } from './margins.ts';
 import { ANY_WAY, Points } from './surface-tree.ts';
-import { inFrameOf, leverDeviation } from './view.ts';
+import { inFrameOf, leverDeviationAlong } from './view.ts';
 
 /** About the cup's axis, from +x. */
 const SECTORS = 8;
@@ -30,6 +30,8 @@ function sectorOf(x: number, y: number): number {
 
 /** The lip leaks where it climbs more steeply than this. */
 const MAX_SLOPE = Math.sqrt((1 + MAX_STRAIN) ** 2 - 1);
+
+const HALF_NORMAL_MEAN = Math.sqrt(2 / Math.PI);
 
 /** A point whose normal has more than this along the approach is on the object's far side. */
 const FAR_SIDE = 0.5;
@@ -98,7 +100,7 @@ export class SuctionCup {
     const capture =
       Math.min(onFace(0) * onFace(2), onFace(1) * onFace(3)) *
       chanceOf((reach - deepest) / quadrature(sz, slid)) *
-      chanceOf(unevenness / fitted.lengthError);
+      chanceOf(unevenness / quadrature(fitted.lengthError, fitted.sealChange * slid));
 
     const pressed = Math.min(tolerance, setup.protocol.approach + MAX_INITIAL_DEPTH);
     const center: Vector = [0, 0, (deepest + shallowest) / 2];
@@ -142,44 +144,29 @@ export class SuctionCup {
   }
 
   /** That the object is neither pulled off, nor peeled off, nor slides or spins on the lip. */
-  private chanceOfBearing({ hand, object }: Approach, center: Vector, load: Vector): number {
-    const { radius } = this.cup;
-    const { limitError } = this.fitted;
-    // Per unit mass, like the load.
-    const pressing = object.squeeze.median - load[2];
-    if (pressing <= 0)
-      return (
-        chanceOf(Math.log(object.squeeze.median / load[2]) / quadrature(limitError, object.squeeze.logSd)) **
-        2
-      );
-    const logSd = quadrature(limitError, (object.squeeze.logSd * object.squeeze.median) / pressing);
-    const torque = cross(subtract(inFrameOf(hand, object.centerOfMass), center), load);
-    const [sx, sy, sz] = [
-      leverDeviation(hand, object, [1, 0, 0]),
-      leverDeviation(hand, object, [0, 1, 0]),
-      leverDeviation(hand, object, [0, 0, 1]),
-    ];
+  private chanceOfBearing({ hand, object, view }: Approach, center: Vector, load: Vector): number {
+    // All forces are per unit of the object's mass.
+    const [vacuum, mu] = [object.squeeze.median, object.friction.median];
+    const vacuumSd = quadrature(this.fitted.limitError, object.squeeze.logSd);
+    const pulling = load[2] > 0 ? chanceOf(Math.log(vacuum / load[2]) / vacuumSd) : 1;
+    // Given that it is not pulled off, a standard deviation or so is left to press with.
+    const pressing = Math.max(vacuum - load[2], vacuum * Math.min(vacuumSd, 1) * HALF_NORMAL_MEAN);
+    const logSd = (vacuumSd * vacuum) / Math.max(pressing, vacuum / 2);
 
-    // The peeling torque has two parts. The variance of the lesser is taken off the square of the limit.
-    const parts = [
-      [torque[0], quadrature(sy * load[2], sz * load[1])],
-      [torque[1], quadrature(sx * load[2], sz * load[0])],
-    ];
-    const [lesser, greater] = parts.sort((a, b) => quadrature(a[0], a[1]) - quadrature(b[0], b[1]));
-    const peelLimit = pressing * radius;
-    const peeling = chanceWithin(
-      peelLimit ** 2 / quadrature(peelLimit, lesser[1]),
-      quadrature(torque[0], torque[1]),
-      quadrature(greater[1], peelLimit * logSd),
-    );
+    const torque = cross(subtract(inFrameOf(hand, object.centerOfMass), center), load);
+    const sx = leverDeviationAlong(hand.axes[0], view, object);
+    const sy = leverDeviationAlong(hand.axes[1], view, object);
+    const sz = leverDeviationAlong(hand.axes[2], view, object);
+    // The peeling torque is a vector. The lesser of its two deviations counts as part of its length.
+    const aboutX = quadrature(sy * load[2], sz * load[1]);
+    const aboutY = quadrature(sx * load[2], sz * load[0]);
+    const peel = quadrature(quadrature(torque[0], torque[1]), Math.min(aboutX, aboutY));
+    const peelLimit = pressing * this.cup.radius;
+    const peeling = chanceWithin(peelLimit, logSd, peel, Math.max(aboutX, aboutY));
 
     const frictionSd = quadrature(logSd, object.friction.logSd);
-    const used = quadrature(load[0], load[1]) / (object.friction.median * pressing);
-    const spinLimit = object.friction.median * peelLimit * Math.sqrt(Math.max(0, 1 - used * used));
-    const spinSd = quadrature(
-      quadrature(sx * load[1], sy * load[0]),
-      object.friction.median * peelLimit * frictionSd,
-    );
-    return peeling * chanceOf(-Math.log(used) / frictionSd) * chanceWithin(spinLimit, torque[2], spinSd);
+    const spin = quadrature(torque[2], quadrature(sx * load[1], sy * load[0])) / this.cup.radius;
+    const used = quadrature(quadrature(load[0], load[1]), spin) / (mu * pressing);
+    return pulling * peeling * chanceOf(-Math.log(used) / frictionSd);
   }
 }

@@ -14,14 +14,18 @@ export interface Outline {
   readonly tips: readonly Bounds[];
   /** The rest. */
   readonly others: readonly Bounds[];
-  /** The points by which it can touch a plane. */
-  readonly corners: readonly Vector[];
+  /** The foremost of those that is not of a finger. */
+  readonly palm: Bounds;
+  /** In threes: the points by which it can touch a plane. */
+  readonly corners: Float64Array;
 }
 
 /** In metres: the multiples of the opening at which the fingers are posed, to which they are slid from there, and for their force. */
 const STEPS = { posed: 0.008, slid: 0.0005, force: 0.002 };
 
 const SIDES = [-1, 1];
+
+const NO_PALM: Bounds = { min: [0, 0, -Infinity], max: [0, 0, -Infinity] };
 
 /** In metres: how far a part may reach beyond the corners that stand for it. */
 const HULL_TOLERANCE = 0.0003;
@@ -111,10 +115,13 @@ export class HandShape {
     return {
       tips: boxes.map(([tip]) => tip),
       others: [...palm.boxes, ...boxes.flatMap(([, ...rest]) => rest)],
-      corners: [
-        ...palm.corners,
-        ...fingers.flatMap(({ corners }, i) => corners.map((corner) => slid(corner, shifts[i]))),
-      ],
+      palm: palm.boxes.reduce((front, box) => (box.max[2] > front.max[2] ? box : front), NO_PALM),
+      corners: Float64Array.from(
+        [
+          ...palm.corners,
+          ...fingers.flatMap(({ corners }, i) => corners.map((corner) => slid(corner, shifts[i]))),
+        ].flat(),
+      ),
     };
   }
 

@@ -3,6 +3,7 @@
 import type { Vector } from '../../../engine/math/vector.ts';
 import type { Bounds } from '../../../spherepack/mesh.ts';
 import type { Outline } from './hand-shape.ts';
+import type { PlaneContacts } from './planes.ts';
 import type { Hand, Solid, View } from './view.ts';
 
 export interface Approach {
@@ -14,8 +15,7 @@ export interface Approach {
   readonly loads: readonly Vector[];
   /** In metres: the most by which the object may keep the hand back, whatever the grip can spare. */
   readonly tolerance: number;
-  /** How much farther the planes keep the hand back when it has another outline, in its frame. */
-  deflectionAt(outline: Outline): Vector;
+  readonly planes: PlaneContacts;
 }
 
 export interface Hold {

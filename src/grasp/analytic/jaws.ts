@@ -1,90 +1,64 @@
-/**
- * The margins of two jaws. Each presses with a force F on a patch of mean radius ρ, so together they bear a force f and a
- * torque τ about the closing axis within the limit surface (f / 2μF)² + (τ / 2μFρ)² ≤ 1 of Howe and Cutkosky (1996).
- */
+/** The margins of two jaws: that their fingers get past the object, and that their pads land where they can hold it. */
 
-import {
-  add,
-  cross,
-  dot,
-  normalize,
-  scale,
-  subtract,
-  transform,
-  type Vector,
-} from '../../../engine/math/vector.ts';
+import { add, normalize, scale, subtract, transform, type Vector } from '../../../engine/math/vector.ts';
 import { HERTZ_RATIO } from '../../../engine/physics/rigid/patches.ts';
 import type { Bounds } from '../../../spherepack/mesh.ts';
 import type { Setup } from '../model.ts';
-import { LIFT } from '../protocol.ts';
-import { marginFrom, sweep } from './clearance.ts';
+import { chanceOfBearing, type Pinch } from './bearing.ts';
+import { LEAST_WIDTH, marginFrom, sweep } from './clearance.ts';
 import type { Fitted } from './fitted.ts';
 import type { HandShape } from './hand-shape.ts';
 import { type Approach, type Hold, NO_HOLD } from './hold.ts';
-import { chanceBetween, chanceOf, chanceWithin, HORIZON, quadrature } from './margins.ts';
-import { type Contact, contactOf, faceOf, patchOf, type Window } from './pinch.ts';
+import { chanceBetween, chanceOf, HORIZON, quadrature } from './margins.ts';
+import { type Contact, contactOf, type Face, faceOf, patchOf, type Window } from './pinch.ts';
 import { ANY_WAY, type Facing, Points } from './surface-tree.ts';
-import { deviationAlong, inFrameOf, inWorldOf, leverDeviation } from './view.ts';
-
-/** In radians: the narrowest cone of normals that a sample of a surface can resolve. */
-const MIN_CONE = 0.4;
+import { deviationAlong, type View } from './view.ts';
 
 /** A pad does nothing with a surface that is turned from it by over 60°. */
 const TO_LEFT: Facing = { from: -2, to: -0.5 };
 const TO_RIGHT: Facing = { from: 0.5, to: 2 };
 
-/** In m/s². Less than this across the closing axis is no load. */
-const LEAST_LOAD = 1e-6;
+/** In lengths of a pad: how far behind the fingertips a grip is looked for. */
+const GRIP_DEPTH = 2;
 
-/** Both pads on the object, in the hand's frame. */
-interface Pinch {
-  readonly center: Vector;
-  readonly width: number;
-  /** The mean of the patches' mean radii. */
-  readonly radius: number;
-  /** The force with which their slopes push the object out, over 2F. */
-  readonly wedge: Vector;
-  /** The factor on the object's `squeeze`. */
-  readonly strength: number;
-}
+/** In metres: a standard deviation that can be divided by. */
+const NO_ERROR = 1e-9;
 
 export class Jaws {
   private readonly facingLeft = new Points();
   private readonly facingRight = new Points();
   /** Of a point contact with a pad. */
   private readonly softRadius: number;
-  /** Whether the object may pivot between the pads, and how far it is raised from what it lies on. */
-  private readonly mayPivot: boolean;
-  private readonly rise: number;
 
   constructor(
     private readonly setup: Setup,
     private readonly shape: HandShape,
     private readonly fitted: Fitted,
   ) {
-    const { gripper, rules, protocol } = setup;
-    this.softRadius = HERTZ_RATIO * (gripper.assembly.bodies[shape.pad].patchRadius ?? 0);
-    this.mayPivot = rules.maxSlip === Infinity && rules.maxTurn === Infinity;
-    this.rise = protocol.hasTable ? LIFT.height : Infinity;
+    this.softRadius = HERTZ_RATIO * (setup.gripper.assembly.bodies[shape.pad].patchRadius ?? 0);
   }
 
   holdOf(approach: Approach): Hold {
     const { setup, shape, fitted, facingLeft, facingRight } = this;
-    const { outline, object, view, tolerance, hand } = approach;
+    const { outline, object, view, hand } = approach;
     const { surface } = object;
-    const { 1: sy, 2: sz } = view.deviations;
+    const sy = quadrature(view.deviations[1], fitted.captureError);
+    const sz = quadrature(view.deviations[2], fitted.captureError);
     const { 0: left, 1: right } = outline.tips;
     const opening = right.min[0] - left.max[0];
-    const travel = setup.protocol.approach;
 
     // The fingers may swing forward as they close, and a plane then keeps them back by more or less.
     const halfway = shape.at(opening / 2);
-    const expected = this.windowOf(halfway.tips[1], approach.deflectionAt(halfway));
+    const expected = this.windowOf(halfway.tips[1], approach.planes.changeFor(halfway));
     // A face that runs across the whole pad already has the pad's width for a margin.
     const beside = Math.max(sy, HORIZON * sy - (expected.high - expected.low));
     // Whatever is under a finger's inner half is between the jaws if the hand gets past it.
     const between: Bounds = {
-      min: [(left.min[0] + left.max[0]) / 2, expected.low - beside, right.min[2] - travel],
+      min: [
+        (left.min[0] + left.max[0]) / 2,
+        expected.low - beside,
+        expected.tip - GRIP_DEPTH * setup.gripper.pad.length,
+      ],
       max: [(right.min[0] + right.max[0]) / 2, expected.high + beside, expected.tip + 2 * sz],
     };
     surface.gather(view, between, TO_LEFT, facingLeft);
@@ -94,44 +68,27 @@ export class Jaws {
     const second = contactOf(facingRight, 1, expected);
     const width = Math.max(0, second.point[0] - first.point[0]);
     const closed = shape.at(Math.min(width, opening));
-    const pad = this.windowOf(closed.tips[1], approach.deflectionAt(closed));
+    const pad = this.windowOf(closed.tips[1], approach.planes.changeFor(closed));
 
     // The object turns until its faces are square to the pads, so their cones of friction are about its own axis.
-    const own = normalize(subtract(second.normal, first.normal));
-    const axis = normalize([
-      own[0] * fitted.alignment + 1 - fitted.alignment,
-      own[1] * fitted.alignment,
-      own[2] * fitted.alignment,
-    ]);
-    const angle = Math.atan(object.friction.median);
-    const minCosine = Math.cos(Math.max(MIN_CONE, angle + fitted.cone));
+    const axis = normalize(subtract(second.normal, first.normal));
+    const minCosine = Math.cos(Math.atan(object.friction.median) + fitted.cone);
     const reach = { low: pad.low - sy, high: pad.high + sy, heel: pad.heel, tip: pad.tip + 2 * sz };
     const up = transform(hand.axes, setup.protocol.up);
     const a = faceOf(facingLeft, scale(axis, -1), minCosine, reach, up);
     const b = faceOf(facingRight, axis, minCosine, reach, up);
     const slack = pad.tip - Math.max(a.start, b.start) - fitted.bite;
-    // A pad that is tilted must also reach below the face's top, wherever the object has slid to on its way to the middle.
-    const lowest =
-      Math.min(up[1] * pad.low, up[1] * pad.high) + Math.min(up[2] * pad.tip, up[2] * right.min[2]);
-    const overlap = Math.min(a.top + (up[0] * width) / 2, b.top - (up[0] * width) / 2) - lowest - fitted.bite;
+    const overlap = Math.min(slack / sz, this.heightMarginOf(approach, [a, b], pad, width));
     const capture =
-      chanceOf(Math.min(slack / sz, overlap / deviationAlong(setup.protocol.up, hand, object))) *
+      chanceOf(overlap) *
       chanceBetween((pad.high - Math.max(a.low, b.low)) / sy, (Math.min(a.high, b.high) - pad.low) / sy);
     if (!(capture > 0)) return NO_HOLD;
 
-    const retreat = Math.max(0, Math.min(slack, tolerance));
-    const slope = Math.sin(Math.min(Math.PI / 2, Math.max(MIN_CONE, angle + fitted.glancing)));
-    const blocking = travel > 0 ? { from: -slope, to: slope } : ANY_WAY;
-    // An error that brings one finger onto the object takes the other away from it.
-    const clearance = chanceBetween(
-      marginFrom(surface, view, sweep(left, travel, retreat), blocking),
-      marginFrom(surface, view, sweep(right, travel, retreat), blocking),
-    );
-
+    const clearance = this.chanceOfStraddling(approach, slack);
     const pinch = this.pinchOf(first, second, pad);
     let friction = 1;
     for (const load of approach.loads)
-      friction = Math.min(friction, this.chanceOfBearing(approach, pinch, load));
+      friction = Math.min(friction, chanceOfBearing(setup, fitted, approach, pinch, load));
 
     const closing: Bounds[] = [
       {
@@ -144,6 +101,62 @@ export class Jaws {
       },
     ];
     return { clearance, capture, friction, slack: Math.max(0, slack), closing };
+  }
+
+  /**
+   * An object on the ground slides level to the middle of the jaws. So if they are tilted, each pad's lowest corner must also
+   * reach below the top of its face. In standard deviations.
+   */
+  private heightMarginOf(
+    { hand, view }: Approach,
+    faces: readonly Face[],
+    pad: Window,
+    width: number,
+  ): number {
+    const {
+      setup: { protocol, gripper },
+      fitted,
+    } = this;
+    const { 0: x, 1: y, 2: z } = transform(hand.axes, protocol.up);
+    if (!protocol.hasTable || Math.abs(x) > Math.SQRT1_2) return Infinity;
+    const lowest =
+      Math.min(y * pad.low, y * pad.high) +
+      Math.min(z * pad.tip, z * (pad.tip - GRIP_DEPTH * gripper.pad.length));
+    const top = Math.min(faces[0].top + (x * width) / 2, faces[1].top - (x * width) / 2);
+    return (
+      (top - lowest - fitted.bite) /
+      quadrature(deviationAlong(protocol.up, view.covariance), fitted.captureError)
+    );
+  }
+
+  /**
+   * That neither finger lands on the object. One slides off a steep slope, and may stop on a ledge if the other still has a grip
+   * there. That depends on the object's shape alone, so an error along the approach is no escape.
+   */
+  private chanceOfStraddling({ outline, object, view, tolerance }: Approach, slack: number): number {
+    const {
+      setup: { protocol, gripper },
+      fitted,
+    } = this;
+    const { rotation, offset, covariance, deviations } = view;
+    const comesIn = protocol.approach > 0;
+    const seen: View = comesIn
+      ? { rotation, offset, covariance, deviations: [deviations[0], deviations[1], NO_ERROR] }
+      : view;
+    const ledge = Math.max(slack - gripper.pad.length / 2, Math.min(0, slack - fitted.captureError));
+    const retreat = Math.min(tolerance, ledge);
+    const graze = Math.min(tolerance, fitted.graze);
+    const slope = Math.sin(Math.min(Math.PI / 2, Math.atan(object.friction.median) + fitted.glancing));
+    const blocking = comesIn ? { from: -slope, to: slope } : ANY_WAY;
+    const left = sweep(outline.tips[0], protocol.approach, retreat, graze);
+    const right = sweep(outline.tips[1], protocol.approach, retreat, graze);
+    // A thin finger is thickened outwards, since it is the inner face that decides.
+    const thicker = Math.max(0, LEAST_WIDTH * object.surface.spacing - (right.max[0] - right.min[0]));
+    // An error that brings one finger onto the object takes the other away from it.
+    return chanceBetween(
+      marginFrom(object.surface, seen, { min: subtract(left.min, [thicker, 0, 0]), max: left.max }, blocking),
+      marginFrom(object.surface, seen, { min: right.min, max: add(right.max, [thicker, 0, 0]) }, blocking),
+    );
   }
 
   private windowOf({ min, max }: Bounds, shift: Vector): Window {
@@ -170,71 +183,5 @@ export class Jaws {
       wedge: [0, push[1], Math.max(0, push[2])],
       strength: this.shape.strengthAt(width),
     };
-  }
-
-  /** That it neither slides out, nor prises the jaws apart, nor twists to its loss. */
-  private chanceOfBearing(approach: Approach, pinch: Pinch, load: Vector): number {
-    const { hand, object } = approach;
-    const { limitError, pivotSurvival } = this.fitted;
-    const [mu, squeeze] = [object.friction.median, 2 * pinch.strength * object.squeeze.median];
-    const across = quadrature(load[1], load[2]);
-    if (!(squeeze > 0)) return 0;
-
-    const wedged = quadrature(pinch.wedge[1], pinch.wedge[2]);
-    const used = quadrature(pinch.wedge[1] + load[1] / squeeze, pinch.wedge[2] + load[2] / squeeze) / mu;
-    const logSd = quadrature(
-      limitError,
-      across / squeeze > wedged ? object.grip.logSd : object.friction.logSd,
-    );
-    const sliding = chanceOf(-Math.log(used) / logSd);
-
-    // About the other two axes, the pads bear a torque by friction across the width, and by pressing with their edges.
-    const arm = subtract(inFrameOf(hand, object.centerOfMass), pinch.center);
-    const torque = cross(arm, load);
-    const bearable = squeeze * ((mu * pinch.width + this.setup.gripper.pad.length) / 2);
-    const prised = Math.max(quadrature(torque[1], torque[2]) / bearable, Math.abs(load[0]) / squeeze);
-    const prising = chanceOf(-Math.log(prised) / quadrature(logSd, object.squeeze.logSd));
-    if (across < LEAST_LOAD) return sliding * prising;
-
-    // A twist is measured by the lever arm of the load, along `side`.
-    const down: Vector = [0, load[1] / across, load[2] / across];
-    const side: Vector = [0, down[2], -down[1]];
-    const limit = ((mu * squeeze * pinch.radius) / across) * Math.sqrt(Math.max(0, 1 - used * used));
-    const [lever, spread] = [dot(arm, side), leverDeviation(hand, object, side)];
-    const still = chanceWithin(limit, lever, quadrature(spread, limit * logSd));
-    if (!this.mayPivot || still > 0.999) return sliding * prising * still;
-
-    // It pivots until its centre of mass hangs within the limit. That must leave its low end clear of the ground.
-    const [toLeft, toRight] = this.freeTurnsOf(approach, pinch.center, down, side).map((turn) =>
-      turn < Math.PI / 2
-        ? Math.max(limit, (limit + dot(arm, down) * Math.sin(turn)) / Math.cos(turn))
-        : Infinity,
-    );
-    const marginTo = (most: number, sense: number): number =>
-      most === Infinity ? most : (most - sense * lever) / quadrature(spread, most * logSd);
-    const clear = Math.max(still, chanceBetween(marginTo(toLeft, -1), marginTo(toRight, 1)));
-    return sliding * prising * (still + pivotSurvival * (clear - still));
-  }
-
-  /** The angles through which the lifted object can pivot before it meets the ground, as its −`side` or its +`side` sinks. */
-  private freeTurnsOf({ hand, object }: Approach, center: Vector, down: Vector, side: Vector): number[] {
-    const turns = [Infinity, Infinity];
-    if (this.rise === Infinity) return turns;
-    const [downwards, sideways] = [down, side].map((direction) => inWorldOf(hand, direction));
-    const [depthOfCenter, sideOfCenter] = [
-      dot(hand.position, downwards) + dot(center, down),
-      dot(hand.position, sideways) + dot(center, side),
-    ];
-    let ground = 0;
-    for (const corner of object.corners) ground = Math.max(ground, dot(corner, downwards) - depthOfCenter);
-    ground += this.rise;
-    for (const corner of object.corners) {
-      const [depth, out] = [dot(corner, downwards) - depthOfCenter, dot(corner, sideways) - sideOfCenter];
-      const radius = quadrature(depth, out);
-      if (radius <= ground) continue;
-      const sinking = Number(out > 0);
-      turns[sinking] = Math.min(turns[sinking], Math.acos(depth / radius) - Math.acos(ground / radius));
-    }
-    return turns;
   }
 }

@@ -11,9 +11,20 @@ export const chanceOf = (margin: number): number =>
 export const chanceBetween = (below: number, above: number): number =>
   Math.max(0, chanceOf(Math.min(below, above)) - chanceOf(-Math.max(below, above)));
 
-/** That a Gaussian variable is at most `limit` in size. */
-export const chanceWithin = (limit: number, mean: number, deviation: number): number =>
-  chanceBetween((limit + mean) / deviation, (limit - mean) / deviation);
-
 /** `Math.hypot` guards against overflow, and is many times slower for it. */
 export const quadrature = (a: number, b: number): number => Math.sqrt(a * a + b * b);
+
+/**
+ * In standard deviations: how far a Gaussian variable stays under a log-normal limit with that median. The limit is linearised
+ * along its chord to the variable, which is exact if either of the two is certain.
+ */
+export function marginTo(limit: number, logSd: number, mean: number, deviation: number): number {
+  const meeting = Math.max(mean, Math.min(deviation, limit));
+  const slope =
+    Math.abs(meeting - limit) > 1e-6 * limit ? (limit - meeting) / Math.log(limit / meeting) : limit;
+  return (limit - mean) / quadrature(deviation, logSd * slope);
+}
+
+/** That it does so in size. */
+export const chanceWithin = (limit: number, logSd: number, mean: number, deviation: number): number =>
+  chanceBetween(marginTo(limit, logSd, -mean, deviation), marginTo(limit, logSd, mean, deviation));

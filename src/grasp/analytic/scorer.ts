@@ -8,9 +8,9 @@
 
 import { composePoses, invertPose, type Pose } from '../../../engine/math/pose.ts';
 import { compose } from '../../../engine/math/rotation.ts';
-import { add, dot, norm, scale, subtract, type Vector, ZERO } from '../../../engine/math/vector.ts';
+import { add, dot, norm, scale, subtract, ZERO } from '../../../engine/math/vector.ts';
 import { frameAbout } from '../../../spherepack/geometry/samples.ts';
-import { type Bounds, boundsOf } from '../../../spherepack/mesh.ts';
+import { type Bounds, boundsOf, diagonalOf } from '../../../spherepack/mesh.ts';
 import { inPlannersFrame } from '../gripper.ts';
 import { type GraspModel, objectOf, type Setup } from '../model.ts';
 import type { Grasp } from '../poses.ts';
@@ -18,14 +18,15 @@ import type { GraspScore } from '../result.ts';
 import { SETTLING } from '../support.ts';
 import { type Belief, beliefOf } from './belief.ts';
 import { type Bodies, bodiesOf } from './bodies.ts';
-import { leastMarginFrom, PlaneView, sweep } from './clearance.ts';
+import { leastMarginFrom, sweep } from './clearance.ts';
 import { SuctionCup } from './cup.ts';
 import { FITTED, type Fitted } from './fitted.ts';
-import type { HandShape, Outline } from './hand-shape.ts';
+import type { HandShape } from './hand-shape.ts';
 import type { Approach, Hold } from './hold.ts';
 import { Jaws } from './jaws.ts';
 import { loadsOf } from './loads.ts';
 import { chanceOf } from './margins.ts';
+import { type Plane, PlaneContacts } from './planes.ts';
 import { ANY_WAY, Points } from './surface-tree.ts';
 import {
   axesOf,
@@ -47,8 +48,7 @@ export class Scorer {
   private readonly frame: Pose;
   /** By body: how far it may keep the hand back, before the arm stops or the task forbids it. */
   private readonly tolerances: readonly number[];
-  /** The indices of the planes. */
-  private readonly planes: readonly number[];
+  private readonly planes: readonly Plane[];
 
   constructor(
     private readonly setup: Setup,
@@ -60,21 +60,28 @@ export class Scorer {
     this.belief = beliefOf(setup, model, shape.pad);
     const { tips, corners } = shape.at(gripper.stroke);
     this.bodies = bodiesOf(setup, this.belief, {
-      reach:
-        protocol.approach +
-        Math.max(...corners.map((corner) => norm(subtract(corner, [0, 0, gripper.padDistance])))),
+      reach: protocol.approach + diagonalOf(boundsOf(corners)),
       padWidth: gripper.cup?.radius ?? Math.min(tips[0].max[1] - tips[0].min[1], gripper.stroke / 2),
       lengthError: fitted.lengthError,
     });
     this.grip = gripper.cup ? new SuctionCup(setup, gripper.cup, fitted) : new Jaws(setup, shape, fitted);
     this.loads = loadsOf(setup);
     this.frame = invertPose(inPlannersFrame(gripper));
-    this.planes = this.bodies.planes.flatMap(({ length }, body) => (length > 0 ? body : []));
 
-    const { stop, stiffness } = this.belief.wrist;
+    const { stop, stiffness, force } = this.belief.wrist;
     this.tolerances = this.belief.bodies.map((_, index) => {
       const forbidden = rules.forbidden.filter(({ body }) => body === setup.bodies[index].name);
       return Math.min(stop, ...forbidden.map(({ above }) => above)) / stiffness;
+    });
+    const fingerForce = gripper.forceAt?.(gripper.stroke) ?? this.belief.force;
+    this.planes = this.bodies.planes.flatMap((modes, body) => {
+      if (modes.length === 0) return [];
+      // Fingers that press on it with more than this cannot slide to close.
+      const jamming = gripper.cup ? Infinity : (2 * fingerForce) / modes[0].friction.median;
+      return {
+        modes,
+        tolerance: Math.min(this.tolerances[body], jamming < force ? jamming / stiffness : Infinity),
+      };
     });
   }
 
@@ -84,21 +91,22 @@ export class Scorer {
     const target = objectOf(setup, grasp);
     const outline = this.shape.at(this.openingOf(grasp));
     const aimed = this.handAt(grasp);
-    const ofPlanes = this.planesSeenBy(aimed, outline);
-    const shift = inWorldOf(aimed, ofPlanes.deflection);
-    const hand = { ...aimed, position: add(aimed.position, shift), pads: add(aimed.pads, shift) };
-    const [loads, { deflectionAt }] = [this.loads(hand), ofPlanes];
+    const planes = new PlaneContacts(this.planes, aimed, outline, setup.protocol.approach);
+    const { axes, position, pads, errors } = aimed;
+    const shift = inWorldOf(aimed, planes.deflection);
+    const hand = { position: add(position, shift), axes, pads: add(pads, shift), errors };
+    const loads = this.loads(hand);
 
     let score = 0;
     const terms = { clearance: 0, capture: 0, friction: 0 };
     for (const object of bodies.solids[target]) {
       const view = viewOf(hand, object);
-      const approach = { hand, outline, object, view, loads, deflectionAt, tolerance: tolerances[target] };
+      const approach = { hand, outline, object, view, loads, planes, tolerance: tolerances[target] };
       const hold = this.grip.holdOf(approach);
       const clearance =
         hold.capture > 0
-          ? ofPlanes.chance * hold.clearance * this.chanceOfPassing(approach, hold, target)
-          : ofPlanes.chance;
+          ? planes.chance * hold.clearance * this.chanceOfPassing(approach, hold, target)
+          : planes.chance;
       score += object.weight * clearance * hold.capture * hold.friction;
       terms.clearance += object.weight * clearance;
       terms.capture += object.weight * hold.capture;
@@ -150,38 +158,7 @@ export class Scorer {
     );
     const axes = axesOf(orientation);
     const pads = add(position, scale(axes[2], this.setup.gripper.padDistance));
-    return { position, axes, pads, covariance: handError.covariance };
-  }
-
-  /** The chance of clearing the planes, and how far they keep the hand back. */
-  private planesSeenBy(hand: Hand, { corners }: Outline) {
-    const { setup, bodies, belief, tolerances } = this;
-    let chance = 1;
-    const seen = this.planes.map((body) => {
-      const modes = bodies.planes[body];
-      const views = modes.map((mode) => new PlaneView(hand, mode));
-      const friction = modes[0].friction.median;
-      // Fingers that press on it too hard cannot slide to close.
-      const grip =
-        setup.gripper.drive && friction * belief.wrist.force > 2 * belief.force ? belief.force : Infinity;
-      const tolerance = Math.min(tolerances[body], (2 * grip) / (friction * belief.wrist.stiffness));
-      let clearing = 0;
-      for (let i = 0; i < modes.length; i++)
-        clearing += modes[i].weight * views[i].chanceOfClearing(corners, setup.protocol.approach, tolerance);
-      chance *= clearing;
-      return { view: views[0], friction };
-    });
-    function deflectionOf(points: readonly Vector[]): Vector {
-      let total = ZERO;
-      for (const { view, friction } of seen) total = add(total, view.deflectionOf(points, friction));
-      return total;
-    }
-    const deflection = deflectionOf(corners);
-    return {
-      chance,
-      deflection,
-      deflectionAt: (other: Outline) => subtract(deflectionOf(other.corners), deflection),
-    };
+    return { position, axes, pads, errors: handError.errors };
   }
 
   /** That the rest of the hand clears the object, and that all of it clears the other solids. */
@@ -192,24 +169,30 @@ export class Scorer {
   ): number {
     const { setup, bodies, tolerances, fitted } = this;
     const swept = (boxes: readonly Bounds[], body: number, travel = setup.protocol.approach): Bounds[] =>
-      boxes.map((box) => sweep(box, travel, Math.min(slack, tolerances[body])));
+      boxes.map((box) =>
+        sweep(box, travel, Math.min(slack, tolerances[body]), Math.min(fitted.graze, tolerances[body])),
+      );
     // A cup is meant to meet its object.
     let chance = setup.gripper.cup
       ? 1
       : chanceOf(leastMarginFrom(object.surface, view, swept(outline.others, target)));
+    // A loose body gives way unless the hand presses it onto what it lies on.
+    const sideways = norm(setup.protocol.gravity) > 0 ? 1 - dot(hand.axes[2], setup.protocol.up) ** 2 : 1;
 
     for (let body = 0; body < bodies.solids.length; body++) {
       if (body === target || bodies.solids[body].length === 0) continue;
       const isLoose = setup.bodies[body].motion === 'free' && tolerances[body] === Infinity;
       const boxes = swept([...outline.tips, ...outline.others], body);
-      const between = isLoose ? closing : swept(closing, body, slack);
+      const between = (isLoose ? closing : swept(closing, body, slack)).filter(
+        ({ min, max }) => min[0] < max[0],
+      );
+      const yielding = isLoose ? fitted.neighbourSurvival : 0;
       let risk = 0;
       for (const other of bodies.solids[body]) {
         const seen = viewOf(hand, other);
         const pinched = chanceOf(-leastMarginFrom(other.surface, seen, between));
         const blocked = chanceOf(-leastMarginFrom(other.surface, seen, boxes));
-        const loss = pinched * (isLoose ? 1 - fitted.neighbourSurvival : 1);
-        risk += other.weight * Math.max(blocked, loss);
+        risk += other.weight * Math.max(blocked * (1 - yielding * sideways), pinched * (1 - yielding));
       }
       chance *= Math.max(0, 1 - risk);
     }

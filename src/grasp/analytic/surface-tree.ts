@@ -1,7 +1,7 @@
 /** Points of a body's surface in a sphere tree, which finds those that are near a part of the hand and face a given way. */
 
 import { HUGE, LANES } from '../../../engine/kernel/index.ts';
-import { add, distance, type Matrix3, scale, type Vector, ZERO } from '../../../engine/math/vector.ts';
+import { distance, type Matrix3, type Vector, ZERO } from '../../../engine/math/vector.ts';
 import { MAX_TREE_DEPTH } from '../../../engine/physics/collision/collider.ts';
 import { buildTree, SPHERE_COST } from '../../../spherepack/collision/bvh.ts';
 import type { SurfacePoint } from '../../../spherepack/geometry/samples.ts';
@@ -37,10 +37,7 @@ export interface Facing {
 
 export const ANY_WAY: Facing = { from: -2, to: 2 };
 
-const LEAF_SIZE = 8;
-
-/** Points are grouped as if they stood so many spacings off the surface, which parts those that face different ways. */
-const STAND_OFF = 2;
+const LEAF_SIZE = 16;
 
 function sphereAround(vectors: readonly Vector[]): number[] {
   const center = centroidOf(vectors);
@@ -63,9 +60,8 @@ export class SurfaceTree {
     readonly spacing: number,
   ) {
     const [numbers, starts]: number[][] = [[], [0]];
-    const places = sample.map(({ point, normal }) => add(point, scale(normal, STAND_OFF * spacing)));
     const entries = buildTree(
-      places.map((place) => ({ min: place, max: place })),
+      sample.map(({ point }) => ({ min: point, max: point })),
       {
         leafSize: LEAF_SIZE,
         surfaceCost: SPHERE_COST,
@@ -91,6 +87,7 @@ export class SurfaceTree {
   gather({ rotation, offset }: Transform, { min, max }: Bounds, { from, to }: Facing, into: Points): void {
     const { points, starts, spheres, children } = this;
     into.reserve(points.length / 6);
+    const { x: xs, y: ys, z: zs, nx: nxs, ny: nys, nz: nzs } = into;
     const xx = rotation[0][0];
     const xy = rotation[0][1];
     const xz = rotation[0][2];
@@ -136,18 +133,19 @@ export class SurfaceTree {
           const px = points[at];
           const py = points[at + 1];
           const pz = points[at + 2];
-          const x = xx * px + xy * py + xz * pz + ox;
-          const y = yx * px + yy * py + yz * pz + oy;
           const z = zx * px + zy * py + zz * pz + oz;
-          if (Math.abs(y) > hy || Math.abs(z) > hz || Math.abs(x) > hx) continue;
+          if (Math.abs(z) > hz) continue;
+          const y = yx * px + yy * py + yz * pz + oy;
+          if (Math.abs(y) > hy) continue;
+          const x = xx * px + xy * py + xz * pz + ox;
           const nx = xx * points[at + 3] + xy * points[at + 4] + xz * points[at + 5];
-          if (nx < from || nx > to) continue;
-          into.x[found] = x + cx;
-          into.y[found] = y + cy;
-          into.z[found] = z + cz;
-          into.nx[found] = nx;
-          into.ny[found] = yx * points[at + 3] + yy * points[at + 4] + yz * points[at + 5];
-          into.nz[found] = zx * points[at + 3] + zy * points[at + 4] + zz * points[at + 5];
+          if (Math.abs(x) > hx || nx < from || nx > to) continue;
+          xs[found] = x + cx;
+          ys[found] = y + cy;
+          zs[found] = z + cz;
+          nxs[found] = nx;
+          nys[found] = yx * points[at + 3] + yy * points[at + 4] + yz * points[at + 5];
+          nzs[found] = zx * points[at + 3] + zy * points[at + 4] + zz * points[at + 5];
           found++;
         }
       }

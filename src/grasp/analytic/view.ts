@@ -1,10 +1,9 @@
 /** A body as the hand sees it: where its surface is in the hand's frame, and how unsure that is. */
 
-import type { Dense } from '../../../engine/math/dense.ts';
-import { type Quaternion, rotate } from '../../../engine/math/rotation.ts';
-import { cross, dot, type Matrix3, subtract, transform, type Vector } from '../../../engine/math/vector.ts';
+import type { Quaternion } from '../../../engine/math/rotation.ts';
+import { type Matrix3, subtract, transform, type Vector } from '../../../engine/math/vector.ts';
 import type { HandFrame } from '../candidates/clearance.ts';
-import type { Mode } from './belief.ts';
+import type { Mode, Twists } from './belief.ts';
 import type { SurfaceTree, Transform } from './surface-tree.ts';
 
 /** One mode of a body. */
@@ -25,50 +24,71 @@ export interface Solid extends Placement {
 export interface Hand extends HandFrame {
   /** The point between its pads. */
   readonly pads: Vector;
-  /** 6 × 6: of its displacement, and of its rotation about its base. */
-  readonly covariance: Dense;
+  /** About its base. */
+  readonly errors: Twists;
 }
 
 export interface View extends Transform {
-  /** Of the body's place near the pads, along the hand's axes. */
+  /** Of the body's place about the pads: in the world's axes, and as standard deviations along the hand's. */
+  readonly covariance: Matrix3;
   readonly deviations: Vector;
 }
 
-export const axesOf = (orientation: Quaternion): Matrix3 => [
-  rotate(orientation, [1, 0, 0]),
-  rotate(orientation, [0, 1, 0]),
-  rotate(orientation, [0, 0, 1]),
+/** The rotated x, y and z. */
+export const axesOf = ({ w, x, y, z }: Quaternion): Matrix3 => [
+  [1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)],
+  [2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)],
+  [2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)],
 ];
 
-const gradient = new Float64Array(6);
-
-/** Of the displacement of the end of `arm` along a direction, which is d·(shift + turn × arm). */
-function varianceAt({ data }: Dense, arm: Vector, direction: Vector): number {
-  const moment = cross(arm, direction);
-  for (let k = 0; k < 3; k++) {
-    gradient[k] = direction[k];
-    gradient[3 + k] = moment[k];
+/** Of the displacement between a body and the hand's pads. Each error moves a point by its shift + its turn × the arm. */
+export function covarianceBetween(hand: Hand, body: Placement): Matrix3 {
+  let xx = body.extraVariance;
+  let yy = xx;
+  let zz = xx;
+  let xy = 0;
+  let xz = 0;
+  let yz = 0;
+  for (let own = 0; own < 2; own++) {
+    const errors = own ? hand.errors : body.errors;
+    const arm = subtract(hand.pads, own ? hand.position : body.center);
+    for (let at = 0; at < errors.length; at += 6) {
+      const x = errors[at] + errors[at + 4] * arm[2] - errors[at + 5] * arm[1];
+      const y = errors[at + 1] + errors[at + 5] * arm[0] - errors[at + 3] * arm[2];
+      const z = errors[at + 2] + errors[at + 3] * arm[1] - errors[at + 4] * arm[0];
+      xx += x * x;
+      yy += y * y;
+      zz += z * z;
+      xy += x * y;
+      xz += x * z;
+      yz += y * z;
+    }
   }
-  let variance = 0;
-  for (let i = 0; i < 6; i++) {
-    let row = (data[7 * i] * gradient[i]) / 2;
-    for (let j = 0; j < i; j++) row += data[6 * i + j] * gradient[j];
-    variance += 2 * row * gradient[i];
-  }
-  return variance;
+  return [
+    [xx, xy, xz],
+    [xy, yy, yz],
+    [xz, yz, zz],
+  ];
 }
 
-/** Of the distance between a body and the hand's pads, along a direction in the world. */
-export const deviationAlong = (direction: Vector, hand: Hand, body: Placement): number =>
-  Math.sqrt(
-    varianceAt(body.covariance, subtract(hand.pads, body.center), direction) +
-      varianceAt(hand.covariance, subtract(hand.pads, hand.position), direction) +
-      body.extraVariance,
-  );
+export function varianceAlong({ 0: x, 1: y, 2: z }: Vector, covariance: Matrix3): number {
+  const { 0: a, 1: b, 2: c } = covariance;
+  return x * (x * a[0] + 2 * (y * a[1] + z * a[2])) + y * (y * b[1] + 2 * z * b[2]) + z * z * c[2];
+}
+
+export const deviationAlong = (direction: Vector, covariance: Matrix3): number =>
+  Math.sqrt(varianceAlong(direction, covariance));
 
 /** A point of the world, in the hand's frame. */
 export const inFrameOf = ({ axes, position }: HandFrame, point: Vector): Vector =>
   transform(axes, subtract(point, position));
+
+/** A direction of the hand's frame, in the world. */
+export const inWorldOf = ({ axes: { 0: x, 1: y, 2: z } }: HandFrame, direction: Vector): Vector => [
+  x[0] * direction[0] + y[0] * direction[1] + z[0] * direction[2],
+  x[1] * direction[0] + y[1] * direction[1] + z[1] * direction[2],
+  x[2] * direction[0] + y[2] * direction[1] + z[2] * direction[2],
+];
 
 export const transformOf = (frame: HandFrame, { axes, position }: Placement): Transform => ({
   rotation: [transform(axes, frame.axes[0]), transform(axes, frame.axes[1]), transform(axes, frame.axes[2])],
@@ -78,24 +98,15 @@ export const transformOf = (frame: HandFrame, { axes, position }: Placement): Tr
 export function viewOf(hand: Hand, body: Placement): View {
   const { rotation, offset } = transformOf(hand, body);
   const { 0: x, 1: y, 2: z } = hand.axes;
-  return {
-    rotation,
-    offset,
-    deviations: [deviationAlong(x, hand, body), deviationAlong(y, hand, body), deviationAlong(z, hand, body)],
-  };
+  const covariance = covarianceBetween(hand, body);
+  const deviations: Vector = [
+    deviationAlong(x, covariance),
+    deviationAlong(y, covariance),
+    deviationAlong(z, covariance),
+  ];
+  return { rotation, offset, covariance, deviations };
 }
 
-/** A direction of the hand's frame, in the world. */
-export const inWorldOf = ({ axes: [x, y, z] }: HandFrame, direction: Vector): Vector => [
-  x[0] * direction[0] + y[0] * direction[1] + z[0] * direction[2],
-  x[1] * direction[0] + y[1] * direction[1] + z[1] * direction[2],
-  x[2] * direction[0] + y[2] * direction[1] + z[2] * direction[2],
-];
-
-/** Of the distance from the pads to a body's centre of mass, along a direction of the hand's frame. */
-export function leverDeviation(hand: Hand, body: Placement, direction: Vector): number {
-  const inWorld = inWorldOf(hand, direction);
-  return Math.sqrt(
-    deviationAlong(inWorld, hand, body) ** 2 + dot(inWorld, transform(body.massCovariance, inWorld)),
-  );
-}
+/** Of the distance from the pads to a body's centre of mass, along a direction in the world. */
+export const leverDeviationAlong = (direction: Vector, view: View, body: Placement): number =>
+  Math.sqrt(varianceAlong(direction, view.covariance) + varianceAlong(direction, body.massCovariance));
