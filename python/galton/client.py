@@ -49,7 +49,7 @@ class Galton:
         return dict(self.call("run", scene=_located(scene), options=options_of(options)))
 
     def grasp(self, task: Document, **options: Any) -> dict[str, Any]:
-        """The probabilities of a task's grasps, as `galton grasp --json` prints them."""
+        """The probabilities of a task's grasps, or with `method="analytic"` their scores, as `galton grasp --json` prints them."""
         return dict(self.call("grasp", task=_located(task), options=options_of(options)))
 
     def prepare(self, scene: Document, **options: Any) -> PreparedScene:

@@ -57,6 +57,8 @@ class Calls(unittest.TestCase):
             grasps = prepared.run(step_check=False)["grasps"]
         self.assertEqual([grasp["probability"] for grasp in grasps], [1, 0])
         self.assertEqual(server.grasp(task, step_check=False, threads=1)["grasps"], grasps)
+        scored = server.grasp(task, method="analytic", threads=1)["grasps"]
+        self.assertEqual([round(grasp["score"]) for grasp in scored], [1, 0])
 
     def test_threads_get_their_own_replies(self):
         def distance_at(speed):

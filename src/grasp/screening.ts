@@ -39,9 +39,12 @@ interface Evidence {
   readonly promised: number;
 }
 
+const isUnbeatable = ({ probability, samples }: GraspEstimate): boolean =>
+  probability >= 1 - NEGLIGIBLE && samples >= 1 / NEGLIGIBLE;
+
 function isWideEnough({ winner, withoutProbes, promised }: Evidence): boolean {
   const { probability, interval } = winner;
-  if (probability >= 1 - NEGLIGIBLE) return true;
+  if (isUnbeatable(winner)) return true;
   return (
     probability >= POOR &&
     probability <= withoutProbes.probability + NEGLIGIBLE &&
@@ -82,16 +85,13 @@ export async function raceScreened({ grasps, scores, best, race, hasTime }: Scre
       continue;
 
     const screening: Screening = { candidates: grasps.length, raced: field.size, kept: leading.size };
-    const doubt = `Screening left ${left.length} of the ${grasps.length} grasps untried, and one of them may be likelier than grasp ${order[last]}, with ${winner.probability.toFixed(2)}. --no-screen races them all.`;
+    const doubt = `Screening left ${left.length} of the ${grasps.length} grasps untried, and one of them may be likelier than grasp ${order[last]}, which held in ${Math.round(100 * winner.probability)}% of ${winner.samples} samples. --no-screen races them all.`;
     return {
       ...ranking,
       order: [...order, ...left],
       screening,
       scores,
-      warnings: [
-        ...ranking.warnings,
-        ...(left.length > 0 && winner.probability < 1 - NEGLIGIBLE ? [doubt] : []),
-      ],
+      warnings: [...ranking.warnings, ...(left.length > 0 && !isUnbeatable(winner) ? [doubt] : [])],
     };
   }
 }

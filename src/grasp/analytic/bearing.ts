@@ -9,7 +9,7 @@ import type { Setup } from '../model.ts';
 import { LIFT } from '../protocol.ts';
 import type { Fitted } from './fitted.ts';
 import type { Approach } from './hold.ts';
-import { chanceBetween, chanceOf, chanceWithin, marginTo, quadrature } from './margins.ts';
+import { chanceBetween, chanceOf, chanceWithin, HALF_NORMAL_MEAN, marginTo, quadrature } from './margins.ts';
 import { inFrameOf, inWorldOf, leverDeviationAlong } from './view.ts';
 
 /** Both pads on the object. */
@@ -108,7 +108,8 @@ export function chanceOfBearing(
   // A twist is measured by the lever arm of the load, along `side`.
   const down: Vector = [0, load[1] / across, load[2] / across];
   const side: Vector = [0, down[2], -down[1]];
-  const limit = ((mu * squeeze * pinch.radius) / across) * Math.sqrt(Math.max(NEGLIGIBLE, 1 - used * used));
+  const usedIfStuck = Math.min(used, Math.exp(-HALF_NORMAL_MEAN * logSd));
+  const limit = ((mu * squeeze * pinch.radius) / across) * Math.sqrt(1 - usedIfStuck ** 2);
   const limitSd = quadrature(fitted.limitError, object.grip.logSd);
   const lever = dot(arm, side);
   const spread = leverDeviationAlong(inWorldOf(hand, side), view, object);
@@ -117,7 +118,8 @@ export function chanceOfBearing(
 
   // It pivots until its centre of mass hangs within the limit, which takes a lever of (limit + drop·sin θ) / cos θ to turn it by θ.
   const drop = dot(arm, down);
-  const allowed = Math.min(rules.maxTurn, rules.maxSlip / quadrature(lever, drop));
+  const length = quadrature(quadrature(lever, spread), drop);
+  const allowed = Math.min(rules.maxTurn, rules.maxSlip / length);
   const turns: Turns = protocol.hasTable ? freeTurnsOf(approach, pinch, down, side) : [Infinity, Infinity];
   function marginOfTurn(turn: number, towards: number): number {
     if (turn >= Math.PI / 2) return Infinity;
@@ -133,7 +135,7 @@ export function chanceOfBearing(
     marginOfTurn(Math.min(allowed, turns[1]), lever),
   );
   // A pendulum let go at ψ pulls with 3 − 2 cos ψ times its weight, and its slopes come round under the pads until they push with the load.
-  const pendulum = 3 - (2 * drop) / quadrature(quadrature(lever, spread), drop);
+  const pendulum = 3 - (2 * drop) / length;
   const swinging = ((fitted.swing * pendulum * across) / squeeze + wedged) / mu;
   const survival = chanceOf(-Math.log(swinging) / quadrature(fitted.pivotError, object.grip.logSd));
   return sliding * psense * (still + survival * Math.max(0, clear - still));

@@ -11,7 +11,7 @@ import type { Cup } from '../gripper.ts';
 import type { Setup } from '../model.ts';
 import type { Fitted } from './fitted.ts';
 import { type Approach, type Hold, NO_HOLD } from './hold.ts';
-import { chanceBetween, chanceOf, chanceWithin, HORIZON, quadrature } from './margins.ts';
+import { chanceBetween, chanceOf, chanceWithin, HALF_NORMAL_MEAN, HORIZON, quadrature } from './margins.ts';
 import { ANY_WAY, Points } from './surface-tree.ts';
 import { inFrameOf, leverDeviationAlong } from './view.ts';
 
@@ -30,8 +30,6 @@ function sectorOf(x: number, y: number): number {
 
 /** The lip leaks where it climbs more steeply than this. */
 const MAX_SLOPE = Math.sqrt((1 + MAX_STRAIN) ** 2 - 1);
-
-const HALF_NORMAL_MEAN = Math.sqrt(2 / Math.PI);
 
 /** A point whose normal has more than this along the approach is on the object's far side. */
 const FAR_SIDE = 0.5;
@@ -74,18 +72,19 @@ export class SuctionCup {
     };
     surface.gather(view, region, ANY_WAY, this.near);
     const first = firstDepthOf(this.near, radius);
+    if (first === Infinity) return NO_HOLD;
     this.survey(surface.spacing, first + 2 * travel);
-    const seen = depths.filter(Number.isFinite);
-    if (seen.length < SECTORS / 2) return NO_HOLD;
 
-    let [deepest, shallowest, steepest] = [-Infinity, first, 0];
+    let [deepest, shallowest, steepest, seen] = [-Infinity, first, 0, 0];
     for (let k = 0; k < SECTORS; k++) {
       if (depths[k] === Infinity) continue;
+      seen++;
       deepest = Math.max(deepest, depths[k]);
       shallowest = Math.min(shallowest, depths[k]);
       const step = Math.abs(depths[k] - depths[(k + 1) % SECTORS]);
       if (step < Infinity) steepest = Math.max(steepest, step);
     }
+    if (seen < SECTORS / 2) return NO_HOLD;
     const chord = 2 * radius * Math.sin(ANGLE / 2);
     // An error across the cup changes the depth under it by the surface's slope.
     const slid = (steepest / chord) * Math.max(sx, sy);
@@ -97,8 +96,10 @@ export class SuctionCup {
       const deviation = quadrature(sx * COSINES[k], sy * SINES[k]);
       return chanceBetween((edges[k] - radius) / deviation, (edges[k + SECTORS / 2] - radius) / deviation);
     };
+    // Edges at right angles are independent. One straight edge shows in both of the diagonal pair, so the better pair counts.
+    const [a, b, c, d] = [onFace(0), onFace(1), onFace(2), onFace(3)];
     const capture =
-      Math.min(onFace(0) * onFace(2), onFace(1) * onFace(3)) *
+      Math.min(Math.max(a * c, b * d), a, b, c, d) *
       chanceOf((reach - deepest) / quadrature(sz, slid)) *
       chanceOf(unevenness / quadrature(fitted.lengthError, fitted.sealChange * slid));
 

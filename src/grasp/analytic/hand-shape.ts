@@ -52,7 +52,7 @@ interface Member {
 
 export class HandShape {
   /** By part: −1 or 1 for the side of its finger, and otherwise 0. */
-  readonly sides: readonly number[];
+  private readonly sides: readonly number[];
   /** The index of the part that touches what is gripped. */
   readonly pad: number;
   private readonly hulls: readonly (readonly Vector[])[];
@@ -89,6 +89,11 @@ export class HandShape {
       return min[0] + Math.max(0, min[2] - padDistance, padDistance - max[2]);
     });
     this.pad = cup?.body ?? gaps.indexOf(Math.min(...gaps));
+  }
+
+  /** A single finger that closes against the palm is no pair. */
+  get hasTwoJaws(): boolean {
+    return SIDES.every((side) => this.sides.includes(side));
   }
 
   at(opening: number): Outline {
@@ -152,4 +157,13 @@ export class HandShape {
     this.fingers.set(opening, fingers);
     return fingers;
   }
+}
+
+const shapes = new WeakMap<Gripper, HandShape>();
+
+/** A prepared task keeps it between its queries. */
+export function handShapeOf(gripper: Gripper): HandShape {
+  const shape = shapes.get(gripper) ?? new HandShape(gripper);
+  shapes.set(gripper, shape);
+  return shape;
 }

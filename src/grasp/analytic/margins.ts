@@ -3,6 +3,9 @@
 /** Beyond so many standard deviations, nothing is looked for. */
 export const HORIZON = 3;
 
+/** In standard deviations: the mean reserve of a margin that is zero on average, given that it holds. */
+export const HALF_NORMAL_MEAN = Math.sqrt(2 / Math.PI);
+
 /** Φ(x) to 0.0002, by Page's (1977) logistic form. The exact one would cost as much as the rest of a score. */
 export const chanceOf = (margin: number): number =>
   1 / (1 + Math.exp(-margin * (1.5976 + 0.070566 * margin * margin)));

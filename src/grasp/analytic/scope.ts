@@ -1,12 +1,12 @@
 /** What the score cannot describe. Each such thing is refused by name. */
 
 import type { InputError } from '../../../engine/errors.ts';
-import { norm } from '../../../engine/math/vector.ts';
 import type { Field } from '../../../scene/field.ts';
 import { sceneBodiesOf } from '../bodies.ts';
 import type { TaskVariant } from '../compile.ts';
 import { isUndriven, objectOf, type Setup } from '../model.ts';
 import type { Grasp } from '../poses.ts';
+import { handShapeOf } from './hand-shape.ts';
 
 const REMEDY = 'Use the method sample';
 
@@ -20,8 +20,7 @@ export function refusalOf(
   const { gripper, protocol, rules, bodies } = setup;
   const refusal = (field: Field, what: string) =>
     field.error(`the method analytic cannot score ${what}`, REMEDY);
-  const hasTwoJaws = !gripper.isDexterous && new Set(gripper.fingers.filter(Boolean)).size >= 2;
-  if (!gripper.cup && !hasTwoJaws)
+  if (gripper.isDexterous || !(gripper.cup || handShapeOf(gripper).hasTwoJaws))
     return refusal(root.at('gripper'), 'a hand that has neither two moving jaws nor a cup');
   if (setup.grains) return refusal(root.at('particles'), 'a grasp among grains');
   if (protocol.name === 'waypoints')
@@ -37,15 +36,7 @@ export function refusalOf(
 
   const drawn = model.attempt(model.draw(model.variates.map(() => 0.75)), grasps[0]).world.bodies;
   const moving = model.nominal.findIndex(
-    (nominal, i) =>
-      bodies[i].motion === 'keyframed' ||
-      !isUndriven(nominal) ||
-      !isUndriven(drawn[i]) ||
-      (bodies[i].motion === 'free' &&
-        norm(protocol.gravity) > 0 &&
-        !protocol.hasTable &&
-        !task.surroundings &&
-        !task.tote),
+    (nominal, i) => bodies[i].motion === 'keyframed' || !isUndriven(nominal) || !isUndriven(drawn[i]),
   );
   return moving < 0
     ? undefined

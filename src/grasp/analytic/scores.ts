@@ -5,13 +5,12 @@ import type { Field } from '../../../scene/field.ts';
 import { periodicYield } from '../../../spherepack/util.ts';
 import { sceneBodiesOf } from '../bodies.ts';
 import type { TaskVariant } from '../compile.ts';
-import type { Gripper } from '../gripper.ts';
 import { type GraspModel, objectOf, type Setup } from '../model.ts';
 import type { GraspQuery } from '../options.ts';
 import type { Grasp } from '../poses.ts';
 import type { GraspScore, GraspScores } from '../result.ts';
 import { placesOf, type StatedGrasps } from '../statistics.ts';
-import { HandShape } from './hand-shape.ts';
+import { handShapeOf } from './hand-shape.ts';
 import { refusalOf } from './scope.ts';
 import { Scorer } from './scorer.ts';
 
@@ -21,8 +20,8 @@ const CAVEAT =
 /** So many grasps are scored between two looks at the clock. */
 const AT_ONCE = 256;
 
-/** A prepared task keeps these between its queries. */
-const [shapes, scorers] = [new WeakMap<Gripper, HandShape>(), new WeakMap<GraspModel, Scorer>()];
+/** A prepared task keeps one between the queries that change nothing. */
+const scorers = new WeakMap<GraspModel, Scorer>();
 
 /** For some grasps in the world; or the reason why they cannot be scored. `root` is the task's. */
 export function scorerFor(
@@ -34,9 +33,7 @@ export function scorerFor(
   const refusal = refusalOf(setup, variant, grasps, root);
   if (refusal) return refusal;
   const { task, model } = variant;
-  const shape = shapes.get(setup.gripper) ?? new HandShape(setup.gripper);
-  shapes.set(setup.gripper, shape);
-  const scorer = scorers.get(model) ?? new Scorer(setup, model, shape);
+  const scorer = scorers.get(model) ?? new Scorer(setup, model, handShapeOf(setup.gripper));
   scorers.set(model, scorer);
   const falling = [...new Set(grasps.map((grasp) => objectOf(setup, grasp)))].find(
     (body) => !scorer.isSupported(body),
@@ -56,7 +53,8 @@ export async function scoreAll(
   grasps: readonly Grasp[],
   signal: AbortSignal | undefined,
 ): Promise<GraspScore[]> {
-  const [scores, pause]: [GraspScore[], ReturnType<typeof periodicYield>] = [[], periodicYield(signal)];
+  const scores: GraspScore[] = [];
+  const pause = periodicYield(signal);
   for (let first = 0; first < grasps.length; first += AT_ONCE) {
     await pause();
     for (const grasp of grasps.slice(first, first + AT_ONCE)) scores.push(scorer.scoreOf(grasp));
