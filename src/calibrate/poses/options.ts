@@ -45,8 +45,8 @@ export interface PoseCalibration {
 }
 
 const schema = mapping({
-  estimates: z.unknown(),
-  truth: z.unknown(),
+  estimates: z.unknown().optional(),
+  truth: z.unknown().optional(),
   models: path.optional(),
   out: path.optional(),
   seed: queryKeys.seed.optional(),

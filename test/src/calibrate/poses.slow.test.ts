@@ -112,7 +112,7 @@ test('perfect estimates give a model without error', async () => {
 
 test.each([
   [{ truth: dataSet(5).truth }, /10 of the 24 have a true pose/],
-  [{ truth: undefined }, /truth.*missing/],
+  [{ truth: undefined }, /truth.*missing.*BOP's format/],
   [{ holdout: 0.5 }, /holdout/],
   [{ trials: 'trials.csv' }, /trials.*estimates are given too/],
 ])('refuses the options %#', (options, message) =>
