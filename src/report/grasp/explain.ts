@@ -67,10 +67,10 @@ function causesOf(data: Data, explained: Explained, subject: Subject): string[] 
       : features
           .filter((feature) => deviationsOf(feature) >= BLAMED.deviations)
           .sort((a, b) => deviationsOf(b) - deviationsOf(a));
-  return blamed.slice(0, BLAMED.count).map((feature) => {
+  return blamed.slice(0, BLAMED.count).map((feature, i) => {
     const [{ name, unit, directions, values }, value] = [feature, readingOf(feature)];
-    if (directions)
-      return `the ${subject.noun} ${amount(Math.abs(value), unit)} ${directions[Number(value > 0)]}`;
+    const owner = blamed[i - 1]?.directions ? '' : `the ${subject.noun} `;
+    if (directions) return `${owner}${amount(Math.abs(value), unit)} ${directions[Number(value > 0)]}`;
     const usual = median([...values]);
     const isAboutZero = Math.abs(usual) < LEAST_DEVIATIONS * standardDeviation([...values]);
     return `${name} at ${amount(value, unit)}${isAboutZero ? '' : ` (usually ${amount(usual, unit)})`}`;

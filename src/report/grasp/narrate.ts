@@ -28,8 +28,8 @@ export interface Subject {
 
 /** In metres, radians and newtons: less is not worth a mention. */
 const NOTABLE = { shift: 0.002, rise: 0.005, turn: Math.PI / 18, force: 0.2 };
-/** A force has arrived, and a grip is still firm, at this share of its peak. Under the second, the grip is gone. */
-const OF_PEAK = { firm: 0.8, gone: 0.05 };
+/** Shares of a peak force: at which a contact is firm, under which it is slight beside another, and under which it is gone. */
+const OF_PEAK = { firm: 0.8, slight: 0.25, gone: 0.05 };
 /** A link lands on a surface, and does not brush it, if the normal has more than this along the approach. */
 const HEAD_ON = 0.7;
 
@@ -104,11 +104,24 @@ class Narrator {
         : 'the hand started inside something';
       return { clause, frame: this.last };
     }
-    const moment =
+    const moment = this.hardest(
+      (contact, frame) =>
+        kindOf(contact, frame, this.name) === 'unintended' || this.isObstacle(contact, frame),
+    );
+    // A hand can also jam through its grip, by pressing the object against what it rests on.
+    const [pressing, resisting] = (['link', 'other'] as const).map((by) =>
       this.hardest(
         (contact, frame) =>
-          kindOf(contact, frame, this.name) === 'unintended' || this.isObstacle(contact, frame),
-      ) ?? this.hardest((contact, { phase }) => contact.other !== undefined && phase === 'test');
+          frame === this.frames[this.last] && contact.body === this.name && contact[by] !== undefined,
+      ),
+    );
+    if (pressing && resisting && (moment?.force ?? 0) < OF_PEAK.slight * resisting.force) {
+      const against = this.called(resisting.contact.other ?? '');
+      return {
+        clause: `the ${pressing.contact.link} jammed ${this.it} against ${against} ${this.circumstances(resisting)}`,
+        frame: this.last,
+      };
+    }
     return moment
       ? { clause: this.describe(moment), frame: moment.frame }
       : { clause: 'the hand was held back from its path', frame: this.last };
@@ -248,19 +261,22 @@ class Narrator {
     return first && force > least ? { ...first, force } : undefined;
   }
 
-  private describe({ contact, frame, force }: Moment): string {
-    const { link, other = '', body, normal } = contact;
-    const { phase, time, hand, bodies } = this.frames[frame];
-    const when = { approach: 'on the way in', close: 'as the hand closed', test: `at ${amount(time, 's')}` }[
-      phase
-    ];
-    if (link === undefined)
-      return `${this.it} ran into ${this.called(other)} ${when} (${amount(force, 'N')})`;
+  private describe(moment: Moment): string {
+    const { link, other = '', body, normal } = moment.contact;
+    const { phase, hand, bodies } = this.frames[moment.frame];
+    if (link === undefined) return `${this.it} ran into ${this.called(other)} ${this.circumstances(moment)}`;
     const index = this.subject.task.setup.bodies.findIndex(({ name }) => name === body);
-    const part = this.subject.surfaces.partAt(contact, index, bodies[body]);
+    const part = this.subject.surfaces.partAt(moment.contact, index, bodies[body]);
     const isHeadOn =
       phase === 'approach' && part !== 'side' && dot(normal, rotate(hand.orientation, [0, 0, 1])) > HEAD_ON;
-    return `the ${link} ${isHeadOn ? 'landed on' : 'hit'} ${part ? `the ${part} of ` : ''}${this.called(body)} ${when} (${amount(force, 'N')})`;
+    const place = part ? `the ${part} of ${this.called(body)}` : this.called(body);
+    return `the ${link} ${isHeadOn ? 'landed on' : 'hit'} ${place} ${this.circumstances(moment)}`;
+  }
+
+  private circumstances({ frame, force }: Moment): string {
+    const { phase, time } = this.frames[frame];
+    const when = { approach: 'on the way in', close: 'as the hand closed', test: `at ${amount(time, 's')}` };
+    return `${when[phase]} (${amount(force, 'N')})`;
   }
 
   private called(body: string): string {

@@ -38,7 +38,7 @@ export interface Wanted extends Pick<GraspReplay, 'sample' | 'sigmas'> {
 
 const MAX_FRAMES = 100;
 /** Of all replays, before they are compressed. A frame is taken to have so many forces. */
-const SIZE = { bytes: 6e6, forces: 8 };
+const SIZE = { bytes: 6e6, forces: 4 };
 /** A replay goes through the whole protocol and is read at every frame, so it costs about six rollouts. */
 const REPLAYS = { least: 16, rolloutsForEach: 16 };
 /** A method that draws no samples has so many tried for each grasp. */

@@ -42,7 +42,7 @@ export function offsetsOf(
           `towards the ${sides[0]}`,
           `towards the ${sides[1]}`,
         ]),
-        along('offset along the pads', sideways, ['along the pads', 'along the pads']),
+        along('offset along the pads', sideways, ['to one side of the pads', 'to one side of the pads']),
       ]
     : [
         along("offset along the hand's x", [1, 0, 0], ["along the hand's −x", "along the hand's +x"]),

@@ -36,11 +36,15 @@ export class Lights {
     this.objects = [sky, this.sun, this.sun.target];
   }
 
-  /** The sun stands high, and to the left of a camera that starts in this direction. */
+  /** The sun stands high, and to the left of a camera in this direction. */
   aimAt({ center, radius }: Bounds, direction: three.Vector3): void {
     const { position, target, shadow } = this.sun;
     position
-      .copy(direction).setZ(0).setLength(0.6).applyAxisAngle(UP, -0.85).add(UP)
+      .copy(direction)
+      .setZ(0)
+      .setLength(0.6)
+      .applyAxisAngle(UP, -0.85)
+      .add(UP)
       .setLength(3 * radius)
       .add(center);
     target.position.copy(center);

@@ -79,12 +79,11 @@ export class Stage {
 
   show(exhibit: Exhibit): void {
     const current = this.staged.get(exhibit) ?? this.stage(exhibit);
-    const { layers, bounds, camera, target } = current;
+    const { layers, camera, target } = current;
     const { clip } = exhibit.unpacked;
     this.current = current;
     this.frame = exhibit.frame ?? clip.times.length - 1;
     this.scene.clear().add(...this.lights.objects, ...layers.map(({ object }) => object));
-    this.lights.aimAt(bounds, exhibit.direction ?? USUAL_DIRECTION);
     Object.assign(this.orbit, { object: camera, target }).update();
     for (const { slider } of layers) slider?.set(slider.initial);
     this.timeInputs.replaceChildren(
@@ -147,7 +146,10 @@ export class Stage {
   }
 
   private render(): void {
-    if (this.current) this.renderer.render(this.scene, this.current.camera);
+    if (!this.current) return;
+    const { bounds, camera, target } = this.current;
+    this.lights.aimAt(bounds, camera.position.clone().sub(target));
+    this.renderer.render(this.scene, camera);
   }
 
   private draw(): void {

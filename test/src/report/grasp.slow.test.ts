@@ -1,5 +1,5 @@
 /** The grasp report, on tasks whose failures have closed forms. */
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { grasp } from '../../../src/index.ts';
@@ -10,7 +10,7 @@ import { available } from '../../support/shared.ts';
 import { calibrationWith } from '../calibrate/known-robot.ts';
 import { block, fromAbove, ONE_THREAD, taskOf } from '../grasp/support.ts';
 
-const { path } = scratchFolder();
+const { path, write } = scratchFolder();
 const QUICK = { ...ONE_THREAD, stepCheck: false };
 const untimed = ({ seconds, ...rest }) => rest;
 
@@ -68,6 +68,11 @@ test.each([
       },
       wrist: 'stiff',
     }),
+  ],
+  [
+    'collided',
+    /^The (left|right) finger jammed the object against the table at [\d.]+ s \(\d+ N\)\.$/,
+    { protocol: { waypoints: [{ time: 0.5, position: [0, 0, -0.01] }] }, wrist: 'stiff' },
   ],
   [
     'held, a failure',
@@ -216,6 +221,45 @@ describe.runIf(available('Chromium', chromiumPath))('in Chromium', () => {
         expect((await grasp(task, { ...QUICK, replay })).outcome).toBe(endings[ending].name);
       }
     });
+  });
+
+  test('a report of the scores of 10,000 candidates is small, and can show the last of them', async () => {
+    const grasps = range(10_000).map((i) => ({ ...fromAbove(0, 0, i / 1e6), opening: 0.05 + i * 3e-6 }));
+    const result = await grasp(taskOf({ grasps }), { method: 'analytic', report: path('scores.html') });
+    expect(statSync(path('scores.html')).size).toBeLessThan(5e6);
+    const { page, close } = await openReport(browser, path('scores.html'));
+    const last = result.best.at(-1);
+    await page.fill('[aria-label=grasp]', `${last}`);
+    await page.click('.candidates tbody tr');
+    expect(await page.innerText('.details')).toMatch(
+      new RegExp(
+        `^Grasp ${last} rank 10,000 of 10,000\\s+score ${result.grasps[last].score.toFixed(3)}[^]*not a probability`,
+      ),
+    );
+    await page.fill('[aria-label=grasp]', '');
+    await page.getByLabel('next page').click();
+    expect(await page.textContent('.candidates td')).toBe('101');
+    await close();
+  });
+
+  test('a report of a point cloud shows what was seen, and each shape that it may have', async () => {
+    // The top and one side of a box.
+    const points = range(40).flatMap((i) =>
+      range(40).flatMap((j) => [
+        [i / 1000 - 0.02, j / 1000 - 0.02, 0.04],
+        [i / 1000 - 0.02, -0.02, j / 1000],
+      ]),
+    );
+    const file = write('seen.xyz', points.map((point) => point.join(' ')).join('\n'));
+    const object = { shape: { type: 'cloud', file, viewpoint: [0, -0.4, 0.4] }, mass: 0.1 };
+    await grasp(
+      { object, grasps: [fromAbove(0, 0, 0.03)] },
+      { method: 'analytic', report: path('cloud.html') },
+    );
+    const { expectChange, close } = await openReport(browser, path('cloud.html'));
+    await expectChange('seen points', false, true);
+    await expectChange('one shape', 1, 0);
+    await close();
   });
 
   test('a report of one replay of a whole plan, on a calibrated robot', async () => {
