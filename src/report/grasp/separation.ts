@@ -78,7 +78,8 @@ function aucOf(group: readonly number[], rest: readonly number[]): number {
   const sorted = Float64Array.from([...group, ...rest]).sort();
   const ranks = new Map<number, number>();
   for (let from = 0, to = 0; from < sorted.length; from = to) {
-    while (sorted[to] === sorted[from]) to++;
+    do to++;
+    while (sorted[to] === sorted[from]);
     ranks.set(sorted[from], (from + to + 1) / 2);
   }
   const sum = group.reduce((total, value) => total + (ranks.get(value) ?? 0), 0);
