@@ -91,10 +91,19 @@ const axis = (label: string, more?: Plot.ScaleOptions): Plot.ScaleOptions => ({
   ...more,
 });
 
-/** Fewer ticks where the ends of an axis have many digits in common, since each label is then long. */
+/** An axis has room for so many characters, and Plot may draw nearly twice the ticks that it is asked for. */
+const CHARACTERS_PER_AXIS = 21;
+
+/** As many ticks as have room for their labels. */
 export function ticksFor(min: number, max: number): Plot.ScaleOptions {
-  const length = Math.log10(Math.max(1, Math.abs(min), Math.abs(max)) / Math.min(1, max - min));
-  return { ticks: length > 4 ? 2 : length > 2 ? 3 : 5 };
+  const decimals = Math.max(0, Math.min(12, Math.ceil(Math.log10(5 / (max - min)))));
+  const length = Math.max(
+    ...[min, max].map(
+      (end) =>
+        end.toLocaleString('en', { minimumFractionDigits: decimals, maximumFractionDigits: decimals }).length,
+    ),
+  );
+  return { ticks: Math.max(2, Math.min(5, Math.floor(CHARACTERS_PER_AXIS / (length + 1)))) };
 }
 
 export interface Axes {

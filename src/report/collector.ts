@@ -151,8 +151,14 @@ function columnsOf(model: Model, { inputs }: Sample): Column[] {
   ];
 }
 
-export const varies = ({ histogram: { min, max }, resolution = 0 }: BinnedColumn): boolean =>
-  max - min > resolution && exceedsRounding(min, max);
+/** A histogram with a greater share in one bin looks like a single bar. */
+const ONE_BAR = 0.995;
+
+/** Call it after the last sample. What was asked about is shown even if only a rare sample differs. */
+export const varies = ({ histogram, resolution = 0, kind }: BinnedColumn): boolean =>
+  histogram.max - histogram.min > resolution &&
+  exceedsRounding(histogram.min, histogram.max) &&
+  (kind === 'condition' || histogram.bins().every(({ share }) => share < ONE_BAR));
 
 const endOf = ({ bodies, measures }: Model, sample: Sample): End => [
   bodies.flatMap(({ name }) => flattenState(sample.bodies[name])),

@@ -26,6 +26,8 @@ import type { Section } from './page.ts';
 import { BLUE, METHOD_COLOURS, ORANGE } from './palette.ts';
 
 const MAX_PAIRS = 6;
+/** A correlation is plotted if it is so many standard errors from zero, or among few samples if it is so strong. */
+const [SIGNIFICANT, STRONG] = [3, 0.8];
 const CURVE_POINTS = 160;
 
 type Coordinate = NonNullable<Column['coordinate']>;
@@ -111,6 +113,7 @@ function pairsOf({ columns, rows }: SampleCollector): (readonly [BinnedColumn, B
           pair: [x, y] as const,
           strength: Math.abs(sampleCorrelation(valuesOf(x), valuesOf(y))) || 0,
         }))
+        .filter(({ strength }) => strength > Math.min(STRONG, SIGNIFICANT / Math.sqrt(rows.length)))
         .sort(strongestFirst)
         .slice(0, 1),
     );

@@ -53,7 +53,7 @@ body:has(.explorer) { max-width: 1320px }
 .candidates .table { max-height: 290px; margin: 0; border-block: 1.5px solid #1c232b; scroll-padding-top: 32px }
 .candidates table { width: 100%; border: 0; font-size: 13px; white-space: nowrap }
 .candidates th { position: sticky; top: 0; background: white; box-shadow: 0 1px #1c232b; border: 0 }
-.candidates th button { padding: 0; border: 0; cursor: pointer }
+.candidates th button { padding: 0; border: 0; white-space: normal; text-align: right; cursor: pointer }
 .candidates th, .candidates td { padding: 3px 5px }
 .candidates tbody tr { cursor: pointer }
 .candidates tbody tr:hover { background: #f5f7f9 }

@@ -103,10 +103,10 @@ describe.runIf(hasChromium())('the playground', () => {
       expect(sd).toBeGreaterThan(Math.hypot(before[side].sd, 25));
   });
 
-  test('dims its results until they match the controls again', async () => {
-    expect(Math.max(...(await act({ method: 'linearized' })))).toBeLessThan(0.5);
-    expect(await settled()).toBe('done: ');
-    expect(await page.textContent('#surrogate small')).toContain('linearized');
+  test.each(['analytic', 'linearized'])('dims its results until they are those of %s', async (method) => {
+    expect(Math.max(...(await act({ method })))).toBeLessThan(0.5);
+    expect(await settled(method)).toBe('done: ');
+    expect(await page.textContent('#surrogate small')).toContain(method);
   });
 
   test.each([

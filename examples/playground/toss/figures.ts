@@ -69,6 +69,7 @@ export function showCost(outcome: Outcome): void {
     element('#sampling small').textContent = `${outcome.samples.toLocaleString('en')} samples on ${place}`;
     return;
   }
-  const { method, rollouts } = outcome;
-  element('#surrogate small').textContent = `${method} from ${rollouts} rollout${rollouts === 1 ? '' : 's'}`;
+  const { method, rollouts, filters } = outcome;
+  const [count, noun] = filters ? [filters, 'filter'] : [rollouts, 'rollout'];
+  element('#surrogate small').textContent = `${method} from ${count} ${noun}${count === 1 ? '' : 's'}`;
 }

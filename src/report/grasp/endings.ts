@@ -12,7 +12,7 @@ const MEANINGS: Record<GraspOutcome, string> = {
   dropped: 'The hand had the object, and lost it or let it slip too far.',
   missed: 'The hand did not have the object when it had closed.',
   collided: 'Something stopped the hand, or it made a forbidden contact.',
-  released: 'The hand let go of the object on purpose.',
+  released: 'The hand ended empty, on purpose.',
 };
 
 const COLOURS: Record<GraspOutcome, readonly [failure: string, success: string]> = {

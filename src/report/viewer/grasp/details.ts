@@ -56,7 +56,7 @@ export class Details {
             {},
             data.measure === 'score'
               ? SCORE_NOTE
-              : 'No sample of it ran to an outcome, so it has no replays.',
+              : 'It has no samples that ran to an outcome, and so no replays.',
           ),
       ...[...endings].map((ending) =>
         this.endingOf(

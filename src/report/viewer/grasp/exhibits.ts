@@ -6,7 +6,7 @@ import { POSE_SIZE, type ViewData } from '../../view-data.ts';
 import { UP } from '../backdrop.ts';
 import { reachOf, solidsOf } from '../bodies.ts';
 import { cloudLayers, cloudOf, sideViewOf } from '../clouds.ts';
-import { floatsOf, type Layer, matte, poseAt, setPose, UnpackedClip, veil } from '../layer.ts';
+import { cornersOf, floatsOf, type Layer, matte, poseAt, setPose, UnpackedClip, veil } from '../layer.ts';
 import { type Exhibit, USUAL_DIRECTION } from '../stage.ts';
 import { forceLayer } from './forces.ts';
 import { Markers, orientationOf } from './markers.ts';
@@ -101,11 +101,20 @@ function directionFor(candidate: Candidate, { closingAxis }: GraspData['hand']):
   return level.normalize().applyAxisAngle(UP, 0.3).setZ(0.45).normalize();
 }
 
-/** As a share of the way from the pads to the hand's base: so much of the hand is kept in view. */
-const OF_HAND = 0.9;
+/** The camera keeps so much of the hand in view, about the point between its pads. All of it would dwarf the object. */
+const OF_HAND = 0.7;
 
-const onHand = ({ center }: GraspData['hand'], base: three.Matrix4): three.Vector3 =>
-  new three.Vector3(...center).multiplyScalar(1 - OF_HAND).applyMatrix4(base);
+function extentOfHand(
+  unpacked: UnpackedClip,
+  pads: three.Vector3,
+  poseOf: (body: number) => three.Matrix4,
+): three.Vector3[] {
+  return bodiesWhere(unpacked, ['hand']).flatMap((body) =>
+    cornersOf(unpacked.boxOf(body)).map((corner) =>
+      corner.applyMatrix4(poseOf(body)).lerp(pads, 1 - OF_HAND),
+    ),
+  );
+}
 
 const baseOf = (candidate: Candidate): three.Matrix4 =>
   new three.Matrix4()
@@ -143,8 +152,12 @@ export class Overview {
       baseOf(this.picked).multiply(
         poseAt(floatsOf(hand.postures[this.picked.posture]), (body - firstOfHand) * POSE_SIZE),
       );
-    const extent = [onHand(hand, baseOf(candidates[0]))];
     this.picked = candidates[0];
+    const extent = extentOfHand(
+      unpacked,
+      new three.Vector3(...hand.center).applyMatrix4(baseOf(this.picked)),
+      poseOf,
+    );
     this.markers = new Markers(data, Math.max(...objects.map((body) => radiusOf(unpacked, body))));
     this.exhibit = {
       unpacked,
@@ -196,7 +209,9 @@ export function replayExhibit(
 ): Exhibit {
   const unpacked = new UnpackedClip(view, replay.clip);
   const [path, radius] = [pathOf(unpacked, hand), radiusOf(unpacked, candidate.object)];
-  const extent = [onHand(hand, unpacked.poseOf(firstOfHandIn(view), replay.keyFrame))];
+  const extent = extentOfHand(unpacked, path[replay.keyFrame], (body) =>
+    unpacked.poseOf(body, replay.keyFrame),
+  );
   const isNear = (frame: number): boolean =>
     reachOf(unpacked, candidate.object, frame).some(
       (corner) => corner.distanceTo(path[frame]) < FOLLOWED * radius,

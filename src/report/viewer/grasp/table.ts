@@ -65,7 +65,12 @@ function columnsOf(data: GraspData, bodies: readonly ViewBody[]): Column[] {
       (ending): Column => ({
         heading: endings[ending].name,
         key: (candidate) => (candidate.endings.length > 0 ? shareOf(candidate, ending) : undefined),
-        cell: (candidate) => (shareOf(candidate, ending) > 0 ? percent(shareOf(candidate, ending)) : '·'),
+        cell: (candidate) =>
+          shareOf(candidate, ending) > 0
+            ? percent(shareOf(candidate, ending))
+            : candidate.endings.length > 0
+              ? '·'
+              : '',
       }),
     ),
     plain('samples', ({ samples }) => samples),
