@@ -31,7 +31,7 @@ test.each([
 test.each([
   [{ method: 'subset', samples: 50 }, /ball.position has a mixture in which one weight is 0.01/],
   [{ maxSd: 'ball.position', probability: 0.01 }, /has no standard deviation/],
-  ...['isotropic', 'linearized', 'mixture'].map((method) => [
+  ...['isotropic', 'linearized', 'mixture', 'analytic'].map((method) => [
     { method },
     /ball.position has a mixture, which a surrogate/,
   ]),
