@@ -42,6 +42,25 @@ function firstDepthOf(points: Points, radius: number): number {
   return first;
 }
 
+/** In spacings: how far out along a point's normal the surface is looked for, within what radius, and how much deeper it may lie. */
+const PROBE = { out: 1.4, radius: 1.2, deeper: 0.5 };
+
+/**
+ * Whether the surface goes on in front of a steep point, which is then no edge: it is behind a wall, or in a crack or a fold that
+ * the lip bridges. A point is level if its normal has less than `steep` along the approach.
+ */
+function isCovered(points: Points, steepPoint: number, spacing: number, steep: number): boolean {
+  const out = (PROBE.out * spacing) / (quadrature(points.nx[steepPoint], points.ny[steepPoint]) || 1);
+  const x = points.x[steepPoint] + out * points.nx[steepPoint];
+  const y = points.y[steepPoint] + out * points.ny[steepPoint];
+  const z = points.z[steepPoint] + PROBE.deeper * spacing;
+  for (let i = 0; i < points.count; i++) {
+    if (points.z[i] > z || points.nz[i] > steep) continue;
+    if ((points.x[i] - x) ** 2 + (points.y[i] - y) ** 2 < (PROBE.radius * spacing) ** 2) return true;
+  }
+  return false;
+}
+
 export class SuctionCup {
   private readonly near = new Points();
   /** By sector: the depth of the surface under the lip, how far from the lip that was seen, and how far out the surface ends. */
@@ -133,7 +152,8 @@ export class SuctionCup {
       const x = points.x[i];
       const y = points.y[i];
       const k = sectorOf(x, y);
-      if (nz > steep || z > limit) edges[k] = Math.min(edges[k], quadrature(x, y));
+      const isNearerEdge = (nz > steep || z > limit) && quadrature(x, y) < edges[k];
+      if (isNearerEdge && !isCovered(points, i, spacing, steep)) edges[k] = quadrature(x, y);
       if (nz > steep) continue;
       const dx = radius * COSINES[k] - x;
       const dy = radius * SINES[k] - y;
