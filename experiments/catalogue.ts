@@ -44,6 +44,7 @@ export const EXPERIMENTS: ReadonlyMap<string, Experiment> = new Map<string, Expe
     'gpu',
     {
       description: 'the WebGPU adapter at hand against the CPU, and what each job asks of any adapter',
+      takes: ['only'],
       load: async () => (await import('./gpu.ts')).gpu,
     },
   ],

@@ -1,27 +1,22 @@
-/** Static analysis of a program's use of a GPU. */
-import {
-  type ArrayInfo,
-  arraysIn,
-  type Program,
-  statementsIn,
-  WORD,
-  withCallees,
-} from '../engine/kernel/ir.ts';
-import { type Pass, passesOf } from '../engine/kernel/routine.ts';
+/** What a program asks of any GPU: from its shaders, and from the commands that the host submits. */
+import { type ArrayInfo, inlinedSize, type Program, statementsIn, withCallees } from '../engine/kernel/ir.ts';
+import { passesOf } from '../engine/kernel/routine.ts';
 import { profiler } from '../gpu/batch.ts';
-import { scratchWords } from '../gpu/emit.ts';
+import { shadersOf } from '../gpu/pipelines.ts';
 
-/** The private memory that WebGPU guarantees a thread. */
-export const PRIVATE_BYTES = 8192;
+export { PRIVATE_BYTES } from '../gpu/shader.ts';
 
 /** For scratch arrays, in the shader that needs most. */
-export function privateBytesOf(program: Program): number {
-  const wordsOf = ({ procedure }: Pass): number =>
-    arraysIn(withCallees([procedure]).flatMap(({ body }) => body)).reduce(
-      (sum, array) => sum + scratchWords(array),
-      0,
-    );
-  return WORD * Math.max(...passesOf(program).map(wordsOf));
+export const privateBytesOf = (program: Program): number =>
+  Math.max(...shadersOf(program).kernels.map(({ privateBytes }) => privateBytes));
+
+/** Of the longest shader: its own lines, and a line for each statement of a function's further copies. */
+export function inlinedLinesOf(program: Program): number {
+  const lengths = shadersOf(program).kernels.map(({ code, procedures }) => {
+    const written = statementsIn(withCallees(procedures).flatMap(({ body }) => body)).length;
+    return procedures.reduce((lines, each) => lines + inlinedSize(each), code.split('\n').length - written);
+  });
+  return Math.max(...lengths);
 }
 
 /**
@@ -42,27 +37,28 @@ export function coalescingOf(program: Program): number {
   return fetched > 0 ? used / fetched : 1;
 }
 
-/** Counts what the host asks of a device, which is the same on any adapter and bounds what a fast one can do. */
-
 export interface Traffic {
   /** The last that was run. */
   program?: Program;
   dispatches: number;
-  /** How often the host waited for the device, to read back or to pace itself. */
+  submissions: number;
+  /** How often the host waited for an answer with no other submission queued behind it. */
   waits: number;
-  /** The most threads in one dispatch, and the bytes of device memory that they worked on. */
+  /** Of the largest batch: its worlds, the threads that they can use, and their bytes of device memory. */
+  worlds: number;
   threads: number;
   bytes: number;
 }
 
 /** One measurement at a time. */
 export async function meter(work: () => Promise<unknown>): Promise<Traffic> {
-  const traffic: Traffic = { dispatches: 0, waits: 0, threads: 0, bytes: 0 };
-  profiler.onSubmission = ({ program, dispatches, threads, bytes }) => {
+  const traffic: Traffic = { dispatches: 0, submissions: 0, waits: 0, worlds: 0, threads: 0, bytes: 0 };
+  profiler.onSubmission = ({ program, dispatches, followsWait, worlds, threads, bytes }) => {
     traffic.program = program;
     traffic.dispatches += dispatches;
-    traffic.waits++;
-    if (threads > traffic.threads) Object.assign(traffic, { threads, bytes });
+    traffic.submissions++;
+    if (followsWait) traffic.waits++;
+    if (threads > traffic.threads) Object.assign(traffic, { worlds, threads, bytes });
   };
   await work().finally(() => {
     profiler.onSubmission = undefined;

@@ -1,15 +1,22 @@
 /** The WebGPU backend. A batch stays on the device from its first step to its last. */
 import { BackendError } from '../engine/errors.ts';
-import type { Backend, BatchInputs, BatchRunner, DeviceBatch } from '../engine/kernel/backend.ts';
+import {
+  type Backend,
+  type BatchInputs,
+  type BatchRunner,
+  BatchTooLarge,
+  type DeviceBatch,
+} from '../engine/kernel/backend.ts';
 import type { Binding } from '../engine/kernel/binding.ts';
 import { entryOf, type Program } from '../engine/kernel/ir.ts';
 import { isRoutine } from '../engine/kernel/routine.ts';
 import { GpuBatch } from './batch.ts';
-import { checked, openDevice } from './device.ts';
+import { deviceFailure, LostSubmission, loadWebGpu, OutOfMemory, openDevice } from './device.ts';
+import { keepIdle, takeIdle } from './idle.ts';
 import { Pipelines } from './pipelines.ts';
-import { type Scheduler, schedulerOf } from './scheduler.ts';
+import { Scheduler } from './scheduler.ts';
 
-/** How many lost devices one batch may cost before the loss is reported. */
+/** How often one batch may be lost before the loss is reported. */
 const RETRIES = 2;
 /** A loss may be announced just after the failure that it caused. */
 const LOSS_NOTICE_MILLISECONDS = 10;
@@ -20,7 +27,7 @@ async function withBatch<Result>(
   inputs: BatchInputs,
   use: (batch: DeviceBatch) => Promise<Result>,
 ): Promise<Result> {
-  const batch = await checked(pipelines.device, () => new GpuBatch(pipelines, scheduler, inputs));
+  const batch = await (async () => new GpuBatch(pipelines, scheduler, inputs))().catch(deviceFailure);
   return use(batch).finally(() => batch.destroy());
 }
 
@@ -41,23 +48,56 @@ const emptyBatch = (program: Program): BatchInputs => ({
     .map(() => 0),
 });
 
-/** Runs one batch at a time, and replays it on a new device after a loss. */
+async function compile(program: Program, device: GPUDevice): Promise<Pipelines> {
+  try {
+    const pipelines = await Pipelines.compile(program, device);
+    // Some drivers finish compiling only at the first dispatch, which would pass for a slow step. A fault here
+    // loses nothing, and if it lasts, the first batch meets it.
+    if (!isRoutine(program))
+      await withBatch(pipelines, new Scheduler(), emptyBatch(program), (batch) => batch.advance(0)).catch(
+        (error) => {
+          pipelines.dropTables();
+          if (!(error instanceof BackendError)) throw error;
+        },
+      );
+    return pipelines;
+  } catch (error) {
+    device.destroy();
+    throw error;
+  }
+}
+
+const wordsOf = ({ worldSize, particleSize, counterSize }: Binding): number =>
+  worldSize + particleSize + counterSize;
+
+/** Runs one batch at a time. It replays one that was lost, and takes smaller ones after any trouble. */
 class GpuRunner implements BatchRunner {
   readonly concurrency: number;
+  private readonly scheduler: Scheduler;
+  private readonly recoveries = new Set<string>();
+  /** The most words that a batch is trusted with. */
+  private maxWords = Infinity;
   private queue: Promise<unknown> = Promise.resolve();
-  private disposed = false;
+  private disposal: Promise<void> | undefined;
 
   constructor(
     private pipelines: Pipelines,
-    private readonly scheduler: Scheduler,
     private readonly reopen: () => Promise<Pipelines>,
+    private readonly release: (pipelines: Pipelines) => void,
   ) {
+    const { program, compiled } = pipelines;
     // The host draws a program's next worlds while the device works on these.
-    this.concurrency = isRoutine(pipelines.program) ? 1 : 2;
+    this.concurrency = isRoutine(program) ? 1 : 2;
+    this.scheduler = new Scheduler(isRoutine(program) ? compiled.length : undefined);
+  }
+
+  warnings(): string[] {
+    return [...this.recoveries];
   }
 
   capacity(binding: Binding): number {
-    return this.pipelines.capacity(binding);
+    const trusted = Math.max(1, Math.floor(this.maxWords / wordsOf(binding)));
+    return Math.min(trusted, this.pipelines.capacity(binding));
   }
 
   run<Result>(
@@ -65,59 +105,63 @@ class GpuRunner implements BatchRunner {
     use: (batch: DeviceBatch) => Promise<Result>,
     signal?: AbortSignal,
   ): Promise<Result> {
-    const attempt = (): Promise<Result> => withBatch(this.pipelines, this.scheduler, inputs, use);
-    const result = this.queue.then(() => this.retryAfterLoss(attempt, signal));
+    const result = this.queue.then(async () => {
+      for (let losses = 1; ; losses++) {
+        signal?.throwIfAborted();
+        if (this.disposal) throw new BackendError('The GPU device has been disposed');
+        try {
+          return await withBatch(this.pipelines, this.scheduler, inputs, use);
+        } catch (cause) {
+          // Their upload may be what failed.
+          this.pipelines.dropTables();
+          signal?.throwIfAborted();
+          await this.recover(cause, inputs, losses);
+        }
+      }
+    });
     this.queue = result.catch(() => {});
     return result;
   }
 
-  async dispose(): Promise<void> {
-    this.disposed = true;
-    await this.queue;
-    this.pipelines.device.destroy();
+  dispose(): Promise<void> {
+    this.disposal ??= this.queue.then(() => this.release(this.pipelines));
+    return this.disposal;
   }
 
-  private async retryAfterLoss<Result>(
-    attempt: () => Promise<Result>,
-    signal?: AbortSignal,
-  ): Promise<Result> {
-    for (let losses = 1; ; losses++) {
-      signal?.throwIfAborted();
-      if (this.disposed) throw new BackendError('The GPU device has been disposed');
-      try {
-        return await attempt();
-      } catch (cause) {
-        signal?.throwIfAborted();
-        await new Promise((resolve) => setTimeout(resolve, LOSS_NOTICE_MILLISECONDS));
-        const { lost } = this.pipelines;
-        if (lost === undefined) throw cause;
-        if (losses > RETRIES)
-          throw new BackendError(`The GPU device was lost ${losses} times (${lost}). Use the cpu backend.`, {
-            cause,
-          });
-        this.pipelines = await this.reopen();
-      }
+  /** Returns if the batch is to be run again as it is. */
+  private async recover(cause: unknown, { binding, inputs }: BatchInputs, losses: number): Promise<void> {
+    const count = inputs.length / binding.inputSize;
+    const halveBatches = (): void => {
+      this.maxWords = Math.min(this.maxWords, (count * wordsOf(binding)) / 2);
+    };
+    await new Promise((resolve) => setTimeout(resolve, LOSS_NOTICE_MILLISECONDS));
+    const { lost } = this.pipelines.monitor;
+    if (lost === undefined && cause instanceof OutOfMemory && count > 1) {
+      halveBatches();
+      this.recoveries.add('The GPU ran out of memory, and went on with smaller batches.');
+      throw new BatchTooLarge(cause.message, { cause });
     }
+    const reason = lost ?? (cause instanceof LostSubmission ? cause.message : undefined);
+    if (reason === undefined) throw cause;
+    if (losses > RETRIES)
+      throw new BackendError(`The GPU's work was lost ${losses} times (${reason}). Use the cpu backend.`, {
+        cause,
+      });
+    this.recoveries.add(`The GPU lost a batch (${reason}), which was run again in shorter submissions.`);
+    this.scheduler.shrink();
+    if (losses > 1) halveBatches();
+    if (lost !== undefined) this.pipelines = await this.reopen();
   }
 }
 
-/** For a program or a routine. */
-export async function openGpuRunner(program: Program, newDevice = openDevice): Promise<BatchRunner> {
-  const scheduler = schedulerOf(program);
-  async function open(): Promise<Pipelines> {
-    const device = await newDevice();
-    try {
-      const pipelines = await Pipelines.compile(program, device);
-      // Some drivers finish compiling only at the first dispatch, which would pass for a slow step.
-      if (!isRoutine(program))
-        await withBatch(pipelines, scheduler, emptyBatch(program), (batch) => batch.advance(0));
-      return pipelines;
-    } catch (error) {
-      device.destroy();
-      throw error;
-    }
-  }
-  return new GpuRunner(await open(), scheduler, open);
+/** For a program or a routine. Devices that come from `newDevice` are not kept for other runners. */
+export async function openGpuRunner(program: Program, newDevice?: typeof openDevice): Promise<BatchRunner> {
+  const open = async (): Promise<Pipelines> => compile(program, await (newDevice ?? openDevice)());
+  if (newDevice) return new GpuRunner(await open(), open, ({ device }) => device.destroy());
+  const gpu = await loadWebGpu();
+  return new GpuRunner(takeIdle(program, gpu) ?? (await open()), open, (pipelines) =>
+    keepIdle(pipelines, gpu),
+  );
 }
 
 /** On the adapter that `findAdapter` named. */

@@ -1,18 +1,22 @@
-/** The buffers of a batch of worlds, and the commands that work on them. emit.ts gives their layout. */
+/** The buffers of a batch of worlds, and the commands that work on them. emit.ts and shader.ts give their layout. */
 import type { ArrayRange, BatchInputs, DeviceBatch } from '../engine/kernel/backend.ts';
-import { type Binding, recordedSize, startOf } from '../engine/kernel/binding.ts';
+import { recordedSize, startOf } from '../engine/kernel/binding.ts';
 import { type ArrayInfo, entryOf, type Program, WORD } from '../engine/kernel/ir.ts';
 import { isRoutine } from '../engine/kernel/routine.ts';
-import { COPY_SRC, checked, createBuffer, deviceFailure, MAP_READ, STORAGE, UNIFORM } from './device.ts';
-import { WORKGROUP_SIZE } from './emit.ts';
+import { COPY_SRC, createBuffer, LostSubmission, MAP_READ, STORAGE, UNIFORM } from './device.ts';
 import type { Pipelines } from './pipelines.ts';
-import type { Dispatcher, Scheduler } from './scheduler.ts';
+import { workgroupsFor } from './routine-shader.ts';
+import type { Dispatcher, Order, Scheduler } from './scheduler.ts';
+import { BATCH_FIELDS, REPORT_FIELDS, type Report } from './shader.ts';
 
-/** Commands that the host submits and then waits for. */
+/** Commands that the host submits together. */
 export interface Submission {
   readonly program: Program;
   readonly dispatches: number;
-  /** The most threads in one dispatch, and the bytes of device memory that they work on. */
+  /** Whether the host had waited for all earlier ones, and so left the device with nothing to do. */
+  readonly followsWait: boolean;
+  /** The worlds of the batch, the most threads that they can use, and the bytes of device memory that they work on. */
+  readonly worlds: number;
   readonly threads: number;
   readonly bytes: number;
 }
@@ -22,64 +26,88 @@ export const profiler: { onSubmission?: ((submission: Submission) => void) | und
 
 type Copy = readonly [buffer: GPUBuffer, firstWord: number, words: number];
 
+/** WebGPU's alignment for dynamic offsets. */
+const TURN_BYTES = 256;
+
+/** Outputs of up to so many words come back with every report, which spares a round trip after the last. */
+const EAGER_OUTPUTS = 2 ** 16;
+
+/** Rows that are transposed together: a cache line's worth. */
+const BAND = 16;
+
 /** Turns rows of `width` numbers into columns, bit for bit. */
 function transpose(rows: Float32Array, width: number): Float32Array<ArrayBuffer> {
   const height = rows.length / width;
   const words = new Int32Array(rows.buffer, rows.byteOffset, rows.length);
   const columns = new Int32Array(rows.length);
-  for (let row = 0; row < height; row++) {
+  for (let first = 0; first < height; first += BAND) {
+    const last = Math.min(first + BAND, height);
     for (let column = 0; column < width; column++)
-      columns[column * height + row] = words[row * width + column];
+      for (let row = first; row < last; row++) columns[column * height + row] = words[row * width + column];
   }
   return new Float32Array(columns.buffer);
 }
 
 export class GpuBatch implements DeviceBatch, Dispatcher {
-  readonly advance: DeviceBatch['advance'];
+  readonly count: number;
+  readonly workgroups: number;
   private readonly device: GPUDevice;
-  private readonly binding: Binding;
-  private readonly count: number;
-  private readonly width: number;
-  private readonly buffers: Parameters<Pipelines['bindGroup']>[1];
+  private readonly buffers;
   private readonly group: GPUBindGroup;
-  /** Dispatches that have not been submitted. */
-  private pending: (readonly [pass: number, predicateOffset: number])[] = [];
-  /** The words of each world that the present advance is to read back. */
-  private recordedSize = 0;
-  /** After the last advance, by word and then world. */
-  private lastOutputs: Float32Array = new Float32Array();
+  private submissions = 0;
+  private turn = 0;
+  private goal = 0;
+  /** By word and then world, if they came with the last report. */
+  private lastOutputs: { readonly submission: number; readonly words?: Float32Array } = { submission: 0 };
 
+  /** Any failure shows in the first submission. */
   constructor(
     private readonly pipelines: Pipelines,
-    scheduler: Scheduler,
-    { binding, inputs, width, settings = [], memoryAt }: BatchInputs,
+    private readonly scheduler: Scheduler,
+    private readonly given: BatchInputs,
   ) {
-    const { device } = pipelines;
+    const { device, shaders, layout } = pipelines;
+    const { binding, inputs, width, settings = [] } = given;
     const count = inputs.length / binding.inputSize;
-    [this.device, this.binding, this.count, this.width] = [device, binding, count, width];
-    const storage = (wordsEach: number) => createBuffer(device, count * wordsEach, STORAGE | COPY_SRC);
+    const workgroups = Math.min(workgroupsFor(width), device.limits.maxComputeWorkgroupsPerDimension);
+    [this.device, this.count, this.workgroups] = [device, count, workgroups];
+    const storage = (words: number) => createBuffer(device, words, STORAGE | COPY_SRC);
     this.buffers = {
-      // Three sizes, the first and last step, and the settings.
-      batch: createBuffer(device, 5 + settings.length, UNIFORM),
-      worlds: storage(binding.worldSize),
-      particles: storage(binding.particleSize),
-      counters: storage(binding.counterSize),
+      batch: createBuffer(device, BATCH_FIELDS.length + settings.length, UNIFORM | COPY_SRC),
+      worlds: storage(count * (binding.worldSize + shaders.spillSize)),
+      particles: storage(count * binding.particleSize),
+      counters: storage(count * binding.counterSize),
+      report: storage(REPORT_FIELDS.length + shaders.kernels.length),
+      cursors: storage((count + 1) * shaders.cursorSize),
+      schedule: createBuffer(device, shaders.schedule.length, UNIFORM),
+      turns: createBuffer(device, TURN_BYTES / WORD + 1, UNIFORM),
     };
-    device.queue.writeBuffer(this.buffers.worlds, 0, transpose(inputs, binding.inputSize));
-    this.group = pipelines.bindGroup(binding, this.buffers);
-    const advance = scheduler(this, settings);
-    this.advance = (goal, signal) => {
-      this.recordedSize = recordedSize(binding, goal, memoryAt);
-      return advance(goal, signal);
-    };
+    const { batch, worlds, particles, counters, report, cursors, schedule, turns } = this.buffers;
+    device.queue.writeBuffer(worlds, 0, transpose(inputs, binding.inputSize));
+    device.queue.writeBuffer(schedule, 0, shaders.schedule);
+    device.queue.writeBuffer(turns, TURN_BYTES, Uint32Array.of(1));
+    const tables = pipelines.tablesOf(binding);
+    const resources = [
+      ...[batch, worlds, tables, tables, particles, counters, report, cursors, schedule].map((buffer) => ({
+        buffer,
+      })),
+      { buffer: turns, size: WORD },
+    ];
+    const entries = resources.map((resource, slot) => ({ binding: slot, resource }));
+    this.group = device.createBindGroup({ layout, entries });
   }
 
   write(world: number, { info }: { readonly info: ArrayInfo }, words: Float32Array<ArrayBuffer>): void {
     this.device.queue.writeBuffer(this.buffers.particles, this.particleWord(world, info) * WORD, words);
   }
 
+  advance(goal: number, signal?: AbortSignal): Promise<void> {
+    this.goal = goal;
+    return this.scheduler.advance(this, signal);
+  }
+
   async outputs(): Promise<Float32Array> {
-    return transpose(this.lastOutputs, this.count);
+    return transpose(this.lastOutputs.words ?? (await this.submit([this.outputsCopy()]))[0], this.count);
   }
 
   async read(ranges: readonly ArrayRange[]): Promise<Float32Array[][]> {
@@ -93,7 +121,7 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
         ],
       ),
     );
-    const parts = await this.readBack(copies);
+    const parts = await this.submit(copies);
     return worlds.map((world) => parts.slice(world * ranges.length, (world + 1) * ranges.length));
   }
 
@@ -101,91 +129,101 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
     for (const buffer of Object.values(this.buffers)) buffer.destroy();
   }
 
-  setArguments(args: readonly number[]): void {
-    const { program } = this.pipelines;
-    const sizes = [this.count, this.binding.particleSize, this.binding.counterSize];
-    const integers = Int32Array.of(...sizes, ...args);
-    const floats = new Float32Array(integers.buffer, sizes.length * WORD);
-    if (!isRoutine(program))
-      for (const [i, { type }] of entryOf(program).parameters.entries())
-        if (type === 'float') floats[i] = args[i];
-    this.device.queue.writeBuffer(this.buffers.batch, 0, integers);
-  }
-
-  dispatch(pass: number, conditions = 0, round = 0): void {
-    this.pending.push([pass, this.pipelines.predicateOffset(conditions, round)]);
-  }
-
-  async flush(): Promise<void> {
-    await this.submit(() => {});
-    await this.device.queue.onSubmittedWorkDone().catch(deviceFailure);
-  }
-
-  async finish(): Promise<void> {
-    [this.lastOutputs] = await this.readBack([[this.buffers.worlds, 0, this.count * this.recordedSize]]);
-  }
-
-  async readFlags(flags: ArrayInfo): Promise<Int32Array[]> {
-    const { count } = this;
-    const first = startOf(this.pipelines.program, this.binding, flags) * count;
-    const [{ buffer }] = await this.readBack([[this.buffers.worlds, first, flags.stride * count]]);
-    const words = new Int32Array(buffer);
-    return Array.from({ length: count }, (_, world) =>
-      Int32Array.from({ length: flags.stride }, (_, flag) => words[flag * count + world]),
+  async dispatch(order: Order): Promise<Report> {
+    const { report } = this.buffers;
+    const eager = [this.outputsCopy()].filter(([, , words]) => words <= EAGER_OUTPUTS);
+    const [answer, submission] = [
+      this.submit([[report, 0, report.size / WORD], ...eager], order),
+      this.submissions,
+    ];
+    const [{ buffer, byteOffset, length }, words] = await answer;
+    // Answers need not come in order.
+    if (submission > this.lastOutputs.submission) this.lastOutputs = { submission, words };
+    const [spent, busy, finished, interrupted, dispatches, ...visits] = new Uint32Array(
+      buffer,
+      byteOffset,
+      length,
     );
+    return { spent, busy, finished, interrupted, dispatches, visits };
+  }
+
+  private outputsCopy(): Copy {
+    const { binding, memoryAt } = this.given;
+    return [this.buffers.worlds, 0, this.count * recordedSize(binding, this.goal, memoryAt)];
   }
 
   private particleWord(world: number, array: ArrayInfo): number {
-    return world * this.binding.particleSize + startOf(this.pipelines.program, this.binding, array);
+    const { binding } = this.given;
+    return world * binding.particleSize + startOf(this.pipelines.program, binding, array);
   }
 
-  /** Submits the pending dispatches, followed by whatever `then` encodes. */
-  private submit(then: (encoder: GPUCommandEncoder) => void): Promise<void> {
-    const { device, count, width, buffers, pending } = this;
-    const { program, passes } = this.pipelines;
-    this.pending = [];
+  private writeBatch({ isFirst, budget, allowance }: Partial<Order>): void {
+    const { binding, settings = [] } = this.given;
+    const fields = {
+      ...{ ...binding, submission: ++this.submissions, worlds: this.count },
+      ...{ isFirst: Number(isFirst), goal: this.goal, budget, allowance },
+    };
+    const integers = Int32Array.of(...BATCH_FIELDS.map((name) => fields[name] ?? 0), ...settings);
+    const floats = new Float32Array(integers.buffer, BATCH_FIELDS.length * WORD);
+    const parameters = settings.length > 0 ? entryOf(this.pipelines.program).parameters.slice(2) : [];
+    for (const [i, { type }] of parameters.entries()) if (type === 'float') floats[i] = settings[i];
+    this.device.queue.writeBuffer(this.buffers.batch, 0, integers);
+  }
+
+  private encode(encoder: GPUCommandEncoder, { kernels, isFirst, worlds }: Order): void {
+    const { program, shaders, compiled } = this.pipelines;
+    const { report, cursors } = this.buffers;
+    const maxGroups = this.device.limits.maxComputeWorkgroupsPerDimension;
+    encoder.clearBuffer(report);
+    if (isRoutine(program) && isFirst) encoder.clearBuffer(cursors);
+    const compute = encoder.beginComputePass();
+    for (const [i, kernel] of kernels.entries()) {
+      if (kernel !== kernels[i - 1]) compute.setPipeline(compiled[kernel]);
+      compute.setBindGroup(0, this.group, [this.turn * TURN_BYTES]);
+      this.turn = 1 - this.turn;
+      const { threads, hasItems } = shaders.kernels[kernel];
+      const groups = Math.ceil(Math.max(worlds, 1) / threads);
+      if (!isRoutine(program))
+        compute.dispatchWorkgroups(Math.min(groups, maxGroups), Math.ceil(groups / maxGroups));
+      else compute.dispatchWorkgroups(hasItems ? this.workgroups : 1, this.count);
+    }
+    compute.end();
+    if (!isRoutine(program))
+      encoder.copyBufferToBuffer(report, REPORT_FIELDS.indexOf('interrupted') * WORD, cursors, 0, WORD);
+  }
+
+  /** Submits any dispatches, and reads parts of the buffers as they leave them. */
+  private async submit(wanted: readonly Copy[], order?: Order): Promise<Float32Array[]> {
+    const { device, pipelines, count, buffers } = this;
     profiler.onSubmission?.({
-      program,
-      dispatches: pending.length,
-      threads: count * Math.max(width, 1),
-      bytes: (isRoutine(program) ? buffers.particles : buffers.worlds).size,
+      ...{
+        program: pipelines.program,
+        dispatches: order?.kernels.length ?? 0,
+        followsWait: !order?.overlaps,
+      },
+      ...{ worlds: count, threads: count * Math.max(this.given.width, 1) },
+      bytes: buffers.worlds.size + buffers.particles.size,
     });
-    const maxGroups = device.limits.maxComputeWorkgroupsPerDimension;
-    const groupsFor = (threads: number): number =>
-      Math.min(Math.ceil(Math.max(threads, 1) / WORKGROUP_SIZE), maxGroups);
-    return checked(device, () => {
-      const encoder = device.createCommandEncoder();
-      const compute = encoder.beginComputePass();
-      for (const [pass, predicateOffset] of pending) {
-        const { pipeline, span } = passes[pass];
-        compute.setPipeline(pipeline);
-        compute.setBindGroup(0, this.group, [predicateOffset]);
-        if (span) compute.dispatchWorkgroups(groupsFor(width), count);
-        else compute.dispatchWorkgroups(groupsFor(count));
-      }
-      compute.end();
-      then(encoder);
-      device.queue.submit([encoder.finish()]);
-    });
-  }
-
-  /** Submits the pending dispatches, and reads parts of the buffers as they leave them. */
-  private async readBack(copies: readonly Copy[]): Promise<Float32Array[]> {
+    this.writeBatch(order ?? {});
+    const submission = this.submissions;
+    const copies: Copy[] = [...wanted, [buffers.batch, BATCH_FIELDS.indexOf('submission'), 1]];
     let total = 0;
     const starts = copies.map(([, , words]) => {
       total += words;
       return total - words;
     });
-    const staging = createBuffer(this.device, total, MAP_READ);
+    const staging = createBuffer(device, total, MAP_READ);
     try {
-      await this.submit((encoder) => {
-        for (const [i, [buffer, first, words]] of copies.entries())
-          encoder.copyBufferToBuffer(buffer, first * WORD, staging, starts[i] * WORD, words * WORD);
-      });
+      const encoder = device.createCommandEncoder();
+      if (order) this.encode(encoder, order);
+      for (const [i, [buffer, first, words]] of copies.entries())
+        encoder.copyBufferToBuffer(buffer, first * WORD, staging, starts[i] * WORD, words * WORD);
+      device.queue.submit([encoder.finish()]);
       // On a lost device everything above seems to succeed; mapping is what fails.
-      await staging.mapAsync(MAP_READ).catch(deviceFailure);
-      const all = new Float32Array(staging.getMappedRange().slice(0));
-      return copies.map(([, , words], i) => all.subarray(starts[i], starts[i] + words));
+      await pipelines.monitor.checked(staging.mapAsync(MAP_READ));
+      const all = staging.getMappedRange().slice(0);
+      if (new Int32Array(all).at(-1) !== submission) throw new LostSubmission();
+      return wanted.map(([, , words], i) => new Float32Array(all, starts[i] * WORD, words));
     } finally {
       staging.destroy();
     }

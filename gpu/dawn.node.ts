@@ -7,7 +7,10 @@ import { BackendError } from '../engine/errors.ts';
  */
 const LAVAPIPE_SETTINGS = { GALLIVM_PERF: 'nopt', LP_NATIVE_VECTOR_WIDTH: '128' };
 
-export async function loadDawn(): Promise<GPU> {
+// Kept for the life of the process: if Dawn's instance is collected before a device, Node aborts.
+let instance: Promise<GPU> | undefined;
+
+async function createInstance(): Promise<GPU> {
   for (const [name, value] of Object.entries(LAVAPIPE_SETTINGS)) process.env[name] ??= value;
   try {
     return (await import('webgpu')).create([]);
@@ -18,4 +21,31 @@ export async function loadDawn(): Promise<GPU> {
       { cause },
     );
   }
+}
+
+export function loadDawn(): Promise<GPU> {
+  instance ??= createInstance();
+  return instance;
+}
+
+/** A nap is this share of the time since a wait last began or ended, up to so many milliseconds. */
+const [NAP_SHARE, LONGEST_NAP] = [1 / 16, 1];
+
+const neverNotified = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
+let [waits, lastEvent, isNapping] = [0, 0, false];
+
+function nap(): void {
+  isNapping = waits > 0;
+  if (!isNapping) return;
+  Atomics.wait(neverNotified, 0, 0, Math.min(LONGEST_NAP, NAP_SHARE * (performance.now() - lastEvent)));
+  setImmediate(nap);
+}
+
+/** While it owes an answer, Dawn polls in every turn of the event loop, and so takes a whole core. This slows the turns. */
+export function withoutSpinning<Result>(answer: Promise<Result>): Promise<Result> {
+  [waits, lastEvent] = [waits + 1, performance.now()];
+  if (!isNapping) nap();
+  return answer.finally(() => {
+    [waits, lastEvent] = [waits - 1, performance.now()];
+  });
 }

@@ -6,16 +6,15 @@ export const [MAP_READ, COPY_SRC, COPY_DST, UNIFORM, STORAGE] = [0x1, 0x4, 0x8, 
 
 export interface AdapterInfo {
   readonly name: string;
+  /** Whatever else it says of itself, which usually includes its driver's version. */
+  readonly details: string;
   /** Whether it is a driver that runs on the CPU, such as lavapipe or SwiftShader. */
   readonly software: boolean;
 }
 
-// Kept for the life of the process: if Dawn's instance is collected before a device, Node aborts.
-let instance: Promise<GPU> | undefined;
-
 const inNode = globalThis.process?.versions?.node !== undefined;
 
-async function loadWebGpu(): Promise<GPU> {
+export async function loadWebGpu(): Promise<GPU> {
   if (globalThis.navigator?.gpu) return navigator.gpu;
   if (inNode) return (await import('./dawn.node.ts')).loadDawn();
   throw new BackendError(
@@ -23,9 +22,14 @@ async function loadWebGpu(): Promise<GPU> {
   );
 }
 
+/** Throws WebGPU's own exceptions as a `BackendError`. */
+export function deviceFailure(cause: unknown): never {
+  throw cause instanceof GaltonError ? cause : new BackendError(`The GPU failed: ${cause}`, { cause });
+}
+
 async function requestAdapter(): Promise<GPUAdapter> {
-  instance ??= loadWebGpu();
-  const adapter = await (await instance).requestAdapter({ powerPreference: 'high-performance' });
+  const gpu = await loadWebGpu();
+  const adapter = await gpu.requestAdapter({ powerPreference: 'high-performance' }).catch(deviceFailure);
   if (adapter) return adapter;
   const remedy = inNode
     ? 'Install a Vulkan, Metal or Direct3D 12 driver (on Linux, the loader libvulkan1 too)'
@@ -35,8 +39,12 @@ async function requestAdapter(): Promise<GPUAdapter> {
 
 /** Throws a `BackendError` that says why if there is none. */
 export async function findAdapter(): Promise<AdapterInfo> {
-  const { device, description, vendor, isFallbackAdapter } = (await requestAdapter()).info;
-  return { name: device || description || vendor, software: isFallbackAdapter };
+  const { device, description, vendor, architecture, isFallbackAdapter } = (await requestAdapter()).info;
+  return {
+    name: device || description || vendor,
+    details: [vendor, architecture, description].join(' '),
+    software: isFallbackAdapter,
+  };
 }
 
 /**
@@ -46,32 +54,65 @@ export async function findAdapter(): Promise<AdapterInfo> {
 export async function openDevice(): Promise<GPUDevice> {
   const adapter = await requestAdapter();
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
-  return adapter.requestDevice({ requiredLimits: { maxBufferSize, maxStorageBufferBindingSize } });
+  try {
+    return await adapter.requestDevice({ requiredLimits: { maxBufferSize, maxStorageBufferBindingSize } });
+  } catch (cause) {
+    throw new BackendError(`The GPU refused a device (${cause}). Use the cpu backend.`, { cause });
+  }
 }
 
 /** A buffer that can be written to. WebGPU binds no empty one, so it has at least a word. */
 export const createBuffer = (device: GPUDevice, words: number, usage: number): GPUBuffer =>
   device.createBuffer({ size: Math.max(words, 1) * Uint32Array.BYTES_PER_ELEMENT, usage: usage | COPY_DST });
 
-/** Throws WebGPU's own exceptions as a `BackendError`. */
-export function deviceFailure(cause: unknown): never {
-  throw cause instanceof GaltonError ? cause : new BackendError(`The GPU failed: ${cause}`, { cause });
+export class OutOfMemory extends BackendError {}
+
+/** Work that the device took and did not do. Metal reports no error for a submission that the system has ended. */
+export class LostSubmission extends BackendError {
+  constructor() {
+    super('a submission did not run');
+  }
 }
 
+/** In the order of their popping. A buffer that had no memory makes all that uses it invalid, so that error comes first. */
+const FILTERS = ['out-of-memory', 'internal', 'validation'] as const;
+
 /**
- * Runs `commands`, which must not await, and throws any error that the device reports for them. WebGPU
- * itself throws nothing: a refused command leaves buffers full of zeros.
+ * Collects a device's errors. WebGPU itself throws nothing: a refused command leaves buffers full of zeros. The scopes are
+ * open at all times, since Dawn prints on standard output any error that none has caught.
  */
-export async function checked<T>(device: GPUDevice, commands: () => T): Promise<T> {
-  const filters = ['validation', 'out-of-memory', 'internal'] as const;
-  for (const filter of filters) device.pushErrorScope(filter);
-  // The scopes are popped even if `commands` throws.
-  const running = (async () => commands())();
-  const [result, ...errors] = await Promise.all([
-    running,
-    ...filters.map(() => device.popErrorScope()),
-  ]).catch(deviceFailure);
-  const error = errors.find((found) => found !== null);
-  if (error) throw new BackendError(`The GPU refused the work: ${error.message.trim()}`);
-  return result;
+export class DeviceMonitor {
+  /** Why the device was lost, once it is. */
+  lost: string | undefined;
+
+  private constructor(
+    readonly device: GPUDevice,
+    private readonly patiently: <Result>(answer: Promise<Result>) => Promise<Result>,
+  ) {
+    device.lost.then(({ message, reason }) => {
+      this.lost = message || reason;
+    });
+    this.openScopes();
+  }
+
+  static async of(device: GPUDevice): Promise<DeviceMonitor> {
+    const dawn = inNode ? await import('./dawn.node.ts') : undefined;
+    return new DeviceMonitor(device, dawn?.withoutSpinning ?? ((answer) => answer));
+  }
+
+  /** Waits for an answer from the device. It throws the error of any command since the last call. */
+  async checked<Result>(answer: Promise<Result>): Promise<Result> {
+    const scopes = Promise.all(FILTERS.map(() => this.device.popErrorScope()));
+    this.openScopes();
+    await this.patiently(Promise.allSettled([scopes, answer]));
+    const [memory, ...others] = await scopes.catch(deviceFailure);
+    if (memory) throw new OutOfMemory(`The GPU is out of memory: ${memory.message.trim().split('\n')[0]}`);
+    const error = others.find((found) => found !== null);
+    if (error) throw new BackendError(`The GPU refused the work: ${error.message.trim()}`);
+    return answer.catch(deviceFailure);
+  }
+
+  private openScopes(): void {
+    for (const filter of FILTERS.toReversed()) this.device.pushErrorScope(filter);
+  }
 }

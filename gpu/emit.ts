@@ -1,6 +1,5 @@
 /**
- * Translates a program, or one pass of a routine, to a WGSL shader. A thread is a world; or in a pass over items, a
- * thread is an item and a row of workgroups is a world.
+ * Translates procedures to WGSL functions, for a thread that is one world or one item. shader.ts declares what they use.
  *
  * Word w of world t's world arrays is at w × worlds + t, so that neighbouring threads make coalesced accesses. Particle
  * arrays and counters lie world after world.
@@ -8,7 +7,6 @@
 import {
   type Address,
   type ArrayInfo,
-  arraysIn,
   type Block,
   LANES,
   type Operator,
@@ -16,13 +14,10 @@ import {
   type Program,
   type ScalarType,
   type Statement,
+  statementsIn,
   type Value,
   type Variable,
-  withCallees,
 } from '../engine/kernel/ir.ts';
-import { isRoutine, type Pass } from '../engine/kernel/routine.ts';
-
-export const WORKGROUP_SIZE = 64;
 
 const TYPE_NAMES: Record<ScalarType, string> = { float: 'f32', int: 'i32', bool: 'bool' };
 
@@ -63,19 +58,34 @@ function literal({ type, constant }: Value): string {
   return type === 'bool' ? String(constant !== 0) : `${TYPE_NAMES[type]}(${constant})`;
 }
 
+/** A thread adds to its `work` the statements that it runs. A shorter branch counts whether or not it is taken. */
+const COUNTED_BRANCH = 64;
+
+const isCounted = (arm: Block): boolean => statementsIn(arm).length >= COUNTED_BRANCH;
+
+/** The statements of a block that no block within it counts. */
+const workOf = (block: Block): number =>
+  block
+    .flatMap((statement) => (statement.kind === 'branch' ? [statement.taken, statement.otherwise] : []))
+    .reduce((sum, arm) => sum + (isCounted(arm) ? 0 : workOf(arm)), block.length);
+
 class ProcedureEmitter {
+  /** The floats that each comparison was made of. */
+  private readonly compared = new Map<Value, readonly Value[]>();
+
   constructor(
     private readonly program: Program,
     private readonly procedure: Procedure,
+    private readonly spilled: ReadonlyMap<ArrayInfo, number>,
   ) {}
 
   emit(): string {
     const { name, parameters, results, body } = this.procedure;
     const signature = `fn ${name}(${parameters.map((value) => `v${value.id}: ${this.type(value)}`).join(', ')})`;
-    if (results.length === 0) return `${signature} {\n${this.block(body)}\n}`;
+    if (results.length === 0) return `${signature} {\n${this.counted(body)}\n}`;
     const members = results.map((value, i) => `m${i}: ${this.type(value)}`).join(', ');
     const returned = `return ${name}_result(${results.map((value) => this.operand(value)).join(', ')});`;
-    return `struct ${name}_result { ${members} }\n${signature} -> ${name}_result {\n${this.block(body)}\n${returned}\n}`;
+    return `struct ${name}_result { ${members} }\n${signature} -> ${name}_result {\n${this.counted(body)}\n${returned}\n}`;
   }
 
   /** Only a solo procedure's wide values are vectors here. */
@@ -97,7 +107,12 @@ class ProcedureEmitter {
     const operands = args.map((value) => this.operand(value, widen));
     if (operator === 'toFloat' || operator === 'toInt') return `${this.type(result)}(${operands[0]})`;
     if (operator === 'any') return this.isVector(args[0]) ? `any(${operands[0]})` : operands[0];
-    return OPERATORS[operator](...operands);
+    if ((operator === 'lt' || operator === 'le') && args[0].type === 'float' && !this.isVector(result))
+      this.compared.set(result, args);
+    // Under fast arithmetic !(a < b) becomes a ≥ b. Kernels write the former to catch NaN, so its bits are tested.
+    const unordered = (operator === 'not' && this.compared.get(args[0])) || [];
+    const tests = unordered.flatMap(({ id, constant }) => (constant === undefined ? [`isNan(v${id})`] : []));
+    return [OPERATORS[operator](...operands), ...tests].join(' | ');
   }
 
   /** The words that an address names: one, or four of a block or of a wide index. */
@@ -120,16 +135,23 @@ class ProcedureEmitter {
           : `tables[tables[${slot}] + ${word}]`,
       ];
     }
-    if (array.space === 'world' || array.space === 'group')
-      return [`worlds[(tables[${slot}] + ${word}) * batch.worlds + world]`];
-    const memory = {
-      scratch: `scratch${slot}[`,
-      particle: `particles[world * batch.particleSize + tables[${slot}] + `,
-      counter: `counters[world * batch.counterSize + tables[${slot}] + `,
-    }[array.space];
-    if (!wholeBlock) return [`${memory}${word}]`];
-    if (this.procedure.mode === 'items') return [`${memory}${row(position)}]`];
-    return Array.from({ length: LANES }, (_, lane) => `${memory}${row(position)} * 4u + ${lane}u]`);
+    const spill = this.spilled.get(array);
+    const at = (offset: string): string => {
+      if (spill !== undefined)
+        return `worlds[(batch.worldSize + ${spill}u + ${offset}) * batch.worlds + world]`;
+      if (array.space === 'scratch') return `scratch${slot}[${offset}]`;
+      const start = `tables[${slot}] + ${offset}`;
+      if (array.space === 'particle') return `particles[world * batch.particleSize + ${start}]`;
+      if (array.space === 'counter') return `counters[world * batch.counterSize + ${start}]`;
+      return `worlds[(${start}) * batch.worlds + world]`;
+    };
+    if (!wholeBlock) return [at(word)];
+    if (this.procedure.mode === 'items') return [at(row(position))];
+    return Array.from({ length: LANES }, (_, lane) => at(`${row(position)} * 4u + ${lane}u`));
+  }
+
+  private counted(block: Block, work = workOf(block)): string {
+    return `work += ${work}u;\n${this.block(block)}`;
   }
 
   private block(block: Block): string {
@@ -169,14 +191,18 @@ class ProcedureEmitter {
         const name = operator === 'add' ? 'atomicAdd' : 'atomicMax';
         return `let v${previous.id} = ${name}(&${this.words(address)[0]}, ${this.operand(value)});`;
       }
+      case 'checkpoint':
+        return `if leavesAt(${this.operand(statement.value)}) { return; }`;
       case 'branch': {
-        const otherwise =
-          statement.otherwise.length > 0 ? ` else {\n${this.block(statement.otherwise)}\n}` : '';
-        return `if ${this.operand(statement.condition)} {\n${this.block(statement.taken)}\n}${otherwise}`;
+        const [taken, otherwise] = [statement.taken, statement.otherwise].map((arm) =>
+          isCounted(arm) ? this.counted(arm) : this.block(arm),
+        );
+        return `if ${this.operand(statement.condition)} {\n${taken}\n}${otherwise && ` else {\n${otherwise}\n}`}`;
       }
       case 'loop': {
-        const exit = `if !${this.operand(statement.condition)} { break; }`;
-        return `loop {\n${this.block(statement.head)}\n${exit}\n${this.block(statement.body)}\n}`;
+        const { head, condition, body } = statement;
+        const exit = `if !${this.operand(condition)} { break; }`;
+        return `loop {\n${this.block(head)}\n${exit}\n${this.counted(body, workOf([...head, ...body]))}\n}`;
       }
       case 'call': {
         const { callee, args, results } = statement;
@@ -191,69 +217,9 @@ class ProcedureEmitter {
   }
 }
 
-/** Words of private memory that a thread needs for scratch arrays. */
-export const scratchWords = ({ length = 0, stride }: ArrayInfo): number => length * stride;
-
-/** Every shader has these bindings, in this order. The tables are bound twice: as words, and as blocks of four. */
-const RESOURCES = [
-  ['uniform', 'var<uniform> batch: Batch'],
-  ['storage', 'var<storage, read_write> worlds: array<u32>'],
-  ['read-only-storage', 'var<storage, read> tables: array<u32>'],
-  ['read-only-storage', 'var<storage, read> blocks: array<vec4<u32>>'],
-  ['storage', 'var<storage, read_write> particles: array<u32>'],
-  ['storage', 'var<storage, read_write> counters: array<atomic<i32>>'],
-  ['uniform', 'var<uniform> predicate: Predicate'],
-] as const;
-
-/** Each dispatch picks its own `Predicate`, by a dynamic offset. */
-export const BINDINGS = RESOURCES.map(([type], i) => ({
-  type,
-  hasDynamicOffset: i === RESOURCES.length - 1,
-}));
-
-/** A function body that tells whether this world has set all the flags that the dispatch is predicated on. */
-const predicateTest = (program: Program): string =>
-  isRoutine(program)
-    ? `for (var conditions = predicate.conditions; conditions != 0u; conditions &= conditions - 1u) {
-    let word = tables[${program.arrays.indexOf(program.flags)}] + countTrailingZeros(conditions);
-    if worlds[word * batch.worlds + world] == 0u { return false; }
-  }
-  return true;`
-    : 'return true;';
-
-/** The `Batch` holds three sizes, and then the arguments of a procedure that runs once for each world. */
-export function emitShader(program: Program, { procedure, span }: Pass): string {
-  const procedures = isRoutine(program)
-    ? withCallees(span ? [procedure, span] : [procedure])
-    : program.procedures;
-  const scratch = arraysIn(procedures.flatMap(({ body }) => body))
-    .filter(({ space }) => space === 'scratch')
-    .map(
-      (array) => `var<private> scratch${program.arrays.indexOf(array)}: array<u32, ${scratchWords(array)}>;`,
-    );
-  const parameters = span ? [] : procedure.parameters;
-  const members = parameters.map(({ type }, i) => `a${i}: ${type === 'float' ? 'f32' : 'i32'}`);
-  const args = parameters.map(({ type }, i) => `batch.a${i}${type === 'bool' ? ' != 0' : ''}`);
-  // A grid-stride loop, since the host knows the number of items only roughly.
-  const main = span
-    ? `world = thread.y;
-  if !isEnabled() { return; }
-  let span = ${span.name}(predicate.round);
-  let threads = i32(groups.x) * ${WORKGROUP_SIZE};
-  for (var item = span.m0 + i32(thread.x); item < span.m1; item += threads) { ${procedure.name}(item); }`
-    : `world = thread.x;
-  if world < batch.worlds && isEnabled() { ${procedure.name}(${args.join(', ')}); }`;
-  return `struct Batch { worlds: u32, particleSize: u32, counterSize: u32, ${members.join(', ')} }
-struct Predicate { conditions: u32, round: i32 }
-${RESOURCES.map(([, declaration], i) => `@group(0) @binding(${i}) ${declaration};`).join('\n')}
-var<private> world: u32;
-${scratch.join('\n')}
-${procedures.map((each) => new ProcedureEmitter(program, each).emit()).join('\n')}
-fn isEnabled() -> bool {
-  ${predicateTest(program)}
-}
-@compute @workgroup_size(${WORKGROUP_SIZE})
-fn main(@builtin(global_invocation_id) thread: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
-  ${main}
-}`;
-}
+/** `spilled` are the scratch arrays that lie after a world's own arrays, and the word at which each starts there. */
+export const emitProcedure = (
+  program: Program,
+  procedure: Procedure,
+  spilled: ReadonlyMap<ArrayInfo, number>,
+): string => new ProcedureEmitter(program, procedure, spilled).emit();

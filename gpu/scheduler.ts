@@ -1,140 +1,177 @@
-/** Decides what to dispatch to advance a batch, and how much of it to submit at a time. No result depends on that. */
-import type { DeviceBatch } from '../engine/kernel/backend.ts';
-import {
-  type ArrayInfo,
-  type PassSchedule,
-  type Program,
-  statementsIn,
-  withCallees,
-} from '../engine/kernel/ir.ts';
-import { isRoutine, type Pass, type RoutineProgram } from '../engine/kernel/routine.ts';
+/**
+ * Decides what to dispatch to advance a batch, and how much work to allow in one submission. The device keeps each world's
+ * place and stops by itself, so no result depends on either.
+ */
+import { LostSubmission } from './device.ts';
+import type { Report } from './shader.ts';
 
-/** What a scheduler needs of a batch. Dispatches are held back until one of the last three is called. */
-export interface Dispatcher {
-  /** For a program's entry point, or for the passes of a routine that run once. */
-  setArguments(args: readonly number[]): void;
-  /** `conditions` has a bit for each flag that a world must have set. */
-  dispatch(pass: number, conditions?: number, round?: number): void;
-  /** Submits, and waits until the work is done. */
-  flush(): Promise<void>;
-  /** The same, and reads the outputs back. It ends an advance. */
-  finish(): Promise<void>;
-  /** The same, and reads each world's flags back. */
-  readFlags(flags: ArrayInfo): Promise<readonly Int32Array[]>;
+/** For one submission. */
+export interface Order {
+  /** To dispatch, in this order. */
+  readonly kernels: readonly number[];
+  /** No more worlds than these are short of the goal. */
+  readonly worlds: number;
+  /** Whether it is made before the report of the last has been read. */
+  readonly overlaps: boolean;
+  /** As in `BATCH_FIELDS`. */
+  readonly isFirst: boolean;
+  readonly budget: number;
+  readonly allowance: number;
 }
 
-/** Gives a new batch its `advance`. */
-export type Scheduler = (batch: Dispatcher, settings: readonly number[]) => DeviceBatch['advance'];
+/** What a scheduler needs of a batch. */
+export interface Dispatcher {
+  readonly count: number;
+  /** For each world of a routine. */
+  readonly workgroups: number;
+  /** Submits at once. */
+  dispatch(order: Order): Promise<Report>;
+}
 
 /** How long a submission should take: far below the two seconds after which Windows resets a busy device. */
 const SUBMISSION_MILLISECONDS = 100;
-/** In one submission. Steps can become expensive without warning, when bodies meet. */
-const MAX_ITERATIONS = 64;
-const FIRST_STEPS = 4;
+/** So that the sum of all worlds' work fits in a word. */
+const MAX_WORK = 2 ** 29;
+/** The pace is taken over so many submissions. */
+const WINDOW = 4;
+/** The host encodes one while the device runs another. */
+const IN_FLIGHT = 2;
 
-/** Times a submission of `iterations`, and returns a function that limits the size of the next. */
-async function timed(iterations: number, submit: () => Promise<void>): Promise<(wanted: number) => number> {
-  const started = performance.now();
-  await submit();
-  const affordable = (iterations * SUBMISSION_MILLISECONDS) / (performance.now() - started);
-  return (wanted) => Math.max(1, Math.floor(Math.min(wanted, affordable, MAX_ITERATIONS)));
+interface Submitted {
+  readonly time: number;
+  readonly report: Promise<Report>;
 }
 
-/** A program loops over its steps on the device, so each submission is one dispatch of several steps. */
-const scheduleSteps: Scheduler = (batch, settings) => {
-  let [step, stride] = [0, FIRST_STEPS];
-  return async (goal, signal) => {
-    do {
-      signal?.throwIfAborted();
-      const next = Math.min(step + stride, goal);
-      batch.setArguments([step, next, ...settings]);
-      batch.dispatch(0);
-      const limit = await timed(next - step, () => (next === goal ? batch.finish() : batch.flush()));
-      if (next > step) stride = limit(2 * stride);
-      step = next;
-    } while (step < goal);
-  };
-};
+/** The work that fits in a submission, for one world and for all. It starts at the least, and is raised only by measurement. */
+class WorkLimits {
+  budget = 0;
+  allowance = 0;
+  private target = SUBMISSION_MILLISECONDS;
 
-const hasLoop = (schedule: PassSchedule): boolean =>
-  schedule.some((node) => typeof node !== 'number' && (node.kind === 'while' || hasLoop(node.body)));
+  /** These submissions ran wholly within so many milliseconds. */
+  measure(reports: readonly Report[], milliseconds: number): void {
+    const isInTime = milliseconds <= this.target * reports.length;
+    const next = (limit: number, workOf: (report: Report) => number): number => {
+      const done = reports.reduce((sum, report) => sum + workOf(report), 0);
+      // A browser's clock may be as coarse as a millisecond.
+      const affordable = Math.min(MAX_WORK, Math.floor((done * this.target) / Math.max(milliseconds, 1)));
+      return isInTime ? Math.max(limit, affordable) : affordable;
+    };
+    this.allowance = next(this.allowance, ({ spent }) => spent);
+    this.budget = next(this.budget, ({ spent, busy }) => spent / Math.max(busy, 1));
+  }
 
-/** A bit for each flag that a pass may write. */
-function flagsWrittenBy({ procedure }: Pass, flags: ArrayInfo): number {
-  let bits = 0;
-  for (const statement of statementsIn(withCallees([procedure]).flatMap(({ body }) => body)))
-    if (statement.kind === 'store' && statement.address.array === flags) bits |= 1 << statement.address.field;
-  return bits;
+  shrink(): void {
+    [this.budget, this.allowance, this.target] = [0, 0, this.target / 4];
+  }
 }
 
-/**
- * A routine is dispatched speculatively. The host does not wait to learn whether a branch is taken or a loop goes on:
- * each dispatch is predicated on flags, and does nothing in a world where they are not set.
- */
-function schedulePasses({ passes, schedule, flags }: RoutineProgram): Scheduler {
-  const writes = passes.map((pass) => flagsWrittenBy(pass, flags));
-  /** By loop: how many iterations to dispatch before reading its flag. It is learnt from the loop's last run. */
-  const bursts = new Map<PassSchedule, number>();
+/** In a submission of a routine. */
+const DISPATCHES = { least: 8, most: 4096 };
+/** The last submission overshoots the goal, so none has more than this share of the dispatches that an advance needs. */
+const OVERSHOOT = 1 / 8;
 
-  return (batch) => async (goal, signal) => {
-    /** By world, as last read. */
-    let lastFlags: readonly Int32Array[] = [];
-    /** A bit for each flag that may have been written since. */
-    let stale = -1;
+/** Guesses in which kernels a routine's worlds will be. A wrong guess costs a dispatch that does nothing. */
+class KernelSequence {
+  /** By kernel: the dispatches that a world takes to get through it. */
+  private visits: readonly number[];
+  private length = DISPATCHES.least;
+  /** The dispatches that this advance has needed so far, and that the last one did. */
+  private needed = 0;
+  private neededLast = 0;
 
-    async function readFlags(): Promise<void> {
-      signal?.throwIfAborted();
-      lastFlags = await batch.readFlags(flags);
-      stale = 0;
-    }
+  constructor(kernels: number) {
+    this.visits = Array(kernels).fill(1);
+  }
 
-    const holdsAnywhere = (conditions: number): boolean =>
-      lastFlags.some((values) => values.every((value, flag) => value !== 0 || !(conditions & (1 << flag))));
+  restart(): void {
+    [this.neededLast, this.needed] = [this.needed, 0];
+  }
 
-    async function dispatch(nodes: PassSchedule, conditions: number, round: number): Promise<void> {
-      for (const node of nodes) {
-        if (typeof node === 'number') {
-          batch.dispatch(node, conditions, round);
-          stale |= writes[node];
-          continue;
-        }
-        const { kind, flag, body } = node;
-        const inner = conditions | (1 << flag);
-        if (kind === 'if') await dispatch(body, inner, round);
-        if (kind === 'while') await loop(body, inner);
-        if (kind !== 'rounds') continue;
-        if (stale & (1 << flag)) await readFlags();
-        const count = lastFlags.reduce((most, values) => Math.max(most, values[flag]), 0);
-        for (let i = 0; i < count; i++) await dispatch(body, conditions, i);
-      }
-    }
+  /**
+   * Cycles through the kernels, with r dispatches in a row for one that takes v while the others take w. Its last run
+   * wastes r / 2 and each other one w, and r / 2 + w v / r is least at r = √(2 v w).
+   */
+  next(isSmall: boolean): number[] {
+    const useful = Math.max(DISPATCHES.least, OVERSHOOT * Math.max(this.needed, this.neededLast));
+    this.length = Math.min(this.length, useful, DISPATCHES.most);
+    const total = this.visits.reduce((sum, visit) => sum + visit);
+    const cycle = this.visits.flatMap((visit, kernel) => {
+      const run = Math.min(visit, Math.sqrt(2 * visit * (total - visit)), (this.length * visit) / total);
+      return Array<number>(isSmall ? 1 : Math.max(1, Math.round(run))).fill(kernel);
+    });
+    return Array.from({ length: Math.max(1, Math.round(this.length / cycle.length)) }, () => cycle).flat();
+  }
 
-    /** An innermost loop goes in bursts. An outer one learns that it has ended from the flags that the inner ones read. */
-    async function loop(body: PassSchedule, conditions: number): Promise<void> {
-      if (hasLoop(body)) {
-        do await dispatch(body, conditions, 0);
-        while (holdsAnywhere(conditions));
-        return;
-      }
-      for (let burst = bursts.get(body) ?? 1, iterations = 0; ; ) {
-        const limit = await timed(burst, async () => {
-          for (let i = 0; i < burst; i++) await dispatch(body, conditions, 0);
-          await readFlags();
-        });
-        iterations += burst;
-        if (!holdsAnywhere(conditions)) {
-          bursts.set(body, limit(0.95 * iterations));
-          return;
-        }
-        burst = limit(iterations / 2 + 1);
-      }
-    }
-
-    batch.setArguments([goal]);
-    await dispatch(schedule, 0, 0);
-    await batch.finish();
-  };
+  learn({ dispatches, interrupted, finished, visits }: Report): void {
+    this.needed += dispatches;
+    // A visit is longer when the neighbour lists are rebuilt, so the longest is forgotten slowly.
+    this.visits = this.visits.map((known, kernel) => Math.max(1, visits[kernel], 0.98 * known));
+    if (interrupted > 0) this.length = Math.max(1, dispatches, this.length / 2);
+    else if (finished === 0 && dispatches > 0) this.length *= 2;
+  }
 }
 
-export const schedulerOf = (program: Program): Scheduler =>
-  isRoutine(program) ? schedulePasses(program) : scheduleSteps;
+/** It learns from one batch for the next. */
+export class Scheduler {
+  private readonly limits = new WorkLimits();
+  private readonly sequence: KernelSequence | undefined;
+  /** Whether the last advance took more than one submission, as the next then probably will. */
+  private wasLong = true;
+
+  /** `kernels` is their number, for a routine. */
+  constructor(kernels?: number) {
+    this.sequence = kernels === undefined ? undefined : new KernelSequence(kernels);
+  }
+
+  /** After lost work, which a watchdog may have ended. */
+  shrink(): void {
+    this.limits.shrink();
+  }
+
+  async advance(batch: Dispatcher, signal?: AbortSignal): Promise<void> {
+    const submitted: Submitted[] = [];
+    const reports: Report[] = [];
+    let waiting = batch.count;
+    this.sequence?.restart();
+    try {
+      do {
+        signal?.throwIfAborted();
+        const depth = this.wasLong || reports.length > 0 ? IN_FLIGHT : 1;
+        for (let made = submitted.length; made < reports.length + depth; made++)
+          submitted.push(
+            this.submit(batch, { worlds: waiting, isFirst: made === 0, overlaps: made > reports.length }),
+          );
+        const report = await submitted[reports.length].report;
+        if (this.isShort(report, waiting)) throw new LostSubmission();
+        reports.push(report);
+        waiting -= report.finished;
+        // When one submission ended and the next began is not known, but none began before it was made.
+        const first = Math.max(0, reports.length - WINDOW);
+        this.limits.measure(reports.slice(first), performance.now() - submitted[first].time);
+        this.sequence?.learn(report);
+      } while (waiting > 0);
+      this.wasLong = reports.length > 1;
+      await submitted.at(-1)?.report;
+    } finally {
+      await Promise.allSettled(submitted.slice(-IN_FLIGHT).map(({ report }) => report));
+    }
+  }
+
+  /** Each of a program's worlds reports in every submission, and some world of a routine gets further. */
+  private isShort({ busy, finished, interrupted }: Report, waiting: number): boolean {
+    return this.sequence ? waiting > 0 && busy + finished === 0 : finished + interrupted !== waiting;
+  }
+
+  private submit(batch: Dispatcher, given: Pick<Order, 'worlds' | 'isFirst' | 'overlaps'>): Submitted {
+    const { sequence, limits } = this;
+    const { allowance } = limits;
+    const kernels = sequence?.next(batch.workgroups === 1) ?? [0];
+    // All of a routine's worlds start, so they share the allowance.
+    const budget = sequence ? Math.min(limits.budget, Math.floor(allowance / given.worlds)) : limits.budget;
+    const [time, report] = [performance.now(), batch.dispatch({ ...given, kernels, budget, allowance })];
+    // A failure is raised when its turn comes.
+    report.catch(() => {});
+    return { time, report };
+  }
+}

@@ -1,4 +1,5 @@
 /** What a backend offers. engine/cpu/ and gpu/ implement it, and src/run/backend.ts picks one. */
+import { BackendError } from '../errors.ts';
 import type { Binding } from './binding.ts';
 import type { ArrayInfo, Program } from './ir.ts';
 import type { RoutineProgram } from './routine.ts';
@@ -32,6 +33,15 @@ export interface BatchInputs {
   readonly memoryAt?: number | undefined;
 }
 
+/** A batch did not fit in the device's memory. The runner has lowered its capacity, so its worlds can be loaded again. */
+export class BatchTooLarge extends BackendError {}
+
+export const unlessTooLarge = <Result>(running: Promise<Result>): Promise<Result | undefined> =>
+  running.catch((error) => {
+    if (error instanceof BatchTooLarge) return undefined;
+    throw error;
+  });
+
 /** Runs batches of one program or routine. */
 export interface BatchRunner {
   /** How many batches to keep in flight; one by default. */
@@ -40,6 +50,8 @@ export interface BatchRunner {
   readonly ready?: Promise<unknown> | undefined;
   /** The seconds spent in kernels so far, where they run on the calling thread. */
   kernelSeconds?(): number | undefined;
+  /** The failures that it has recovered from. */
+  warnings?(): readonly string[];
   /** The most worlds to load at once. */
   capacity(binding: Binding): number;
   /** Loads up to `capacity` worlds and passes them to `use`, which is called again if the backend loses them. */
@@ -58,8 +70,19 @@ export interface Device {
   readonly adapter?: string | undefined;
 }
 
+/** A GPU that may join the CPU, if it proves right and fast. */
+export interface Candidate {
+  readonly adapter: string;
+  /** Plain data, which differs where the adapter, its driver or the number of the CPU's threads does. */
+  readonly identity: unknown;
+  /** How many worlds are expected. */
+  readonly samples: number;
+  open(): Promise<OpenedRunner>;
+}
+
 export interface OpenedRunner extends Device {
   readonly runner: BatchRunner;
+  readonly candidate?: Candidate | undefined;
 }
 
 export interface Backend {

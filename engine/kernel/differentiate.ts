@@ -235,6 +235,9 @@ class Differentiator {
       case 'store':
         this.store(statement);
         break;
+      case 'checkpoint':
+        record({ kind: 'checkpoint', value: this.primal(statement.value) });
+        break;
       case 'branch':
         this.branch(statement);
         break;

@@ -119,6 +119,8 @@ export type Statement =
       /** Set by `whenNonzero`: the condition only says that these are not all zero. Backends ignore it. */
       readonly skipsZeroOf?: readonly Value[];
     }
+  /** Before the step `value` of an entry point. A backend may leave there, and call again with that step as `from`. */
+  | { readonly kind: 'checkpoint'; readonly value: Value }
   | { readonly kind: 'loop'; readonly head: Block; readonly condition: Value; readonly body: Block }
   | {
       readonly kind: 'call';
@@ -185,6 +187,10 @@ export function withCallees(procedures: readonly Procedure[]): Procedure[] {
     ...new Set(procedures.flatMap((caller) => [...withCallees([...new Set(calledBy(caller))]), caller])),
   ];
 }
+
+/** The statements of a procedure once every call has been inlined, as a GPU's compiler does. */
+export const inlinedSize = ({ body }: Procedure): number =>
+  statementsIn(body).reduce((size, each) => size + (each.kind === 'call' ? inlinedSize(each.callee) : 1), 0);
 
 export function arraysIn(block: Block): ArrayInfo[] {
   const arrays = new Set<ArrayInfo>();

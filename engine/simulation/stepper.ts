@@ -4,7 +4,7 @@
  * nothing.
  */
 
-import type { Backend, BatchRunner, Device } from '../kernel/backend.ts';
+import { type Backend, type BatchRunner, type Device, unlessTooLarge } from '../kernel/backend.ts';
 import { encodeRows, type WorldLayout } from '../kernel/binding.ts';
 import { struct } from '../kernel/index.ts';
 import { LANES } from '../kernel/ir.ts';
@@ -228,8 +228,9 @@ export class SteppedWorlds {
     for (;;) {
       const runs = this.chunks().map((chunk) => this.converge(chunk, count, signal));
       await Promise.allSettled(runs);
-      const done = await Promise.all(runs);
+      const done = await unlessTooLarge(Promise.all(runs));
       signal?.throwIfAborted();
+      if (!done) continue;
       const halts = new Set(done.flatMap((chunk) => this.haltsIn(chunk.ahead, chunk)));
       if (![...halts].some(hasOverflowed)) return done;
       const { capacity } = this.memory;

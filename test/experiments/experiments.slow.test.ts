@@ -57,7 +57,9 @@ test('`only` runs the parts that it names, and lists them all if one is unknown'
   await expect(runExperiment('speed', { ...conditionsIn('none'), only: ['grain'] })).rejects.toThrow(
     /lift, generated, robotiq, allegro, ranking/,
   );
-  await expect(runExperiment('gpu', { ...conditionsIn('none'), only: ['grains'] })).rejects.toThrow(/no use/);
+  await expect(runExperiment('pushes', { ...conditionsIn('none'), only: ['grains'] })).rejects.toThrow(
+    /no use/,
+  );
 }, 120_000);
 
 test.runIf(hasData())(

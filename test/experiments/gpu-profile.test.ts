@@ -5,6 +5,7 @@ import { FIELD_KINDS } from '../../engine/physics/collision/tables.ts';
 import { granularProgram } from '../../engine/physics/granular/step.ts';
 import { graspController } from '../../engine/physics/grasp/controller.ts';
 import { KEYFRAMES } from '../../engine/physics/rigid/controller.ts';
+import { rigidDerivative } from '../../engine/physics/rigid/derivative.ts';
 import { rigidProgram } from '../../engine/physics/rigid/step.ts';
 import { coalescingOf, PRIVATE_BYTES, privateBytesOf } from '../../experiments/gpu-profile.ts';
 
@@ -12,6 +13,7 @@ const ALL_FEATURES = { contact: 'implicit', isSecondOrder: true, fields: FIELD_K
 
 test.each([
   ['implicit', () => rigidProgram({ ...ALL_FEATURES, joints: true })],
+  ['derivative', () => rigidDerivative(rigidProgram(ALL_FEATURES))],
   ['impulse', () => rigidProgram({ ...ALL_FEATURES, contact: 'impulse', isSecondOrder: false })],
   [
     'grasp',

@@ -1,17 +1,31 @@
 import { describe, expect, test } from 'vitest';
 import { BackendError } from '../../engine/errors.ts';
 import { bind } from '../../engine/kernel/binding.ts';
-import { entryPoint, float, int, repeat, traceProgram, worldArray } from '../../engine/kernel/index.ts';
+import {
+  checkpoint,
+  entryPoint,
+  float,
+  int,
+  repeat,
+  scratch,
+  solo,
+  traceProgram,
+  worldArray,
+} from '../../engine/kernel/index.ts';
+import { privateBytesOf } from '../../experiments/gpu-profile.ts';
 import { openGpuRunner } from '../../gpu/backend.ts';
 import { hasAdapter } from '../support/backends.ts';
-import { runJob } from '../support/kernels.ts';
-import { devices, lose, onThirdSubmission } from './support.ts';
+import { execute, runJob } from '../support/kernels.ts';
+import { devices, lose, mockGpu, onThirdSubmission } from './support.ts';
 
 const counter = worldArray('counter', { value: float });
 const padding = worldArray('padding', { value: float });
 const program = traceProgram(
   entryPoint({ from: int, to: int }, ({ from, to }) =>
-    repeat(to.sub(from), () => counter.set(0, { value: counter.get().value.add(1) })),
+    repeat(to.sub(from), (done) => {
+      checkpoint(from.add(done));
+      counter.set(0, { value: counter.get().value.add(1) });
+    }),
   ),
 );
 const bindingWith = (words) =>
@@ -31,14 +45,34 @@ async function outputsOf(open, ...args) {
 describe.runIf(hasAdapter)('the GPU runner', () => {
   test.each([
     ['one buffer', 1 << 20, 31],
-    ['one dispatch', 0, 65_535 * 64],
+    ['more workgroups than one dimension has', 0, 70_000],
   ])('has the capacity of %s, and runs that many worlds', async (_, words, atLeast) => {
     const [runner, binding] = [await openGpuRunner(program), bindingWith(words)];
-    const worlds = runner.capacity(binding);
+    const worlds = Math.min(runner.capacity(binding), 70_000);
     expect(worlds).toBeGreaterThanOrEqual(atLeast);
     const [outputs] = await runJob(runner, binding, jobOf(worlds)).finally(() => runner.dispose());
     expect(outputs).toHaveLength(worlds);
     expect(outputs.findIndex((value, i) => value !== i + 3)).toBe(-1);
+  });
+
+  test('keeps in its buffer the scratch arrays that private memory has no room for', async () => {
+    const arrays = [1500, 1400].map((length) => scratch(`scratch${length}`, length, { value: float }));
+    const sum = solo('sum', {}, () => {
+      for (const array of arrays) repeat(1400, (i) => array.set(i, counter.get()));
+      counter.set(0, { value: 0 });
+      for (const array of arrays)
+        repeat(1400, (i) => counter.set(0, { value: counter.get().value.add(array.get(i).value) }));
+    });
+    const large = traceProgram(entryPoint({ from: int, to: int }, () => sum({})));
+    expect(privateBytesOf(large)).toBe(4 * 1400);
+    const binding = bind(large, [], { outputs: [[counter, 1]], inputs: [], working: [] });
+    expect(await execute('gpu', large, binding, [[1], [2], [3]])).toEqual([[2800], [5600], [8400]]);
+  });
+
+  test('compiles a program once for runners that follow each other', async () => {
+    const mock = await mockGpu();
+    for (const _ of [1, 2]) expect([...(await outputsOf(undefined, bindingWith(0), jobOf(1)))]).toEqual([3]);
+    expect(mock.devices).toBe(1);
   });
 
   test('refuses a world that no buffer holds', async () => {

@@ -31,13 +31,14 @@ import {
   flags,
   isFirstSubstep,
   isRerun,
+  onlyIf,
   particleCount,
   solverWork,
   substep,
   velocities,
   whileSet,
 } from '../particles/state.ts';
-import { forEachInTile, maxTiles, TiledReduction, tileAt, tileCount } from '../particles/tiles.ts';
+import { forEachInTile, isFolded, maxTiles, TiledReduction, tileAt, tileCount } from '../particles/tiles.ts';
 import {
   bodyContactImpulses,
   bodyContacts,
@@ -188,7 +189,7 @@ const sumResiduals = eachItemAlone('sumResiduals', residualTiles, (tile) =>
  * after the usual number of sweeps the test is the duality gap.
  */
 const checkConvergence = once('checkConvergence', () => {
-  const { sum, worst, excess } = residuals.total();
+  const { sum, worst, excess } = residuals.foldedTotal();
   const settings = grainSettings.get();
   const work = isRerun().select(RERUN_FACTOR, 1);
   const before = solving.get();
@@ -247,7 +248,7 @@ const plan = once('planSolve', () => {
 
 const begin = once('beginSweeps', () => {
   solving.set(0, { sweeps: 0, momentum: 0, residual: 0 });
-  flags.set(0, { solving: 1 });
+  flags.set(0, { solving: 1, folding: asFlag(isFolded()) });
   if (isCoupled.get()) solveBodies({ momentum: 0 });
 });
 
@@ -269,6 +270,7 @@ export function implicitSolver(listNeighbours: Routine): GrainSolverStages {
       sweepBodyContacts,
       coupled && sumReactions,
       sumResiduals,
+      onlyIf('folding', residuals.fold),
       checkConvergence,
     ),
     !coupled && sumReactions,

@@ -19,7 +19,7 @@ import { UNSPECIFIED } from '../contact-law.ts';
 import { encodeGrid } from '../particles/neighbours.ts';
 import { encodeBounds, particleExtension, zeros } from '../particles/plan.ts';
 import { positions, sized, velocities } from '../particles/state.ts';
-import { maxTiles } from '../particles/tiles.ts';
+import { foldingFor, maxTiles } from '../particles/tiles.ts';
 import type { Extension } from '../rigid/plan.ts';
 import { bodyContactArrays } from './body-contacts.ts';
 import { BIT_COLOURS, bandingFor, batchArrays, colouringArrays, cursorCount } from './colouring.ts';
@@ -55,7 +55,7 @@ export function grainExtension(
   return particleExtension(
     { particles: grains, bodies: bodyCount, capacity, usualNeighbours: USUAL_NEIGHBOURS, longestScan },
     {
-      tables: [fill(storeSize, [{ grains: all }]), bandingFor(backend)],
+      tables: [fill(storeSize, [{ grains: all }]), bandingFor(backend), foldingFor(backend)],
       records: sized(1, grainSettings, occupancy),
       arrays: [
         [lastSearch, 1],

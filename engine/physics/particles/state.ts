@@ -105,6 +105,8 @@ export const flags = worldArray('flags', {
   /** How many batches the grains' pairs form. */
   batches: int,
   solving: int,
+  /** Each sweep's residuals are summed in three levels, and not two. */
+  folding: int,
   /** How many phases the elastic constraints of deformables have, and their ties. */
   phases: int,
   tiePhases: int,

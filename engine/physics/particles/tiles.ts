@@ -4,8 +4,9 @@
  * threads.
  */
 
-import type { SizedArray } from '../../kernel/binding.ts';
+import { fill, type SizedArray, type TableContents } from '../../kernel/binding.ts';
 import {
+  type Bool,
   eachItem,
   eachItemAlone,
   type Fields,
@@ -20,6 +21,7 @@ import {
   type SymbolicRecord,
   solo,
   struct,
+  table,
   variable,
   worldArray,
 } from '../../kernel/index.ts';
@@ -44,11 +46,22 @@ export function forEachInTile(tile: Int, count: Int, visit: (item: Int) => void)
   repeat(length, (k) => visit(first.add(k)));
 }
 
+/** One row: how many tiles a thread combines before one thread combines the rest. A CPU's thread is fast enough alone. */
+const folding = table('folding', { tiles: int });
+
+export const foldingFor = (backend: 'cpu' | 'gpu'): TableContents =>
+  fill(folding, [{ tiles: backend === 'gpu' ? 32 : 1 }]);
+
+export const isFolded = (): Bool => folding.get().tiles.gt(1);
+
 /** A reduction of records. A record of zeros must be the identity of `combine`. */
 export class TiledReduction<F extends Fields> {
   readonly parts;
   private readonly whole;
   private readonly gather;
+  private readonly gatherFolded;
+  /** A pass that adds a level to the reduction, and need run only where `isFolded`. `foldedTotal` follows it. */
+  readonly fold: Routine;
 
   constructor(
     name: string,
@@ -58,12 +71,29 @@ export class TiledReduction<F extends Fields> {
   ) {
     this.parts = particleArray(`${name}Parts`, fields);
     this.whole = worldArray(name, fields);
+    const sumOf = (count: Int, tileAt: (index: Int) => Int) =>
+      this.over((add) => repeat(count, (index) => add(this.parts.get(tileAt(index))))) as GivenRecord<F>;
+    const width = (): Int => folding.get().tiles;
+    const folds = (): Int => tiles().add(width()).sub(1).quotient(width());
     this.gather = solo(name, {}, () =>
       this.whole.set(
         0,
-        this.over((add) => repeat(tiles(), (tile) => add(this.parts.get(tile)))) as GivenRecord<F>,
+        sumOf(tiles(), (tile) => tile),
       ),
     );
+    this.gatherFolded = solo(name, {}, () =>
+      this.whole.set(
+        0,
+        sumOf(folds(), (fold) => fold.mul(width())),
+      ),
+    );
+    this.fold = eachItemAlone(`${name}Fold`, folds, (fold) => {
+      const first = fold.mul(width());
+      this.parts.set(
+        first,
+        sumOf(tiles().sub(first).min(width()), (k) => first.add(k)),
+      );
+    });
   }
 
   /** Combines whatever `visit` adds. */
@@ -84,6 +114,11 @@ export class TiledReduction<F extends Fields> {
   /** Lockstep code. Combines the tiles' parts. */
   total(): SymbolicRecord<F> {
     this.gather({});
+    return this.latest();
+  }
+
+  foldedTotal(): SymbolicRecord<F> {
+    this.gatherFolded({});
     return this.latest();
   }
 

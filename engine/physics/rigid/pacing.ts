@@ -4,7 +4,16 @@
  * the phases that are hard, and share their solves. A world may end up to a stride beyond the step at which it is read.
  */
 
-import { type Bool, bool, Float, type Int, loopWhile, variable, when } from '../../kernel/index.ts';
+import {
+  type Bool,
+  bool,
+  checkpoint,
+  Float,
+  type Int,
+  loopWhile,
+  variable,
+  when,
+} from '../../kernel/index.ts';
 import type { Pacing } from './controller.ts';
 import { releaseEmptyManifolds } from './manifolds.ts';
 import { isRunning, solverEffort } from './state.ts';
@@ -42,6 +51,7 @@ export function advanceAtOwnPace(
   const isBehind = (): Bool => pace.get().elapsed.lt(goal.toFloat()).and(isRunning());
   const isAnyBehind = (): Bool => isBehind().any();
   loopWhile(isAnyBehind, () => {
+    checkpoint(pace.get().elapsed.toInt());
     // A world that is waiting at the goal still needs its manifolds.
     when(isRunning(), releaseEmptyManifolds);
     const hasSkipped = variable(bool, true);

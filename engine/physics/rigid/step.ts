@@ -19,6 +19,7 @@ import { DeferredProgram } from '../../kernel/deferred.ts';
 import {
   Bool,
   bool,
+  checkpoint,
   choose,
   entryPoint,
   type Float,
@@ -231,12 +232,13 @@ function trace(features: Features, controller: Controller): Program {
   const advance = entryPoint({ from: int, to: int, ...Settings }, ({ from, to, ...settings }) => {
     const context = { features, controller, settings, integrate };
     const step = (index: Int): void => takeStep(context, index, Bool.of(looksAhead && index.eq(to)));
+    function nextStep(done: Int): void {
+      checkpoint(from.add(done));
+      step(from.add(done));
+    }
     when(from.eq(0), () => startRollout(context));
     if (controller.pacing) advanceAtOwnPace(controller.pacing, to, settings.timestep, step);
-    else
-      when(to.gt(from), () =>
-        repeat(to.sub(from).add(looksAhead ? 1 : 0), (done) => step(from.add(done)), isRunning),
-      );
+    else when(to.gt(from), () => repeat(to.sub(from).add(looksAhead ? 1 : 0), nextStep, isRunning));
     controller.beforeRead?.();
     progress.set(0, { reached: to.toFloat() });
   });

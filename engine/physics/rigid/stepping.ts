@@ -6,6 +6,7 @@
 import { DeferredProgram } from '../../kernel/deferred.ts';
 import {
   Bool,
+  checkpoint,
   choose,
   entryPoint,
   Float,
@@ -202,6 +203,7 @@ function trace(features: Features, controller: Controller): Program {
     const context = { features, controller, settings, integrate };
     when(from.eq(0), () => beginCall(context, count));
     function step(done: Int): void {
+      checkpoint(from.add(done));
       const looksAhead = from.add(done).eq(count);
       const isStaggered = Bool.of(features.isSecondOrder).and(worldClock.get().start.eq(STARTS.stepped));
       when(looksAhead.not().or(isStaggered), () => stepOrLookAhead(context, looksAhead));

@@ -1,0 +1,106 @@
+/** Compiles a routine's schedule to a table of jumps that the device follows, and divides its passes among a few kernels. */
+import {
+  arraysIn,
+  inlinedSize,
+  type PassSchedule,
+  type Procedure,
+  statementsIn,
+  withCallees,
+} from '../engine/kernel/ir.ts';
+import type { Pass, RoutineProgram } from '../engine/kernel/routine.ts';
+import { KernelError } from '../engine/kernel/trace.ts';
+import { bytesOf, SCRATCH_BYTES, scratchOf } from './shader.ts';
+
+/** A world stops at the first instruction whose test holds and that has a pass. Flags are named by their fields. */
+export interface Instruction {
+  /** The test: these flags, as bits, are set; and unless `rounds` is `NONE`, the round is below that flag. */
+  conditions: number;
+  rounds: number;
+  /** Where to go if it fails, and what to add to the round then. The failure of a test of rounds resets the round. */
+  otherwise: number;
+  increment: number;
+  /** The index of a pass, `NONE` or `END`, and the kernel that has it. */
+  task: number;
+  kernel: number;
+  /** 1 if the pass may change how many items some pass has. */
+  changesSpans: number;
+}
+
+export const [NONE, END] = [-1, -2];
+
+/** The bit of a flag that no routine has. */
+const NEVER = 1 << 31;
+
+/** Passes share a kernel up to so many statements. Compile time grows faster than that, and so does the need for registers. */
+const KERNEL_STATEMENTS = 4000;
+
+export const proceduresOf = (passes: readonly Pass[]): Procedure[] =>
+  passes.flatMap(({ procedure, span }) => (span ? [procedure, span] : [procedure]));
+
+const passesIn = (schedule: PassSchedule): number[] =>
+  schedule.flatMap((node) => (typeof node === 'number' ? [node] : passesIn(node.body)));
+
+const bodyOf = (procedures: readonly Procedure[]) => withCallees(procedures).flatMap(({ body }) => body);
+
+/** `kernels` has the indices of each kernel's passes. A step visits the kernels in order, since no inner loop is divided. */
+export function compileSchedule({ passes, schedule }: RoutineProgram) {
+  const instructions: Instruction[] = [];
+  const kernels: number[][] = [];
+  const readBySpans = arraysIn(bodyOf(passes.flatMap(({ span }) => span ?? [])));
+  const changesSpans = passes.map(({ procedure }) =>
+    statementsIn(bodyOf([procedure])).some(
+      (each) => (each.kind === 'store' || each.kind === 'atomic') && readBySpans.includes(each.address.array),
+    ),
+  );
+
+  /** Puts passes in the last kernel, or if it would grow too large, in a new one. */
+  function place(added: readonly number[]): void {
+    const last = kernels.at(-1) ?? [];
+    const merged = [...new Set([...last, ...added])];
+    const procedures = proceduresOf(merged.map((pass) => passes[pass]));
+    const fits =
+      procedures.reduce((size, procedure) => size + inlinedSize(procedure), 0) <= KERNEL_STATEMENTS &&
+      bytesOf(scratchOf(procedures)) <= SCRATCH_BYTES;
+    if (last.length > 0 && (fits || merged.length === last.length)) kernels.splice(-1, 1, merged);
+    else kernels.push([...new Set(added)]);
+  }
+
+  function append(fields: Partial<Instruction>): Instruction {
+    const instruction = {
+      ...{ conditions: 0, rounds: NONE, otherwise: instructions.length + 1, increment: 0 },
+      ...{ task: NONE, kernel: NONE, changesSpans: 0 },
+      ...fields,
+    };
+    instructions.push(instruction);
+    return instruction;
+  }
+
+  /** `loops` are the kinds of those around the nodes. */
+  function compile(nodes: PassSchedule, conditions: number, loops: readonly string[]): void {
+    for (const node of nodes) {
+      if (typeof node === 'number') {
+        place([node]);
+        append({
+          conditions,
+          task: node,
+          kernel: kernels.length - 1,
+          changesSpans: Number(changesSpans[node]),
+        });
+        continue;
+      }
+      const { kind, flag, body } = node;
+      const isRounds = kind === 'rounds';
+      if (isRounds && loops.includes(kind)) throw new KernelError('rounds cannot be nested');
+      if (isRounds || (kind === 'while' && loops.length > 0)) place(passesIn(body));
+      const [start, inner] = [instructions.length, isRounds ? conditions : conditions | (1 << flag)];
+      const head = append({ conditions: inner, rounds: isRounds ? flag : NONE });
+      compile(body, inner, kind === 'if' ? loops : [...loops, kind]);
+      if (kind !== 'if') append({ conditions: NEVER, otherwise: start, increment: Number(isRounds) });
+      head.otherwise = instructions.length;
+    }
+  }
+
+  compile(schedule, 0, []);
+  append({ task: END });
+  return { instructions, kernels };
+}
