@@ -58,7 +58,13 @@ export function workerCommand(): Command {
       new Option('--queue <url>', 'the Redis to take jobs from').env('GALTON_QUEUE').makeOptionMandatory(),
     )
     .option('--threads <n>', 'CPU threads (default: one for each core)', parseNumber)
-    .addOption(new Option('--backend <name>', 'auto takes a hardware GPU').choices(['auto', 'cpu', 'gpu']))
+    .addOption(
+      new Option('--backend <name>', 'auto adds a hardware GPU that proves faster').choices([
+        'auto',
+        'cpu',
+        'gpu',
+      ]),
+    )
     .action(async (flags: Omit<WorkerOptions, 'signal' | 'log'>) => {
       const { runWorker } = await import('../src/remote/worker.node.ts');
       await runWorker({

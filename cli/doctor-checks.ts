@@ -130,7 +130,10 @@ async function checkGpu(): Promise<Finding> {
   await tryKernel('gpu');
   return adapter.software
     ? passed(`${adapter.name}, a software adapter`, 'It is slower than cpu, so only --backend gpu takes it.')
-    : passed(adapter.name, `--backend auto takes it from ${counted(SAMPLES_FOR_GPU, 'sample')} on.`);
+    : passed(
+        adapter.name,
+        `--backend auto tries it on long jobs of ${counted(SAMPLES_FOR_GPU, 'sample')} or more.`,
+      );
 }
 
 function checkPackage(name: string, purpose: string): Finding {

@@ -13,7 +13,7 @@ import type { Trial } from './statistics.ts';
  * The most parameter values in a batch. On the CPU, worlds in small batches die in the young generation,
  * which saves about 60 MB and a fifth of the host's time. A GPU needs large batches to be kept busy.
  */
-const MAX_VALUES = { cpu: 2 ** 13, gpu: 2 ** 20 };
+const MAX_VALUES = { cpu: 2 ** 13, gpu: 2 ** 22 };
 
 /** A robot's keyframes are worked out for each world, and are not among the parameters. */
 const POSE_VALUES = 7;
@@ -27,13 +27,14 @@ export function sceneRunner(simulator: Simulator, model: Model, schedule: Schedu
     (sum, { keyframeTimes }) => sum + POSE_VALUES * keyframeTimes.length,
     parameters.length,
   );
-  const largest = particleSetOf(model)
-    ? Infinity
-    : LANES * Math.ceil(MAX_VALUES[simulator.backend] / values / LANES);
+  const largest = (): number =>
+    particleSetOf(model) ? Infinity : LANES * Math.ceil(MAX_VALUES[simulator.nextBackend] / values / LANES);
   return {
     device: simulator,
-    concurrency: simulator.concurrency,
-    batchSize: () => Math.min(largest, simulator.batchSize(schedule)),
+    get concurrency() {
+      return simulator.concurrency;
+    },
+    batchSize: () => Math.min(largest(), simulator.batchSize(schedule)),
     simulate: (draws, signal, halvings = 0) =>
       simulator.rollOut(
         draws.map((draw) => model.world(draw)),

@@ -62,6 +62,16 @@ export class Batch<Initial extends InitialWorld = InitialWorld> {
   }
 }
 
+/** What to do with worlds once they are loaded. */
+export interface Job<Initial extends InitialWorld, Observed> {
+  readonly schedule: Schedule;
+  /** Steps and reads a batch, and gives something for each of its worlds. */
+  readonly interact: (batch: Batch<Initial>) => Promise<readonly Observed[]>;
+  /** As in `BatchInputs`. */
+  readonly stops: readonly number[];
+  readonly signal: AbortSignal | undefined;
+}
+
 /** A world that has been simulated. */
 export interface Simulated<Initial extends InitialWorld = InitialWorld, Observed = unknown> {
   readonly initial: Initial;

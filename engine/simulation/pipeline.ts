@@ -8,34 +8,28 @@ import { recordedSteps, type Schedule } from '../world.ts';
 /** A batch on the CPU should come back in about this long: soon enough to share work evenly between threads. */
 const CPU_BATCH_MILLISECONDS = 40;
 /** Some 500 threads for each of a large GPU's multiprocessors. */
-const GPU_BATCH = 65_536;
+export const GPU_BATCH = 65_536;
 /** The most numbers that a batch may bring back, which bounds memory when trajectories are recorded. */
 const MAX_OUTPUTS = { cpu: 2 ** 20, gpu: 2 ** 23 };
 
 export class BatchSizer {
-  private worldsPerBatch: number;
+  private worldsOnCpu = LANES;
 
-  constructor(
-    private readonly backend: Device['backend'],
-    private readonly outputSize: number,
-  ) {
-    this.worldsPerBatch = backend === 'gpu' ? GPU_BATCH : LANES;
-  }
+  constructor(private readonly outputSize: number) {}
 
-  /** How many worlds to put in the next batch. It follows how long the last ones took. */
-  next(schedule: Schedule): number {
-    const affordable = MAX_OUTPUTS[this.backend] / (this.outputSize * recordedSteps(schedule).length);
-    const worlds = Math.min(this.worldsPerBatch, affordable);
+  /** How many worlds to put in the next batch. On the CPU, it follows how long the last ones took. */
+  next(schedule: Schedule, backend: Device['backend']): number {
+    const affordable = MAX_OUTPUTS[backend] / (this.outputSize * recordedSteps(schedule).length);
+    const worlds = Math.min(backend === 'gpu' ? GPU_BATCH : this.worldsOnCpu, affordable);
     return worlds < LANES ? Math.ceil(worlds) : Math.floor(worlds / LANES) * LANES;
   }
 
+  /** For a batch on the CPU. */
   async timed<Result>(batch: () => Promise<Result[]>): Promise<Result[]> {
     const started = performance.now();
     const results = await batch();
-    if (this.backend === 'cpu') {
-      const fitting = (results.length * CPU_BATCH_MILLISECONDS) / (performance.now() - started);
-      this.worldsPerBatch = Math.max(LANES, Math.min(fitting, 2 * this.worldsPerBatch));
-    }
+    const fitting = (results.length * CPU_BATCH_MILLISECONDS) / (performance.now() - started);
+    this.worldsOnCpu = Math.max(LANES, Math.min(fitting, 2 * this.worldsOnCpu));
     return results;
   }
 }
@@ -47,7 +41,7 @@ export class BatchSizer {
 export interface Runner<Input, Result> {
   /** Where the samples so far were simulated. */
   readonly device: Device & { readonly warnings?: readonly string[] };
-  /** Keep this many batches in flight. It changes as workers join a queue. */
+  /** Keep this many batches in flight. It changes as workers join a queue, or a GPU joins the CPU. */
   readonly concurrency: number;
   /** How many samples to put in the next batch, of `total` in all. */
   batchSize(total: number): number;

@@ -12,7 +12,7 @@
  * `Contents`. A `Binding` places all of them, for one capacity.
  */
 
-import type { Backend, BatchRunner, Device, OpenedRunner } from '../kernel/backend.ts';
+import { type Backend, type Device, type OpenedRunner, unlessTooLarge } from '../kernel/backend.ts';
 import type { Binding, Contents, WorldLayout } from '../kernel/binding.ts';
 import type { Program } from '../kernel/ir.ts';
 import type { Model } from '../model.ts';
@@ -42,13 +42,16 @@ import {
 import {
   Batch,
   type InitialWorld,
+  type Job,
   type ParticleFrame,
   type ParticleSystem,
   type Simulate,
   type Simulated,
 } from './batch.ts';
+import { Devices } from './devices.ts';
 import { areFinite, type Condition, statusOf } from './faults.ts';
 import { BatchSizer } from './pipeline.ts';
+import { prospectOf, workloadOf } from './workload.ts';
 
 export interface SimulatorOptions {
   /** By default bodies follow their keyframes. */
@@ -62,19 +65,6 @@ export interface SimulatorOptions {
   readonly capacity?: Partial<Capacity> | undefined;
 }
 
-/** Steps and reads a batch, and gives something for each of its worlds. */
-type Interaction<Initial extends InitialWorld, Observed> = (
-  batch: Batch<Initial>,
-) => Promise<readonly Observed[]>;
-
-interface Job<Initial extends InitialWorld, Observed> {
-  readonly schedule: Schedule;
-  readonly interact: Interaction<Initial, Observed>;
-  /** As in `BatchInputs`. */
-  readonly stops: readonly number[];
-  readonly signal: AbortSignal | undefined;
-}
-
 async function particlesOf(topology: Topology, controller: Controller): Promise<ParticleSystem | undefined> {
   const { grains, continuum } = topology;
   if (continuum) return (await import('./points.ts')).pointSystem(topology, continuum, controller);
@@ -82,34 +72,27 @@ async function particlesOf(topology: Topology, controller: Controller): Promise<
 }
 
 export class Simulator implements Device {
-  readonly backend: Device['backend'];
-  readonly adapter: string | undefined;
-  /** Keep this many batches in flight. */
-  readonly concurrency: number;
   readonly layout: WorldLayout;
-  private readonly batchRunner: BatchRunner;
+  private readonly devices: Devices;
   private readonly sizer: BatchSizer;
   /** What worlds have needed so far. */
   private capacity: Capacity;
-  /** Backends upload tables again whenever they are given another binding, so the last one is kept. */
-  private bound: { readonly key: string; readonly binding: Binding } | undefined;
+  /** Backends upload tables again whenever they are given another binding, so the last one of each is kept. */
+  private readonly bound = new Map<Device['backend'], { readonly key: string; readonly binding: Binding }>();
   private queue: Promise<unknown> = Promise.resolve();
 
   private constructor(
     readonly topology: Topology,
     private readonly plan: RigidPlan,
     private readonly program: Program,
-    { backend, adapter, runner }: OpenedRunner,
+    opened: OpenedRunner,
     private readonly options: SimulatorOptions,
   ) {
-    this.backend = backend;
-    this.adapter = adapter;
-    this.batchRunner = runner;
-    this.concurrency = runner.concurrency ?? 1;
+    this.devices = new Devices(opened, prospectOf(plan.features, options.particles));
     const ofParticles = options.particles?.capacity ?? NO_PARTICLES;
     this.capacity = { ...plan.contactCapacity, ...ofParticles, ...options.capacity };
-    this.layout = plan.layout(this.extensions(this.capacity));
-    this.sizer = new BatchSizer(backend, this.layout.outputSize);
+    this.layout = plan.layout(this.extensions(this.capacity, opened));
+    this.sizer = new BatchSizer(this.layout.outputSize);
   }
 
   /** The topology's trees and fields are built while any workers get the program ready. */
@@ -134,21 +117,49 @@ export class Simulator implements Device {
     }
   }
 
+  /** Where the worlds so far were simulated. */
+  get backend(): Device['backend'] {
+    return this.devices.backend;
+  }
+
+  get adapter(): string | undefined {
+    return this.devices.adapter;
+  }
+
+  /** What has gone wrong with a GPU. */
+  get warnings(): readonly string[] {
+    return this.devices.warnings;
+  }
+
+  /** The backend that the next batch is for. */
+  get nextBackend(): Device['backend'] {
+    return this.devices.main.backend;
+  }
+
+  /** Keep this many batches in flight. */
+  get concurrency(): number {
+    return this.devices.main.runner.concurrency ?? 1;
+  }
+
   /** As in `BatchRunner`. */
   get kernelSeconds(): number | undefined {
-    return this.batchRunner.kernelSeconds?.();
+    return this.devices.main.runner.kernelSeconds?.();
   }
 
   /** How many worlds to put in the next batch. */
   batchSize(schedule: Schedule): number {
-    return this.options.particles
-      ? this.batchRunner.capacity(this.bind(this.capacity, settingsOf(schedule)))
-      : this.sizer.next(schedule);
+    const { main, bestBatch } = this.devices;
+    if (!this.options.particles) return this.sizer.next(schedule, main.backend);
+    return bestBatch ?? main.runner.capacity(this.bind(main, this.capacity, settingsOf(schedule)));
   }
 
   /** The memory that a world takes on the backend. */
   bytesPerWorld(schedule: Schedule): number {
-    const { worldSize, particleSize, counterSize } = this.bind(this.capacity, settingsOf(schedule));
+    const { worldSize, particleSize, counterSize } = this.bind(
+      this.devices.main,
+      this.capacity,
+      settingsOf(schedule),
+    );
     return Float32Array.BYTES_PER_ELEMENT * (worldSize + particleSize + counterSize);
   }
 
@@ -218,7 +229,23 @@ export class Simulator implements Device {
       }
       return byWorld(byStop, batch.worlds.length);
     }
-    return this.sizer.timed(() => this.run(worlds, { schedule, interact, stops, signal }));
+    const job = { schedule, interact, stops, signal };
+    const share = () =>
+      this.devices.share(worlds, {
+        run: (device, part) =>
+          device.backend === 'cpu'
+            ? this.sizer.timed(() => this.run(device, part, job))
+            : this.run(device, part, job),
+        workload: (some, samples) => ({
+          ...workloadOf(some, samples, job, this.options.particles, (...args) => this.run(...args)),
+          kind: this.kindOf(schedule),
+        }),
+      });
+    if (!this.options.particles) return share();
+    // A batch of particles has all the threads, or the whole device, to itself.
+    const results = this.queue.then(share);
+    this.queue = results.catch(() => {});
+    return results;
   };
 
   /** A world's inputs. Those that are to be differenced must be `isSmooth`. */
@@ -262,31 +289,37 @@ export class Simulator implements Device {
 
   async dispose(): Promise<void> {
     if (this.options.particles) await this.queue;
-    await this.batchRunner.dispose();
+    await this.devices.dispose();
+  }
+
+  /** Jobs of one kind have the same code, and about as much memory and as many steps. */
+  private kindOf(schedule: Schedule): unknown {
+    const settings = settingsOf(schedule);
+    const { inputSize, particleSize, tables } = this.bind(this.devices.first, this.capacity, settings);
+    const sizes = [inputSize, particleSize, tables.length, settings.steps];
+    return [
+      this.program.arrays.map(({ name }) => name),
+      sizes.map((size) => Math.round(Math.log2(1 + size))),
+    ];
   }
 
   /** Worlds in which a solver does not converge are run a second time, with more substeps and iterations. */
-  private run<Initial extends InitialWorld, Observed>(
+  private async run<Initial extends InitialWorld, Observed>(
+    device: OpenedRunner,
     worlds: readonly Initial[],
     job: Job<Initial, Observed>,
-  ) {
-    const runTwice = async (): Promise<Simulated<Initial, Observed>[]> => {
-      const results = await this.runWithCapacity(worlds, job, settingsOf(job.schedule));
-      const indices = [...results.keys()].filter((i) => results[i].isUnconverged);
-      const unconverged = indices.map((i) => worlds[i]);
-      const again = await this.runWithCapacity(unconverged, job, settingsOf(job.schedule, true));
-      for (const [k, i] of indices.entries()) results[i] = again[k];
-      return results;
-    };
-    if (!this.options.particles) return runTwice();
-    // A batch of particles has all the threads, or the whole device, to itself.
-    const results = this.queue.then(runTwice);
-    this.queue = results.catch(() => {});
+  ): Promise<Simulated<Initial, Observed>[]> {
+    const results = await this.runWithCapacity(device, worlds, job, settingsOf(job.schedule));
+    const indices = [...results.keys()].filter((i) => results[i].isUnconverged);
+    const unconverged = indices.map((i) => worlds[i]);
+    const again = await this.runWithCapacity(device, unconverged, job, settingsOf(job.schedule, true));
+    for (const [k, i] of indices.entries()) results[i] = again[k];
     return results;
   }
 
   /** Worlds that overflow a buffer are run again with a larger one, which later batches keep. */
   private async runWithCapacity<Initial extends InitialWorld, Observed>(
+    device: OpenedRunner,
     worlds: readonly Initial[],
     job: Job<Initial, Observed>,
     settings: StepSettings,
@@ -294,10 +327,12 @@ export class Simulator implements Device {
     const results: Simulated<Initial, Observed>[] = [];
     let capacity = { ...this.capacity, ...this.options.particles?.capacityFor?.(worlds) };
     for (let waiting = [...worlds.keys()]; waiting.length > 0; ) {
-      const binding = this.bind(capacity, settings);
-      const indices = waiting.splice(0, this.batchRunner.capacity(binding));
+      const binding = this.bind(device, capacity, settings);
+      const indices = waiting.slice(0, device.runner.capacity(binding));
       const batch = indices.map((i) => worlds[i]);
-      const done = await this.runBatch(batch, job, binding, settings);
+      const done = await unlessTooLarge(this.runBatch(device, batch, job, binding, settings));
+      if (!done) continue;
+      waiting = waiting.slice(indices.length);
       for (const [k, i] of indices.entries()) results[i] = done[k];
 
       const halts = done.map(({ outputs }) => outputs.halt);
@@ -311,28 +346,29 @@ export class Simulator implements Device {
   }
 
   private runBatch<Initial extends InitialWorld, Observed>(
+    { backend, runner }: OpenedRunner,
     worlds: readonly Initial[],
     { schedule, interact, stops, signal }: Job<Initial, Observed>,
     binding: Binding,
     settings: StepSettings,
   ): Promise<Simulated<Initial, Observed>[]> {
-    const { particles } = this.options;
+    const [{ topology, layout }, { particles }] = [this, this.options];
     const inputs = new Float32Array(worlds.length * binding.inputSize);
     worlds.forEach((world, i) => {
       if (world.inputs) inputs.set(world.inputs, i * binding.inputSize);
-      else this.layout.write(this.contentsOf(world, schedule), inputs, i * binding.inputSize);
+      else layout.write(this.contentsOf(world, schedule), inputs, i * binding.inputSize);
     });
     const isUnconverged = (outputs: WorldOutputs): boolean =>
       outputs.isUnconverged || (particles?.isUnconverged?.(outputs) ?? false);
 
-    return this.batchRunner.run(
+    return runner.run(
       { binding, inputs, width: particles?.count ?? 0, settings: argumentsOf(settings), stops },
       async (device) => {
         for (const [i, { contents }] of worlds.entries())
           for (const [array, numbers] of contents)
             if (array.info.space !== 'world' && this.program.arrays.includes(array.info))
               device.write(i, array, numbers instanceof Float32Array ? numbers : Float32Array.from(numbers));
-        const batch = new Batch(worlds, device, this, signal);
+        const batch = new Batch(worlds, device, { backend, topology, layout }, signal);
         const observed = await interact(batch);
         return batch.outputs.map((outputs, i) => ({
           initial: worlds[i],
@@ -353,20 +389,22 @@ export class Simulator implements Device {
     return encodeWorld(this.topology, world, schedule, origin, isSmooth).concat(contents);
   }
 
-  private extensions(capacity: Capacity): Extension[] {
+  private extensions(capacity: Capacity, device: Device): Extension[] {
     const { controller, extension, particles } = this.options;
     const record = controller?.observer.record;
     const observed: Extension = { records: record ? [[record, this.topology.bodies.length]] : [] };
-    return [observed, extension ?? {}, particles?.extension(capacity, this) ?? {}];
+    return [observed, extension ?? {}, particles?.extension(capacity, device) ?? {}];
   }
 
   /** A program takes its settings as arguments, and a routine from a table. */
-  private bind(capacity: Capacity, settings: StepSettings): Binding {
+  private bind(device: Device, capacity: Capacity, settings: StepSettings): Binding {
     const key = JSON.stringify([capacity, this.options.particles && settings]);
-    if (this.bound?.key === key) return this.bound.binding;
-    const extensions = [...this.extensions(capacity), { tables: [settingsTable(settings)] }];
-    this.bound = { key, binding: this.plan.bind(this.program, capacity, extensions) };
-    return this.bound.binding;
+    const last = this.bound.get(device.backend);
+    if (last?.key === key) return last.binding;
+    const extensions = [...this.extensions(capacity, device), { tables: [settingsTable(settings)] }];
+    const binding = this.plan.bind(this.program, capacity, extensions);
+    this.bound.set(device.backend, { key, binding });
+    return binding;
   }
 }
 

@@ -227,7 +227,7 @@ export async function calibrateScene(
         ...accuracies,
         rollouts: forecaster.faults.total,
         failed: forecaster.faults.failed,
-        warnings: [...warnings, ...forecaster.faults.warnings()],
+        warnings: [...warnings, ...forecaster.faults.warnings(), ...simulator.warnings],
         seconds: { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 },
       };
     } finally {

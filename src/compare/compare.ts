@@ -100,7 +100,7 @@ export async function compare(scene: Scene | string, options: CompareOptions = {
   refuseMonitors(compiled.model, 'a single Gaussian');
   const harness = await Harness.open(compiled, options);
   try {
-    await harness.openReferenceSimulator(samples);
+    const simulator = await harness.openReferenceSimulator(samples);
     const prepared = performance.now();
     const truth = await harness.truth({}, planFor(samples), onProgress);
     const { secondsPerSample, warnings, ...evaluation } = await harness.evaluate({}, truth, ROUNDS);
@@ -115,6 +115,7 @@ export async function compare(scene: Scene | string, options: CompareOptions = {
       sampling: { secondsPerSample, random: truth.curves.random.points, sobol: truth.curves.sobol.points },
       warnings: [
         ...warnings,
+        ...simulator.warnings,
         ...(isUnused ? ['"resolution" has no effect without the method mixture or analytic.'] : []),
       ],
       seconds: { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 },

@@ -244,7 +244,7 @@ export const openSimulatorFor = (
   setup: Setup,
   { backend = 'auto', threads }: GraspPrepareOptions,
   trials: number,
-) => openGraspSimulator(setup, { backend, threads, samples: RELATIVE_COST * trials });
+) => openGraspSimulator(setup, { backend, threads, samples: trials, cost: RELATIVE_COST });
 
 /** The library's `grasp`, without a report. `assumed` says in words what the caller has filled in of the task. */
 export async function evaluateTask(

@@ -180,9 +180,11 @@ export function graspRunner(
   const piles = new Piles(simulator, setup, model);
   return {
     device: simulator,
-    concurrency: simulator.concurrency,
+    get concurrency() {
+      return simulator.concurrency;
+    },
     batchSize: () =>
-      Math.min(MAX_BATCH[simulator.backend], simulator.batchSize(graspSchedule(setup, earlyStop))),
+      Math.min(MAX_BATCH[simulator.nextBackend], simulator.batchSize(graspSchedule(setup, earlyStop))),
     async simulate(inputs, signal, halvings) {
       const drawn = inputs.map(({ values, grasp, endsAtGrasp }) => ({
         ...model.attempt(values, grasp),

@@ -180,7 +180,12 @@ export async function evaluate(
       failures: faults.byCause(),
       ...plan.states.arrays,
       step,
-      warnings: [...plan.warnings, ...warnings, ...faults.warnings('count against their candidates')],
+      warnings: [
+        ...plan.warnings,
+        ...warnings,
+        ...faults.warnings('count against their candidates'),
+        ...simulator.warnings,
+      ],
       seconds: {
         prepare: (prepared - started) / 1000,
         simulate: (performance.now() - prepared) / 1000,

@@ -238,10 +238,11 @@ export class QueueClient<Input, Result> implements Runner<Input, Result> {
     const { count } = pending.message;
     const results = unpackRows(this.template.format.result, reply.rows, count);
     if (!results) return malformed;
-    const { backend, adapter, seconds } = reply;
+    const { backend, adapter, seconds, batch = 1 } = reply;
     this.devices.set(backend, { backend, adapter });
+    // A GPU takes as long over one world as over thousands, so a shorter job would be no quicker.
     this.rowsPerJob = Math.max(
-      1,
+      batch,
       Math.min((count * JOB_SECONDS) / seconds, Math.max(this.rowsPerJob, 4 * count)),
     );
     this.pending.delete(reply.job);

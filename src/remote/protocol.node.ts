@@ -50,6 +50,8 @@ export const replySchema = z.union([
     adapter: z.string().optional(),
     /** Without preparation. */
     seconds: z.number(),
+    /** From a GPU: the rows that fill it. */
+    batch: z.number().min(1).optional(),
     rows: z.string(),
   }),
   z.object({ job: z.string(), refusal: z.string() }),

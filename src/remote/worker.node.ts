@@ -66,10 +66,15 @@ class JobExecutor {
   /** The most recently used is last. */
   private readonly cache = new Map<string, CacheEntry>();
 
-  constructor(private readonly options: Omit<BackendOptions, 'samples'>) {}
+  private readonly warned = new Set<string>();
+
+  constructor(
+    private readonly options: Omit<BackendOptions, 'samples'>,
+    private readonly log: WorkerOptions['log'],
+  ) {}
 
   async execute(job: JobMessage, fetch: FetchBlob, signal: AbortSignal) {
-    const { runner, format } = await this.runnerFor(job, fetch);
+    const { simulator, runner, format } = await this.runnerFor(job, fetch);
     const { count, halvings } = job;
     const inputs = unpackRows(format.input, job.rows, count);
     if (!inputs) throw new GaltonError(`it does not hold ${count} rows of ${format.input.width} numbers`);
@@ -83,7 +88,9 @@ class JobExecutor {
     ))
       for (const [, result] of batch) results.push(result);
     const seconds = (performance.now() - started) / 1000;
-    return { ...deviceOf(runner.device), seconds, rows: packRows(format.result, results) };
+    for (const warning of simulator.warnings) this.warn(warning);
+    const batch = simulator.nextBackend === 'gpu' ? runner.batchSize(LIMITS.samples) : undefined;
+    return { ...deviceOf(simulator), seconds, batch, rows: packRows(format.result, results) };
   }
 
   /** Later jobs compile again. */
@@ -91,6 +98,11 @@ class JobExecutor {
     const entries = [...this.cache.values()];
     this.cache.clear();
     await Promise.allSettled(entries.map(({ prepared }) => prepared.simulator.dispose()));
+  }
+
+  private warn(warning: string): void {
+    if (!this.warned.has(warning)) this.log(`warning: ${warning}`);
+    this.warned.add(warning);
   }
 
   private async runnerFor(job: JobMessage, fetch: FetchBlob) {
@@ -103,7 +115,7 @@ class JobExecutor {
       if (changes !== undefined) await refusePaths(changes);
       entry.last = { key, ...(await entry.prepared.runnerFor(changes, settings)) };
     }
-    return entry.last;
+    return { ...entry.last, simulator: entry.prepared.simulator };
   }
 
   private async prepare({ kind, subject: hash }: JobMessage, fetch: FetchBlob): Promise<CacheEntry> {
@@ -150,7 +162,7 @@ export async function runWorker({
   if (backend === 'gpu') await (await import('../../gpu/device.ts')).findAdapter();
   const { Worker } = await loadBullMq();
   const redis = await connect(queue, { maxRetriesPerRequest: null });
-  const executor = new JobExecutor({ backend, threads });
+  const executor = new JobExecutor({ backend, threads }, log);
 
   /** A job that ends without a reply is submitted again by its client, if that is still there. */
   async function processJob({ id: job = '', data }: Job<unknown>): Promise<void> {

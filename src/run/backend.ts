@@ -2,7 +2,7 @@
 import { cpuBackend } from '../../engine/cpu/backend.ts';
 import { loadPlatform } from '../../engine/cpu/pool.ts';
 import { BackendError } from '../../engine/errors.ts';
-import type { Backend } from '../../engine/kernel/backend.ts';
+import type { Backend, OpenedRunner } from '../../engine/kernel/backend.ts';
 import { Simulator, type SimulatorOptions } from '../../engine/simulation/simulator.ts';
 import type { Topology } from '../../engine/world.ts';
 
@@ -11,6 +11,8 @@ export interface BackendOptions {
   readonly threads?: number | undefined;
   /** How many samples are expected. */
   readonly samples: number;
+  /** How many samples of a plain scene each counts as; 1 by default. */
+  readonly cost?: number;
 }
 
 /** Fewer samples than these do not repay starting another worker, or compiling a shader and filling a GPU. */
@@ -19,31 +21,40 @@ export const SAMPLES_FOR_GPU = 16_384;
 /** This many particles count as one sample of a rigid scene. */
 const PARTICLES_PER_SAMPLE = 8;
 
-async function openOn<Result>(
-  { backend, threads, samples }: BackendOptions,
-  open: (backend: Backend) => Promise<Result>,
-): Promise<Result> {
-  if (backend === 'gpu' || (backend === 'auto' && threads === undefined && samples >= SAMPLES_FOR_GPU)) {
-    try {
-      const { name, software } = await (await import('../../gpu/device.ts')).findAdapter();
-      // A software adapter is slower than the CPU backend.
-      if (backend === 'gpu' || !software)
-        return await open((await import('../../gpu/backend.ts')).gpuBackend(name));
-    } catch (error) {
-      if (backend === 'gpu' || !(error instanceof BackendError)) throw error;
-    }
-  }
-  const { cores } = await loadPlatform();
-  return open(
-    cpuBackend(threads ?? Math.max(1, Math.min(cores(), Math.floor(samples / SAMPLES_PER_THREAD)))),
+const findAdapter = async () => (await import('../../gpu/device.ts')).findAdapter();
+const gpuBackend = async (adapter: string) => (await import('../../gpu/backend.ts')).gpuBackend(adapter);
+
+/** A software adapter is slower than the CPU backend, and a machine without any is nothing to warn of. */
+const hardwareAdapter = () =>
+  findAdapter().then(
+    (adapter) => (adapter.software ? undefined : adapter),
+    (error) => {
+      if (!(error instanceof BackendError)) throw error;
+    },
   );
+
+async function openOn(
+  { backend, threads: given, samples, cost = 1 }: BackendOptions,
+  open: (backend: Backend) => Promise<OpenedRunner>,
+): Promise<OpenedRunner> {
+  if (backend === 'gpu') return open(await gpuBackend((await findAdapter()).name));
+  const isLarge = backend === 'auto' && given === undefined && samples * cost >= SAMPLES_FOR_GPU;
+  const [adapter, { cores }] = await Promise.all([isLarge && hardwareAdapter(), loadPlatform()]);
+  const threads = given ?? Math.max(1, Math.min(cores(), Math.floor((samples * cost) / SAMPLES_PER_THREAD)));
+  const cpu = await open(cpuBackend(threads));
+  if (!adapter) return cpu;
+  const openGpu = async () => open(await gpuBackend(adapter.name));
+  return {
+    ...cpu,
+    candidate: { adapter: adapter.name, identity: [adapter, threads], samples, open: openGpu },
+  };
 }
 
-/** `auto` is decided when a program is opened, since a GPU may fail to compile it. */
+/** `auto` starts on the CPU, and offers a hardware GPU to the simulator: see engine/simulation/devices.ts. */
 export const selectBackend = (options: BackendOptions): Backend => ({
   openProgram: (program) => openOn(options, (backend) => backend.openProgram(program)),
   openRoutine: (routine, particles) =>
-    openOn({ ...options, samples: (options.samples * particles) / PARTICLES_PER_SAMPLE }, (backend) =>
+    openOn({ ...options, cost: ((options.cost ?? 1) * particles) / PARTICLES_PER_SAMPLE }, (backend) =>
       backend.openRoutine(routine, particles),
     ),
   singleThreaded: () => selectBackend({ ...options, threads: 1 }),

@@ -88,7 +88,11 @@ export async function settle(scene: Scene | string, options: SettleOptions = {})
     return {
       version: BED_VERSION,
       particles,
-      warnings: [...model.warnings, ...(settled.startedUnsettled ? [`The bed ${UNSETTLED}`] : [])],
+      warnings: [
+        ...model.warnings,
+        ...simulator.warnings,
+        ...(settled.startedUnsettled ? [`The bed ${UNSETTLED}`] : []),
+      ],
       seconds: { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 },
     };
   }

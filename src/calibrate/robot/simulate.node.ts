@@ -104,6 +104,7 @@ class LogSimulation {
     try {
       for (const task of tasks)
         await this.simulateTask(task, compiled, simulator).catch(blaming(task.trials));
+      for (const warning of simulator.warnings) this.warnings.add(warning);
     } finally {
       await simulator.dispose();
     }
