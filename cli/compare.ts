@@ -48,13 +48,21 @@ function worthTable({ methods }: Comparison): string {
 }
 
 function eventTable({ methods, reference }: Comparison): string {
-  const sources = [reference, ...Object.values(methods)];
+  const verdicts = Object.values(methods);
+  const percent = (share = Number.NaN): string => `${fixed(100 * share, 1)}%`;
   return formatTable([
     ['events', 'reference', ...Object.keys(methods)],
     ...Object.keys(reference.events).map((name) => [
       `  ${name}`,
-      ...sources.map(({ events }) => `${fixed(100 * events[name], 1)}%`),
+      ...[reference, ...verdicts].map(({ events }) => percent(events[name])),
     ]),
+    ['mean error', '', ...verdicts.map(({ eventError }) => percent(eventError))],
+    ['  in', '', ...verdicts.map(({ secondsWithEvents = 0 }) => duration(secondsWithEvents))],
+    [
+      '  of Sobol in that time',
+      '',
+      ...verdicts.map(({ sobolInSameTime }) => percent(sobolInSameTime.eventError)),
+    ],
   ]);
 }
 
@@ -73,7 +81,7 @@ function describeComparison(comparison: Comparison): string {
 
 export function compareCommand(): Command {
   const command = new Command('compare').description(
-    'measure the surrogates against sampling, by default against 8192 samples',
+    'measure the surrogates against sampling, on a scene or a grasp task',
   );
   return addCommonFlags(addSceneArgument(command))
     .option('--methods <names>', `which to measure (default: ${SURROGATES})`, parseList)

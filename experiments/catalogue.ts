@@ -117,7 +117,7 @@ export const EXPERIMENTS: ReadonlyMap<string, Experiment> = new Map<string, Expe
     {
       description:
         'the evaluation of "Uncertain Physics": the surrogates against sampling, on colliding meshes',
-      takes: ['full', 'resolution', 'queue', 'queueTimeout'],
+      takes: ['only', 'full', 'resolution', 'queue', 'queueTimeout'],
       load: async () => (await import('./paper/paper.ts')).paper,
     },
   ],

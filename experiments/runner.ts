@@ -39,13 +39,17 @@ export class ExperimentRunner {
 /** The parts of an experiment by name, in the order in which they run. */
 export type Parts = Readonly<Record<string, (runner: ExperimentRunner) => Promise<Partial<Findings>>>>;
 
-/** Runs the parts that `conditions.only` names, or else all of them. Tables of the same name are joined. */
-export async function runParts(conditions: Conditions, parts: Parts): Promise<Findings> {
-  const names = Object.keys(parts);
-  const { only = names } = conditions;
+export function chosenParts(only: readonly string[], names: readonly string[]): readonly string[] {
   const unknown = only.find((name) => !names.includes(name));
   if (unknown !== undefined)
     throw optionField('only').error(`there is no part "${unknown}"`, `Give some of ${names.join(', ')}`);
+  return only;
+}
+
+/** Runs the parts that `conditions.only` names, or else all of them. Tables of the same name are joined. */
+export async function runParts(conditions: Conditions, parts: Parts): Promise<Findings> {
+  const names = Object.keys(parts);
+  const only = chosenParts(conditions.only ?? names, names);
 
   const runner = new ExperimentRunner(conditions);
   const found: Partial<Findings>[] = [];

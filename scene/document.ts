@@ -71,6 +71,13 @@ function withoutEditorHint(data: unknown): unknown {
   return typeof $schema === 'string' ? contents : data;
 }
 
+/** Whether some contents, or those of a file, are meant as a grasp task. What cannot be read is not. */
+export async function isTask(source: unknown): Promise<boolean> {
+  const opened = await openDocument(source, 'task').catch(() => undefined);
+  const { duration, bodies, object, objects } = Object(opened?.data);
+  return (object ?? objects) !== undefined && duration === undefined && bodies === undefined;
+}
+
 /** Without this, a task given as a scene, or the reverse, would be reported as an unknown key. */
 function refuseOtherKind(noun: string, data: unknown, root: Field): void {
   const { duration, bodies, object } = Object(data);

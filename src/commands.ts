@@ -45,10 +45,10 @@ export async function run<M extends Method = 'sample'>(
 
 /**
  * Measures each surrogate against many samples of a scene: how close it comes, how long it takes, and how many
- * samples would do as well. `scene` is the contents of a scene file, or the path of one.
+ * samples would do as well. `scene` is the contents of a scene file or a grasp task, or the path of one.
  */
 export async function compare(
-  scene: Scene | string,
+  scene: Scene | GraspTask | string,
   options: CompareOptions & ReportOption = {},
 ): Promise<Comparison> {
   const [report, rest] = splitReport<CompareOptions>(options);

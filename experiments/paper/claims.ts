@@ -17,11 +17,13 @@ import {
 } from '../experiment.ts';
 import { CONTACTS } from './grid.ts';
 import type { Cell } from './measure.ts';
-import { errorEstimatesOf, hitsOf, meansOf, randomDistance, targetCells } from './tables.ts';
+import { errorEstimatesOf, hitsOf, meansOf, randomDistance, SUMS, type Sum, targetCells } from './tables.ts';
 
 /** For `mixture`: mean distances, and the speed-up over 100,000 samples. */
-export const TARGET = { isotropic: 0.1, full: 0.2, speedup: 3000 };
-export const GOAL = { isotropic: 0.05, speedup: 10_000 };
+const TARGET = { isotropic: 0.1, full: 0.2, speedup: 3000 };
+/** For `analytic` under `impulse`: mean distances, and its time in rollouts. */
+const ANALYTIC_TARGET = { isotropic: 0.16, full: 0.24, cost: 12 };
+const GOAL = { isotropic: 0.05, speedup: 10_000 };
 
 const byContact = (cells: readonly Cell[]): Cell[][] => groupsOf(cells, ({ contact }) => contact);
 const bySpheres = (cells: readonly Cell[]): Cell[][] => groupsOf(cells, ({ spheres }) => spheres);
@@ -95,10 +97,11 @@ function targetChecks(cells: readonly Cell[]): Check[] {
   ];
 }
 
-export function mixtureChecks(cells: readonly Cell[]): Check[] {
-  const hits = hitsOf(targetCells(cells));
-  const misses = hits.map(({ sampling, mixture }) => Math.abs(mixture - sampling));
-  const estimates = errorEstimatesOf(cells);
+/** Of the half-missing cells, and of trust. */
+function modeChecks(cells: readonly Cell[], method: Sum): Check[] {
+  const hits = hitsOf(targetCells(cells), method);
+  const misses = hits.map(({ sampling, hit }) => Math.abs(hit - sampling));
+  const estimates = errorEstimatesOf(cells, method);
   const correlation =
     estimates.length < 2
       ? Number.NaN
@@ -108,33 +111,58 @@ export function mixtureChecks(cells: readonly Cell[]): Check[] {
         );
   const halfMissing = [
     atLeast(
-      'mixture, half-missing: share of cells with both modes',
+      `${method}, half-missing: share of cells with both modes`,
       meanOf(hits.map(({ modes }) => modes - 1)),
       1,
     ),
-    atMost('mixture, half-missing: mean error of the hit probability', meanOf(misses), 0.05),
-    atMost('mixture, half-missing: largest error of the hit probability', Math.max(...misses), 0.05),
+    atMost(`${method}, half-missing: mean error of the hit probability`, meanOf(misses), 0.05),
+    atMost(`${method}, half-missing: largest error of the hit probability`, Math.max(...misses), 0.05),
   ];
   return [
-    ...bySpheres(targetCells(cells)).flatMap(targetChecks),
     ...(hits.length > 0 ? halfMissing : []),
-    atLeast('mixture: rank correlation of 1 − trust in position with its true error', correlation, 0.5),
+    atLeast(`${method}: rank correlation of 1 − trust in position with its true error`, correlation, 0.5),
   ];
 }
 
+export const mixtureChecks = (cells: readonly Cell[]): Check[] => [
+  ...bySpheres(targetCells(cells)).flatMap(targetChecks),
+  ...modeChecks(cells, 'mixture'),
+];
+
+const underImpulse = (cells: readonly Cell[]): Cell[] =>
+  targetCells(cells).filter(({ contact }) => contact === 'impulse');
+
+export const analyticChecks = (cells: readonly Cell[]): Check[] => [
+  ...bySpheres(underImpulse(cells)).flatMap((group) => {
+    const name = `analytic, ${group[0].spheres} spheres, impulse`;
+    const { hellinger, sobol, cost } = meansOf(group, 'analytic');
+    return [
+      ...(['isotropic', 'full'] as const).flatMap((fit) => [
+        atMost(`${name}: mean distance, ${fit} fit`, hellinger[fit], ANALYTIC_TARGET[fit]),
+        below(`${name}: that over Sobol's in the same time, ${fit} fit`, hellinger[fit] / sobol[fit], 1),
+      ]),
+      atMost(`${name}: its time, in rollouts`, cost, ANALYTIC_TARGET.cost),
+    ];
+  }),
+  ...modeChecks(cells, 'analytic'),
+];
+
 /** The goal lies beyond the targets, so it is reported and not checked. */
 export const goalTable = (cells: readonly Cell[]): Table =>
-  bySpheres(targetCells(cells)).map((group) => {
-    const { hellinger, speedup } = meansOf(group, 'mixture');
-    return {
-      spheres: group[0].spheres,
-      isotropic: hellinger.isotropic,
-      isotropicGoal: GOAL.isotropic,
-      speedup: Math.round(speedup),
-      speedupGoal: GOAL.speedup,
-      verdict: hellinger.isotropic <= GOAL.isotropic && speedup >= GOAL.speedup ? 'reached' : 'not reached',
-    };
-  });
+  SUMS.flatMap((method) =>
+    bySpheres(method === 'analytic' ? underImpulse(cells) : targetCells(cells)).map((group) => {
+      const { hellinger, speedup } = meansOf(group, method);
+      return {
+        method,
+        spheres: group[0].spheres,
+        isotropic: hellinger.isotropic,
+        isotropicGoal: GOAL.isotropic,
+        speedup: Math.round(speedup),
+        speedupGoal: GOAL.speedup,
+        verdict: hellinger.isotropic <= GOAL.isotropic && speedup >= GOAL.speedup ? 'reached' : 'not reached',
+      };
+    }),
+  );
 
 const [STEPS, TIMESTEP, DAMPING] = [500, 0.01, 0.1];
 
@@ -204,11 +232,11 @@ const sceneOf = (contact: Scene['contact']): Scene => ({
 
 /** Without contact the motion is linear, so the surrogates must give the integrator's own solution. */
 export async function freeFlightChecks({ signal, resolution }: Conditions): Promise<Check[]> {
-  const worst = { linearized: 0, mixture: 0 };
+  const worst = { linearized: 0, mixture: 0, analytic: 0 };
   for (const contact of CONTACTS) {
     const prepared = await prepare(sceneOf(contact), { backend: 'cpu', threads: 1, signal });
     try {
-      for (const method of ['linearized', 'mixture'] as const)
+      for (const method of ['linearized', ...SUMS] as const)
         worst[method] = Math.max(
           worst[method],
           worstError(await prepared.run({ method, resolution, signal })),

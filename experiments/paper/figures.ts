@@ -1,14 +1,20 @@
-/** The paper's figures 2 and 3, and two of our own about `mixture`. */
+/** The paper's figures 2 and 3, and two of our own. */
 
 import type * as Plot from '@observablehq/plot';
 import { groupsOf } from '../../engine/groups.ts';
 import { SURROGATES } from '../../engine/outcome.ts';
 import type { Figure } from '../../src/report/charts.ts';
 import { meanOf } from '../experiment.ts';
-import { GOAL, TARGET } from './claims.ts';
-import { PAPER_SAMPLES } from './grid.ts';
 import type { Cell, Measurement } from './measure.ts';
-import { errorEstimatesOf, meansOf, randomDistance, timesOf } from './tables.ts';
+import {
+  errorEstimatesOf,
+  meansOf,
+  methodsIn,
+  randomDistance,
+  type SceneGroup,
+  SUMS,
+  timesOf,
+} from './tables.ts';
 
 /** From Okabe and Ito's palette, which the colour-blind can tell apart. Sampling is grey. */
 export const COLOURS: Readonly<Record<string, string>> = {
@@ -137,12 +143,12 @@ export function distanceFigure(cells: readonly Cell[]): Figure {
 }
 
 export function trustFigure(cells: readonly Cell[], tabletop: readonly Measurement[]): Figure {
-  const points = [
+  const points = SUMS.flatMap((method) => [
     ...groupsOf(cells, ({ approach }) => approach).flatMap((group) =>
-      errorEstimatesOf(group).map((estimate) => ({ ...estimate, panel: group[0].approach })),
+      errorEstimatesOf(group, method).map((estimate) => ({ ...estimate, panel: group[0].approach })),
     ),
-    ...errorEstimatesOf(tabletop).map((estimate) => ({ ...estimate, panel: 'on a table' })),
-  ];
+    ...errorEstimatesOf(tabletop, method).map((estimate) => ({ ...estimate, panel: 'on a table' })),
+  ]);
   const top = 1.05 * Math.max(...points.flatMap(({ estimate, error }) => [estimate, error]));
   return (plot) => ({
     ...FRAME,
@@ -160,67 +166,90 @@ export function trustFigure(cells: readonly Cell[], tabletop: readonly Measureme
     marks: [
       heading(
         plot,
-        "The mixture's trust against its true error: a dot for each cell, and the line on which they agree",
+        'Trust against the true error: a dot for each cell, blue for mixture and pink for analytic. On the line they agree',
       ),
       plot.line([0, top], { x: plot.identity, y: plot.identity, stroke: '#999' }),
-      plot.dot(points, { x: 'estimate', y: 'error', fx: 'panel', fill: COLOURS.mixture, fillOpacity: 0.6 }),
+      plot.dot(points, { x: 'estimate', y: 'error', fx: 'panel', fill: colourOf, fillOpacity: 0.6 }),
     ],
   });
 }
 
-export function distanceAgainstSpeedFigure(cells: readonly Cell[]): Figure {
-  const dots = SURROGATES.flatMap((method) =>
-    cells.map((cell) => ({ method, ...meansOf([cell], method) })),
-  ).map(({ method, speedup, hellinger }) => ({ method, speedup, distance: hellinger.isotropic }));
-  const means = SURROGATES.map((method) => {
-    const { speedup, hellinger } = meansOf(cells, method);
-    return { method, speedup, distance: hellinger.isotropic };
+const PANELS_ACROSS = 3;
+
+/** Time is in samples, so that one axis serves scenes whose samples take very different times. */
+export function distanceAgainstTimeFigure(groups: readonly SceneGroup[]): Figure {
+  const panels = groups.map(({ scene, group }, i) => {
+    const panel = { fx: i % PANELS_ACROSS, fy: Math.floor(i / PANELS_ACROSS) };
+    const ms = 1000 * meanOf(group.map(({ secondsPerSample }) => secondsPerSample));
+    return {
+      title: { ...panel, text: `${scene}\n${ms.toPrecision(2)} ms a sample` },
+      methods: methodsIn(group).map((method) => {
+        const { cost, hellinger } = meansOf(group, method);
+        return { ...panel, method, cost, distance: hellinger.full };
+      }),
+      sobol: groupsOf(
+        group.flatMap(({ curves }) => curves.sobol.points),
+        ({ samples }) => samples,
+      ).map((points) => ({
+        ...panel,
+        method: 'Sobol',
+        cost: points[0].samples,
+        distance: meanOf(points.map(({ hellinger }) => hellinger.full)),
+      })),
+    };
   });
-  const aims = [
-    { method: 'target', speedup: TARGET.speedup, distance: TARGET.isotropic },
-    { method: 'goal', speedup: GOAL.speedup, distance: GOAL.isotropic },
-  ];
-  const sobol = groupsOf(
-    cells.flatMap(({ curves }) => curves.sobol.points),
-    ({ samples }) => samples,
-  )
-    .filter((points) => points.length === cells.length)
-    .map((points) => ({
-      method: 'Sobol sampling',
-      speedup: PAPER_SAMPLES / points[0].samples,
-      distance: meanOf(points.map(({ hellinger }) => hellinger.isotropic)),
-    }));
-  const at = { x: 'speedup', y: 'distance' };
-  const named = { ...at, text: 'method', stroke: 'white', textAnchor: 'start', dx: 10, dy: 10 } as const;
+  const methods = panels.flatMap((panel) => panel.methods);
+  const ends = panels.flatMap(({ sobol }) => sobol.slice(-1));
+  const facets = { fx: 'fx', fy: 'fy' };
+  const at = { ...facets, x: 'cost', y: 'distance' };
+  const named = { ...at, text: 'method', fill: colourOf, stroke: 'white' };
   return (plot) => ({
     ...FRAME,
-    width: 760,
-    height: 500,
-    marginRight: 80,
+    width: 980,
+    height: 270 * Math.ceil(groups.length / PANELS_ACROSS) + FRAME.marginTop + FRAME.marginBottom,
     x: {
-      label: 'Times faster than 100,000 samples',
+      label: 'Time on one thread, in samples',
       labelAnchor: 'center',
       type: 'log',
-      ticks: 6,
-      inset: 10,
+      ticks: 4,
+      tickFormat: '~r',
+      inset: 24,
     },
     y: {
-      label: 'Hellinger distance, isotropic fit',
+      label: 'Hellinger distance of position, full fit',
       labelAnchor: 'center',
       type: 'log',
       grid: true,
-      ticks: 6,
+      ticks: 4,
       tickFormat: '~r',
-      inset: 10,
+      inset: 20,
     },
+    fx: { axis: null },
+    fy: { axis: null },
     marks: [
-      heading(plot, 'Distance against speed: a small dot for each cell, and a large one for the mean'),
-      plot.dot(dots, { ...at, fill: colourOf, fillOpacity: 0.3, r: 2.5 }),
-      plot.line(sobol, { ...at, stroke: colourOf }),
-      plot.dot(means, { ...at, fill: colourOf, stroke: 'white', r: 7 }),
-      plot.dot(aims, { ...at, symbol: 'times', stroke: 'black', r: 5 }),
-      plot.text([...means, ...sobol.slice(-1)], { ...named, fill: colourOf }),
-      plot.text(aims, { ...named, fill: 'black' }),
+      heading(
+        plot,
+        'Distance against time. Below the grey line, a method beats one scrambled Sobol sequence',
+      ),
+      plot.frame({ stroke: '#ccc' }),
+      plot.line(
+        panels.flatMap(({ sobol }) => sobol),
+        { ...at, stroke: '#666' },
+      ),
+      plot.dot(methods, { ...at, fill: colourOf, stroke: 'white', r: 6 }),
+      plot.text(
+        methods.filter(({ method }) => method === 'mixture' || method === 'linearized'),
+        { ...named, textAnchor: 'start', dx: 9, dy: -5 },
+      ),
+      plot.text(
+        methods.filter(({ method }) => method === 'analytic' || method === 'isotropic'),
+        { ...named, textAnchor: 'end', dx: -6, dy: 10 },
+      ),
+      plot.text(ends, { ...named, textAnchor: 'end', dy: 12 }),
+      plot.text(
+        panels.map(({ title }) => title),
+        { ...facets, text: 'text', frameAnchor: 'bottom-left', dx: 6, dy: -6 },
+      ),
     ],
   });
 }

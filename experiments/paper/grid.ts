@@ -76,7 +76,7 @@ export async function loadModel(role: ModelName, conditions: Conditions): Promis
 /** The size of the paper's reference, against which every speed-up is stated. */
 export const PAPER_SAMPLES = 100_000;
 
-/** The packings at which `mixture` is held to its targets. */
+/** The packings at which `mixture` and `analytic` are held to their targets. */
 export const TARGET_SPHERES: readonly number[] = [1000, 10_000];
 
 export const CONTACTS = ['impulse', 'penalty'] as const satisfies readonly Encounter['contact'][];
@@ -103,6 +103,12 @@ const plan = (samples: number, sequences: number, random: number, sobol = random
   sequences,
   lengths: { random, sobol },
 });
+
+/** The widest cell of the paper's figure 2, with a reference as large as the paper's. It is of the first model. */
+export const HEADLINE = {
+  ...({ spheres: 10_000, contact: 'impulse', sigma: 0.1, offset: 0 } satisfies Encounter),
+  plan: plan(PAPER_SAMPLES, 8, 256),
+};
 
 const QUICK: Grid = {
   models: MODELS,

@@ -21,7 +21,7 @@ import {
 } from '../encounter.ts';
 import type { Conditions } from '../experiment.ts';
 import { Checkpoint } from './checkpoint.ts';
-import { CONTACTS, type Grid, type TestMesh } from './grid.ts';
+import { type Grid, HEADLINE, type TestMesh } from './grid.ts';
 
 /**
  * A hash of this many fresh rollouts is part of a checkpoint's settings, so that a change to the physics invalidates
@@ -31,8 +31,8 @@ const FINGERPRINT_SAMPLES = 8;
 
 export interface Measurement extends Evaluation {
   readonly label: string;
-  readonly reference: Omit<Reference, 'positions'>;
-  readonly curves: ByBaseline<ConvergenceCurve>;
+  readonly reference: Pick<Reference, 'samples' | 'failed' | 'noise' | 'events'>;
+  readonly curves: ByBaseline<Pick<ConvergenceCurve, 'points'>>;
 }
 
 export type Measure = (label: string, variation: Variation) => Promise<Measurement>;
@@ -169,18 +169,18 @@ async function timeRuns(
   return runs;
 }
 
+export type Packing = Pick<Encounter, 'spheres' | 'contact'>;
+
 export async function measureGrid(
   grid: Grid,
+  packings: readonly Packing[],
   models: readonly TestMesh[],
   runner: CheckpointedHarness,
   { seed, signal }: Conditions,
 ): Promise<Cell[]> {
   const cells: Cell[] = [];
 
-  function measurePacking(
-    { name, mesh }: TestMesh,
-    packing: Pick<Encounter, 'spheres' | 'contact'>,
-  ): Promise<void> {
+  function measurePacking({ name, mesh }: TestMesh, packing: Packing): Promise<void> {
     const { spheres, contact } = packing;
     const scene = encounterScene(mesh, { ...packing, sigma: 0, offset: 0 });
     return runner.withScene(scene, grid.planFor(packing), async (measure, { prepared }) => {
@@ -198,10 +198,14 @@ export async function measureGrid(
     });
   }
 
-  for (const spheres of grid.spheres)
-    for (const model of models)
-      for (const contact of CONTACTS) await measurePacking(model, { spheres, contact });
+  for (const packing of packings) for (const model of models) await measurePacking(model, packing);
   return cells;
+}
+
+export function measureHeadline({ name, mesh }: TestMesh, runner: CheckpointedHarness): Promise<Measurement> {
+  const { plan, ...encounter } = HEADLINE;
+  const label = `${name}, ${encounter.spheres} spheres, ${encounter.contact}, head-on, σ ${encounter.sigma}`;
+  return runner.withScene(encounterScene(mesh, encounter), plan, (measure) => measure(label, {}));
 }
 
 /** In metres: it makes a mug about life-size. */

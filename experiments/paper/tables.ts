@@ -13,13 +13,16 @@ export function meansOf(cells: readonly Measurement[], method: SurrogateMethod) 
   const mean = (figureOf: (verdict: Verdict) => number): number =>
     meanOf(cells.map(({ methods }) => (methods[method] ? figureOf(methods[method]) : Number.NaN)));
   const seconds = mean((verdict) => verdict.seconds);
+  const secondsPerSample = meanOf(cells.map((cell) => cell.secondsPerSample));
   return {
     mean,
     seconds,
     hellinger: byFit((fit) => mean(({ hellinger }) => hellinger[fit])),
     sobol: byFit((fit) => mean(({ sobolInSameTime }) => sobolInSameTime.hellinger[fit])),
+    /** Its time, in samples. */
+    cost: seconds / secondsPerSample,
     /** Over `PAPER_SAMPLES` samples, whose time is that many times the time of one in bulk. */
-    speedup: (PAPER_SAMPLES * meanOf(cells.map((cell) => cell.secondsPerSample))) / seconds,
+    speedup: (PAPER_SAMPLES * secondsPerSample) / seconds,
   };
 }
 
@@ -45,48 +48,78 @@ function summaryRow(cells: readonly Measurement[], method: SurrogateMethod) {
     ...hellinger,
     ms: 1000 * seconds,
     rollouts: mean(({ rollouts }) => rollouts),
+    filters: mean(({ filters = 0 }) => filters),
     speedup: Math.round(speedup),
     sobolSamples: mean(({ sobolInSameTime }) => sobolInSameTime.samples),
     sobolIsotropic: sobol.isotropic,
     sobolFull: sobol.full,
+    sobolPose: sobol.pose,
     closer: hellinger.full < sobol.full ? method : 'Sobol',
     reference: referenceSizes(cells),
     noiseFloor: meanOf(cells.map(({ reference }) => reference.noise.full)),
   };
 }
 
-/** By number of spheres and contact model, and then the scenes on a table. */
-export function summaryTable(cells: readonly Cell[], tabletop: readonly Measurement[]): Table {
-  const groups = [
-    ...groupsOf(cells, ({ spheres, contact }) => `${spheres} ${contact}`).map((group) => ({
-      scene: `${group[0].spheres} spheres, ${group[0].contact}`,
-      group,
-    })),
-    ...tabletop.map((measurement) => ({ scene: measurement.label, group: [measurement] })),
-  ];
-  return groups.flatMap(({ scene, group }) =>
-    SURROGATES.filter((method) => group.some(({ methods }) => methods[method])).map((method) => ({
-      scene,
-      method,
-      ...summaryRow(group, method),
-    })),
-  );
+export interface SceneGroup {
+  readonly scene: string;
+  readonly group: readonly Measurement[];
 }
+
+/** By number of spheres and contact model, and then each other scene. */
+export const groupsByScene = (cells: readonly Cell[], others: readonly Measurement[]): SceneGroup[] => [
+  ...groupsOf(cells, ({ spheres, contact }) => `${spheres} ${contact}`).map((group) => ({
+    scene: `${group[0].spheres} spheres, ${group[0].contact}`,
+    group,
+  })),
+  ...others.map((measurement) => ({ scene: measurement.label, group: [measurement] })),
+];
+
+export const methodsIn = (group: readonly Measurement[]): SurrogateMethod[] =>
+  SURROGATES.filter((method) => group.some(({ methods }) => methods[method]));
+
+export const summaryTable = (groups: readonly SceneGroup[]): Table =>
+  groups.flatMap(({ scene, group }) =>
+    methodsIn(group).map((method) => ({ scene, method, ...summaryRow(group, method) })),
+  );
+
+/** Of the cells with an event that may go either way: the mean error of a probability, and how often an interval holds the reference's. */
+export const eventsTable = (groups: readonly SceneGroup[]): Table =>
+  groups.flatMap(({ scene, group }) => {
+    const open = group.filter(({ reference }) => Object.values(reference.events).some((p) => p > 0 && p < 1));
+    return methodsIn(open).map((method) => {
+      const { mean } = meansOf(open, method);
+      const optional = (figureOf: (verdict: Verdict) => number | undefined): number | string => {
+        const figure = mean((verdict) => figureOf(verdict) ?? Number.NaN);
+        return Number.isNaN(figure) ? '' : figure;
+      };
+      return {
+        ...{ scene, method, cells: open.length },
+        error: optional(({ eventError }) => eventError),
+        covered: optional(({ eventsCovered }) => eventsCovered),
+        ms: optional(({ secondsWithEvents = Number.NaN }) => 1000 * secondsWithEvents),
+        sobolError: optional(({ sobolInSameTime }) => sobolInSameTime.eventError),
+      };
+    });
+  });
+
+/** The methods that are held to targets. */
+export const SUMS = ['mixture', 'analytic'] as const;
+export type Sum = (typeof SUMS)[number];
 
 export const targetCells = (cells: readonly Cell[]): Cell[] =>
   cells.filter(({ spheres }) => TARGET_SPHERES.includes(spheres));
 
-/** `mixture` by approach, by contact model and by mesh, and then by all three. */
-export function againstSobolTable(cells: readonly Cell[]): Table {
+/** A method by approach, by contact model and by mesh, and then by all three. */
+export function againstSobolTable(cells: readonly Cell[], method: Sum): Table {
   const factors = ['approach', 'contact', 'mesh'] as const;
   return [...factors.map((factor) => [factor]), factors].flatMap((kept) =>
     groupsOf(targetCells(cells), (cell) => kept.map((factor) => cell[factor]).join()).map((group) => ({
       ...Object.fromEntries(
         factors.map((factor) => [factor, kept.includes(factor) ? group[0][factor] : 'all']),
       ),
-      ...summaryRow(group, 'mixture'),
+      ...summaryRow(group, method),
       cells: group.length,
-      cellsWonBySobol: group.filter((cell) => summaryRow([cell], 'mixture').closer === 'Sobol').length,
+      cellsWonBySobol: group.filter((cell) => summaryRow([cell], method).closer === 'Sobol').length,
     })),
   );
 }
@@ -159,20 +192,20 @@ export const timesOf = (cells: readonly Cell[]) =>
     });
 
 /** The half-missing cells. Only a component with no sideways spread can miss, so two modes give a share inside (0, 1). */
-export const hitsOf = (cells: readonly Cell[]) =>
+export const hitsOf = (cells: readonly Cell[], method: Sum) =>
   cells
     .filter(({ approach }) => approach === 'half-missing')
     .map((cell) => {
-      const { events, components = 0 } = cell.methods.mixture ?? {};
-      const mixture = events?.hit ?? Number.NaN;
-      const modes = components > 1 && mixture > 1e-9 && mixture < 1 - 1e-9 ? 2 : 1;
-      return { ...cellColumns(cell), sampling: cell.reference.events.hit, mixture, components, modes };
+      const { events, components = 0 } = cell.methods[method] ?? {};
+      const hit = events?.hit ?? Number.NaN;
+      const modes = components > 1 && hit > 1e-9 && hit < 1 - 1e-9 ? 2 : 1;
+      return { ...cellColumns(cell), method, sampling: cell.reference.events.hit, hit, components, modes };
     });
 
-/** The error that `mixture` estimates for itself on the full fit, and its true error. */
-export const errorEstimatesOf = (measurements: readonly Measurement[]) =>
-  measurements.flatMap(({ methods: { mixture } }) =>
-    mixture?.trustByQuantity
-      ? { estimate: 1 - mixture.trustByQuantity.position, error: mixture.hellinger.full }
+/** The error that a method estimates for itself on the full fit, and its true error. */
+export const errorEstimatesOf = (measurements: readonly Measurement[], method: Sum) =>
+  measurements.flatMap(({ methods: { [method]: verdict } }) =>
+    verdict?.trustByQuantity
+      ? { method, estimate: 1 - verdict.trustByQuantity.position, error: verdict.hellinger.full }
       : [],
   );

@@ -2,14 +2,22 @@ import { z } from 'zod';
 import { LIMITS } from '../../engine/limits.ts';
 import { GAUSSIAN_SUMS, SURROGATES } from '../../engine/outcome.ts';
 import { compileScene } from '../../scene/compile.ts';
+import { isTask } from '../../scene/document.ts';
 import { Field } from '../../scene/field.ts';
 import type { Scene } from '../../scene/schema.ts';
 import { choice, integer, mapping, validate } from '../../scene/validate.ts';
+import type { GraspTask } from '../grasp/schema.ts';
 import { checkSurrogateSupports, refuseMonitors } from '../run/estimators.ts';
-import { type PrepareOptions, prepareKeys, type QueryOptions, queryKeys } from '../run/options.ts';
+import { type PrepareOptions, prepareKeys, type QueryOptions, queryKeys, refuseAny } from '../run/options.ts';
 import type { ByBaseline, CurvePoint } from './convergence.ts';
 import type { ByFit } from './fits.ts';
-import { type Evaluation, type GroundTruthPlan, Harness, type HarnessOptions } from './harness.ts';
+import {
+  type Evaluation,
+  type GroundTruthPlan,
+  Harness,
+  type HarnessOptions,
+  type Measured,
+} from './harness.ts';
 import type { Floor } from './manifold.ts';
 
 const DEFAULT_SAMPLES = 8192;
@@ -22,7 +30,7 @@ export interface CompareOptions
   extends HarnessOptions,
     Pick<PrepareOptions, 'baseDirectory' | 'duration'>,
     Pick<QueryOptions, 'onProgress'> {
-  /** Of the reference; 8192 by default. The baselines take up to twice as many again. */
+  /** Of the reference; 8192 by default, and 1024 for each grasp of a task. The baselines take up to twice as many again. */
   readonly samples?: number;
 }
 
@@ -75,52 +83,65 @@ function planFor(samples: number): GroundTruthPlan {
   return { samples, sequences: SEQUENCES, lengths: { random: length, sobol: length } };
 }
 
+/** A scene is tried first, so that its file is read only once. */
+async function evaluate(source: Scene | GraspTask | string, options: CompareOptions): Promise<Measured> {
+  const started = performance.now();
+  const compiled = await compileScene(source as Scene | string, options).catch(async (error: unknown) => {
+    if (!(await isTask(source))) throw error;
+  });
+  if (!compiled) {
+    refuseAny(options, ['duration'], "a task's protocol says how long it takes");
+    return (await import('./grasps.ts')).evaluateGrasps(source as GraspTask | string, options);
+  }
+  checkSurrogateSupports(compiled.model, 'a surrogate');
+  refuseMonitors(compiled.model, 'a single Gaussian');
+  const { samples = DEFAULT_SAMPLES, onProgress } = options;
+  const harness = await Harness.open(compiled, options);
+  try {
+    const simulator = await harness.openReferenceSimulator(samples);
+    const prepareSeconds = (performance.now() - started) / 1000;
+    const truth = await harness.truth({}, planFor(samples), onProgress);
+    const evaluation = await harness.evaluate({}, truth, ROUNDS);
+    const warnings = [...evaluation.warnings, ...simulator.warnings];
+    return { ...evaluation, warnings, truth, scoredBodies: harness.scoredBodies, prepareSeconds };
+  } finally {
+    await harness.dispose();
+  }
+}
+
 /**
  * Measures each surrogate against many samples of a scene: how close it comes, how long it takes, and how many
- * samples would do as well. `scene` is the contents of a scene file, or the path of one.
+ * samples would do as well. `scene` is the contents of a scene file or a grasp task, or the path of one.
  *
  * @example
  * const { methods } = await compare('drop.yaml', { methods: ['mixture'] });
  * console.log(methods.mixture?.hellinger.full, methods.mixture?.worth.sobol);
  */
-export async function compare(scene: Scene | string, options: CompareOptions = {}): Promise<Comparison> {
+export async function compare(
+  scene: Scene | GraspTask | string,
+  options: CompareOptions = {},
+): Promise<Comparison> {
   const started = performance.now();
   validate(mapping(compareKeys).partial(), options, Field.root().at('options'));
-  const {
-    samples = DEFAULT_SAMPLES,
-    seed = 0,
-    methods = SURROGATES,
-    resolution,
-    signal,
-    onProgress,
-  } = options;
+  const { seed = 0, methods = SURROGATES, resolution, signal } = options;
   signal?.throwIfAborted();
-  const compiled = await compileScene(scene, options);
-  checkSurrogateSupports(compiled.model, 'a surrogate');
-  refuseMonitors(compiled.model, 'a single Gaussian');
-  const harness = await Harness.open(compiled, options);
-  try {
-    const simulator = await harness.openReferenceSimulator(samples);
-    const prepared = performance.now();
-    const truth = await harness.truth({}, planFor(samples), onProgress);
-    const { secondsPerSample, warnings, ...evaluation } = await harness.evaluate({}, truth, ROUNDS);
-    const { failed, noise, events } = truth.reference;
-    const floors = Object.fromEntries(harness.scoredBodies.map(({ name, floor }) => [name, floor]));
-    const isUnused = resolution !== undefined && !methods.some((method) => GAUSSIAN_SUMS.includes(method));
-    return {
-      version: 1,
-      seed,
-      reference: { samples, failed, noiseFloor: noise.full, noiseFloorByFit: noise, floors, events },
-      ...evaluation,
-      sampling: { secondsPerSample, random: truth.curves.random.points, sobol: truth.curves.sobol.points },
-      warnings: [
-        ...warnings,
-        ...simulator.warnings,
-        ...(isUnused ? ['"resolution" has no effect without the method mixture or analytic.'] : []),
-      ],
-      seconds: { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 },
-    };
-  } finally {
-    await harness.dispose();
-  }
+  const { truth, scoredBodies, prepareSeconds, secondsPerSample, warnings, ...evaluation } = await evaluate(
+    scene,
+    options,
+  );
+  const { samples, failed, noise, events } = truth.reference;
+  const floors = Object.fromEntries(scoredBodies.map(({ name, floor }) => [name, floor]));
+  const isUnused = resolution !== undefined && !methods.some((method) => GAUSSIAN_SUMS.includes(method));
+  return {
+    version: 1,
+    seed,
+    reference: { samples, failed, noiseFloor: noise.full, noiseFloorByFit: noise, floors, events },
+    ...evaluation,
+    sampling: { secondsPerSample, random: truth.curves.random.points, sobol: truth.curves.sobol.points },
+    warnings: [
+      ...warnings,
+      ...(isUnused ? ['"resolution" has no effect without the method mixture or analytic.'] : []),
+    ],
+    seconds: { prepare: prepareSeconds, simulate: (performance.now() - started) / 1000 - prepareSeconds },
+  };
 }

@@ -1,5 +1,6 @@
 /** How close plain sampling comes to the reference with 1, 2, 4, … samples: the baseline for every surrogate. */
 
+import { mean as meanOf } from 'simple-statistics';
 import { keyOf } from '../../engine/math/random.ts';
 import { bodyStateAt } from '../../engine/state.ts';
 import { STATE_SIZE } from '../../engine/world.ts';
@@ -7,7 +8,7 @@ import { randomDraws, sobolDraws } from '../../sampling/draws.ts';
 import type { Job } from '../../sampling/job.ts';
 import { type ByFit, byFit, type Fit, meanByFit } from './fits.ts';
 import { fitGaussian, type Gaussian, type ManifoldPoint } from './manifold.ts';
-import { type Reference, type ScoredBody, type Simulate, scoresOf } from './reference.ts';
+import { eventErrorOf, type Reference, type ScoredBody, type Simulate, scoresOf } from './reference.ts';
 
 export type Baseline = 'random' | 'sobol';
 export type ByBaseline<Value = number> = Readonly<Record<Baseline, Value>>;
@@ -34,6 +35,8 @@ export interface CurvePoint {
   readonly samples: number;
   /** The mean over repeats and bodies. */
   readonly hellinger: ByFit;
+  /** If there are events: the mean over repeats and events of the error in a probability. */
+  readonly eventError?: number;
 }
 
 export interface ConvergenceCurve {
@@ -63,55 +66,95 @@ function estimateOf(points: readonly ManifoldPoint[]): Gaussian {
   return { mean, covariance: covariance.map((row) => row.map((entry) => entry * factor)) };
 }
 
+/** One sample: the pose of each scored body, where it has one, and whether each of the reference's events held. */
+export interface Observation {
+  readonly poses: readonly (ManifoldPoint | undefined)[];
+  readonly events: readonly boolean[];
+}
+
 /**
- * Each estimate takes consecutive points of one sequence. Under Owen's scramble, every aligned run of 2ᵏ Sobol points
- * is distributed as the first 2ᵏ are, so one sequence gives many repeats of a small estimate.
+ * Each estimate takes consecutive points of one sequence, in which a sample that failed is missing. Under Owen's scramble, every
+ * aligned run of 2ᵏ Sobol points is distributed as the first 2ᵏ are, so one sequence gives many repeats of a small estimate.
  */
+export function curveOf(
+  baseline: Baseline,
+  sequences: readonly (readonly (Observation | undefined)[])[],
+  reference: Reference,
+  scoredBodies: readonly ScoredBody[],
+): CurvePoint[] {
+  const distanceOf = (run: readonly Observation[]): ByFit =>
+    meanByFit(
+      scoredBodies.flatMap((body, i) => {
+        const points = run.flatMap(({ poses }) => poses[i] ?? []);
+        return points.length > 0
+          ? scoresOf([estimateOf(points)], [reference.poses[i]], [body])
+          : byFit(() => 1);
+      }),
+    );
+  const events = Object.keys(reference.events);
+  const errorOf = (run: readonly Observation[]): number =>
+    eventErrorOf(
+      events.map((_, event) => run.filter((sample) => sample.events[event]).length / (run.length || 1)),
+      reference,
+    );
+
+  const { length } = sequences[0];
+  return sampleSizes(baseline, length).map((samples) => {
+    const repeats = Math.min(Math.floor(length / samples), Math.ceil(MAX_REPEATS / sequences.length));
+    const runs = sequences.flatMap((sequence) =>
+      Array.from({ length: repeats }, (_, k) =>
+        sequence.slice(k * samples, (k + 1) * samples).filter((seen) => seen !== undefined),
+      ),
+    );
+    const hellinger = meanByFit(runs.map(distanceOf));
+    return { samples, hellinger, ...(events.length > 0 && { eventError: meanOf(runs.map(errorOf)) }) };
+  });
+}
+
 export async function measureConvergence(
   baseline: Baseline,
-  { sequences, lengths }: ConvergencePlan,
+  plan: ConvergencePlan,
   job: Job,
-  { poses }: Reference,
+  reference: Reference,
   scoredBodies: readonly ScoredBody[],
   simulate: Simulate,
 ): Promise<ConvergenceCurve> {
-  const length = lengths[baseline];
-  const sizes = sampleSizes(baseline, length);
-  const scores = sizes.map((): ByFit[] => []);
-  let failed = 0;
-
-  function score(samples: readonly (readonly ManifoldPoint[])[]): ByFit {
-    if (samples.length === 0) return byFit(() => 1);
-    const estimates = scoredBodies.map((_, i) => estimateOf(samples.map((points) => points[i])));
-    return meanByFit(scoresOf(estimates, poses, scoredBodies));
-  }
-
-  for (let sequence = 0; sequence < sequences; sequence++) {
+  const events = Object.keys(reference.events).flatMap((key) =>
+    job.events.filter(({ name }) => name === key),
+  );
+  const sequences: (Observation | undefined)[][] = [];
+  for (let sequence = 0; sequence < plan.sequences; sequence++) {
     // The strings of the key fix the random stream.
     const [high, low] = keyOf(job.seed, 'ladder', baseline, sequence);
     // No caller's seed is negative, so these draws are never the reference's.
     const seed = -1 - (high >>> 12) * 2 ** 32 - (low >>> 0);
     const { variates } = job.model;
     const draws = baseline === 'sobol' ? sobolDraws(variates, seed, 1) : randomDraws(variates, seed);
-    const finalPoses: (ManifoldPoint[] | undefined)[] = [];
-    await simulate({ ...job, draws }, length, ({ rollout: { status, states } }) => {
+    const seen: (Observation | undefined)[] = [];
+    await simulate({ ...job, draws }, plan.lengths[baseline], (trial) => {
+      const { status, states, measures } = trial.rollout;
       const bodies = scoredBodies.map(({ index }) => bodyStateAt(states, index * STATE_SIZE));
-      const points = bodies.map(({ position, orientation }) => ({ vector: position, rotation: orientation }));
-      finalPoses.push(status === 'ok' ? points : undefined);
-      failed += Number(status !== 'ok');
+      const poses = bodies.map(({ position, orientation }) => ({ vector: position, rotation: orientation }));
+      seen.push(
+        status === 'ok'
+          ? { poses, events: events.map(({ holds }) => holds(states, measures, trial)) }
+          : undefined,
+      );
     });
-    for (const [k, size] of sizes.entries())
-      for (let end = size; end <= Math.min(length, size * Math.ceil(MAX_REPEATS / sequences)); end += size)
-        scores[k].push(score(finalPoses.slice(end - size, end).filter((points) => points !== undefined)));
+    sequences.push(seen);
   }
-  return { points: sizes.map((samples, k) => ({ samples, hellinger: meanByFit(scores[k]) })), failed };
+  const failed = sequences.flat().filter((seen) => seen === undefined).length;
+  return { points: curveOf(baseline, sequences, reference, scoredBodies), failed };
 }
 
+/** A fit's distance, or the error of events. A curve from an earlier version lacks the latter. */
+type Figure = Fit | 'events';
+
 /** The running minimum of the distance, since a baseline may always leave samples unused. */
-function bestSoFar({ points }: ConvergenceCurve, fit: Fit): { samples: number; distance: number }[] {
+function bestSoFar({ points }: ConvergenceCurve, figure: Figure): { samples: number; distance: number }[] {
   let distance = Infinity;
-  return points.map(({ samples, hellinger }) => {
-    distance = Math.min(distance, hellinger[fit]);
+  return points.map(({ samples, hellinger, eventError = Number.NaN }) => {
+    distance = Math.min(distance, figure === 'events' ? eventError : hellinger[figure]);
     return { samples, distance };
   });
 }
@@ -123,8 +166,13 @@ const between = (from: number, to: number, share: number): number => from ** (1 
  * The distance that a number of samples reaches, by a power law between points. Beyond the last it is taken to fall as
  * 1/N, which is the best case for sampling, down to the reference's own `noise`.
  */
-export function distanceWith(samples: number, curve: ConvergenceCurve, fit: Fit, noise: number): number {
-  const steps = bestSoFar(curve, fit);
+export function distanceWith(
+  samples: number,
+  curve: ConvergenceCurve,
+  figure: Figure,
+  noise: number,
+): number {
+  const steps = bestSoFar(curve, figure);
   const next = steps.findIndex((step) => step.samples >= samples);
   if (next === 0) return steps[0].distance;
   const below = steps[(next < 0 ? steps.length : next) - 1];

@@ -21,7 +21,7 @@ import type { QueryOptions } from '../run/options.ts';
 import { type PreparedScene, prepareCompiled } from '../run/run.ts';
 import { type ConvergencePlan, measureConvergence } from './convergence.ts';
 import { drawReference, type ScoredBody, type Simulate, scoredBodiesOf } from './reference.ts';
-import { type GroundTruth, type Verdict, verdictOf } from './verdict.ts';
+import { estimateFrom, type GroundTruth, type Verdict, verdictOf } from './verdict.ts';
 
 /** The JIT compiler has optimised the hot code after this many seconds of work. */
 const WARM_UP_SECONDS = 0.25;
@@ -72,7 +72,24 @@ export async function timeInterleaved(
   return { seconds: times.map((seconds) => median(seconds)), secondsPerSample: median(perSample) };
 }
 
-const DEFAULT_FLOOR = 1e-3;
+/**
+ * Checks each set of changes once, since with a large mesh that takes longer than a surrogate does. Every query still gets a model
+ * of its own, so that none is timed with what an earlier one has worked out.
+ */
+function withKeptChanges(compiled: CompiledScene): CompiledScene {
+  const models = new WeakMap<object, Promise<Model>>();
+  return {
+    ...compiled,
+    async withChanges(changes, ...more) {
+      if (more.length > 0) return compiled.withChanges(changes, ...more);
+      const model = models.get(changes) ?? compiled.withChanges(changes);
+      models.set(changes, model);
+      return { ...(await model) };
+    },
+  };
+}
+
+export const DEFAULT_FLOOR = 1e-3;
 const ONE_THREAD = { backend: 'cpu', threads: 1 } as const;
 
 export interface HarnessOptions extends Pick<QueryOptions, 'seed' | 'resolution' | 'signal'> {
@@ -101,6 +118,13 @@ export interface Evaluation {
   readonly warnings: readonly string[];
 }
 
+/** An evaluation, with all that it was measured against. */
+export interface Measured extends Evaluation {
+  readonly truth: GroundTruth;
+  readonly scoredBodies: readonly ScoredBody[];
+  readonly prepareSeconds: number;
+}
+
 export class Harness {
   /** Opened on first use, since a caller may have the ground truth already. */
   private referenceSimulator: Promise<Simulator> | undefined;
@@ -126,7 +150,7 @@ export class Harness {
       compiled,
       options,
       scoredBodies,
-      await prepareCompiled(compiled, ONE_THREAD),
+      await prepareCompiled(withKeptChanges(compiled), ONE_THREAD),
       timedSimulator,
     );
   }
@@ -178,7 +202,7 @@ export class Harness {
     return { reference, curves: { random, sobol } };
   }
 
-  /** Runs and times the surrogates, over so many rounds. Neither they nor sampling are timed with events. */
+  /** Runs and times the surrogates, over so many rounds. Their events are timed apart. */
   async evaluate(variation: Variation, truth: GroundTruth, rounds: number): Promise<Evaluation> {
     const { methods = SURROGATES } = this.options;
     const model = await this.modelOf(variation);
@@ -199,20 +223,27 @@ export class Harness {
       }
     }
 
-    const changes = { ...variation.changes, events: undefined };
-    const runs = outcomes.map(
-      ({ method }) =>
-        async () =>
-          (await this.predict(method, { changes })).seconds.simulate,
-    );
+    const runsOf = (timed: Variation): TimedRun[] =>
+      outcomes.map(
+        ({ method }) =>
+          async () =>
+            (await this.predict(method, timed)).seconds.simulate,
+      );
+    const runs = runsOf({ changes: { ...variation.changes, events: undefined } });
+    const withEvents = Object.keys(truth.reference.events).length > 0 ? runsOf(variation) : [];
     const bulk = await this.timedBulk(model);
     await this.warmUpOnce('sample', () => bulk(0, 8));
     for (const [i, { method }] of outcomes.entries()) await this.warmUpOnce(method, runs[i]);
-    const { seconds, secondsPerSample } = await timeInterleaved(rounds, runs, bulk);
+    const { seconds, secondsPerSample } = await timeInterleaved(rounds, [...runs, ...withEvents], bulk);
 
     const verdicts = outcomes.map((outcome, i) => [
       outcome.method,
-      verdictOf(outcome, { seconds: seconds[i], secondsPerSample }, truth, this.scoredBodies),
+      verdictOf(
+        estimateFrom(outcome, this.scoredBodies),
+        { seconds: seconds[i], secondsWithEvents: seconds.at(runs.length + i), secondsPerSample },
+        truth,
+        this.scoredBodies,
+      ),
     ]);
     return {
       methods: Object.fromEntries(verdicts),

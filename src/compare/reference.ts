@@ -1,11 +1,13 @@
 /** The large set of samples that stands for the truth, its own error, and the distance of an estimate from it. */
 
+import { mean } from 'simple-statistics';
 import { CHART_SIZE } from '../../engine/chart.ts';
 import { gaussianHellinger } from '../../engine/math/distances.ts';
 import { type Coordinates, diagonalRows, type FlatGaussian } from '../../engine/math/gaussians.ts';
 import { eigensystem } from '../../engine/math/symmetric.ts';
 import { vectorAt } from '../../engine/math/vector.ts';
 import type { SceneMoments } from '../../engine/outcome.ts';
+import type { Collider } from '../../engine/physics/collision/collider.ts';
 import { STATE_SIZE, type Topology } from '../../engine/world.ts';
 import type { Job } from '../../sampling/job.ts';
 import { RunningMoments } from '../../sampling/moments.ts';
@@ -21,14 +23,20 @@ export interface ScoredBody {
   /** Among all the bodies of the scene. */
   readonly index: number;
   readonly floor: Floor;
+  /** If so, a pose's position and orientation are taken as independent on both sides, as a grasp's result gives them. */
+  readonly isUncorrelated?: boolean;
 }
 
-/** The free bodies. Their floors are `share` of the longest edge of their bounding boxes, and `share` radians. */
+/** `share` of the longest edge of a shape's bounding box, and `share` radians. */
+export const floorOf = ({ halfSize }: Collider, share: number): Floor => ({
+  position: share * 2 * Math.max(...halfSize),
+  orientation: share,
+});
+
+/** The free bodies. */
 export const scoredBodiesOf = ({ bodies }: Topology, share: number): ScoredBody[] =>
   bodies.flatMap(({ name, motion, collider }, index) =>
-    motion === 'free'
-      ? { name, index, floor: { position: share * 2 * Math.max(...collider.halfSize), orientation: share } }
-      : [],
+    motion === 'free' ? { name, index, floor: floorOf(collider, share) } : [],
   );
 
 /** The Gaussian of each body's pose, with the correlations between its position and its orientation. */
@@ -41,9 +49,14 @@ export const posesOf = ({ bodies, joint }: SceneMoments, scoredBodies: readonly 
     };
   });
 
-const positionOf = ({ mean, covariance }: Gaussian): Gaussian => ({
+export const positionOf = ({ mean, covariance }: Gaussian): Gaussian => ({
   mean: { vector: mean.vector },
   covariance: covariance.slice(0, 3).map((row) => row.slice(0, 3)),
+});
+
+const uncorrelated = ({ mean, covariance }: Gaussian): Gaussian => ({
+  mean,
+  covariance: covariance.map((row, i) => row.map((entry, j) => (i < 3 === j < 3 ? entry : 0))),
 });
 
 /** The isotropic Gaussian that the paper puts in place of its linearisation's: that of the largest eigenvalue. */
@@ -59,12 +72,12 @@ export function scoresOf(
   scoredBodies: readonly ScoredBody[],
   isotropicOf = madeIsotropic,
 ): ByFit[] {
-  return scoredBodies.map(({ floor }, i) => {
+  return scoredBodies.map(({ floor, isUncorrelated }, i) => {
     const flat = (position: Gaussian): FlatGaussian => ({
       mean: position.mean.vector,
       covariance: withFloor(position, floor).covariance,
     });
-    const poses = [estimates[i], references[i]];
+    const poses = [estimates[i], references[i]].map((pose) => (isUncorrelated ? uncorrelated(pose) : pose));
     const [estimate, reference] = poses.map(positionOf);
     return {
       isotropic: gaussianHellinger(flat(isotropicOf(estimate)), flat(madeIsotropic(reference))),
@@ -81,7 +94,7 @@ export function scoresOf(
 export const ENERGY_POINTS = 1024;
 
 /** It divides the sampler's number of replicates, so the groups are independent of one another. */
-const GROUPS = 4;
+export const GROUPS = 4;
 
 /** Simulates the first `count` samples of a job, and hands them over in order. */
 export type Simulate = (job: Job, count: number, take: (trial: Trial) => void) => Promise<void>;
@@ -103,11 +116,7 @@ export interface Reference {
  * A group's error is √GROUPS times that of the whole, and two groups are √2 times as far from each other as
  * from the truth. Without two groups to compare, nothing is known of the noise, and it may be as large as any distance.
  */
-function noiseOf(groups: readonly RunningMoments[], scoredBodies: readonly ScoredBody[]): ByFit {
-  const fits = groups
-    .map((group) => group.summarize())
-    .filter(({ joint }) => joint.columns.length > 0)
-    .map((moments) => posesOf(moments, scoredBodies));
+export function noiseOf(fits: readonly (readonly Gaussian[])[], scoredBodies: readonly ScoredBody[]): ByFit {
   const scores = fits.flatMap((fit, i) =>
     fits.slice(0, i).flatMap((other) => scoresOf(fit, other, scoredBodies)),
   );
@@ -144,12 +153,16 @@ export async function drawReference(
       `all ${samples} samples failed (${Object.keys(summary.failures).join(', ')}), so there is no reference`,
       'Shorten the timestep, and check for extreme masses, speeds or forces',
     );
+  const fits = groups
+    .map((group) => group.summarize())
+    .filter(({ joint }) => joint.columns.length > 0)
+    .map((moments) => posesOf(moments, scoredBodies));
   return {
     samples,
     failed,
     poses: posesOf(summary, scoredBodies),
     positions,
-    noise: noiseOf(groups, scoredBodies),
+    noise: noiseOf(fits, scoredBodies),
     events: probabilitiesOf(events),
     warnings,
   };
@@ -159,3 +172,8 @@ export const probabilitiesOf = (
   events: Readonly<Record<string, { readonly probability: number }>>,
 ): Record<string, number> =>
   Object.fromEntries(Object.entries(events).map(([name, { probability }]) => [name, probability]));
+
+/** The mean difference between the probabilities of some events and the reference's, which are in the same order. */
+export function eventErrorOf(probabilities: readonly number[], { events }: Reference): number {
+  return mean(Object.values(events).map((probability, i) => Math.abs(probabilities[i] - probability)));
+}

@@ -1,7 +1,9 @@
 import { SURROGATES, type SurrogateOutcome } from '../../engine/outcome.ts';
+import { isTask } from '../../scene/document.ts';
 import type { Scene } from '../../scene/schema.ts';
 import { type CompareOptions, type Comparison, compare } from '../compare/compare.ts';
 import { FITS } from '../compare/fits.ts';
+import type { GraspTask } from '../grasp/schema.ts';
 import { prepareCompiled } from '../run/run.ts';
 import { type Chart, framed, keyOf, type Point, type Series } from './charts.ts';
 import { SampleCollector } from './collector.ts';
@@ -73,6 +75,11 @@ function accuracySection(comparison: Comparison): Section {
   };
 }
 
+const headlinesOf = (methods: Comparison['methods']) =>
+  Object.entries(methods).map(
+    ([method, { hellinger }]) => [`Hellinger distance of ${method}`, hellinger.full.toFixed(3)] as const,
+  );
+
 async function pageOf(comparison: Comparison, scene: Scene | string, given: CompareOptions): Promise<Page> {
   const { seed, reference, methods, warnings } = comparison;
   const { samples } = reference;
@@ -98,13 +105,7 @@ async function pageOf(comparison: Comparison, scene: Scene | string, given: Comp
   );
   return {
     title: `Surrogates against sampling on ${nameOf(scene, 'a scene')}`,
-    headlines: [
-      ...Object.entries(methods).map(
-        ([method, { hellinger }]) => [`Hellinger distance of ${method}`, hellinger.full.toFixed(3)] as const,
-      ),
-      ['samples', digits(samples)],
-      ['seed', `${seed}`],
-    ],
+    headlines: [...headlinesOf(methods), ['samples', digits(samples)], ['seed', `${seed}`]],
     lead: accuracySection(comparison),
     view: clip && (await loaded.viewOf({ ...clip, hulls })),
     caption: `${caption} ${HULL_CAPTION}`,
@@ -113,12 +114,26 @@ async function pageOf(comparison: Comparison, scene: Scene | string, given: Comp
   };
 }
 
+/** A task has no one scene to show. */
+function taskPageOf(comparison: Comparison, task: GraspTask | string): Page {
+  const { methods, reference, warnings } = comparison;
+  return {
+    title: `Surrogates against sampling on ${nameOf(task, 'a task')}`,
+    headlines: [...headlinesOf(methods), ['samples of each grasp', digits(reference.samples)]],
+    sections: [accuracySection(comparison)],
+    warnings,
+  };
+}
+
 export const reportComparison = (
   report: unknown,
-  scene: Scene | string,
+  source: Scene | GraspTask | string,
   options: CompareOptions,
 ): Promise<Comparison> =>
   writeReport(report, async () => {
-    const result = await compare(scene, options);
-    return { result, page: await pageOf(result, scene, options) };
+    const result = await compare(source, options);
+    const page = (await isTask(source))
+      ? taskPageOf(result, source as GraspTask | string)
+      : await pageOf(result, source as Scene | string, options);
+    return { result, page };
   });

@@ -25,12 +25,14 @@ const SMALL = {
 };
 
 test('the paper runs on stand-ins, says so, and resumes all but a damaged checkpoint', async () => {
-  const first = await paper(conditionsIn('paper'), SMALL);
+  const only = ['impulse-10', 'penalty-10', 'tabletop'];
+  const first = await paper({ ...conditionsIn('paper'), only }, SMALL);
   expect(first.warnings[0]).toMatch(/stand-ins/);
   expect(Object.keys(first.figures)).toEqual(
-    expect.arrayContaining(['figure-1b-cone', 'figure-2-time', 'figure-3-distance']),
+    expect.arrayContaining(['figure-1b-cone', 'figure-2-time', 'figure-3-distance', 'distance-against-time']),
   );
   expect(first.checks.filter(({ name }) => /without contact/.test(name))).toMatchObject([
+    { holds: true },
     { holds: true },
     { holds: true },
   ]);
@@ -39,7 +41,7 @@ test('the paper runs on stand-ins, says so, and resumes all but a damaged checkp
   const damaged = join(folder, readdirSync(folder)[0]);
   writeFileSync(damaged, readFileSync(damaged, 'utf8').replace(/"failed":0/, '"failed":1'));
   const stages = [];
-  const second = await paper(conditionsIn('paper', stages), SMALL);
+  const second = await paper({ ...conditionsIn('paper', stages), only }, SMALL);
   expect(stages.filter((stage) => !stage.endsWith('from the checkpoint'))).toHaveLength(1);
   expect(stages).toHaveLength(8);
   expect(second.warnings).toContainEqual(expect.stringMatching(/checkpoint was damaged/));
