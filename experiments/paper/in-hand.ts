@@ -4,10 +4,10 @@ import { compare, type GraspTask } from '../../src/index.ts';
 import type { Conditions } from '../experiment.ts';
 import type { Measurement } from './measure.ts';
 
-/** Each closes across the block from above. The second is so near its end that it often misses. */
+/** Each closes across the block from above. The second is at its end, where it may miss or twist out. */
 const TASK: GraspTask = {
   object: {
-    shape: { type: 'box', size: [0.1, 0.04, 0.05] },
+    shape: { type: 'box', size: [0.04, 0.1, 0.05] },
     mass: { min: 0.1, max: 0.3 },
     friction: { mean: 0.5, sd: 0.1 },
     position: { sd: [0.006, 0.006, 0] },
@@ -15,7 +15,7 @@ const TASK: GraspTask = {
   },
   gripper: { preset: 'panda' },
   protocol: 'lift',
-  grasps: [0, 0.05].map((x) => ({ position: [x, 0, 0.11], orientation: { w: 0, x: 1, y: 0, z: 0 } })),
+  grasps: [0, 0.05].map((y) => ({ position: [0, y, 0.1034], orientation: { w: 0, x: 1, y: 0, z: 0 } })),
 };
 
 export async function measureInHand(conditions: Conditions): Promise<Measurement> {

@@ -23,8 +23,8 @@ import { verdictOf } from './verdict.ts';
 const GRASP_SAMPLES = 1024;
 /** A pose is scored only if so many of the reference's samples were held. */
 const MIN_HELD = 32;
-/** Each of the sampler's scrambles is one of Sobol's sequences, of this length. */
-const SEQUENCE = 64;
+/** Each of the sampler's scrambles is one of Sobol's sequences. They are an eighth as long as the reference, within these bounds. */
+const LENGTHS = { shortest: 8, longest: 128 };
 const ROUNDS = 3;
 
 const REFUSALS: Partial<Record<SurrogateMethod, string>> = {
@@ -137,15 +137,17 @@ export async function evaluateGrasps(
         );
     const reference = referenceOf(result, seen, scoredBodies);
 
+    const length = Math.max(
+      LENGTHS.shortest,
+      Math.min(LENGTHS.longest, 2 ** Math.floor(Math.log2(samples / 8))),
+    );
     // Consecutive samples come from different scrambles, and so are independent.
-    const baseline = await observe(bulk, REPLICATES * SEQUENCE, { ...options, seed: seed + 1 });
+    const baseline = await observe(bulk, REPLICATES * length, { ...options, seed: seed + 1 });
     const scoredOnly = baseline.seen.map(({ poses, events }) => ({
       poses: scoredBodies.map(({ index }) => poses[index]),
       events,
     }));
-    const blocks = Array.from({ length: SEQUENCE }, (_, k) =>
-      scoredOnly.slice(k * REPLICATES, (k + 1) * REPLICATES),
-    );
+    const blocks = Array.from({ length }, (_, k) => scoredOnly.slice(k * REPLICATES, (k + 1) * REPLICATES));
     const { failed } = baseline.result;
     const curves = {
       random: { points: curveOf('random', blocks, reference, scoredBodies), failed },

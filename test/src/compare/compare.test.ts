@@ -64,6 +64,15 @@ describe('two balls in free flight, whose true distribution is known', () => {
     expect(worthSeconds.sobol).toBe(worth.sobol * result.sampling.secondsPerSample);
   });
 
+  it('scores events, and finds the error that theory gives random samples', () => {
+    const { events, eventError, sobolInSameTime } = result.methods.linearized;
+    expect(eventError).toBe(Math.abs(events.ahead - result.reference.events.ahead));
+    expect(sobolInSameTime.eventError).toBeGreaterThan(0);
+    // The mean absolute error of a binomial share is √(2 p (1 − p) / πN).
+    for (const point of result.sampling.random.filter(({ samples }) => samples >= 32 && samples <= 100))
+      expectWithin(point.eventError / Math.sqrt((2 * 0.1587 * 0.8413) / (Math.PI * point.samples)), 1, 0.35);
+  });
+
   it('gives only a lower bound for the worth of an exact method', () => {
     const { worth, worthIsLowerBound } = result.methods.linearized;
     expect(worthIsLowerBound).toEqual({ random: true, sobol: true });
