@@ -98,14 +98,14 @@ describe.runIf(hasChromium())('the playground', () => {
     await page.mouse.down();
     await page.mouse.move(x + width, y + height / 2, { steps: 6 });
     await page.mouse.up();
-    expect(await settled('wide')).toBe('done: ');
+    expect(await settled()).toBe('done: ');
     for (const [side, { sd }] of (await moments(1)).entries())
       expect(sd).toBeGreaterThan(Math.hypot(before[side].sd, 25));
   });
 
   test.each(['analytic', 'linearized'])('dims its results until they are those of %s', async (method) => {
     expect(Math.max(...(await act({ method })))).toBeLessThan(0.5);
-    expect(await settled(method)).toBe('done: ');
+    expect(await settled()).toBe('done: ');
     expect(await page.textContent('#surrogate small')).toContain(method);
   });
 
@@ -133,7 +133,7 @@ describe.runIf(hasChromium())('the playground', () => {
   test('takes a good file', async () => {
     const [, mug] = await moments(2);
     await act({}, { name: '<i>horseshoe.obj', text: HORSESHOE });
-    expect(await settled('horseshoe')).toBe('done: ');
+    expect(await settled()).toBe('done: ');
     expect(await page.textContent('#mesh-name')).toBe('<i>horseshoe.obj');
     expect((await moments(2))[1].mean).toBeLessThan(mug.mean / 2);
   });
@@ -142,30 +142,30 @@ describe.runIf(hasChromium())('the playground', () => {
     await page.getByRole('link', { name: 'Grasp' }).click();
     await page.waitForSelector('body[data-state]');
     await act({ samples: 8, position: 0 });
-    expect(await settled()).toBe('done: ');
-    const meanColour = () =>
-      page.$$eval(
-        '#agreement circle',
-        (dots) =>
-          dots.reduce((sum, dot) => sum + Number(dot.getAttribute('fill').match(/\d+/)[0]), 0) / dots.length,
-      );
-    const redBefore = await meanColour();
+    const bestScore = async () => Number(await page.textContent('#ranking td:nth-of-type(2)'));
+    const scoreBefore = await bestScore();
     await page.evaluate(() => {
       window.stages = [];
       const source = document.querySelector('#source');
       const note = () =>
-        window.stages.push([source.textContent, document.querySelector('canvas').toDataURL()]);
+        window.stages.push([
+          source.textContent,
+          /others/.test(source.textContent) || document.querySelector('canvas').toDataURL(),
+        ]);
       new MutationObserver(note).observe(source, { childList: true });
     });
     await act({ position: 20 });
     expect(await settled('grasps')).toBe('done: ');
-    const stages = await page.evaluate(() => window.stages);
+    // A batch of the run before may have come in first.
+    const stages = await page.evaluate(() =>
+      window.stages.slice(window.stages.findLastIndex(([source]) => source.endsWith(' ms'))),
+    );
     expect([stages[0][0], stages.at(-1)[0]]).toEqual([
       expect.stringMatching(/^by the analytic score/),
       'by 8 samples of each',
     ]);
     expect(stages.at(-1)[1]).not.toBe(stages[0][1]);
-    expect(await meanColour()).toBeGreaterThan(redBefore + 50);
+    expect(await bestScore()).toBeLessThan(scoreBefore - 0.3);
     expect(await page.textContent('#ranking tr:last-child')).toContain('the hand runs into something');
   });
 
@@ -178,8 +178,12 @@ describe.runIf(hasChromium())('the playground', () => {
   });
 
   test('has labels that match its sliders after going back', async () => {
+    // The mesh never arrives, which spares the test another simulation.
+    await page.addInitScript(() =>
+      Object.assign(File.prototype, { arrayBuffer: () => new Promise(() => {}) }),
+    );
     await page.goBack();
-    await page.waitForSelector('#surrogate small:not(:empty)');
+    await page.evaluate(() => new Promise((resolve) => requestIdleCallback(resolve)));
     const sliders = await page.$$eval('[type=range]', (all) =>
       all.map(({ value, previousElementSibling: label }) => [
         Number(value),

@@ -37,7 +37,7 @@ test.each([
     'dropped',
     /^The object turned [\d.]+° in the grip, where 1° is allowed\.$/,
     {
-      object: block({ shape: box(0.04, 0.2, 0.05), mass: 0.3 }),
+      object: block({ shape: box(0.04, 0.2, 0.05), mass: 0.8 }),
       grasps: [fromAbove(0, 0.06)],
       maxTurn: '1 deg',
     },
@@ -251,7 +251,7 @@ describe.runIf(available('Chromium', chromiumPath))('in Chromium', () => {
       ]),
     );
     const file = write('seen.xyz', points.map((point) => point.join(' ')).join('\n'));
-    const object = { shape: { type: 'cloud', file, viewpoint: [0, -0.4, 0.4] }, mass: 0.1 };
+    const object = { shape: { type: 'cloud', file, viewpoint: [0, -0.4, 0.4], shapes: 3 }, mass: 0.1 };
     await grasp(
       { object, grasps: [fromAbove(0, 0, 0.03)] },
       { method: 'analytic', report: path('cloud.html') },
