@@ -50,7 +50,7 @@ body:has(.explorer) { max-width: 1320px }
 .explorer > .row { grid-column: 1 / -1; gap: 6px }
 .sentence { margin: 0; padding: 8px 14px; min-height: 3em; color: inherit; border-top: 1px solid #d9dee4 }
 .candidates > .row { margin: 12px 0 8px }
-.candidates .table { max-height: 290px; margin: 0; border-block: 1.5px solid #1c232b; scroll-padding-top: 32px }
+.candidates .table { max-height: 279px; margin: 0; border-block: 1.5px solid #1c232b; scroll-padding-top: 32px }
 .candidates table { width: 100%; border: 0; font-size: 13px; white-space: nowrap }
 .candidates th { position: sticky; top: 0; background: white; box-shadow: 0 1px #1c232b; border: 0 }
 .candidates th button { padding: 0; border: 0; white-space: normal; text-align: right; cursor: pointer }

@@ -156,7 +156,7 @@ describe.runIf(hasChromium())('the playground', () => {
     });
     await act({ position: 20 });
     expect(await settled('grasps')).toBe('done: ');
-    // A batch of the run before may have come in first.
+    // Findings of the run before may have come in first.
     const stages = await page.evaluate(() =>
       window.stages.slice(window.stages.findLastIndex(([source]) => source.endsWith(' ms'))),
     );

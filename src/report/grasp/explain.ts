@@ -9,7 +9,10 @@ import { narrate, type Subject } from './narrate.ts';
 import { type Feature, featuresOf, offsetsOf, samplesWhere, separationsOf } from './separation.ts';
 import { displacementsIn, inputsOfTask } from './worlds.ts';
 
-/** Inputs are named if they tell this ending from the successes so well: the first, and a second. Without samples, if they are so many σ from their medians. */
+/**
+ * A first and a second input are named if they tell this ending from the successes with these AUCs. Without samples, they are
+ * named if they are so many σ from their medians.
+ */
 const BLAMED = { aucs: [0.8, 0.9], deviations: 1.5, count: 2 };
 /** Nor is any that is nearer than this. */
 const LEAST_DEVIATIONS = 0.5;

@@ -106,7 +106,8 @@ const LEAST_WORLDS = 64;
 
 async function dataOf(observed: Observed, options: Options): Promise<GraspData> {
   const { result, task, tally } = observed;
-  const { seed, backend } = result;
+  // This machine may lack the GPUs of a queue's workers.
+  const [{ seed }, backend] = [result, 'queue' in options && options.queue ? 'cpu' : result.backend];
   const surfaces = new BodySurfaces(task);
   const { candidates, hand } = candidatesOf(result, task, tally, surfaces);
   const samples = candidates.reduce((most, { sampled }) => Math.max(most, sampled.length), LEAST_WORLDS);
