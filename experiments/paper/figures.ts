@@ -248,7 +248,7 @@ export function distanceAgainstTimeFigure(groups: readonly SceneGroup[]): Figure
       plot.text(ends, { ...named, textAnchor: 'end', dy: 12 }),
       plot.text(
         panels.map(({ title }) => title),
-        { ...facets, text: 'text', frameAnchor: 'bottom-left', dx: 6, dy: -6 },
+        { ...facets, text: 'text', frameAnchor: 'bottom-left', lineWidth: 19, dx: 6, dy: -6 },
       ),
     ],
   });

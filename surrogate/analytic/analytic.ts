@@ -1,5 +1,5 @@
 /**
- * A Gaussian sum of assumed-density filters over the state of a whole scene (after Alspach and Sorenson 1972).
+ * A Gaussian sum of assumed-density filters over the state of a whole scene.
  *
  * 1. Take out the shifts of the whole scene, which are added back exactly (../mixture/axes.ts).
  * 2. Split the rest of the inputs into narrow Gaussians on a lattice (split.ts).

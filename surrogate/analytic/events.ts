@@ -5,6 +5,7 @@
 import { CHART_SIZE, fromChart, type WeightedState } from '../../engine/chart.ts';
 import { Dense } from '../../engine/math/dense.ts';
 import { quadratureNodes } from '../../engine/math/gaussians.ts';
+import type { Values } from '../../engine/model.ts';
 import type { Simulator } from '../../engine/simulation/simulator.ts';
 import { bodyStateAt, writeState } from '../../engine/state.ts';
 import { type Rollout, STATE_SIZE } from '../../engine/world.ts';
@@ -43,7 +44,6 @@ export async function integrateEvents(
   const design = designOf(axes, resolution);
   const count = design.weights.length;
   const split = new Split(model, axes.active, count);
-  const [shiftCount, inputCount] = [axes.inactive.rows, split.keptAxes.length];
   /** How the normals of `probabilitiesUnder` move the variates. The last of them, for noise, do not. */
   const inputAxes = Dense.stacked([
     axes.inactive,
@@ -51,20 +51,27 @@ export async function integrateEvents(
   ]);
   const centers = split.narrowed(design.active).times(axes.active);
 
+  /** The parameters at a filter's points, which only a caller's predicate can read. */
+  function inputsAt(filter: number, normals: Dense): Values[] {
+    if (events.every(({ conditions }) => conditions)) return [];
+    const inputs = normals.sliceColumns(0, inputAxes.rows).times(inputAxes);
+    for (let point = 0; point < inputs.rows; point++) inputs.addToRow(point, 1, centers, filter);
+    return valuesAt(query, inputs);
+  }
+
   function probabilitiesUnder(filter: number, { states: { data: mean }, spreads }: NodeSet): number[] {
     const spread = Dense.stacked([axes.translations, ...(spreads ? [spreads] : [])]);
     const normals = normalsFor(filter, count, spread.rows);
-    const offsets = normals.times(spread);
-    const inputs = normals.sliceColumns(0, shiftCount + inputCount).times(inputAxes);
-    for (let point = 0; point < inputs.rows; point++) inputs.addToRow(point, 1, centers, filter);
+    const [offsets, values] = [normals.times(spread), inputsAt(filter, normals)];
     const origin = model.bodies.map((_, body) => bodyStateAt(mean, body * STATE_SIZE));
     const state = new Float64Array(mean.length);
     const held = events.map(() => 0);
-    valuesAt(query, inputs).forEach((values, point) => {
+    for (let point = 0; point < POINTS_PER_FILTER; point++) {
       for (const [body, own] of origin.entries())
         writeState(fromChart(own, offsets.row(point), body * CHART_SIZE), state, body * STATE_SIZE);
-      for (const [i, event] of events.entries()) held[i] += Number(event.holds(state, undefined, values));
-    });
+      for (const [i, event] of events.entries())
+        held[i] += Number(event.holds(state, undefined, values[point]));
+    }
     return held.map((sum) => sum / POINTS_PER_FILTER);
   }
 

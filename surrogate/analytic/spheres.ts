@@ -289,9 +289,9 @@ function alignImpact(pair: Pair): () => void {
 function filterThroughPair(pair: Pair, timestep: Float): void {
   for (const body of [pair.first, pair.second]) catchUp(body, twists.get(body).spin);
   // A penalty force grows from zero, so the mean takes no jump that a column could meet late.
-  const realign = isImpulse() ? alignImpact(pair) : undefined;
+  const moveBack = isImpulse() ? alignImpact(pair) : undefined;
   forEachSpherePair(pair, (contact, found) => filterThrough(contact, found, timestep));
-  realign?.();
+  moveBack?.();
   for (const body of [pair.first, pair.second]) startFlight(body);
 }
 
