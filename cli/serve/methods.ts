@@ -7,7 +7,7 @@ import { Field } from '../../scene/field.ts';
 import { mapping, validate } from '../../scene/validate.ts';
 import { calibrateAny } from '../../src/commands.ts';
 import { checkGraspOptions } from '../../src/grasp/options.ts';
-import { checkTask, frameOf } from '../../src/grasp/schema.ts';
+import { checkTask } from '../../src/grasp/schema.ts';
 import {
   bop,
   compare,
@@ -138,7 +138,7 @@ export function openMethods(capacity: number): {
     const { backend, threads, baseDirectory, ...query } = options;
     const { data, root, directory } = await openDocument(source, 'task', baseDirectory);
     const task = await checkTask(data, root);
-    const { grasps = task.grasps, frame = frameOf(task), targets = task.targets } = query;
+    const { grasps = task.grasps, frame = task.frame, targets = task.targets } = query;
     if (query.changes !== undefined || grasps === undefined) return grasp(source, options);
     const result = await tasks.withItem(
       await taskKey(task, directory, { backend, threads }),

@@ -147,6 +147,7 @@ export function taskKey(task: GraspTask, directory: string, settings: unknown): 
     placesAmong(bodies, task.cameras),
     objects?.length,
     !targets,
+    !frame,
     tote && [tote.size, tote.wall],
     !surroundings,
     !stated,

@@ -4,10 +4,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { openMethods } from '../../cli/serve/methods.ts';
 import { BOUNDS, serve } from '../../cli/serve/rpc.ts';
+import { compose, fromRotationVector } from '../../engine/math/rotation.ts';
 import { grasp, run } from '../../src/index.ts';
 import { HandleCache } from '../../src/run/handle-cache.ts';
 import { ballScene, cubeMesh, range, scratchFolder, toObj } from '../scene/support.ts';
-import { block, fromAbove, taskOf } from '../src/grasp/support.ts';
+import { block, DOWN, fromAbove, taskOf } from '../src/grasp/support.ts';
 import { BOX, bufferOf, gltf } from '../support/mesh-files.ts';
 
 const { write } = scratchFolder();
@@ -127,6 +128,20 @@ describe('a warm handle gives what the library would', () => {
       expect(untimed((await ask('grasp', { task, options })).result)).toEqual(
         untimed(await grasp(task, options)),
       );
+  });
+
+  test('and reads grasps in the frame that they name, though the task before stated one', async () => {
+    const options = { threads: 1, stepCheck: false };
+    const { position } = fromAbove(-0.3);
+    // MoveIt's frame is the flange, which is an eighth of a turn from the hand.
+    const orientation = compose(DOWN, fromRotationVector([0, 0, -Math.PI / 4]));
+    const pose = { position: { x: position[0], y: position[1], z: position[2] }, orientation };
+    const task = taskOf({
+      cameras: [{ name: 'head', position: [0.3, 0, 0] }],
+      grasps: { data: [{ grasp_pose: { header: { frame_id: 'head' }, pose } }] },
+    });
+    const held = async (own) => (await ask('grasp', { task: own, options })).result.grasps[0].probability;
+    expect([await held({ ...task, frame: 'world' }), await held(task)]).toEqual([0, 1]);
   });
 
   test('and takes the next poses of a tote, and other targets', async () => {

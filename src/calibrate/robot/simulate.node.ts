@@ -17,7 +17,7 @@ import { openSimulatorFor } from '../../grasp/grasp.ts';
 import { isMeshFile, meshTask } from '../../grasp/mesh-task.ts';
 import { type GraspModel, objectOf } from '../../grasp/model.ts';
 import { succeeded } from '../../grasp/rules.ts';
-import { checkTask, frameOf, type GraspTask } from '../../grasp/schema.ts';
+import { checkTask, type GraspTask } from '../../grasp/schema.ts';
 import { checkSupport } from '../../grasp/support.ts';
 import { graspRunner } from '../../grasp/trials.ts';
 import { taskChanges, taskKey } from '../../run/reuse.node.ts';
@@ -120,7 +120,7 @@ class LogSimulation {
     const variant = await compiled.withChanges(taskChanges(compiled.stated, task));
     const { inWorld, warnings } = await candidatesFor(compiled, variant, {
       grasps: trials.map(({ grasp }) => grasp),
-      frame: frameOf(task),
+      frame: task.frame,
       targets: task.targets,
     });
     const field = compiled.root.sibling();
