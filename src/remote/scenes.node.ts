@@ -17,6 +17,7 @@ import { type CompiledScene, compileScene } from '../../scene/compile.ts';
 import type { Conditions } from '../../scene/condition-schema.ts';
 import { Field } from '../../scene/field.ts';
 import { withInlinedFiles } from '../../scene/inline-files.ts';
+import type { ObservationSet } from '../../scene/observation.ts';
 import type { Write } from '../../scene/output.node.ts';
 import { type BackendOptions, openSimulator } from '../run/backend.ts';
 import { toBlobs } from './blobs.node.ts';
@@ -65,14 +66,16 @@ function jobFormatOf(model: Model, schedule: Schedule): JobFormat<Values, Rollou
 /** `job` is of the scene with `options.changes`. Close the runner after use. */
 export async function queuedSceneRunner(
   compiled: CompiledScene,
-  { model, schedule }: Job,
+  { model, schedule, events: asked }: Job,
   options: QueueOptions & Pick<SamplingOptions, 'events'> & { readonly changes?: SceneChanges | undefined },
+  observations?: ObservationSet,
 ): Promise<Required<SceneRunner>> {
   // Changes may repeat the scene's list of robots, paths and all, which alters nothing.
   const { robots, events = compiled.scene.events, ...others } = Object(options.changes);
   const changes = robots === undefined || Array.isArray(robots) ? others : { ...others, robots };
-  // A worker needs events only for their monitors, which must come in the same order.
-  const monitored = [events, options.events]
+  const observed = observations?.conditions({ scene: compiled.model, events: asked.map(({ name }) => name) });
+  // A worker needs events and observations only for their monitors, which must come in the same order.
+  const monitored = [events, options.events, observed?.map(([conditions]) => conditions)]
     .flatMap((own) => Object.values<Conditions | CallableFunction>(own ?? {}))
     .flatMap((event, i) => (model.monitors && typeof event !== 'function' ? [[`event ${i}`, event]] : []));
   const scene = { ...compiled.scene, events: Object.fromEntries(monitored) };

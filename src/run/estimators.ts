@@ -150,7 +150,7 @@ function samplingEstimator(method: 'sample' | 'subset', prepared: PrepareOptions
       if (options.queue !== undefined) {
         const { queuedSceneRunner } = await loadRemote();
         return async (write) => {
-          const runner = await queuedSceneRunner(compiled, job, options);
+          const runner = await queuedSceneRunner(compiled, job, options, observations);
           return answer(runner, write).finally(() => runner.close());
         };
       }

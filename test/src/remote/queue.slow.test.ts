@@ -188,6 +188,12 @@ describe.runIf(isAvailable)('a worker', () => {
     expect((await expectSame(run, SLIDE, { tolerance: 0.005, events })).samples).toBeGreaterThan(256);
   });
 
+  it('measures what is observed', async () => {
+    const observe = { 'block.position.x.max': { value: 0.45, sd: 0.05 }, 'block.atRest': true };
+    const { posterior } = await expectSame(run, SLIDE, { samples: 32, stepCheck: false, observe });
+    expect(posterior.explained).toBe(true);
+  });
+
   it('runs the chains of subset simulation, with the margins of a grasp', async () => {
     const options = { method: 'subset', samples: 100, stepCheck: false };
     const events = { far: { 'block.position.x': { above: 0.67 } } };
