@@ -65,6 +65,8 @@ export interface Misfit {
   readonly residuals: readonly number[];
   /** The names of the statements that it contradicts. */
   readonly unmet: readonly string[];
+  /** The probability that all of those are wrong. */
+  readonly doubt: number;
   /** Of the probability density of the observations in that rollout, in SI units. */
   readonly logLikelihood: number;
 }
@@ -116,8 +118,11 @@ export class ObservationSet {
         // Any other quantity starts with the name of a body.
         if (!name.includes('.') && !words.some((word) => word.split('.')[0] === name))
           throw this.field.at(name).error(`there is no event or measure ${show(name)}`, suggest(name, words));
+        if (name.startsWith(INPUT_PREFIX) && !events.includes(name)) {
+          if (isReading(given)) return [];
+          throw this.field.at(name).error('an input takes only a reading', 'Give {value, sd}');
+        }
         if (!isReading(given)) return events.includes(name) ? [] : [{ [name]: statedBy(given) }];
-        if (name.startsWith(INPUT_PREFIX)) return [];
         return partsOf(given).map((part) => conditionOn(name + part, scene));
       })
       .map((conditions) => [conditions, this.field]);
@@ -146,7 +151,8 @@ export class ObservationSet {
           0,
         );
         const logLikelihood = logPeak - Math.hypot(...residuals) ** 2 / 2 + ofStatements;
-        return { residuals, unmet: unmet.map(({ name }) => name), logLikelihood };
+        const doubt = unmet.reduce((product, { error }) => product * error, 1);
+        return { residuals, unmet: unmet.map(({ name }) => name), doubt, logLikelihood };
       },
     };
   }

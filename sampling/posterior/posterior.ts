@@ -146,7 +146,10 @@ export class Conditioning {
     };
     const warning = `The observations leave only ${effectiveSamples.toFixed(1)} effective samples of ${count}, so the posterior is rough and too narrow. Give more samples, or check that the noise is not understated.`;
     const isRough = effectiveSamples < FEW_SAMPLES && this.experiment.uncertain.length > 0;
-    return { posterior, warnings: isRough ? [warning] : [] };
+    const doubted =
+      nearest.unmet.length > 0 &&
+      `None of the ${count} samples explains all of the observations. The nearest takes ${nearest.unmet.join(' and ')} to be wrong, as the stated error allows. If that is unlikely, widen the prior or give more samples.`;
+    return { posterior, warnings: [doubted, isRough && warning].filter((own) => own !== false) };
   }
 
   private weigh() {

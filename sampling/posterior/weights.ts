@@ -58,12 +58,16 @@ export function weigh(particles: readonly Particle[], likelihood: Likelihood): W
   // A rollout may lack the value that was read, as the height of a heap that has none.
   const comparable = judged.filter(({ chiSquared }) => Number.isFinite(chiSquared));
   if (comparable.length === 0) return { nearest: null };
-  const { index, misfit, chiSquared } = comparable.reduce((best, own) =>
+  const limit = chiSquaredLimit(likelihood.readings.length);
+  const explaining = comparable.filter(
+    ({ misfit, chiSquared }) => misfit.doubt > 1 - CONFIDENCE && chiSquared <= limit,
+  );
+  const { index, misfit } = (explaining.length > 0 ? explaining : comparable).reduce((best, own) =>
     (own.misfit.unmet.length - best.misfit.unmet.length || own.chiSquared - best.chiSquared) < 0 ? own : best,
   );
   const sigmas = Object.fromEntries(likelihood.readings.map((name, i) => [name, misfit.residuals[i]]));
   const nearest = { sample: index, sigmas, unmet: misfit.unmet };
-  if (misfit.unmet.length > 0 || chiSquared > chiSquaredLimit(likelihood.readings.length)) return { nearest };
+  if (explaining.length === 0) return { nearest };
 
   const logWeights = judged.map(({ prior, misfit }) => Math.log(prior) + misfit.logLikelihood);
   const peak = largestOf(logWeights.filter(Number.isFinite));

@@ -90,6 +90,18 @@ test('an event truncates the prior, and a doubtful one reweights it', async () =
   expectWithin(doubtful.events.far.probability, (0.9 * tail) / (0.9 * tail + 0.1 * (1 - tail)), 0.02);
 });
 
+test('a doubtful event may be wrong, if the readings rule it out', async () => {
+  const near = { 'ball.position.x': { value: 0.8, sd: 0.1 } };
+  const { posterior, warnings } = await given({ ...near, far: { value: true, error: 0.1 } });
+  expect([posterior.events.far.probability, posterior.nearest.unmet]).toEqual([
+    expect.closeTo(0, 6),
+    ['far'],
+  ]);
+  expect(warnings).toEqual([expect.stringMatching(/takes far to be wrong/)]);
+  const sure = await given({ ...near, far: { value: true, error: 1e-4 } }, { samples: 256 });
+  expect(sure.posterior.explained).toBe(false);
+});
+
 test('an orientation is read by its rotation vector, whatever the sign of its quaternion', async () => {
   const { w, z } = turn(0, 0, 0.2);
   const { posterior } = await given({ 'ball.orientation': { value: { w: -w, x: 0, y: 0, z: -z }, sd: 0.2 } });
@@ -138,6 +150,7 @@ test.each([
   [{ observe: { 'ball.postion.x': { value: 1, sd: 1 } } }, /ball.position.x/],
   [{ observe: { 'input.ball.mas': { value: 1, sd: 1 } } }, /input.ball.mass/],
   [{ observe: { 'ball.orientation': { value: [0, 0, 1], sd: 1 } } }, /no quaternion/],
+  [{ observe: { 'input.ball.mass': { above: 1 } } }, /only a reading/],
   [{ observe: { far: { above: 1 } } }, /this is an event/],
   [{ observe: { fra: true } }, /Use one of far/],
   [{ observe: AT, method: 'mixture' }, /options.observe/],
