@@ -7,8 +7,9 @@ import { scale, type Vector } from '../../engine/math/vector.ts';
 import type { Values } from '../../engine/model.ts';
 import type { WorldBody } from '../../engine/world.ts';
 import { declareBody } from '../../scene/body.ts';
+import { exact } from '../../scene/distributions.ts';
 import type { Field } from '../../scene/field.ts';
-import type { ParameterTable } from '../../scene/parameters.ts';
+import type { ParameterTable, Replacement } from '../../scene/parameters.ts';
 import type { SceneBody } from '../../scene/schema.ts';
 import type { BodyFields, LoadedShape } from '../../scene/shapes.ts';
 import type { Shape } from '../../spherepack/collision/build.ts';
@@ -84,6 +85,32 @@ const levelPlane = (depth: number, up: Vector): Pose => ({
   position: scale(up, -depth),
   orientation: shortestRotation([0, 0, 1], up),
 });
+
+/** Whether `rows` place an object that has no pose of its own. */
+export const placesUnposed = (task: GraspTask, rows: Replacement, { parameters }: ParameterTable): boolean =>
+  objectsOf(task).some(
+    ({ name, position, orientation, pose, particles }) =>
+      !(position ?? orientation ?? pose ?? particles) &&
+      rows.slots.some((slot) =>
+        ['position', 'orientation'].some((key) => parameters[slot].name.startsWith(`${name}.${key}.`)),
+      ),
+  );
+
+/** Moves the default table under the lowest object, by the median of some draws of the bodies. It is the last of them. */
+export function tableUnder(
+  draws: readonly (readonly WorldBody[])[],
+  { protocol: { up }, shapes }: { readonly protocol: Protocol; readonly shapes: readonly LoadedShape[] },
+  table: ParameterTable,
+): Replacement {
+  const depths = draws.map((bodies) =>
+    Math.max(...bodies.slice(0, -1).map((object, i) => extentAlong(scale(up, -1), shapes[i].shape, object))),
+  );
+  const first = table.slotOf('table.position.x');
+  return {
+    slots: [first, first + 1, first + 2],
+    distribution: exact(levelPlane(median(depths), up).position),
+  };
+}
 
 /** Declares the bodies' parameters, and returns how to build the bodies. `particles` go by object. */
 export function declareBodies(

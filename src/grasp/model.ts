@@ -23,7 +23,7 @@ import { declareCameras } from '../../scene/poses/cameras.ts';
 import type { LoadedShape } from '../../scene/shapes.ts';
 import { nonNegative, positive, signed } from '../../scene/units.ts';
 import { lazy } from '../../spherepack/util.ts';
-import { declareBodies } from './bodies.ts';
+import { declareBodies, hasDefaultTable, placesUnposed, tableUnder } from './bodies.ts';
 import { extentAlong } from './extent.ts';
 import { type Gripper, gripperSpecOf, type Posture } from './gripper.ts';
 import { declareGrounding, estimatedIn } from './grounding.ts';
@@ -280,10 +280,13 @@ export function defineModel(
       },
       root,
     );
+  const rows = task.empirical && readEmpirical(task.empirical, table.parameters, root.at('empirical'));
   const replacements = [
     ...particles.flatMap((poses, i) => (poses ? replacingPose(poses, bodies[i].name, table) : [])),
-    ...(task.empirical ? [readEmpirical(task.empirical, table.parameters, root.at('empirical'))] : []),
+    ...(rows ? [rows] : []),
   ];
+  if (rows && hasDefaultTable(task, protocol) && placesUnposed(task, rows, table))
+    replacements.unshift(tableUnder(scatterDraws(table.finish(replacements)).map(bodiesAt), setup, table));
   function finish() {
     const drawing = table.finish(replacements);
     const nominal = bodiesAt(drawing.nominal);

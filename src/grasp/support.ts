@@ -88,7 +88,7 @@ export async function checkSupport(
   const { protocol, bodies, grains } = setup;
   const { task, model } = variant;
   const hasTable = hasDefaultTable(task, protocol);
-  if ((hasTable && task.object) || grains || norm(protocol.gravity) === 0) return;
+  if ((hasTable && task.object && !task.empirical) || grains || norm(protocol.gravity) === 0) return;
 
   const byObject = groupsOf(grasps, ({ object = '' }) => object);
   const inputs = byObject.map((own) => idleInput(setup, variant, own));

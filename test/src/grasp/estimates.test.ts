@@ -94,3 +94,12 @@ test("grasps may be in a camera's frame, and a posterior takes the place of the 
   const { grasps } = await grasp(task, { ...ONE_THREAD, samples: 64, stepCheck: false });
   expect(grasps[0].outcomes).toMatchObject({ held: 0.75, missed: 0.25 });
 });
+
+test('the default table lies under the rows of an object that has no other pose', async () => {
+  const empirical = { columns: ['object.position.z'], samples: [[0.8], [0.8001]] };
+  const options = { ...ONE_THREAD, samples: 2, stepCheck: false };
+  const { grasps } = await grasp({ object: block(), empirical, grasps: [fromAbove()] }, options);
+  expect(grasps[0].probability).toBe(1);
+  const stated = { object: block({ position: [0, 0, 0] }), empirical, grasps: [fromAbove()] };
+  await expect(grasp(stated, options)).rejects.toThrow(/unsupported/);
+});
