@@ -2,7 +2,7 @@
 
 import { dirname, relative, resolve, sep } from 'node:path';
 import type { Pose } from '../../engine/math/pose.ts';
-import { add } from '../../engine/math/vector.ts';
+import { add, norm } from '../../engine/math/vector.ts';
 import { optionField } from '../../sampling/options.ts';
 import { checkScene } from '../../scene/document.ts';
 import { textOfDocument } from '../../scene/document-text.ts';
@@ -105,8 +105,10 @@ function documentOf(
   });
   const cameras = [{ name: CAMERA, ...plain(camera) }];
   const table = { name: 'table', shape: { type: 'plane' }, position: [0, 0, rounded(tableHeight)] };
+  // A task takes a stated table to tell an estimate's depth, which one that comes from that estimate alone cannot.
+  const around = objects.length > 1 && { surroundings: [table] };
   return duration === undefined
-    ? { version: 1, cameras, objects, surroundings: [table], grasps: { antipodal: CANDIDATES } }
+    ? { version: 1, cameras, objects, ...around, grasps: { antipodal: CANDIDATES } }
     : { version: 1, duration, cameras, bodies: [...objects, table] };
 }
 
@@ -137,7 +139,12 @@ export async function convertBop(
   checkBopOptions(options);
   const { out, errorModel, duration } = options;
   return withOutput(out, async (write) => {
-    const poses = selected(await openPoses(source, Field.root().at('poses'), options.signal), options);
+    const field = Field.root().at('poses');
+    const answers = selected(await openPoses(source, field, options.signal), options);
+    // Some estimators answer with the camera's own place when they fail.
+    const poses = answers.filter(({ position }) => norm(position) > 0);
+    if (poses.length === 0)
+      throw field.error('every pose of the image is at the camera itself', 'Choose another image');
     const layout = await layoutOf(poses, options);
     const { instances, models, camera, tableHeight, isLocated } = layout;
     if (errorModel !== undefined)
@@ -174,6 +181,8 @@ export async function convertBop(
         !models.symmetriesOf && 'The models have no models_info.json, so no object is symmetric.',
       ].filter((sentence) => sentence !== false),
       warnings: [
+        poses.length < answers.length &&
+          `${answers.length - poses.length} of the ${answers.length} poses are at the camera itself, and are left out as failures.`,
         camera.position[2] <= tableHeight &&
           "The camera is not above the table, so up is probably wrong. Correct the camera's pose in the result.",
         areEstimates &&

@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { compileScene } from '../../../scene/compile.ts';
 import { readBopPoses } from '../../../src/bop/files.node.ts';
+import { compileTask } from '../../../src/grasp/compile.ts';
+import { spreadOf } from '../../../src/grasp/scatter.ts';
 import { bop } from '../../../src/index.ts';
 import { scratchFolder } from '../../scene/support.ts';
 import { bopFiles, dataSet, inCamera, resultsCsv, standing } from '../../support/bop.ts';
@@ -95,6 +97,17 @@ test('estimates are hypotheses of one body if they are near, or beyond its insta
   expect(await weightsOf({})).toEqual([[0.9, 0.6], undefined]);
   expect(await weightsOf({ instances: 1 })).toEqual([[0.9, 0.6, 0.2]]);
   expect(await weightsOf({ minScore: 0.5 })).toEqual([[0.9, 0.6]]);
+});
+
+test('a lone estimate keeps its error of depth, and a failed one is left out', async () => {
+  const components = [{ position: { across: 0, along: 0.03 }, orientation: { across: 0, along: 0 } }];
+  const errorModel = write('depth.json', JSON.stringify({ components }));
+  const seen = { image: 0, object: 1, ...inCamera(standing(1, 0)) };
+  const poses = [seen, { ...seen, object: 2, position: [0, 0, 0] }];
+  const { task, warnings } = await bop(poses, { models, errorModel });
+  expect(warnings).toEqual([expect.stringMatching(/1 of the 2 poses are at the camera/)]);
+  // Of 0.03 times the range, the part that is level.
+  expect(spreadOf((await compileTask(task)).model.scatter().bodies[0])).toBeCloseTo(0.018, 2);
 });
 
 test.each([
