@@ -27,7 +27,7 @@ describe.runIf(hasChromium())('the playground', () => {
   beforeAll(async () => {
     [browser, server] = await Promise.all([
       launchChromium(),
-      serveWithVite('dev', join(ROOT, 'examples/playground'), { scratch }),
+      serveWithVite('build', join(ROOT, 'examples/playground'), { scratch }),
     ]);
     ({ page, faults } = await visit(browser, server.url));
   });

@@ -13,7 +13,7 @@ test.runIf(hasChromium())('a report draws cloth, whose triangles change as it te
   const browser = await launchChromium();
   try {
     const { page, faults } = await visit(browser, pathToFileURL(report).href);
-    const [surface] = JSON.parse(await page.locator('#view-data').textContent()).clips[0].surfaces;
+    const [surface] = JSON.parse(await page.locator('#view-data').textContent()).clip.surfaces;
     expect(surface.triangles.length).toBeGreaterThan(1);
     const canvas = page.locator('#view canvas');
     const shown = await canvas.screenshot();
