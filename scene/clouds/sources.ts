@@ -3,6 +3,7 @@
 import { DELIMITERS, toNumber } from '../../engine/io/csv.ts';
 import { decodeText } from '../../engine/io/text.ts';
 import { LIMITS } from '../../engine/limits.ts';
+import { AXES } from '../../engine/state.ts';
 import { flatten } from '../../spherepack/cloud/points.ts';
 import { MAX_POINTS } from '../../spherepack/cloud/view.ts';
 import { MeshBuilder } from '../../spherepack/formats/builder.ts';
@@ -90,7 +91,7 @@ export function fromLists(lists: unknown, field: Field): NumberArray {
   return { shape, values };
 }
 
-/** Rows of numbers, as `np.savetxt` writes them or a spreadsheet does, perhaps below a row of headings. */
+/** Rows of numbers, as `np.savetxt` writes them or a spreadsheet does, perhaps below headings, of which x, y and z then count. */
 export function fromText(text: string, field: Field): NumberArray {
   const lines = text.split(/[\r\n]+/).filter((line) => /^\s*[^#\s/]/.test(line) && /[^\s,;]/.test(line));
   if (lines.length > LIMITS.cloudPoints) checkCount(Infinity, field);
@@ -101,25 +102,31 @@ export function fromText(text: string, field: Field): NumberArray {
       cell.trim().replaceAll('"', ''),
     );
   const isNumber = (cell: string): boolean => isMissing(cell) || !Number.isNaN(toNumber(cell, delimiter));
-  const rows = lines.length > 1 && !isNumber(cellsOf(lines[0]).at(-1) ?? '') ? lines.slice(1) : lines;
+  const headings =
+    lines.length > 1 && !cellsOf(lines[0]).some(isNumber) ? cellsOf(lines[0].toLowerCase()) : undefined;
+  const rows = headings ? lines.slice(1) : lines;
   if (rows.length === 0) throw field.error('the file is empty', 'Save it again');
-  const width = cellsOf(rows[0]).findLastIndex((cell) => cell !== '') + 1;
-  checkCount(rows.length * width, field);
-  if (rows.length * width > text.length)
+  const named = AXES.map((axis) => headings?.indexOf(axis) ?? -1);
+  const columns = named.includes(-1)
+    ? [...Array(cellsOf(rows[0]).findLastIndex((cell) => cell !== '') + 1).keys()]
+    : named;
+  checkCount(rows.length * columns.length, field);
+  if (rows.length * columns.length > text.length)
     throw field.error('its rows are not all of one length', 'Save it again');
-  const values = new Float64Array(rows.length * width);
+  const values = new Float64Array(rows.length * columns.length);
   rows.forEach((row, i) => {
     const cells = cellsOf(row);
-    for (let j = 0; j < width; j++) {
-      if (!isNumber(cells[j] ?? ''))
+    for (const [j, column] of columns.entries()) {
+      const cell = cells[column] ?? '';
+      if (!isNumber(cell))
         throw field.error(
-          `row ${i + 1} has ${show(cells[j] ?? '')} in place of a number`,
+          `row ${i + 1} has ${show(cell)} in place of a number`,
           'Give PLY, PCD, NumPy or PNG, or rows of numbers',
         );
-      values[i * width + j] = toNumber(cells[j], delimiter);
+      values[i * columns.length + j] = toNumber(cell, delimiter);
     }
   });
-  return { shape: [rows.length, width], values };
+  return { shape: [rows.length, columns.length], values };
 }
 
 /** Takes a mesh file's vertices as they come, with those that were not measured, and needs no faces. */

@@ -54,7 +54,7 @@ describe('points', () => {
     ],
     ['zeros.npy', npy([...POINTS.flat(), 0, 0, 0], [97, 3])],
     ['named.npz', zipSync({ 'rgb.npy': npy([1], [1]), 'xyz.npy': npy(POINTS.flat(), [96, 3]) })],
-    ['table.csv', `x,y,z\n${POINTS.join('\n')}`],
+    ['table.csv', `,x,y,z\n${POINTS.map((point, i) => [i, ...point]).join('\n')}`],
     ['vertices.obj', POINTS.map((point) => `v ${point.join(' ')}`).join('\n')],
   ])('are read from %s', async (file, contents) => {
     expectPoints((await read({ ...inFile(file, contents), viewpoint })).points, POINTS);
