@@ -93,6 +93,9 @@ export interface Bearer {
   readonly field: Field;
 }
 
+/** In its diameters: how far the middle of a flat object's points may lie beneath its table. */
+const SUNK = 0.05;
+
 /** The highest face beneath an object, and the gap up to its lowest points over its diameter. `up` is in the cloud's frame. */
 export function faceBeneath(
   points: readonly Vector[],
@@ -102,7 +105,7 @@ export function faceBeneath(
   const { center, size } = bulkOf(points);
   const [face] = bearers
     .flatMap(({ body, pose, field }) => topOf(body, pose, field, center, up))
-    .filter((plane) => heightAbove(plane, center) > 0)
+    .filter((plane) => heightAbove(plane, center) > -SUNK * size)
     .sort((a, b) => heightAbove(a, center) - heightAbove(b, center));
   return face && { ...face, gap: (rangeAlong(face.normal, thinned(points, 1000))[0] - face.offset) / size };
 }

@@ -20,7 +20,7 @@ import {
 } from './hypotheses.ts';
 import { isosurfaceOf, placeMesh } from './isosurface.ts';
 import { rangeAlong } from './points.ts';
-import { tooSparse, type View } from './view.ts';
+import { noVolume, type View } from './view.ts';
 
 export interface Completion {
   readonly mesh: Mesh;
@@ -46,7 +46,7 @@ function resample(hypotheses: readonly Hypothesis[], count: number): Hypothesis[
 
 function hypothesesFor(evidence: Evidence, count: number): Hypothesis[] {
   const hypotheses = hypothesesOf(evidence);
-  if (hypotheses.length === 0) throw tooSparse('its points enclose no volume');
+  if (hypotheses.length === 0) throw noVolume();
   return resample(hypotheses, count);
 }
 
@@ -156,7 +156,7 @@ export async function completeView(
     const solid = perturbed(evidence, hypothesis, draw, normalQuantile((order.indexOf(draw) + 0.5) / count));
     const mesh = await meshOf(evidence, evidence.rests ? standing(evidence, solid) : solid);
     const { volume } = momentsOf(mesh, view.points[0]);
-    if (!(volume > 0)) throw tooSparse('its points enclose no volume');
+    if (!(volume > 0)) throw noVolume();
     completions.push({ mesh, kind: hypothesis.kind, volume });
   }
   return completions.sort((a, b) => a.volume - b.volume).map(({ mesh, kind }) => ({ mesh, kind }));

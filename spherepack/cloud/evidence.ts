@@ -55,8 +55,8 @@ export const TABLE = 0.5;
  */
 const REACH = { level: 1.5, overhead: 0.1 };
 
-/** Cells around all that the object may fill, and the most along its length. */
-const [PADDING, MAX_CELLS] = [3, 128];
+/** Cells around all that the object may fill. A thin object's grid is mostly those, and is held to so many times the nodes. */
+const [PADDING, PADDED] = [3, 3];
 
 /** Across a unit vector: the directions in which the points are widest and narrowest, and then the vector. */
 function axesAcross(normal: Vector, points: readonly Vector[]): Matrix3 {
@@ -85,8 +85,10 @@ function gridAround(
   const ranges = axes.map((axis) => rangeAlong(axis, reached));
   if (table) ranges[2] = [table.offset, Math.max(table.offset, ranges[2][1])];
   const sides = ranges.map(([low, high]) => high - low);
-  const longest = Math.max(...sides);
-  const spacing = Math.max(Math.cbrt((sides[0] * sides[1] * sides[2]) / nodes), longest / MAX_CELLS);
+  const nodesAt = (cell: number): number =>
+    sides.reduce((count, side) => count * (side / cell + 2 * PADDING + 1), 1);
+  let spacing = Math.max(Math.cbrt((sides[0] * sides[1] * sides[2]) / nodes), Math.max(...sides) / nodes);
+  while (nodesAt(spacing) > PADDED * nodes) spacing *= 1.05;
   const before = [PADDING, PADDING, table ? TABLE : PADDING];
   const [nx, ny, nz] = sides.map((side, i) => Math.ceil(side / spacing + before[i] + PADDING) + 1);
   const origin = axes.reduce(

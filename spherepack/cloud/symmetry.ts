@@ -95,7 +95,7 @@ function judge(
   for (const isometry of isometries)
     for (const i of tested) {
       const [x, y, z] = imageOf(isometry, points[i]);
-      const depth = grid.sample(room, x, y, z, -width / 4);
+      const depth = grid.sample(room, x, y, z, -tolerance - Math.max(2, width / 4));
       const outside = Math.max(0, -depth - tolerance);
       refuted += Math.min(1, outside);
       trespass += outside;

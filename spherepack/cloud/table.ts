@@ -22,12 +22,14 @@ import {
   thinned,
   widthAlong,
 } from './points.ts';
-import { MIN_POINTS } from './view.ts';
 
 export interface Table extends Plane {
   /** The standard deviation of its points' heights, in metres. */
   readonly noise: number;
 }
+
+/** Of a table, or of a thing on it. */
+const LEAST_POINTS = 50;
 
 const TRIALS = 150;
 const TESTED_POINTS = 1000;
@@ -44,7 +46,7 @@ function dominantPlane(
   least: number,
   isAllowed: (plane: Plane, tolerance: number) => boolean,
 ): (Table & { readonly inliers: readonly Vector[] }) | undefined {
-  if (points.length < MIN_POINTS) return undefined;
+  if (points.length < LEAST_POINTS) return undefined;
   const [tested, key] = [thinned(points, TESTED_POINTS), keyOf('table')];
   const tolerance = TOLERANCE * distance(bulkOf(tested).center, viewpoint);
   function through(point: Vector, direction: Vector): Plane {
@@ -72,7 +74,7 @@ function dominantPlane(
     noise = Math.max(robustSd(inliers.map((point) => heightAbove(plane, point))), tolerance / 100);
     inliers = near(plane, many, 3 * noise);
   }
-  return inliers.length < MIN_POINTS ? undefined : { ...plane, noise, inliers };
+  return inliers.length < LEAST_POINTS ? undefined : { ...plane, noise, inliers };
 }
 
 /** Of the points around an object, within so many of its diameters, the table has at least this share. */
@@ -120,13 +122,13 @@ export function thingsOnTable(points: readonly Vector[], viewpoint: Vector): Vec
   const table = dominantPlane(points, viewpoint, UNMASKED.share, () => true);
   if (!table) return undefined;
   const above = points.filter((point) => heightAbove(table, point) > CLEAR_OF_TABLE * table.noise);
-  if (above.length < MIN_POINTS) return undefined;
+  if (above.length < LEAST_POINTS) return undefined;
   const axes = principalAxes(table.inliers).slice(0, 2);
   const [length, width] = axes.map((axis) => widthAlong(axis, table.inliers));
   const spacing = Math.sqrt((length * width) / points.length);
   const clusters = clustersOf(above, Math.max(3 * spacing, CLEAR_OF_TABLE * table.noise));
   const things = clusters.filter(
-    ({ length }) => length >= Math.max(MIN_POINTS, LEAST_CLUSTER * clusters[0].length),
+    ({ length }) => length >= Math.max(LEAST_POINTS, LEAST_CLUSTER * clusters[0].length),
   );
   const fits = (thing: readonly Vector[]): boolean =>
     axes.every((axis, i) => UNMASKED.width * widthAlong(axis, thing) < [length, width][i]);

@@ -1,7 +1,7 @@
 /** The points of an object as its sensor saw them: a surface without its noise and strays, and the space in front of it. */
 
 import Delaunator from 'delaunator';
-import { median } from 'simple-statistics';
+import { mean, median } from 'simple-statistics';
 import { InputError } from '../../engine/errors.ts';
 import {
   add,
@@ -44,7 +44,7 @@ export interface View {
 }
 
 /** Fewer points outline nothing, and more only take time. */
-export const [MIN_POINTS, MAX_POINTS] = [50, 12_000];
+export const [MIN_POINTS, MAX_POINTS] = [100, 12_000];
 
 /** The radius of a point's neighbourhood, over that of a typical triangle. It holds about 20 points. */
 const NEIGHBOURHOOD = 3.6;
@@ -60,11 +60,18 @@ const WIDEST = 0.3;
 
 const fault = (field: string, problem: string, remedy: string) => new InputError({ field, problem, remedy });
 
-export const tooSparse = (why: string): InputError =>
+const tooSparse = (why: string): InputError =>
   fault(
     'points',
     `the cloud is too sparse to close: ${why}`,
     `Give at least ${MIN_POINTS} points that cover the object's seen side`,
+  );
+
+export const noVolume = (): InputError =>
+  fault(
+    'points',
+    'the view leaves no room for a solid behind its points',
+    'Check the viewpoint, and that the points lie above the table',
   );
 
 export const tooFew = (count: number): InputError =>
@@ -113,7 +120,7 @@ function triangulate(points: readonly ImagePoint[]) {
   const radii = Array.from({ length: mesh.triangles.length / 3 }, (_, i) =>
     radiusOf(points, mesh.triangles, i),
   );
-  if (radii.length < MIN_POINTS)
+  if (radii.length < MIN_POINTS / 2)
     throw tooSparse('seen from the viewpoint, its points lie in a line or on each other');
   return {
     triangles: mesh.triangles,
@@ -200,6 +207,25 @@ function withoutStrays(points: readonly ImagePoint[], camera: Camera, link: numb
   return patches.filter(belongs).flatMap((patch) => patch.map((i) => points[i]));
 }
 
+/** With fewer points than this, a neighbourhood is wide enough for its curvature to matter. */
+const SPARSE = 1000;
+
+/** Moves each point along its ray onto the plane of its neighbours, which lie within `radius` in the image and `gate` in depth. */
+function smooth(points: readonly ImagePoint[], radius: number, gate: number, noise: number) {
+  const around = neighboursIn(points, radius);
+  const fits = points.map((point) => fitPlane(point, around(point), gate));
+  // Noise moves neighbours both ways and curvature moves them alike, so their mean move is taken back (Tukey's twicing).
+  const shifts = new Map(points.length < SPARSE ? points.map((point, i) => [point, fits[i].shift]) : []);
+  const biasAt = (point: ImagePoint): number =>
+    shifts.size > 0 ? mean(around(point).map((other) => shifts.get(other) ?? 0)) : 0;
+  // No point moves by more than its noise explains, which keeps edges sharp.
+  const smoothed = points.map((point, i) => ({
+    ...point,
+    depth: point.depth + Math.max(-3 * noise, Math.min(3 * noise, fits[i].shift - biasAt(point))),
+  }));
+  return { smoothed, fits };
+}
+
 /** Throws an `InputError` about `points` or `viewpoint` if they make no view. */
 export function viewOf({ points: given, viewpoint, occluders, noise: stated }: Sighting): View {
   if (given.length < MIN_POINTS) throw tooFew(given.length);
@@ -229,15 +255,9 @@ export function viewOf({ points: given, viewpoint, occluders, noise: stated }: S
   const noise = stated ?? robustSd(residuals);
 
   const kept = withoutStrays(visible, camera, 2.5 * radius * range + 4 * noise);
-  if (kept.length < Math.max(MIN_POINTS, visible.length / 2)) throw tooSparse('its points form no surface');
+  if (kept.length < visible.length / 2) throw tooSparse('its points form no surface');
   const reach = Math.min(2 * radius, Math.max(radius, (2 * noise) / range));
-  const around = neighboursIn(kept, reach);
-  const fits = kept.map((point) => fitPlane(point, around(point), 2 * reach * range + 4 * noise));
-  // No point moves by more than its noise explains, which keeps edges sharp.
-  const smoothed = kept.map((point, i) => ({
-    ...point,
-    depth: point.depth + Math.max(-3 * noise, Math.min(3 * noise, fits[i].shift)),
-  }));
+  const { smoothed, fits } = smooth(kept, reach, 2 * reach * range + 4 * noise, noise);
   const inFront = occluders
     .filter((point) => camera.faces(point))
     .map((point) => camera.project(point))

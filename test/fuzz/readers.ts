@@ -53,7 +53,7 @@ const URDF = `<?xml version="1.0"?>
 
 const png = (data) => encode({ width: 3, height: 2, channels: 1, depth: 8 * data.BYTES_PER_ELEMENT, data });
 
-const POINTS = ballPoints({ count: 60 });
+const POINTS = ballPoints({ count: 100 });
 const CLOUD_FILES = {
   ...Object.fromEntries(
     ['ascii', 'binary', 'binary_compressed'].map((data) => [`${data}.pcd`, pcd(POINTS, { data })]),
@@ -64,8 +64,8 @@ const CLOUD_FILES = {
 };
 const MATRIX_K = [100, 0, 4, 0, 100, 4, 0, 0, 1];
 const SMALL_VIEW = {
-  'depth.npy': npy(Array(81).fill(0.5), [9, 9], { type: '<f4' }),
-  'mask.npy': npy(Array(81).fill(1), [9, 9], { type: '<f4' }),
+  'depth.npy': npy(Array(121).fill(0.5), [11, 11], { type: '<f4' }),
+  'mask.npy': npy(Array(121).fill(1), [11, 11], { type: '<f4' }),
   'K.npy': npy(MATRIX_K, [3, 3]),
 };
 

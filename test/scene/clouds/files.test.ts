@@ -24,7 +24,7 @@ function expectPoints(found, wanted, tolerance = 1e-7) {
 }
 
 describe('points', () => {
-  const POINTS = ballPoints({ count: 96 });
+  const POINTS = ballPoints({ count: 116 });
   const { viewpoint } = BALL;
   const GAPPY = [
     ...POINTS.slice(0, 50),
@@ -41,19 +41,19 @@ describe('points', () => {
     ['text.pcd', pcd(GAPPY, { rows: 10 })],
     ['binary.pcd', pcd(GAPPY, { rows: 10, data: 'binary' })],
     ['compressed.pcd', pcd(GAPPY, { rows: 10, data: 'binary_compressed' })],
-    ['rows.npy', npy(GAPPY.flat(), [100, 3])],
-    ['organised.npy', npy(GAPPY.flat(), [10, 10, 3], { type: '>f4' })],
-    ['fortran.npy', npy(columns, [96, 3], { fortran: true })],
-    ['columns.npy', npy(columns, [3, 96])],
+    ['rows.npy', npy(GAPPY.flat(), [120, 3])],
+    ['organised.npy', npy(GAPPY.flat(), [10, 12, 3], { type: '>f4' })],
+    ['fortran.npy', npy(columns, [116, 3], { fortran: true })],
+    ['columns.npy', npy(columns, [3, 116])],
     [
       'coloured.npy',
       npy(
         POINTS.flatMap((point) => [...point, 255, 0, 0]),
-        [96, 6],
+        [116, 6],
       ),
     ],
-    ['zeros.npy', npy([...POINTS.flat(), 0, 0, 0], [97, 3])],
-    ['named.npz', zipSync({ 'rgb.npy': npy([1], [1]), 'xyz.npy': npy(POINTS.flat(), [96, 3]) })],
+    ['zeros.npy', npy([...POINTS.flat(), 0, 0, 0], [117, 3])],
+    ['named.npz', zipSync({ 'rgb.npy': npy([1], [1]), 'xyz.npy': npy(POINTS.flat(), [116, 3]) })],
     ['table.csv', `,x,y,z\n${POINTS.map((point, i) => [i, ...point]).join('\n')}`],
     ['vertices.obj', POINTS.map((point) => `v ${point.join(' ')}`).join('\n')],
   ])('are read from %s', async (file, contents) => {
@@ -75,7 +75,7 @@ describe('points', () => {
     [{ points: POINTS }, /viewpoint: this is missing/],
     [{ points: POINTS.slice(0, 12), viewpoint }, /too sparse to close: it has 12 valid points/],
     [{ points: POINTS, viewpoint, units: 'mm' }, /units: the object is about .* m across/],
-    [{ points: POINTS, viewpoint, mask: [1, 0, 1] }, /mask: its size is 3, and the cloud's is 96/],
+    [{ points: POINTS, viewpoint, mask: [1, 0, 1] }, /mask: its size is 3, and the cloud's is 116/],
     [{ points: POINTS, viewpoint, segment: 2 }, /segment: there is no mask/],
     [{ points: POINTS, file: 'a.ply' }, /exactly one source/],
     [

@@ -7,6 +7,7 @@ import { Grid } from '../../../spherepack/cloud/grid.ts';
 import { isosurfaceOf } from '../../../spherepack/cloud/isosurface.ts';
 import { thinned } from '../../../spherepack/cloud/points.ts';
 import { viewOf } from '../../../spherepack/cloud/view.ts';
+import { lowDiscrepancyPoint } from '../../../spherepack/geometry/samples.ts';
 import { edgesOf } from '../../../spherepack/geometry/topology.ts';
 import { pointsOf } from '../../../spherepack/mesh.ts';
 import { soundSolid } from '../../../spherepack/solid.ts';
@@ -69,6 +70,15 @@ test("a ball's shapes have its volume, without a table and from few points", asy
     BALL_VOLUME,
     0.15,
   );
+});
+
+test('a rod that is 75 times as long as it is thick keeps its volume', async () => {
+  const points = Array.from({ length: 3000 }, (_, i) => {
+    const [along, across] = lowDiscrepancyPoint(i);
+    const angle = Math.PI * (across - 0.25);
+    return [0.002 * Math.cos(angle), 0.3 * (along - 0.5), 0.002 * (1 + Math.sin(angle))];
+  });
+  expectVolume(await solidsOf(viewFrom(BALL.viewpoint, points), TABLE), Math.PI * 0.002 ** 2 * 0.3, 0.3);
 });
 
 test('a table that was not seen is put beneath the hidden side', () => {
