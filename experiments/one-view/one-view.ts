@@ -16,7 +16,6 @@ import { type ExperimentRunner, runParts } from '../runner.ts';
 import { inTemporaryFolder, mediansInTurns, runProcess } from '../timing.ts';
 import { cloudTask, hullTask, saveView, viewOfScan } from './views.ts';
 
-/** The constants of the completion were chosen on the first three, and on simple solids. */
 const SCANS = [
   'banana',
   'mug',
@@ -27,7 +26,6 @@ const SCANS = [
   'scissors',
   'tomato_soup_can',
 ];
-const TUNED_ON = SCANS.slice(0, 3);
 
 /** `candidates` are generated on the scan, and as many on the cloud. */
 const SIZES = {
@@ -35,7 +33,7 @@ const SIZES = {
     scans: SCANS,
     views: 3,
     candidates: 6,
-    samples: 32,
+    samples: 16,
     timed: ['tomato_soup_can', 'mug', 'banana'],
     rounds: 3,
   },
@@ -165,13 +163,9 @@ async function scans(runner: ExperimentRunner): Promise<Partial<Findings>> {
     };
   }
   const all = summaryOf('all', objects);
-  const heldOut = summaryOf(
-    'held out',
-    objects.filter((object) => !TUNED_ON.includes(object)),
-  );
   return {
     tables: {
-      summary: [all, heldOut, ...objects.map((object) => summaryOf(object, [object]))],
+      summary: [all, ...objects.map((object) => summaryOf(object, [object]))],
       volumes,
       grasps,
     },

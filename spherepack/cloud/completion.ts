@@ -1,11 +1,11 @@
 /** Draws closed shapes that agree with a view: with its points, with the free space along its rays, and with the table. */
 
 import { quantile, sum } from 'simple-statistics';
-import { normalQuantile } from '../../engine/math/normal.ts';
+import { normalCdf, normalQuantile } from '../../engine/math/normal.ts';
 import { keyOf, randomUniform } from '../../engine/math/random.ts';
 import { dot, scale, subtract, type Vector } from '../../engine/math/vector.ts';
 import { momentsOf } from '../mass.ts';
-import { compact, type Mesh } from '../mesh.ts';
+import { areaNormalsOf, compact, type Mesh, normalizeAll } from '../mesh.ts';
 import { simplifyRoughly } from '../simplify.ts';
 import { periodicYield } from '../util.ts';
 import { type Evidence, evidenceOf, type Support, TABLE } from './evidence.ts';
@@ -129,11 +129,35 @@ function standing({ grid, room }: Evidence, solid: Samples): Samples {
 /** In cells. Surface nets bevel the edge of a base by up to this. */
 const BEVEL = 0.35;
 
-async function meshOf({ grid, rests }: Evidence, solid: Samples): Promise<Mesh> {
+/**
+ * In cells. A wall on the grid is over a cell thick, so it may be much thinner than it is there. Each side of one that is no
+ * thicker than `thin` is moved in by up to `most`, and not at all from `thick` on. `share` is the quantile of thicknesses that counts.
+ */
+const WALLS = { thin: 2, thick: 4, share: 0.3, most: 0.45 };
+
+function thinningOf(evidence: Evidence, { solid }: Hypothesis, swelling: number): number {
+  const { thin, thick, share, most } = WALLS;
+  const thinness = (thick - thicknessOf(evidence, solid(), share)) / (thick - thin);
+  return most * Math.max(0, Math.min(1, thinness)) * normalCdf(-swelling);
+}
+
+/** Moves the vertices against their normals. */
+function shrink(mesh: Mesh, length: number): void {
+  const [{ vertices, triangles }, ofFaces] = [mesh, areaNormalsOf(mesh)];
+  const normals = new Float64Array(vertices.length);
+  for (let corner = 0; corner < triangles.length; corner++)
+    for (let axis = 0; axis < 3; axis++)
+      normals[3 * triangles[corner] + axis] += ofFaces[corner - (corner % 3) + axis];
+  for (const [at, part] of normalizeAll(normals).entries()) vertices[at] -= length * part;
+}
+
+async function meshOf({ grid, rests }: Evidence, solid: Samples, thinning: number): Promise<Mesh> {
   const mesh = isosurfaceOf(grid, solid);
   const { vertices } = mesh;
-  if (rests)
-    for (let at = 2; at < vertices.length; at += 3) if (vertices[at] < TABLE + BEVEL) vertices[at] = TABLE;
+  const base: number[] = [];
+  if (rests) for (let at = 2; at < vertices.length; at += 3) if (vertices[at] < TABLE + BEVEL) base.push(at);
+  if (thinning > 0) shrink(mesh, thinning);
+  for (const at of base) vertices[at] = TABLE;
   return placeMesh(grid, compact(await simplifyRoughly(mesh, SIMPLIFICATION, MAX_TRIANGLES)));
 }
 
@@ -153,8 +177,10 @@ export async function completeView(
   const completions: (Completion & { volume: number })[] = [];
   for (const [draw, hypothesis] of hypothesesFor(evidence, count).entries()) {
     await pause();
-    const solid = perturbed(evidence, hypothesis, draw, normalQuantile((order.indexOf(draw) + 0.5) / count));
-    const mesh = await meshOf(evidence, evidence.rests ? standing(evidence, solid) : solid);
+    const swelling = normalQuantile((order.indexOf(draw) + 0.5) / count);
+    const moved = perturbed(evidence, hypothesis, draw, swelling);
+    const solid = evidence.rests ? standing(evidence, moved) : moved;
+    const mesh = await meshOf(evidence, solid, thinningOf(evidence, hypothesis, swelling));
     const { volume } = momentsOf(mesh, view.points[0]);
     if (!(volume > 0)) throw noVolume();
     completions.push({ mesh, kind: hypothesis.kind, volume });

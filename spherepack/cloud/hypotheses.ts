@@ -267,7 +267,7 @@ const PRIOR: Readonly<Record<HypothesisKind, number>> = {
 const E_FOLD = { confirmed: 0.15, refuted: 0.04 };
 /** One that shows less than this share of new surface says the less about the hidden side. */
 const INFORMATIVE = 0.6;
-const SPREAD = { symmetric: 0.03, other: 0.1 };
+const SPREAD = { symmetric: 0.04, mirror: 0.1, other: 0.18 };
 
 function weightOf({ kind, refuted, confirmed, hidden }: FittedSymmetry): number {
   const evidence = credited({ confirmed, hidden }) / E_FOLD.confirmed - refuted / E_FOLD.refuted;
@@ -296,7 +296,7 @@ export function hypothesesOf(evidence: Evidence): Hypothesis[] {
     ...fitSymmetries(evidence, center).map((symmetry) => ({
       kind: symmetry.kind,
       weight: weightOf(symmetry),
-      spread: SPREAD.symmetric,
+      spread: SPREAD[symmetry.kind === 'mirror' ? 'mirror' : 'symmetric'],
       solid: lazy(() => symmetricSolid(evidence, symmetry, balls)),
     })),
   ];
