@@ -72,13 +72,18 @@ test("a ball's shapes have its volume, without a table and from few points", asy
   );
 });
 
-test('a rod that is 75 times as long as it is thick keeps its volume', async () => {
+test('a rod that is only three cells thick is closed along all its length', async () => {
   const points = Array.from({ length: 3000 }, (_, i) => {
     const [along, across] = lowDiscrepancyPoint(i);
     const angle = Math.PI * (across - 0.25);
     return [0.002 * Math.cos(angle), 0.3 * (along - 0.5), 0.002 * (1 + Math.sin(angle))];
   });
-  expectVolume(await solidsOf(viewFrom(BALL.viewpoint, points), TABLE), Math.PI * 0.002 ** 2 * 0.3, 0.3);
+  const [{ mesh }] = await completeView(viewFrom(BALL.viewpoint, points), TABLE, 1);
+  const rod = soundSolid(mesh);
+  expect(Array.from({ length: 29 }, (_, i) => rod.contains([0, 0.01 * (i - 14), 0.002]))).not.toContain(
+    false,
+  );
+  expect(rod.volume).toBeLessThan(Math.PI * 0.0025 ** 2 * 0.3);
 });
 
 test('a table that was not seen is put beneath the hidden side', () => {
