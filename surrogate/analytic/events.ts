@@ -1,6 +1,9 @@
 /**
  * Probabilities of events, under a finer Gaussian sum of their own. A sum that has the right moments is still too coarse to
  * follow the boundary of an event.
+ *
+ * A Gaussian that ends at a contact reaches through it: below the floor, or to either side of rest. So once any filter has
+ * touched, events are counted at the filters' means, which hold all but a hundredth of the variance, and only shifts are added.
  */
 import { CHART_SIZE, fromChart, type WeightedState } from '../../engine/chart.ts';
 import { Dense } from '../../engine/math/dense.ts';
@@ -54,21 +57,22 @@ export async function integrateEvents(
   /** The parameters at a filter's points, which only a caller's predicate can read. */
   function inputsAt(filter: number, normals: Dense): Values[] {
     if (events.every(({ conditions }) => conditions)) return [];
-    const inputs = normals.sliceColumns(0, inputAxes.rows).times(inputAxes);
+    const moved = [...Array(Math.min(normals.columns, inputAxes.rows)).keys()];
+    const inputs = normals.sliceColumns(0, moved.length).times(inputAxes.pickRows(moved));
     for (let point = 0; point < inputs.rows; point++) inputs.addToRow(point, 1, centers, filter);
     return valuesAt(query, inputs);
   }
 
-  function probabilitiesUnder(filter: number, { states: { data: mean }, spreads }: NodeSet): number[] {
-    const spread = Dense.stacked([axes.translations, ...(spreads ? [spreads] : [])]);
+  function probabilitiesUnder(filter: number, mean: Float64Array, own: Dense | undefined): number[] {
+    const spread = own ? Dense.stacked([axes.translations, own]) : axes.translations;
     const normals = normalsFor(filter, count, spread.rows);
     const [offsets, values] = [normals.times(spread), inputsAt(filter, normals)];
     const origin = model.bodies.map((_, body) => bodyStateAt(mean, body * STATE_SIZE));
     const state = new Float64Array(mean.length);
     const held = events.map(() => 0);
     for (let point = 0; point < POINTS_PER_FILTER; point++) {
-      for (const [body, own] of origin.entries())
-        writeState(fromChart(own, offsets.row(point), body * CHART_SIZE), state, body * STATE_SIZE);
+      for (const [body, center] of origin.entries())
+        writeState(fromChart(center, offsets.row(point), body * CHART_SIZE), state, body * STATE_SIZE);
       for (const [i, event] of events.entries())
         held[i] += Number(event.holds(state, undefined, values[point]));
     }
@@ -83,11 +87,14 @@ export async function integrateEvents(
       found.map((node, i) => ({ ...node, levels: [], weight: design.weights[points[i]] })),
     );
     const valid = all.validIndices();
-    const narrowed = bounded(all.pick(valid), query, split);
-    const { states } = narrowed;
+    const { states } = all.pick(valid);
+    const hasTouched = found.some(({ touched }) => touched.some(({ max }) => max >= 0));
+    const gaussians = hasTouched ? undefined : bounded(all.pick(valid), query, split);
     if (timestep === schedule.timestep)
       finalStates.push(...valid.map((i, k) => ({ weight: design.weights[points[i]], state: states.row(k) })));
-    const byFilter = new Map(valid.map((i, k) => [i, probabilitiesUnder(points[i], narrowed.pick([k]))]));
+    const byFilter = new Map(
+      valid.map((i, k) => [i, probabilitiesUnder(points[i], states.row(k), gaussians?.pick([k]).spreads)]),
+    );
     return events.map((_, event) => points.map((_, i) => byFilter.get(i)?.[event]));
   };
   return { events: await countEvents(query, design, observe), finalStates, filters };

@@ -179,6 +179,34 @@ test('a block slides v² / 2μg, and rests on the floor', async () => {
   expectWithin([events.past.probability, events.still.probability], [(2 * reach - 0.3) / 0.4, 1], 0.01);
 });
 
+test('events keep to the contacts in which bodies end', async () => {
+  const rolling = ball('ball', {
+    ...{ shape: sphere(0.05), position: [0, 0, 0.05], rollingResistance: 0.05 },
+    velocity: [{ mean: 0.5, sd: 0.1 }, 0, 0],
+  });
+  const landing = ball('ball', {
+    shape: sphere(0.05),
+    position: [0, 0, { mean: 0.25, sd: 0.03 }],
+    restitution: 0,
+  });
+  const events = {
+    still: { 'ball.speed': { below: 1e-3 } },
+    sunk: { 'ball.position.z': { below: 0.0499 } },
+    started: ({ inputs }) => Object.values(inputs).every(Number.isFinite),
+  };
+  for (const [duration, body] of [
+    [1.2, rolling],
+    [0.2, landing],
+  ]) {
+    const scene = { duration, bodies: [floor, body] };
+    const found = (await analytic(scene, { events })).events;
+    const truth = (await run(scene, { events, samples: 1024, threads: 1, stepCheck: false })).events;
+    expectWithin(truth.still.probability, 0.5, 0.45);
+    expectWithin(found.still.probability, truth.still.probability, 0.02);
+    expectWithin([found.sunk.probability, found.started.probability], [0, 1], 1e-9);
+  }
+});
+
 test('a blow is passed down a row of three balls', async () => {
   const { bodies, ...rest } = twoBalls('implicit', 0.03, { offset: 0.1, restitution: 0.9 });
   const scene = {
