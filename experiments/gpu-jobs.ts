@@ -220,7 +220,7 @@ export function jobsOf(
     cup: () => sceneJob(cup, 1, heightOfPile),
     implicit: () => pileJob('implicit'),
     jacobi: () => pileJob('jacobi'),
-    debris: () => sceneJob(firedAtCorner(2000, 0.8), size.continua, measureOf('shot.center.x')),
+    debris: () => sceneJob(firedAtCorner(2000, 0.8), size.continua, measureOf('shot.center.x', 1e-4)),
     fluid: () => sceneJob(dam, size.continua, measureOf('water.center.x')),
     deformables: () => sceneJob(falling, size.continua, heights),
   };

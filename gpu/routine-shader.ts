@@ -39,7 +39,7 @@ const CURSOR_FIELDS = [
   'last',
   /** The dispatches that have worked on the world since it came to this kernel. */
   'visit',
-  /** A submission, and the dispatches and the work in it so far. */
+  /** A submission, and the dispatches that have done work in it so far, and that work. */
   'submission',
   'dispatches',
   'spent',
@@ -146,8 +146,8 @@ fn loadCursor() {
 }
 
 fn storeCursor() {
-  cursor.dispatches++;
   if isBusy {
+    cursor.dispatches++;
     let spent = max(workDone(), 1u);
     atomicAdd(&report.spent, spent);
     atomicAdd(&report.busy, u32(cursor.spent == 0));

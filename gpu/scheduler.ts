@@ -71,11 +71,17 @@ const DISPATCHES = { least: 8, most: 4096 };
 /** The last submission overshoots the goal, so none has more than this share of the dispatches that an advance needs. */
 const OVERSHOOT = 1 / 8;
 
+/** The dispatches should run out before the budget does, since those that follow it are wasted. */
+const BUDGET_SHARE = 3 / 4;
+/** What each report leaves of the last ones' weight. */
+const MEMORY = 0.8;
+
 /** Guesses in which kernels a routine's worlds will be. A wrong guess costs a dispatch that does nothing. */
 class KernelSequence {
-  /** By kernel: the dispatches that a world takes to get through it. */
+  /** By kernel: the dispatches that a world has lately taken to get through it, or 1 if none was there. */
   private visits: readonly number[];
-  private length = DISPATCHES.least;
+  /** Fading sums: the work of one world, and the dispatches that did it. */
+  private pace = { work: 0, dispatches: 0 };
   /** The dispatches that this advance has needed so far, and that the last one did. */
   private needed = 0;
   private neededLast = 0;
@@ -92,23 +98,28 @@ class KernelSequence {
    * Cycles through the kernels, with r dispatches in a row for one that takes v while the others take w. Its last run
    * wastes r / 2 and each other one w, and r / 2 + w v / r is least at r = √(2 v w).
    */
-  next(isSmall: boolean): number[] {
+  next(budget: number, isSmall: boolean): number[] {
     const useful = Math.max(DISPATCHES.least, OVERSHOOT * Math.max(this.needed, this.neededLast));
-    this.length = Math.min(this.length, useful, DISPATCHES.most);
+    const affordable = (BUDGET_SHARE * budget * this.pace.dispatches) / Math.max(this.pace.work, 1);
+    const length = Math.max(1, Math.min(affordable, useful, DISPATCHES.most));
     const total = this.visits.reduce((sum, visit) => sum + visit);
     const cycle = this.visits.flatMap((visit, kernel) => {
-      const run = Math.min(visit, Math.sqrt(2 * visit * (total - visit)), (this.length * visit) / total);
+      const run = Math.min(visit, Math.sqrt(2 * visit * (total - visit)), (length * visit) / total);
       return Array<number>(isSmall ? 1 : Math.max(1, Math.round(run))).fill(kernel);
     });
-    return Array.from({ length: Math.max(1, Math.round(this.length / cycle.length)) }, () => cycle).flat();
+    return Array.from({ length: Math.max(1, Math.round(length / cycle.length)) }, () => cycle).flat();
   }
 
-  learn({ dispatches, interrupted, finished, visits }: Report): void {
+  learn({ spent, busy, dispatches, visits }: Report): void {
+    if (busy === 0) return;
     this.needed += dispatches;
-    // A visit is longer when the neighbour lists are rebuilt, so the longest is forgotten slowly.
-    this.visits = this.visits.map((known, kernel) => Math.max(1, visits[kernel], 0.98 * known));
-    if (interrupted > 0) this.length = Math.max(1, dispatches, this.length / 2);
-    else if (finished === 0 && dispatches > 0) this.length *= 2;
+    this.pace = {
+      work: MEMORY * this.pace.work + spent / busy,
+      dispatches: MEMORY * this.pace.dispatches + dispatches,
+    };
+    this.visits = this.visits.map((known, kernel) =>
+      visits[kernel] > 0 ? Math.max(visits[kernel], MEMORY * known) : 1,
+    );
   }
 }
 
@@ -166,9 +177,9 @@ export class Scheduler {
   private submit(batch: Dispatcher, given: Pick<Order, 'worlds' | 'isFirst' | 'overlaps'>): Submitted {
     const { sequence, limits } = this;
     const { allowance } = limits;
-    const kernels = sequence?.next(batch.workgroups === 1) ?? [0];
     // All of a routine's worlds start, so they share the allowance.
     const budget = sequence ? Math.min(limits.budget, Math.floor(allowance / given.worlds)) : limits.budget;
+    const kernels = sequence?.next(budget, batch.workgroups === 1) ?? [0];
     const [time, report] = [performance.now(), batch.dispatch({ ...given, kernels, budget, allowance })];
     // A failure is raised when its turn comes.
     report.catch(() => {});

@@ -75,7 +75,7 @@ export const REPORT_FIELDS = [
   /** The worlds that came to the goal, and those that had to stop short of it. */
   'finished',
   'interrupted',
-  /** How many of the dispatches were needed. */
+  /** The most dispatches that did work on one world. */
   'dispatches',
 ] as const;
 

@@ -13,7 +13,7 @@ import type { Trial } from './statistics.ts';
  * The most parameter values in a batch. On the CPU, worlds in small batches die in the young generation,
  * which saves about 60 MB and a fifth of the host's time. A GPU needs large batches to be kept busy.
  */
-const MAX_VALUES = { cpu: 2 ** 13, gpu: 2 ** 22 };
+const MAX_VALUES = { cpu: 2 ** 13, gpu: 2 ** 23 };
 
 /** A robot's keyframes are worked out for each world, and are not among the parameters. */
 const POSE_VALUES = 7;
