@@ -29,9 +29,12 @@ async function microsecondsEach(
 ): Promise<number> {
   try {
     await run();
-    const before = simulator.kernelSeconds ?? 0;
+    const [before, usage] = [simulator.kernelSeconds ?? 0, process.cpuUsage()];
     const seconds = await secondsOf(run);
-    return (1e6 * (seconds - (simulator.kernelSeconds ?? 0) + before)) / count;
+    const { user, system } = process.cpuUsage(usage);
+    const hostShare = 1 - ((simulator.kernelSeconds ?? 0) - before) / seconds;
+    // On a busy machine the thread runs for only a part of the time.
+    return (hostShare * Math.min(1e6 * seconds, user + system)) / count;
   } finally {
     await simulator.dispose();
   }
