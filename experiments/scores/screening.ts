@@ -7,7 +7,7 @@ import type { ExperimentRunner } from '../runner.ts';
 import { withCpuSeconds } from '../timing.ts';
 import { roughCopiesOf, type Scan, withScan } from './candidates.ts';
 
-/** Many grasps of the can never fail. Few of the hammer are good, since it is heavy and its centre of mass is uncertain. */
+/** Grasps of the can fail for lack of clearance, and those of the hammer since its weight twists it out. */
 const SCANS = ['tomato_soup_can', 'hammer'];
 
 /** How many scans, generated grasps and rough copies of them; and samples of each finalist, for the truth. */

@@ -5,6 +5,7 @@ import { optionField } from '../../sampling/options.ts';
 import { checkLevelSamples, DEFAULT_LEVEL_SAMPLES } from '../../sampling/rare/subset.ts';
 import type { Write } from '../../scene/output.node.ts';
 import { calibrateRanking } from '../calibrate/robot/estimate.ts';
+import { refuseAny } from '../run/options.ts';
 import type { Scorer } from './analytic/scorer.ts';
 import { scoreAll } from './analytic/scores.ts';
 import type { Candidates } from './candidates/candidates.ts';
@@ -86,6 +87,7 @@ class Ranker {
     const levelSamples =
       (method === 'subset' || best === undefined ? samples : undefined) ?? DEFAULT_LEVEL_SAMPLES;
     this.isCertain = evaluation.model.variates.length === 0;
+    if (this.isCertain) refuseAny(options, ['screen'], 'nothing is uncertain, so there is no race to screen');
     this.slots = maxSd === undefined ? undefined : slotsToScale(evaluation.model, maxSd);
     if (this.slots || (method === 'subset' && !this.isCertain)) checkLevelSamples(levelSamples);
     if (waypoint !== undefined) checkWaypoint(setup, waypoint);
