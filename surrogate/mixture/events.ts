@@ -10,7 +10,6 @@ import { Dense } from '../../engine/math/dense.ts';
 import { inner } from '../../engine/math/gaussians.ts';
 import { normalCdf, normalQuantile, wilson, Z_95 } from '../../engine/math/normal.ts';
 import type { Values } from '../../engine/model.ts';
-import type { Observable } from '../../engine/observables.ts';
 import { type Rollout, type Schedule, STATE_SIZE } from '../../engine/world.ts';
 import type { EventEstimate, Query } from '../surrogate.ts';
 import type { Axes } from './axes.ts';
@@ -155,17 +154,12 @@ export async function countEvents(
 export const valuesAt = ({ model }: Query, normals: Dense): Values[] =>
   normals.toRows().map((row) => model.draw(row.map(normalCdf)));
 
-/** Whether it changes with a shift of the whole scene. */
-const isAbsolute = (observable: Observable): boolean =>
-  'body' in observable &&
-  observable.frame === undefined &&
-  ['position', 'centerOfMass', 'distance', 'centerDistance'].includes(observable.kind);
-
 /**
  * `finalStates` are of the valid rollouts at the scene's own timestep.
  *
  * A shift of the whole scene is added to a rollout's end, and not simulated. Its rounding would send a tumbling body another
- * way, and so change a probability that cannot depend on it. Only a monitor of position needs it on the way.
+ * way, and so change a probability that cannot depend on it. But a monitor may need it on the way, even one in another
+ * body's frame: a plane stays where it is.
  */
 export async function estimateEvents(
   query: Query,
@@ -178,9 +172,7 @@ export async function estimateEvents(
   const design = designOf(axes, resolution);
   const unshifted = design.active.times(axes.active);
   const values = valuesAt(query, unshifted.plus(design.inactive.times(axes.inactive)));
-  const addsShifts = !model.monitors?.some(({ terms }) =>
-    terms.some(({ observable }) => isAbsolute(observable)),
-  );
+  const addsShifts = !model.monitors;
   const simulated = addsShifts ? valuesAt(query, unshifted) : values;
   const shifts = design.inactive.times(axes.translations);
 

@@ -183,6 +183,16 @@ describe('against closed forms', () => {
     expectClose(sdsOf(bodies.third.position), [0.003, 0.003, 0.003]);
   });
 
+  test("a condition on the way, in the floor's frame, sees a shift along the floor", async () => {
+    const scene = {
+      duration: 0.02,
+      bodies: [floor, ball('ball', { position: { mean: [0, 0, 0.5], sd: [0.1, 0, 0] } })],
+      events: { out: { ever: { 'ball.in.floor.position.x': { above: 0.1 } } } },
+    };
+    const { events } = await run(scene, { method: 'mixture', threads: 1 });
+    expectWithin(events.out.probability, normalCdf(-1), 0.02);
+  });
+
   test('a floor of uncertain tilt is not taken to be the same everywhere', async () => {
     const tilting = { ...floor, orientation: { sd: [0, 0.05, 0] }, friction: 1 };
     const block = { name: 'block', shape: box(0.02), position: { mean: [0, 0, 0.4], sd: [1, 0, 0] } };
