@@ -4,6 +4,7 @@
  *
  * A Gaussian that ends at a contact reaches through it: below the floor, or to either side of rest. So once any filter has
  * touched, events are counted at the filters' means, which hold all but a hundredth of the variance, and only shifts are added.
+ * So they are if an input is not normal, since a Gaussian reaches past its bounds too.
  */
 import { CHART_SIZE, fromChart, type WeightedState } from '../../engine/chart.ts';
 import { Dense } from '../../engine/math/dense.ts';
@@ -16,6 +17,7 @@ import type { Axes } from '../mixture/axes.ts';
 import { countEvents, designOf, type Observe, valuesAt } from '../mixture/events.ts';
 import { NodeSet } from '../mixture/nodes.ts';
 import type { EventEstimate, Query } from '../surrogate.ts';
+import { variatesOf } from '../variates.ts';
 import { bounded } from './bounds.ts';
 import { runFilters } from './filters.ts';
 import { Split } from './split.ts';
@@ -79,6 +81,7 @@ export async function integrateEvents(
     return held.map((sum) => sum / POINTS_PER_FILTER);
   }
 
+  const isNormal = variatesOf(model).every((variate) => variate.isNormal);
   const observe: Observe = async (points, timestep) => {
     const timed = { ...query, schedule: { ...schedule, timestep, every: undefined } };
     const found = await runFilters(simulator, timed, split, design.active.pickRows(points));
@@ -89,7 +92,7 @@ export async function integrateEvents(
     const valid = all.validIndices();
     const { states } = all.pick(valid);
     const hasTouched = found.some(({ touched }) => touched.some(({ max }) => max >= 0));
-    const gaussians = hasTouched ? undefined : bounded(all.pick(valid), query, split);
+    const gaussians = hasTouched || !isNormal ? undefined : bounded(all.pick(valid), query, split);
     if (timestep === schedule.timestep)
       finalStates.push(...valid.map((i, k) => ({ weight: design.weights[points[i]], state: states.row(k) })));
     const byFilter = new Map(

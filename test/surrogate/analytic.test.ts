@@ -92,6 +92,12 @@ describe('without contact', () => {
     expect(asked.joint).toEqual(plain.joint);
   });
 
+  test('gives no probability to what a bounded input cannot reach', async () => {
+    const scene = alone({ velocity: { median: [1, 1, 1], logSd: 1 } });
+    const { events } = await analytic(scene, { events: { back: { 'ball.velocity.x': { below: 0 } } } });
+    expect(events.back.probability).toBe(0);
+  });
+
   test('runs one filter where nothing but a shift is uncertain', async () => {
     const { filters, bodies, trust } = await analytic(alone({ position: { sd: 0.1 } }));
     expect([filters, trust]).toEqual([1, 1]);
