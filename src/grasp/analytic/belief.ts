@@ -30,7 +30,9 @@ import {
 import { DEFAULT_FRICTION } from '../../../engine/physics/contact-law.ts';
 import type { WorldBody } from '../../../engine/world.ts';
 import { sobolDraws } from '../../../sampling/draws.ts';
+import { frameAbout } from '../../../spherepack/geometry/samples.ts';
 import { centroidOf } from '../../../spherepack/mesh.ts';
+import { extentAlong } from '../extent.ts';
 import type { Attempt, GraspModel, Setup } from '../model.ts';
 import { FIRST_PART } from '../mounting.ts';
 import { type Chart, modesOf, momentsOf } from './modes.ts';
@@ -166,6 +168,30 @@ function modeOf(draws: readonly Draw[], weight: number, own: Vector, halfSize: V
   };
 }
 
+/** The index of the highest fixed body whose bounds lie straight under a body's centre, if there is one. */
+function groundUnder(
+  { bodies, shapes, protocol: { up } }: Setup,
+  nominal: readonly WorldBody[],
+  index: number,
+): number | undefined {
+  const center = transformPoint(nominal[index], times(bodies[index].collider.center, nominal[index].stretch));
+  const [x, y] = frameAbout(up);
+  const drops = nominal.map((body, i) => {
+    const { shape } = shapes[i];
+    if (bodies[i].motion !== 'fixed') return Infinity;
+    if (shape.type === 'plane') {
+      const normal = rotate(body.orientation, [0, 0, 1]);
+      return dot(normal, up) > 0 ? dot(normal, subtract(center, body.position)) / dot(normal, up) : Infinity;
+    }
+    const beyond = (direction: Vector): number =>
+      dot(direction, center) - extentAlong(direction, shape, body);
+    const isUnder = [x, y, ...[x, y, up].map((axis) => scale(axis, -1))].every((side) => beyond(side) < 0);
+    return isUnder ? Math.max(0, beyond(up)) : Infinity;
+  });
+  const least = Math.min(...drops);
+  return least < Infinity ? drops.indexOf(least) : undefined;
+}
+
 /** `pad` is the index, among the hand's own parts, of one that touches what it grips. */
 export function beliefOf(setup: Setup, model: GraspModel, pad: number): Belief {
   const { bodies, firstOfHand, protocol } = setup;
@@ -173,15 +199,16 @@ export function beliefOf(setup: Setup, model: GraspModel, pad: number): Belief {
   const attempts = Array.from({ length: model.variates.length > 0 ? DRAWS : 1 }, (_, i) =>
     model.attempt(model.draw(uniformsOf(i)), ORIGIN),
   );
-  const firstFixed = bodies.findIndex(({ motion }) => motion === 'fixed');
 
   function modesOfBody(index: number): Mode[] {
     const { collider, motion } = bodies[index];
+    const up = motion === 'free' && norm(protocol.gravity) > 0 ? protocol.up : undefined;
+    const under = up ? groundUnder(setup, model.nominal, index) : undefined;
     const draws = attempts.map(({ world, force }): Draw => {
       const body = world.bodies[index];
       const friction = frictionBetween(body, world.bodies[firstOfHand + FIRST_PART + pad]);
       const center = transformPoint(body, times(collider.center, body.stretch));
-      const ground = firstFixed < 0 ? 0 : dot(world.bodies[firstFixed].position, protocol.up);
+      const ground = under === undefined ? 0 : dot(world.bodies[under].position, protocol.up);
       return {
         body,
         center,
@@ -190,7 +217,6 @@ export function beliefOf(setup: Setup, model: GraspModel, pad: number): Belief {
         friction: Math.max(LEAST_FRICTION, friction),
       };
     });
-    const up = motion === 'free' && norm(protocol.gravity) > 0 ? protocol.up : undefined;
     return groupsOf(draws, ({ body }) => body.alternative)
       .flatMap((ofShape) => modesOf(ofShape, chartFor(collider.radius)))
       .map((own) => modeOf(own, own.length / draws.length, collider.center, collider.halfSize, up))

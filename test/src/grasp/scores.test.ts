@@ -157,6 +157,23 @@ describe('two jaws', () => {
       );
   });
 
+  test('an object has the error of height of what it stands on, in whatever order that is listed', async () => {
+    const at = (x, z, sd) => ({ mean: [x, 0, z], sd: [0, 0, sd] });
+    const post = { name: 'post', shape: box(0.1, 0.1, 0.1), position: at(0.5, 0, 0.05), motion: 'fixed' };
+    const shelf = {
+      name: 'shelf',
+      shape: box(0.3, 0.3, 0.02),
+      position: at(0, -0.035, 0.02),
+      motion: 'fixed',
+    };
+    const floor = { ...table, position: [0, 0, -1] };
+    const scoreAmong = async (...surroundings) => (await scoresOf({ surroundings }))[0];
+    expect(await scoreAmong(post, table)).toBeCloseTo(await scoreAmong(table), 6);
+    const onShelf = await scoreAmong(shelf);
+    expect(onShelf).toBeLessThan(0.97);
+    expect(await scoreAmong(floor, shelf)).toBeCloseTo(onShelf, 2);
+  });
+
   test('hypotheses count by their weights', async () => {
     const mixture = [
       { weight: 3, sd: [0.002, 0.002, 0] },
