@@ -176,14 +176,16 @@ function* graspLines({ grasps }: GraspResult): Generator<string> {
           ...standardDeviations(inHand.orientation.covariance),
         ]
       : inHandColumns.map(() => '');
+    // Screening and a time limit leave grasps untried, and a share of 0 would say that they failed.
+    const shareCell = (share: number): Cell => (samples === 0 ? '' : share);
     yield line([
       index,
       rank,
-      probability,
+      shareCell(probability),
       ...interval,
       samples,
       failed,
-      ...PLAIN_OUTCOMES.map((outcome) => outcomes[outcome]),
+      ...PLAIN_OUTCOMES.map((outcome) => shareCell(outcomes[outcome])),
       ...poseCells(grasp),
       ...held,
       ...optional.map(([, cellOf]) => cellOf(grasp) ?? ''),

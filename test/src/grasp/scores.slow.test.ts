@@ -2,6 +2,7 @@ import { rootMeanSquare, sampleRankCorrelation } from 'simple-statistics';
 import { expect, onTestFinished, test } from 'vitest';
 import { scattered } from '../../../experiments/scattered.ts';
 import { meshTask } from '../../../src/grasp/mesh-task.ts';
+import { textOf } from '../../../src/grasp/result-text.ts';
 import { grasp, prepareGrasp } from '../../../src/index.ts';
 import { range } from '../../scene/support.ts';
 import { box } from '../../support/scenes.ts';
@@ -53,6 +54,10 @@ test('a large race is screened, says so, and gives its winner the estimate that 
     interval: [0, 1],
     score: expect.any(Number),
   });
+  const rows = textOf(result, 'grasps.csv').trim().split('\n').slice(1);
+  expect(rows.map((row) => row.split(',')[2] === '')).toEqual(
+    result.grasps.map(({ samples }) => samples === 0),
+  );
 
   const { probability, interval, samples } = result.grasps[best[0]];
   expect(probability).toBeGreaterThan(0.95);
