@@ -236,7 +236,8 @@ async function taskForCloud(file: string, flags: TaskFlags): Promise<FlaggedTask
 }
 
 export async function taskOf(source: string, flags: TaskFlags): Promise<FlaggedTask> {
-  const isSeen = isMeshFile(source) && CLOUD_FLAGS.some((key) => flags[key] !== undefined);
+  const mayBeCloud = isMeshFile(source) || /\.(csv|tsv|txt)$/i.test(source);
+  const isSeen = mayBeCloud && CLOUD_FLAGS.some((key) => flags[key] !== undefined);
   if (isCloudFile(source) || isSeen) return taskForCloud(source, flags);
   const ofCloud = CLOUD_FLAGS.find((key) => flags[key] !== undefined);
   if (ofCloud)

@@ -62,6 +62,16 @@ export const poseOfPlane = ({ normal, offset }: Plane): Pose => ({
 /** The cosine of the greatest slope that an object rests on. */
 const BEARING = Math.SQRT1_2;
 
+/** Refuses a table that no object could rest on, by its pose in the world. `field` is that of the cloud's body. */
+export function checkSlope({ orientation }: Pose, up: Vector, field: Field): void {
+  const cosine = dot(rotate(orientation, [0, 0, 1]), up);
+  if (cosine > BEARING) return;
+  throw field.error(
+    `with this pose, the table that the cloud shows is ${Math.round((180 / Math.PI) * Math.acos(Math.max(-1, cosine)))}° from level`,
+    "Give the whole pose of the cloud's frame, which for a camera has z ahead and y down; or no pose, to have it set upright",
+  );
+}
+
 /** The upward face of a fixed plane, or of a fixed box that lies under `center`. `pose` is the body's, in the cloud's frame. */
 function topOf(body: SceneBody, pose: Pose, field: Field, center: Vector, up: Vector): Plane[] {
   const planeAt = (direction: Vector, height: number): Plane => {

@@ -20,6 +20,7 @@ import { type Capture, readCapture } from './capture.ts';
 import { closeCloud, DEFAULT_SHAPES, type Ground } from './closed.ts';
 import {
   type Cameras,
+  checkSlope,
   faceBeneath,
   isUnplaced,
   levellingOf,
@@ -222,7 +223,13 @@ export async function loadClouds(setting: CloudSetting): Promise<LoadedClouds> {
     levelling,
     seen: seen.map(({ name }) => name),
     place,
-    surroundingsOf: (placed, cameras) =>
-      first ? bodiesAround(placed[first.index], seen, fieldOf(first.index), cameras) : [],
+    surroundingsOf(placed, cameras) {
+      if (!first) return [];
+      const [owner, field] = [placed[first.index], fieldOf(first.index)];
+      const plane = seen.find(({ shape }) => shape.type === 'plane');
+      if (plane && setting.areAtRest)
+        checkSlope(composePoses(nominalPose(owner, field, cameras), plane.pose), up, field);
+      return bodiesAround(owner, seen, field, cameras);
+    },
   };
 }

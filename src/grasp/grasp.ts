@@ -145,6 +145,7 @@ async function scoreQuery(
     backend: 'cpu',
     seed: options.seed ?? 0,
     ...(await scoreGrasps(scorer, candidates, options)),
+    ...volumesIn(setup),
     defaults: [...assumed, ...defaultsOf(variant, setup), ...candidates.defaults],
     warnings: [...variant.warnings, ...candidates.warnings],
     seconds: { prepare: (prepared - started) / 1000, simulate: (performance.now() - prepared) / 1000 },

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { taskOf } from '../../../cli/grasp-task.ts';
 import { transformPoint } from '../../../engine/math/pose.ts';
 import { INTRINSICS } from '../../../experiments/one-view/camera.ts';
 import { compileScene } from '../../../scene/compile.ts';
@@ -91,6 +92,11 @@ describe('a cloud in a scene', () => {
   });
 });
 
+test('rows of text with a viewpoint are a cloud on the command line', async () => {
+  const { task } = await taskOf('points.csv', { viewpoint: '0,0,1' });
+  expect(task.object.shape).toEqual({ type: 'cloud', file: 'points.csv', viewpoint: [0, 0, 1] });
+});
+
 describe('a depth image in a task', () => {
   const [block, neighbour] = [
     standingBox([0.04, 0.12, 0.05]),
@@ -129,6 +135,20 @@ describe('a depth image in a task', () => {
       replay: { grasp: 0, sample: 3 },
     });
     expect(replayed.outcome).toBe('held');
+  });
+
+  test('is refused with a pose that tips its table over', async () => {
+    const compiled = await compileTask({ object: { shape } });
+    await expect(compiled.withChanges({ object: { position: CAMERA.position } })).rejects.toThrow(
+      /the table that the cloud shows is 1\d\d° from level/,
+    );
+    await compiled.withChanges({ object: { position: CAMERA.position, orientation: CAMERA.orientation } });
+  });
+
+  test('has its volumes among the scores', async () => {
+    const task = { object: { shape }, grasps: { data: [graspNetRow([0, 0.015, 0.025])] } };
+    const { volumes } = await grasp(task, { method: 'analytic' });
+    expect(volumes.object.median / (0.04 * 0.12 * 0.05)).toBeCloseTo(1, 0.5);
   });
 
   test('moves the table and the obstacles with its camera', async () => {
