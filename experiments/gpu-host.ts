@@ -63,10 +63,12 @@ async function ofGrasp({ seed, signal }: Conditions): Promise<number> {
 
 export async function hostCost(conditions: Conditions): Promise<Partial<Findings>> {
   conditions.announce("the host's part");
+  const [world, grasp] = [await ofWorld(conditions), await ofGrasp(conditions)];
   return {
+    tables: { host: [{ microsecondsPerWorld: world, microsecondsPerGrasp: grasp }] },
     checks: [
-      atMost("the host's µs for a world of two bodies", await ofWorld(conditions), BOUNDS.world),
-      atMost("the host's µs for a grasp", await ofGrasp(conditions), BOUNDS.grasp),
+      atMost("the host's µs for a world of two bodies", world, BOUNDS.world),
+      atMost("the host's µs for a grasp", grasp, BOUNDS.grasp),
     ],
   };
 }
