@@ -10,7 +10,8 @@ const count = argv.indexOf('--samples') + 1;
 if (count > 0) argv[count] = `${Math.min(Number(argv[count]), MOST_SAMPLES)}`;
 else if (command === 'compare') argv.push('--samples', '512');
 else if (argv.includes('--trials')) argv.push('--samples', '8');
-else if (command === 'grasp' && !argv.includes('--replay')) argv.push('--samples', '8');
+else if (command === 'grasp' && !argv.includes('--replay') && !argv.includes('analytic'))
+  argv.push('--samples', '8');
 if (command === 'experiment' && subject) {
   if (argv.includes('--full')) argv.splice(argv.indexOf('--full'), 1);
   argv.push('--quick');
