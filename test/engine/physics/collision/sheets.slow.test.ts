@@ -133,7 +133,9 @@ describe('what is a sheet', () => {
   ])('%s', async (_, shape, expected) => expect(await isSheet(shape)).toBe(expected));
 
   test('a free body is never one', async () => {
-    expect(await isSheet(cap(Math.PI / 2), 'free')).toBe(false);
+    expect(await isSheet(cap(0.9 * Math.PI), 'free')).toBe(false);
+    expect(await isSheet(cap(Math.PI / 2, { sheet: false }), 'free')).toBe(false);
+    await expect(isSheet(cap(Math.PI / 2), 'free')).rejects.toThrow(/only one side/);
     await expect(isSheet(cap(1, { sheet: true }), 'free')).rejects.toThrow(/cannot be free/);
   });
 
