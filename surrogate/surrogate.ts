@@ -69,6 +69,8 @@ export interface Query {
 export interface Surrogate {
   readonly backend: Device['backend'];
   readonly adapter: string | undefined;
+  /** Of the faults that its device has recovered from so far. */
+  deviceWarnings?(): readonly string[];
   predict(query: Query): Promise<Prediction>;
   dispose(): Promise<void>;
 }

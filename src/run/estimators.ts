@@ -250,7 +250,7 @@ function surrogateEstimator(method: SurrogateMethod, prepared: PrepareOptions): 
           method,
           ...deviceOf(surrogate),
           ...summary,
-          warnings: [...summary.warnings, ...unused],
+          warnings: [...summary.warnings, ...unused, ...(surrogate.deviceWarnings?.() ?? [])],
         };
       };
     },

@@ -87,6 +87,7 @@ export async function openAnalytic(model: Model, backend: Backend): Promise<Surr
   return {
     backend: first.backend,
     adapter: first.adapter,
+    deviceWarnings: () => first.warnings,
     predict: (query) => predict(simulators, query),
     dispose: () => simulators.dispose(),
   };

@@ -72,6 +72,7 @@ export async function openMixture(topology: Topology, backend: Backend): Promise
   return {
     backend: simulator.backend,
     adapter: simulator.adapter,
+    deviceWarnings: () => simulator.warnings,
     predict: (query) => predict(simulator, freeFlight, query),
     dispose: async () => void (await Promise.all([simulator.dispose(), freeFlight.dispose()])),
   };
