@@ -72,6 +72,16 @@ test("a ball's shapes have its volume, without a table and from few points", asy
   );
 });
 
+test('a pen that is eight pixels wide has its volume', async () => {
+  const [radius, length, pixels] = [0.004, 0.14, 8];
+  const points = Array.from({ length: 140 * pixels }, (_, i) => {
+    const angle = Math.PI / 4 + Math.asin((2 * (i % pixels) + 1) / pixels - 1);
+    const along = 0.001 * (Math.floor(i / pixels) + 0.5) - length / 2;
+    return [radius * Math.cos(angle), along, radius * (1 + Math.sin(angle))];
+  });
+  expectVolume(await solidsOf(viewFrom(BALL.viewpoint, points), TABLE), Math.PI * radius ** 2 * length, 0.1);
+});
+
 test('a rod that is only a few points wide is closed over its length', async () => {
   const points = Array.from({ length: 3000 }, (_, i) => {
     const [along, across] = lowDiscrepancyPoint(i);
