@@ -1,7 +1,7 @@
 /** What a grasp's interval does and does not cover, in a sentence that goes with every result. */
 
 /** From `galton experiment graspa`, with nothing fitted: its last and first fifths of the reliability plot. */
-const REAL_PANDA = { trials: 320, heldOverFourFifths: 0.81, heldUnderOneFifth: 0.27 };
+const REAL_PANDA = { trials: 320, heldOverFourFifths: 0.8, heldUnderOneFifth: 0.27 };
 
 const percent = (share: number): string => `${Math.round(100 * share)}%`;
 
