@@ -2,7 +2,7 @@
 
 import type { ExplainedPosterior } from '../engine/posterior.ts';
 import type { GraspPosterior, Posterior, UpdatedMeasure } from '../src/index.ts';
-import { counted, fixed, formatTable, significant } from './print.ts';
+import { counted, fixed, formatTable, percent, significant } from './print.ts';
 
 /** The units that people read best, by SI unit. */
 const SHOWN: Readonly<Record<string, readonly [unit: string, factor: number]>> = {
@@ -39,8 +39,6 @@ function positionTable({ bodies }: ExplainedPosterior): string[] {
   });
   return rows.length > 0 ? [formatTable([['end position (mm)', 'x ± sd', 'y ± sd', 'z ± sd'], ...rows])] : [];
 }
-
-const percent = (share: number): string => `${fixed(100 * share, 1)}%`;
 
 export function describePosterior(posterior: Posterior): string[] {
   if (!posterior.explained) return ['No sample explains the observations.'];

@@ -12,7 +12,7 @@ import type {
   SubsetOutcome,
 } from '../src/index.ts';
 import { replayArgument } from '../src/report/flag.ts';
-import { counted, fixed, formatTable, significant } from './print.ts';
+import { counted, fixed, formatTable, percent, significant } from './print.ts';
 
 /** Of a world's variates, only those that are at least this unusual are named, and only so many. */
 const SHOWN = { sigmas: 0.5, most: 4 };
@@ -75,8 +75,6 @@ function describeMaxSd({ factor, interval: [low, high], sd }: MaxSd): string {
     high === null ? `${significant(low, 3)} or more` : `${significant(low, 3)} to ${significant(high, 3)}`;
   return `the deviations may be ${significant(factor, 3)} times those stated (95%: ${range}), in SI units:\n${formatTable(values)}`;
 }
-
-const percent = (share: number): string => `${fixed(100 * share, 1)}%`;
 
 const describeGain = ({ before, probability, gain, gainInterval, samples }: Gain): string =>
   `from ${percent(before.probability)} to ${percent(probability)} on ${counted(samples, 'fresh sample')}, a gain of ${percent(gain)} (95%: ${gainInterval.map(percent).join(' to ')})`;

@@ -25,6 +25,8 @@ export const significant = (value: number, digits = 4): string => `${Number(valu
 export const fixed = (value: number, decimals: number): string =>
   value.toFixed(decimals).replace(/^-(?=[0.]*$)/, '');
 
+export const percent = (share: number): string => `${fixed(100 * share, 1)}%`;
+
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 

@@ -11,7 +11,7 @@ import {
   rotate,
   rotationBetween,
 } from './rotation.ts';
-import { add, cross, dot, type Matrix3, scale, type Vector, ZERO } from './vector.ts';
+import { add, cross, dot, type Matrix3, scale, subtract, type Vector, ZERO } from './vector.ts';
 
 /** The position and orientation of one frame in another. */
 export interface Pose {
@@ -67,3 +67,9 @@ export function nearestRotation(rows: Matrix3): Quaternion {
 /** The rotation that turns x, y and z into these. */
 export const rotationOfAxes = (x: Vector, y: Vector, z: Vector): Quaternion =>
   canonical(invert(nearestRotation([x, y, z])));
+
+/** A rotation that leaves a point in place. */
+export const turnAbout = (center: Vector, orientation: Quaternion): Pose => ({
+  position: subtract(center, rotate(orientation, center)),
+  orientation,
+});

@@ -10,7 +10,7 @@ import type { Ending, Likelihood, Subject } from '../../scene/observation.ts';
 import { RunningMeasures, RunningProbability } from '../estimators.ts';
 import { RunningMoments } from '../moments.ts';
 import { optionField } from '../options.ts';
-import { type Particle, thinned, type WeightedEnding, weigh } from './weights.ts';
+import { type Particle, thinned, type Weighing, type WeightedEnding, weigh } from './weights.ts';
 
 /** Without a given number of samples, they are doubled until so many are effective, up to this multiple of the usual number. */
 const WANTED_SAMPLES = 100;
@@ -107,6 +107,8 @@ function describeMisfit({ sample, sigmas, unmet }: NearestSample): string {
 
 export class Conditioning {
   private readonly particles: Particle[] = [];
+  /** Of the particles so far, once it has been asked for. */
+  private weighing: Weighing | undefined;
 
   constructor(
     private readonly experiment: Experiment,
@@ -116,6 +118,7 @@ export class Conditioning {
   /** A sample that is run again gives the `position` that it had. */
   add(particle: Particle, position = this.particles.length): void {
     this.particles[position] = particle;
+    this.weighing = undefined;
   }
 
   /** Whether more samples are wanted. */
@@ -152,8 +155,9 @@ export class Conditioning {
     return { posterior, warnings: [doubted, isRough && warning].filter((own) => own !== false) };
   }
 
-  private weigh() {
-    return weigh(this.particles, this.likelihood);
+  private weigh(): Weighing {
+    this.weighing ??= weigh(this.particles, this.likelihood);
+    return this.weighing;
   }
 
   private statistics(valid: readonly WeightedEnding[], failed: readonly Particle[]) {

@@ -11,7 +11,7 @@ import type {
   WorldJoint,
 } from '../../engine/joints.ts';
 import { controlled, NO_TARGET } from '../../engine/joints.ts';
-import { composePoses, invertPose, ORIGIN, type Pose } from '../../engine/math/pose.ts';
+import { composePoses, invertPose, ORIGIN, type Pose, turnAbout } from '../../engine/math/pose.ts';
 import {
   fromRotationVector,
   IDENTITY,
@@ -19,7 +19,7 @@ import {
   rotate,
   toRotationVector,
 } from '../../engine/math/rotation.ts';
-import { norm, scale, subtract, type Vector } from '../../engine/math/vector.ts';
+import { norm, scale, type Vector } from '../../engine/math/vector.ts';
 import type { WorldBody } from '../../engine/world.ts';
 import type { LoadedShape } from '../mass.ts';
 
@@ -108,11 +108,6 @@ export function targetOf({ control, target }: AssemblyActuator, value: number): 
   const passive = { ...NO_TARGET, ...target };
   return control ? { ...passive, [control.sets]: controlled(control, value) } : passive;
 }
-
-const turnAbout = (anchor: Vector, orientation: Quaternion): Pose => ({
-  position: subtract(anchor, rotate(orientation, anchor)),
-  orientation,
-});
 
 export const axisOf = ({ frame }: AssemblyJoint): Vector => rotate(frame.orientation, [0, 0, 1]);
 

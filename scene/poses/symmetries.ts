@@ -1,7 +1,7 @@
 /** The rigid motions that leave an object looking the same, between which no camera can tell. They are in its own frame. */
 
-import { composePoses, ORIGIN, type Pose } from '../../engine/math/pose.ts';
-import { compose, fromRotationVector, invert, type Quaternion, rotate } from '../../engine/math/rotation.ts';
+import { composePoses, ORIGIN, type Pose, turnAbout } from '../../engine/math/pose.ts';
+import { compose, fromRotationVector, invert } from '../../engine/math/rotation.ts';
 import {
   add,
   cross,
@@ -63,11 +63,6 @@ export function readSymmetries(spec: SymmetriesSpec, field: Field): Symmetries {
   const along = dot(subtract(second.center, first.center), normal) / dot(first.axis, normal);
   return { discrete: [ORIGIN], continuous: { center: add(first.center, scale(first.axis, along)) } };
 }
-
-export const turnAbout = (center: Vector, orientation: Quaternion): Pose => ({
-  position: subtract(center, rotate(orientation, center)),
-  orientation,
-});
 
 /** How many uniforms it takes to draw one. */
 export const freedomOf = ({ discrete, continuous }: Symmetries): number =>

@@ -4,7 +4,7 @@
  */
 
 import { gammaln } from 'simple-statistics';
-import { composePoses, invertPose, type Pose } from '../../../engine/math/pose.ts';
+import { composePoses, invertPose, type Pose, turnAbout } from '../../../engine/math/pose.ts';
 import {
   compose,
   invert,
@@ -32,7 +32,7 @@ import {
   rayAxes,
   sharesAt,
 } from '../../../scene/poses/error-model.ts';
-import { type Symmetries, turnAbout } from '../../../scene/poses/symmetries.ts';
+import type { Symmetries } from '../../../scene/poses/symmetries.ts';
 import type { Pair } from './pairs.ts';
 
 /** An error, in the axes of the ray. */

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { composePoses } from '../../../engine/math/pose.ts';
+import { composePoses, turnAbout } from '../../../engine/math/pose.ts';
 import { fromRotationVector, IDENTITY } from '../../../engine/math/rotation.ts';
 import { sobolDraws } from '../../../sampling/draws.ts';
 import { errorSampler } from '../../../scene/poses/error-model.ts';
-import { ASYMMETRIC, turnAbout } from '../../../scene/poses/symmetries.ts';
+import { ASYMMETRIC } from '../../../scene/poses/symmetries.ts';
 import { Likelihood } from '../../../src/calibrate/poses/likelihood.ts';
 import { pairsOf } from '../../../src/calibrate/poses/pairs.ts';
 import { bop, calibrate, grasp } from '../../../src/index.ts';

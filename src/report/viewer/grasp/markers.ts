@@ -6,7 +6,7 @@ import { GREY, PROBABILITY_RAMP } from '../../palette.ts';
 import { instanced, type Layer, matte, rampAt, showInstances } from '../layer.ts';
 
 /** As shares of the radius of a typical object. The dots of more than so many candidates shrink. */
-const SIZE = { dot: 0.042, stem: 0.3, stemRadius: 0.008, crowd: 100, picked: 1.7 };
+const SIZE = { dot: 0.042, stem: 0.3, stemRadius: 0.008, fullSizeCount: 100, picked: 1.7 };
 /** More than these hide the object. */
 const FIRST_SHOWN = 200;
 /** In pixels: how near a click must be, and how much nearer to the camera counts for one of them, as a share of that radius. */
@@ -109,7 +109,7 @@ export class Markers {
 
   private place(): void {
     const shown = this.shown();
-    const unit = this.radius * Math.min(1, (SIZE.crowd / shown.length) ** 0.25);
+    const unit = this.radius * Math.min(1, (SIZE.fullSizeCount / shown.length) ** 0.25);
     let count = 0;
     for (const candidate of shown) {
       const [orientation, colour] = [
