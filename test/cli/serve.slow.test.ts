@@ -59,8 +59,18 @@ test('galton serve holds flat memory over 10,000 requests', async () => {
     return { live: (heapUsed + external) / 1e6, resident: rss / 1e6 };
   }
 
-  const warm = await megabytesAfter(0, 2000);
-  const last = await megabytesAfter(2000, 10_000);
+  /** A single reading can be 100 MB high, while V8 compiles or frees pages on its own threads. A leak raises them all. */
+  async function leastOver(from, to) {
+    const readings = [];
+    for (let first = from; first < to; first += 100) readings.push(await megabytesAfter(first, first + 100));
+    const least = (key) => Math.min(...readings.map((reading) => reading[key]));
+    return { live: least('live'), resident: least('resident') };
+  }
+
+  await megabytesAfter(0, 1000);
+  const warm = await leastOver(1000, 2000);
+  await megabytesAfter(2000, 9000);
+  const last = await leastOver(9000, 10_000);
   // Under 400 bytes a request.
   expect(last.live - warm.live).toBeLessThan(3);
   expect(last.resident - warm.resident).toBeLessThan(64);
