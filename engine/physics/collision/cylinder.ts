@@ -15,6 +15,7 @@ import {
   Mat3,
   repeat,
   struct,
+  TINY,
   Vec3,
   variable,
   vec3,
@@ -85,6 +86,18 @@ export function contactAnchorOf(first: Placement, point: Vec3, normal: Vec3): { 
  */
 export const rimOffset = (rotation: Mat3, normal: Vec3, rim: Float): Vec3 =>
   mayHaveCylinders() ? towardsLowest(normal, rotation.transpose().rows[2], rim) : Vec3.ZERO;
+
+/** In radians round a rim. A contact's lever arm is taken as fixed while it rolls this far. */
+const MAX_RIM_TRAVEL = 0.1;
+
+/**
+ * For how long a rolling contact holds, at this relative spin. That is short where the rim is nearly level, since the contact then
+ * races round it, as on Euler's disk.
+ */
+export function lifetimeOfRollingContact(axis: Vec3, spin: Vec3, normal: Vec3): Float {
+  const [tilt, rate] = [axis, spin.cross(axis)].map((vector) => vector.perpendicularTo(normal).length());
+  return tilt.mul(MAX_RIM_TRAVEL).div(rate.max(TINY));
+}
 
 /** The rotation about the axis that takes +x to the cylinder's lowest side. */
 export function rotationToLowest(normal: Vec3): Mat3 {

@@ -32,7 +32,7 @@ import {
   type Substep,
   UNSOLVED,
 } from './contact-constraints.ts';
-import { deferRestingPairs, reboundOf } from './impacts.ts';
+import { deferOpenContacts, deferRestingPairs, reboundOf } from './impacts.ts';
 import { byIsland, forEachNode, forEachSolvedPair, nodeOfPair } from './islands.ts';
 import { manifoldOf, persistentContacts } from './manifolds.ts';
 import { delassusOf } from './pair-motion.ts';
@@ -242,6 +242,7 @@ function setUpPair(pair: Pair, step: Substep, summary: Mutable<ContactSummary, C
     isRolling: 0,
     angularBias: Vec3.ZERO,
   });
+  when(hasImpact.get().and(step.mayCut).and(involvesLink(pair).not()), () => deferOpenContacts(pair));
   const angle = a.spin.sub(b.spin).length().mul(step.timestep);
   const mayRoll = angle.gt(TOLERANCE.noise * 4);
   when(mayRoll.and(load.get().gt(0)), () => deferNextVertices(pair));

@@ -12,10 +12,12 @@ import {
   HUGE,
   type Int,
   TINY,
+  Vec3,
   variable,
   when,
 } from '../../kernel/index.ts';
 import { TOLERANCE } from '../collision/collider.ts';
+import { lifetimeOfRollingContact, mayHaveCylinders } from '../collision/cylinder.ts';
 import {
   addScaledTwist,
   impulseVectorOf,
@@ -34,14 +36,40 @@ import {
   UNSOLVED,
 } from './contact-constraints.ts';
 import { forEachSolvedPair } from './islands.ts';
-import { manifoldOf } from './manifolds.ts';
+import { manifoldOf, persistentContacts } from './manifolds.ts';
 import { type Pair, restitutionOf } from './pairs.ts';
-import { accelerations, hasMotion, kickDuration, type Twists, twists, twistsBeforeKick } from './state.ts';
+import {
+  accelerations,
+  hasMotion,
+  kickDuration,
+  poses,
+  type Twists,
+  twists,
+  twistsBeforeKick,
+} from './state.ts';
 
 /**
- * The time until the first of a pair's open contacts closes. One that would penetrate by less than 1/32 of the slop is left to the
- * next kick, so that a finely faceted body rolls without a new interval at every vertex. Depth is measured from the
- * pair's deepest contact.
+ * As a fraction of a pair's size: gaps that differ by less close together. A contact that would penetrate by less is left to the next
+ * kick, so that a finely faceted body rolls without a new interval at every vertex.
+ */
+const SIMULTANEOUS = TOLERANCE.slop / 32;
+
+/**
+ * Leaves a pair's open contacts out of its impact, so that each strikes in its own turn. A round base that lands nearly flat rolls
+ * round its rim within a millisecond, and keeps energy that it would lose if the whole rim struck at once.
+ */
+export function deferOpenContacts(pair: Pair): void {
+  const minOpenGap = manifoldConstraints.get(manifoldOf(pair)).leastGap.add(pair.size.mul(SIMULTANEOUS));
+  forEachContact(pair, (contact) =>
+    when(contactConstraints.get(contact).gap.gt(minOpenGap), () =>
+      contactConstraints.set(contact, { target: UNSOLVED, reboundSpeed: 0, impulse: NO_IMPULSE }),
+    ),
+  );
+}
+
+/**
+ * The time until the first of a pair's open contacts closes, or a rolling one has moved on. Depth is measured from the pair's deepest
+ * contact.
  */
 export function timeOfImpact(pair: Pair, { remaining }: Substep): Float {
   const earliest = variable(float, HUGE);
@@ -53,9 +81,15 @@ export function timeOfImpact(pair: Pair, { remaining }: Substep): Float {
     );
     const height = constraint.gap.sub(manifoldConstraints.get(manifoldOf(pair)).leastGap.min(0));
     const meanNormalVelocity = normalVelocity.add(constraint.bias.dot(normal));
-    const penetrates = height.add(meanNormalVelocity.mul(remaining)).lt(pair.size.mul(-TOLERANCE.slop / 32));
+    const penetrates = height.add(meanNormalVelocity.mul(remaining)).lt(pair.size.mul(-SIMULTANEOUS));
     const time = height.div(normalVelocity.min(meanNormalVelocity).neg().max(TINY));
     earliest.update((current) => current.min(penetrates.and(isSolved(constraint).not()).select(time, HUGE)));
+    if (!mayHaveCylinders()) return;
+    when(isSolved(constraint).and(persistentContacts.get(contact).rim.gt(0)), () => {
+      const axis = poses.get(pair.first).orientation.rotate(Vec3.Z);
+      const spin = twists.get(pair.first).spin.sub(twists.get(pair.second).spin);
+      earliest.update((current) => current.min(lifetimeOfRollingContact(axis, spin, normal)));
+    });
   });
   return earliest.get();
 }

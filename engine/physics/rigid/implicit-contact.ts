@@ -88,7 +88,7 @@ import {
 import { baseStepOf, isLongStep, isPaced, lookAhead } from './stride.ts';
 
 /** So many intervals of a drift may end early for accuracy. Later ones do so only to prevent tunnelling. */
-const MAX_CUTS = 8;
+const MAX_CUTS = 16;
 /** An impact that propagates from body to body takes no time, and may have this many intervals besides. */
 const MAX_PROPAGATIONS = 512;
 const MAX_INTERVALS = 1024;

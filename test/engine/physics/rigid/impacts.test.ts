@@ -1,4 +1,5 @@
 /** Impacts propagate through bodies that touch. */
+import { mean } from 'simple-statistics';
 import { describe, expect, test } from 'vitest';
 import { add } from '../../../../engine/math/vector.ts';
 import { BACKENDS_IN_TURN } from '../../../support/backends.ts';
@@ -8,9 +9,11 @@ import {
   endOf,
   expectWithin,
   floor,
+  lathe,
   pathOf,
   rowsOf,
   sphere,
+  turn,
 } from '../../../support/scenes.ts';
 
 describe.each(BACKENDS_IN_TURN)('on the %s', (backend) => {
@@ -56,6 +59,23 @@ describe.each(BACKENDS_IN_TURN)('on the %s', (backend) => {
     const path = await pathOf('ball', { duration: 0.3, bodies }, options);
     expectWithin(Math.max(...path.slice(40).map(({ position }) => position[2])) - 0.03, 0.064, 5e-4);
   });
+
+  test('a block that lands a twentieth of a degree off flat strikes with one edge and then the other', async () => {
+    const [b, h, speed] = [0.02, 0.05, 1];
+    const block = {
+      name: 'block',
+      shape: box(2 * b, 0.2, 2 * h),
+      position: [0, 0, h + 0.001],
+      orientation: turn(0, 1e-3, 0),
+      velocity: [0, 0, -speed],
+      friction: 2,
+    };
+    const end = await endOf({ duration: 0.008, gravity: [0, 0, 0], bodies: [floor, block] }, options);
+    // Each impact conserves the angular momentum about its edge (Housner 1963).
+    const squaredRadius = b ** 2 + h ** 2;
+    const afterFirst = (3 * speed * b) / (4 * squaredRadius);
+    expectWithin(end.block.angularVelocity[1], -afterFirst * (1 - (1.5 * b ** 2) / squaredRadius), 0.05);
+  });
 });
 
 test('a tall box that is set down askew stops rocking', async () => {
@@ -75,3 +95,36 @@ test('a slender peg that lands flat on its end is not set spinning', async () =>
     0.011 / 0.03,
   );
 });
+
+test.each([
+  ['cylinder', cylinder(0.04, 0.1)],
+  [
+    'mesh',
+    lathe(
+      [
+        [0, -0.05],
+        [0.04, -0.05],
+        [0.04, 0.05],
+        [0, 0.05],
+      ],
+      48,
+    ),
+  ],
+])(
+  'a round %s that is tossed nearly flat lands with the spin that a far shorter step gives',
+  async (_, shape) => {
+    const can = {
+      name: 'can',
+      shape,
+      position: [0, 0, 0.08],
+      orientation: { sd: 0.05 },
+      velocity: [0.7, 0, 0],
+    };
+    async function meanSpin(halvings) {
+      const options = { samples: 64, halvings, stepCheck: false };
+      const rows = await rowsOf({ duration: 0.12, bodies: [floor, { ...can, friction: 0.4 }] }, options);
+      return mean(rows.map(({ bodies }) => Math.hypot(...bodies.can.angularVelocity)));
+    }
+    expectWithin((await meanSpin(0)) / (await meanSpin(5)), 1, 0.04);
+  },
+);
