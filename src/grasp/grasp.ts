@@ -39,7 +39,7 @@ import {
 } from './options.ts';
 import type { Grasp } from './poses.ts';
 import { budgetOf, MODEST_BUDGET, rankGrasps, samplesOf, wantsScreening } from './ranking.ts';
-import { replayAll, valuesIn } from './replay.ts';
+import { replayAll, uniformsIn } from './replay.ts';
 import {
   ANALYTIC,
   type GraspPosterior,
@@ -79,7 +79,7 @@ async function replaySample(
 ) {
   const { model, grasps } = evaluation;
   const { grasp, sample } = options.replay;
-  const values = valuesIn(model, options.seed ?? 0, options.replay);
+  const values = model.draw(uniformsIn(model, options.seed ?? 0, options.replay));
   const { every = STEPS_PER_FRAME, earlyStop = true, signal } = options;
   if (grasp >= grasps.length)
     throw optionField('replay').error(

@@ -64,20 +64,20 @@ export type Replayed = Omit<
 
 type SimulatedAttempt = Awaited<ReturnType<typeof simulateAttempts>>[number];
 
-/** The parameters of the world that a replay names: a sample, or the standard normals of some variates. */
-export function valuesIn(
-  { variates, draw }: GraspModel,
+/** The variates of the world that a replay names: a sample, or the standard normals of some variates. */
+export function uniformsIn(
+  { variates }: GraspModel,
   seed: number,
   { sample, sigmas = {} }: Pick<GraspReplay, 'sample' | 'sigmas'>,
-): Values {
-  if (sample !== undefined) return draw(sobolDraws(variates, seed)(sample));
+): readonly number[] {
+  if (sample !== undefined) return sobolDraws(variates, seed)(sample);
   const unknown = Object.keys(sigmas).find((name) => !variates.includes(name));
   if (unknown !== undefined)
     throw optionField('replay').error(
       `the task has no uncertain input ${show(unknown)}`,
       variates.length > 0 ? suggest(unknown, variates) : 'Remove it',
     );
-  return draw(uniformsOf(variates.map((name) => sigmas[name] ?? 0)));
+  return uniformsOf(variates.map((name) => sigmas[name] ?? 0));
 }
 
 /** A body's state so many seconds earlier in its drift. A long step may end beyond the time of a frame. */

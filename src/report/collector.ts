@@ -170,6 +170,7 @@ export class SampleCollector {
   /** A uniform random subsample that does not depend on the order of the samples. */
   rows: Row[] = [];
   count = 0;
+  isWeighted = false;
   /** A sample is kept if its random priority is below this. */
   private threshold = 1;
 
@@ -184,6 +185,7 @@ export class SampleCollector {
         ...column,
         histogram: new Histogram(),
       }));
+    this.isWeighted ||= (sample.weight ?? 1) !== 1;
     const end: End = events.length > 0 ? endOf(this.model, sample) : [[]];
     const values = this.columns.map(({ read }) => read(sample, end));
     for (const [i, { histogram }] of this.columns.entries()) histogram.add(values[i], sample.weight);

@@ -164,7 +164,7 @@ export function sampleSections(
     ),
     pairs: section(
       'What goes with what',
-      `${digits(collector.rows.length)} samples, without their weights. Each outcome is set against the input with which it is most correlated.`,
+      `${digits(collector.rows.length)} samples${collector.isWeighted ? ', without their weights' : ''}. Each outcome is set against the input with which it is most correlated.`,
       pairsOf(collector).map((pair) => scatterOf(collector, pair)),
     ),
     inputs: section('Inputs', `${all}, as drawn.`, histograms('input')),

@@ -2,7 +2,8 @@
 
 import { composePoses, invertPose, transformPoint } from '../../../engine/math/pose.ts';
 import { rotate, rotationBetween } from '../../../engine/math/rotation.ts';
-import { distance, dot, norm, subtract, type Vector } from '../../../engine/math/vector.ts';
+import { add, distance, dot, norm, scale, subtract, type Vector, ZERO } from '../../../engine/math/vector.ts';
+import type { World } from '../../../engine/world.ts';
 import { type ContactForce, totalForce } from '../../grasp/contacts.ts';
 import type { QueriedTask } from '../../grasp/grasp.ts';
 import type { Replayed } from '../../grasp/replay.ts';
@@ -15,19 +16,23 @@ import type { BodySurfaces } from './geometry.ts';
 export interface Narration {
   /** Without a capital or a full stop. */
   readonly clause: string;
+  /** A further sentence. */
+  readonly remark?: string | undefined;
   readonly frame: number;
 }
 
 export interface Subject {
   readonly task: QueriedTask;
   readonly surfaces: BodySurfaces;
+  /** As it was drawn. */
+  readonly world: World;
   /** The index of the body that is grasped, and what to call it. */
   readonly object: number;
   readonly noun: string;
 }
 
 /** In metres, radians and newtons: less is not worth a mention. */
-const NOTABLE = { shift: 0.002, rise: 0.005, turn: Math.PI / 18, force: 0.2 };
+const NOTABLE = { shift: 0.002, rise: 0.005, lever: 0.005, turn: Math.PI / 18, force: 0.2 };
 /** Shares of a peak force: at which a contact is firm, under which it is slight beside another, and under which it is gone. */
 const OF_PEAK = { firm: 0.8, slight: 0.25, gone: 0.05 };
 /** A link lands on a surface, and does not brush it, if the normal has more than this along the approach. */
@@ -81,9 +86,14 @@ class Narrator {
     const { outcome, slip = 0, turn = 0, conditions = [] } = this.replay;
     const grip = totalForce(this.frames[this.last].contacts, 'grip');
     const touch = this.hardest((contact, frame) => kindOf(contact, frame, this.name) === 'unintended');
+    const [millimetres, degrees] = [tenths(slip, 'm'), tenths(turn, 'rad')];
+    const motion =
+      Number(millimetres) + Number(degrees) > 0
+        ? `slipped ${millimetres} mm and turned ${degrees}°`
+        : 'did not move in the grip';
     const end =
       outcome === 'held' && conditions.length === 0
-        ? `the hand held ${this.it} with ${amount(grip, 'N')} in all, and it slipped ${tenths(slip, 'm')} mm and turned ${tenths(turn, 'rad')}°`
+        ? `the hand held ${this.it} with ${amount(grip, 'N')} in all, and it ${motion}`
         : `${this.it} ended as the plan meant it to`;
     return { clause: touch ? `${end}, though ${this.describe(touch)}` : end, frame: this.last };
   }
@@ -179,6 +189,7 @@ class Narrator {
       if (turn > rules.maxTurn)
         return {
           clause: `${it} turned ${amount(turn, 'rad')} in the grip, where ${amount(rules.maxTurn, 'rad')} is allowed`,
+          remark: this.leverArm(),
           frame,
         };
       if (slip > rules.maxSlip)
@@ -198,6 +209,7 @@ class Narrator {
     const turned = norm(rotationBetween(before.orientation, after.orientation));
     const slipped =
       turned > NOTABLE.turn ? `turned ${amount(turned, 'rad')} in the grip` : 'slid through the grip';
+    const remark = turned > NOTABLE.turn ? this.leverArm() : undefined;
     const rises = frames.map((_, i) => dot(protocol.up, subtract(this.centerAt(i), this.centerAt(closed))));
     const rise = Math.max(...rises.slice(closed, frame + 1));
     const support = frames[frame].forces.find(
@@ -206,13 +218,32 @@ class Narrator {
     if (support)
       return {
         clause: `${it} ${slipped}, and ${rise > NOTABLE.rise ? 'sank back onto' : 'stayed on'} ${this.called(support)}`,
+        remark,
         frame,
       };
     const fell =
       norm(protocol.gravity) > 0 && rise > NOTABLE.rise
         ? `fell, after rising ${amount(rise, 'm')}`
         : 'came out';
-    return { clause: `${it} ${slipped} and ${fell}`, frame };
+    return { clause: `${it} ${slipped} and ${fell}`, remark, frame };
+  }
+
+  /** Why its weight turned the object: where its centre of mass was from the grip's centre of pressure, once the hand had closed. */
+  private leverArm(): string | undefined {
+    const { up, gravity } = this.subject.task.setup.protocol;
+    const grip = this.frames[this.closed].forces.filter(({ link, body }) => link && body === this.name);
+    const total = grip.reduce((sum, { force }) => sum + norm(force), 0);
+    if (norm(gravity) === 0 || total === 0) return undefined;
+    const center = grip.reduce((sum, { point, force }) => add(sum, scale(point, norm(force) / total)), ZERO);
+    const arm = subtract(this.centerAt(this.closed), center);
+    const [above, aside] = [dot(arm, up), distance(arm, scale(up, dot(arm, up)))];
+    const places = [
+      ...(above > NOTABLE.lever ? [`${amount(above, 'm')} above`] : []),
+      ...(aside > NOTABLE.lever ? [`${amount(aside, 'm')} to one side of`] : []),
+    ];
+    return places.length > 0
+      ? `The ${this.subject.noun}'s centre of mass was ${places.join(' and ')} the grip.`
+      : undefined;
   }
 
   /** Of an attempt that went through its plan, and did not meet its conditions. */
@@ -284,7 +315,7 @@ class Narrator {
   }
 
   private centerAt(frame: number): Vector {
-    const { centerOfMass } = this.subject.task.model.nominal[this.subject.object];
+    const { centerOfMass } = this.subject.world.bodies[this.subject.object];
     return transformPoint(this.frames[frame].bodies[this.name], centerOfMass);
   }
 }

@@ -74,13 +74,15 @@ async function observe(
 const fileOf = ({ object }: GraspTask): unknown => Object(object?.shape).file;
 
 /** Names of files that say nothing of what is in them. */
-const ANONYMOUS = /^(mesh|model|scan|cloud|points|depth|view|visual|collision|(non)?textured)$/;
+const ANONYMOUS = /\b(mesh|model|scan|cloud|points|depth|view|visual|collision|(non)?textured)\b/;
 
-/** A task's single object goes by the name of its file, if that is a plain word such as "mug". */
+/** A task's single object goes by the name of its file, if that is plain words such as "mug" or "mustard_bottle". */
 function nounOf({ task, setup }: QueriedTask, body: number): string {
   const { name } = setup.bodies[body];
-  const [, word] = /^([a-z]{3,})\.\w+$/.exec(nameOf(fileOf(task), '')) ?? [];
-  return name === OBJECT_NAME && word && !ANONYMOUS.test(word) ? word : name;
+  const words = /^([a-z]{3,}(?:[ _-][a-z]{3,}){0,2})\.\w+$/
+    .exec(nameOf(fileOf(task), ''))?.[1]
+    .replace(/[_-]/g, ' ');
+  return name === OBJECT_NAME && words && !ANONYMOUS.test(words) ? words : name;
 }
 
 /** The worlds to replay, each at the step that the run gave it. */
@@ -117,6 +119,7 @@ async function dataOf(observed: Observed, options: Options): Promise<GraspData> 
   } as const;
   const replays = await replaysOf(data, wantedIn(observed, data, options), {
     ...{ ...options, backend, seed, task, surfaces },
+    rollouts: 'rollouts' in result ? result.rollouts : 1,
     nounOf: (body) => nounOf(task, body),
   });
   return { ...data, replays };

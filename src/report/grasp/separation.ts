@@ -21,19 +21,24 @@ export interface Feature {
   readonly directions?: readonly [string, string];
 }
 
+export interface Offset extends Required<Feature> {
+  /** A unit vector, in the world's frame. */
+  readonly axis: Vector;
+}
+
 const APPROACH: Vector = [0, 0, 1];
 
 /** In millimetres, along the hand's axes. What decides a grasp is seldom an error along one of the world's. */
 export function offsetsOf(
   { hand, worlds }: Pick<GraspData, 'hand' | 'worlds'>,
   { pose, object }: Candidate,
-): Feature[] {
+): Offset[] {
   const { center, closingAxis, sides } = hand;
   const point = transformPoint(pose, center);
   const shifts = worlds.displacements[object].map((motion) => subtract(transformPoint(motion, point), point));
-  const along = (name: string, axis: Vector, directions: Feature['directions']): Feature => {
-    const inWorld = rotate(pose.orientation, axis);
-    return { name, unit: 'mm', directions, values: shifts.map((shift) => 1000 * dot(shift, inWorld)) };
+  const along = (name: string, inHand: Vector, directions: Offset['directions']): Offset => {
+    const axis = rotate(pose.orientation, inHand);
+    return { name, unit: 'mm', directions, axis, values: shifts.map((shift) => 1000 * dot(shift, axis)) };
   };
   const sideways = cross(APPROACH, closingAxis);
   const across = sides

@@ -35,7 +35,7 @@ test.each([
   ['missed', /^The fingers closed on nothing, beside the object\.$/, { grasps: [fromAbove(0, 0.1)] }],
   [
     'dropped',
-    /^The object turned [\d.]+° in the grip, where 1° is allowed\.$/,
+    /^The object turned [\d.]+° in the grip, where 1° is allowed\. The object's centre of mass was (5[5-9]|6[0-5]) mm to one side of the grip\.$/,
     {
       object: block({ shape: box(0.04, 0.2, 0.05), mass: 0.8 }),
       grasps: [fromAbove(0, 0.06)],
@@ -81,6 +81,21 @@ test.each([
   ],
 ])('the sentence on a replay that is %s: %s', async (ending, sentence, more) => {
   expect(await sentencesOf(taskOf(more))).toEqual({ [ending]: expect.stringMatching(sentence) });
+});
+
+// Two fingers of 30 N lift 1.4 kg only with a friction over 0.23, wherever along the pads they take it.
+test.each([
+  [
+    1.4,
+    /^The object slid through the grip, and stayed on the table, with the object's friction at 0.2 \(usually 0.5\)\. Without that, the grasp succeeds\.$/,
+  ],
+  [4, /on the table\. The grasp also fails with every input at its usual value\.$/],
+])('a failure with %s kg is put down only to what it depends on', async (mass, sentence) => {
+  const object = block({ mass, friction: { mean: 0.5, sd: 0.1 }, position: { sd: [0, 0.0002, 0] } });
+  const replay = { grasp: 0, sigmas: { 'object.friction': -3, 'object.position.y': 4 } };
+  expect(await sentencesOf(taskOf({ object }), { replay })).toEqual({
+    dropped: expect.stringMatching(sentence),
+  });
 });
 
 test('a method that draws no samples still has replays', async () => {
@@ -183,7 +198,7 @@ describe.runIf(available('Chromium', chromiumPath))('in Chromium', () => {
           .filter(Boolean);
       expect(Number(offset)).toBeGreaterThan(10);
       const [, friction] =
-        /The brick slid through the grip, and stayed on the table, with brick.friction at ([\d.]+) /.exec(
+        /The brick slid through the grip, and stayed on the table, with the brick's friction at ([\d.]+) /.exec(
           text,
         );
       expect(Number(friction)).toBeLessThan(0.25);

@@ -91,14 +91,21 @@ const handLayers = (unpacked: UnpackedClip, poseOf?: BodyLook['poseOf']): Layer[
     ...(poseOf && { poseOf }),
   });
 
+/** In radians about the vertical: how far the camera is from square on to the fingers, for a hand from above and a level one. */
+const SLANT = { fromAbove: 0.3, level: 0.9 };
+
 /**
- * Nearly square on to the plane in which the fingers close, so that neither hides the other, and a little from above. The left
- * finger is then on the left.
+ * Nearly square on to the plane in which the fingers close, so that neither hides the other, and a little from above. For a hand
+ * from above, the left finger is then on the left. A hand from the side is kept behind the object, and seen more from its flank.
  */
 function directionFor(candidate: Candidate, { closingAxis }: GraspData['hand']): three.Vector3 {
-  const level = new three.Vector3(...closingAxis).applyQuaternion(orientationOf(candidate)).cross(UP);
+  const orientation = orientationOf(candidate);
+  const level = new three.Vector3(...closingAxis).applyQuaternion(orientation).cross(UP);
   if (level.length() < 0.5) return USUAL_DIRECTION;
-  return level.normalize().applyAxisAngle(UP, 0.3).setZ(0.45).normalize();
+  const facing = level.normalize().dot(new three.Vector3(0, 0, 1).applyQuaternion(orientation));
+  if (facing < -0.5) level.negate();
+  const slant = three.MathUtils.lerp(SLANT.fromAbove, SLANT.level, facing ** 2);
+  return level.applyAxisAngle(UP, slant).setZ(0.45).normalize();
 }
 
 /** The camera keeps so much of the hand in view, about the point between its pads. All of it would dwarf the object. */
@@ -180,16 +187,40 @@ export class Overview {
   /** The path of a whole plan, as the picked candidate's commonest ending has it. */
   private planLayer(view: ViewData, { replays, hand }: GraspData): Layer {
     const pathNow = (): three.Vector3[] => {
-      const replay = replays.find(({ grasp }) => grasp === this.picked.grasp);
+      const replay = this.picked.endings
+        .map(({ ending }) => replays.find((own) => own.grasp === this.picked.grasp && own.ending === ending))
+        .find(Boolean);
       return replay ? pathOf(new UnpackedClip(view, replay.clip), hand) : [];
     };
     return { ...pathLayer(pathNow), extent: pathNow() };
   }
 }
 
-/** The object's edges at its mean pose, which is what the grasp was aimed at. */
+/** A smooth body has no sharp edges, so its outline is where its surface turns away from the camera. */
+const SILHOUETTE = new three.ShaderMaterial({
+  uniforms: { colour: { value: new three.Color(COLOURS.edge).convertLinearToSRGB() } },
+  vertexShader: `
+    varying float facing;
+    void main() {
+      vec4 inView = modelViewMatrix * vec4(position, 1.0);
+      facing = dot(normalize(normalMatrix * normal), normalize(inView.xyz));
+      gl_Position = projectionMatrix * inView;
+    }`,
+  fragmentShader: `
+    uniform vec3 colour;
+    varying float facing;
+    void main() {
+      gl_FragColor = vec4(colour, ${OPACITY.edge} * (1.0 - smoothstep(1.0, 2.5, abs(facing) / max(fwidth(facing), 1e-6))));
+    }`,
+  transparent: true,
+  depthWrite: false,
+  side: three.DoubleSide,
+});
+
+/** The object's outline at its mean pose, which is what the grasp was aimed at. */
 function expectedLayer(nominal: UnpackedClip, object: number): Layer {
-  const outline = outlineOf(nominal.geometryOf(object));
+  const geometry = nominal.geometryOf(object);
+  const outline = new three.Group().add(outlineOf(geometry), new three.Mesh(geometry, SILHOUETTE));
   setPose(outline, nominal.poseOf(object, 0));
   return {
     name: 'mean pose',

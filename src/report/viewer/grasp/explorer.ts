@@ -7,6 +7,7 @@ import {
   type Candidate,
   type GraspData,
   type ReplayData,
+  shareOf,
   valueText,
   worstByEnding,
 } from '../../grasp/data.ts';
@@ -69,8 +70,11 @@ export class Explorer {
     if (candidates.length === 1 && replays.length === 1 && !this.picked.interval) this.play(replays[0]);
   }
 
-  private replaysOf({ grasp }: Candidate): ReplayData[] {
-    return this.data.replays.filter((replay) => replay.grasp === grasp);
+  /** Of its commonest ending first. */
+  private replaysOf(candidate: Candidate): ReplayData[] {
+    return this.data.replays
+      .filter(({ grasp }) => grasp === candidate.grasp)
+      .sort((a, b) => shareOf(candidate, b.ending) - shareOf(candidate, a.ending));
   }
 
   private pick(candidate: Candidate): void {

@@ -51,7 +51,7 @@ function labelMaterial(text: string, colour: string): three.SpriteMaterial {
   return material;
 }
 
-export function forceLayer({ forces: packed }: ReplayData, radius: number): Layer {
+export function forceLayer({ forces: packed, keyFrame }: ReplayData, radius: number): Layer {
   const numbers = floatsOf(packed);
   const forces = range(numbers.length / FORCE_SIZE).map((i) => ({
     point: new three.Vector3().fromArray(numbers, i * FORCE_SIZE),
@@ -93,6 +93,13 @@ export function forceLayer({ forces: packed }: ReplayData, radius: number): Laye
   return {
     name: 'forces',
     object,
+    // The labels at the frame that the replay opens on.
+    extent: forces
+      .filter(({ frame }) => frame === keyFrame)
+      .map(({ point, force }) => {
+        const reach = radius * ((SIZE.longest * force.length()) / greatest + 3 * SIZE.head);
+        return force.clone().setLength(-reach).add(point);
+      }),
     legend: looks.map(({ text, colour }) => ({ text, colours: [colour] })),
     show(frame) {
       object.clear();

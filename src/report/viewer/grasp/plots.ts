@@ -82,25 +82,21 @@ export function separationPlots(data: GraspData, candidate: Candidate): Element[
   if (count < 2) return [];
   const note = (text: string) => element('p', {}, text);
   const heading = element('h3', {}, 'What separates its failures from its successes');
-  if (failures.length === 0)
-    return [
-      heading,
-      note(`None of its ${count < (candidate.samples ?? 0) ? 'first ' : ''}${digits(count)} samples failed.`),
-    ];
-  if (successes.length === 0)
+  const counted = `${count < (candidate.samples ?? 0) ? 'first ' : ''}${digits(count)}`;
+  if (failures.length === 0) return [heading, note(`None of its ${counted} samples failed.`)];
+  if (successes.length === 0) return [heading, note(`All of its ${counted} samples failed.`)];
+  const shown = separationsOf(featuresOf(data, candidate), failures, successes)
+    .filter(({ chance }) => chance < SIGNIFICANCE)
+    .slice(0, MAX_SHOWN);
+  if (shown.length === 0)
     return [
       heading,
       note(
-        `All ${digits(count)} samples failed, so the fault is in the grasp, and in none of the uncertain inputs.`,
+        `With ${digits(failures.length)} of its ${counted} samples failing, no input stands out beyond luck. For more samples, raise --samples and leave out --best.`,
       ),
     ];
-  const separations = separationsOf(featuresOf(data, candidate), failures, successes);
-  const sure = separations.filter(({ chance }) => chance < SIGNIFICANCE);
-  const shown = sure.length > 0 ? sure.slice(0, MAX_SHOWN) : separations.slice(0, MAX_SHOWN - 1);
-  const doubt = `With ${digits(failures.length)} of ${digits(count)} samples failing, no input stands out beyond luck. These come nearest.`;
   return [
     heading,
-    ...(sure.length > 0 ? [] : [note(doubt)]),
     ...shown.flatMap((separation) => [
       note(describe(separation, failures, successes)),
       strips(data, candidate, separation, [...successes, ...failures]),
