@@ -4,7 +4,7 @@ import { FITS } from '../src/compare/fits.ts';
 import type { CompareOptions, Comparison, Verdict } from '../src/index.ts';
 import { addCommonFlags, addSceneArgument, type CommonFlags, parseList, parseNumber } from './flags.ts';
 import { interruption } from './interrupt.ts';
-import { counted, fixed, formatTable, printResult, significant, withProgressBar } from './print.ts';
+import { counted, fixed, formatTable, percent, printResult, significant, withProgressBar } from './print.ts';
 
 const duration = (seconds: number): string =>
   seconds < 1 ? `${significant(1000 * seconds, 3)} ms` : `${significant(seconds, 3)} s`;
@@ -49,19 +49,18 @@ function worthTable({ methods }: Comparison): string {
 
 function eventTable({ methods, reference }: Comparison): string {
   const verdicts = Object.values(methods);
-  const percent = (share = Number.NaN): string => `${fixed(100 * share, 1)}%`;
   return formatTable([
     ['events', 'reference', ...Object.keys(methods)],
     ...Object.keys(reference.events).map((name) => [
       `  ${name}`,
       ...[reference, ...verdicts].map(({ events }) => percent(events[name])),
     ]),
-    ['mean error', '', ...verdicts.map(({ eventError }) => percent(eventError))],
+    ['mean error', '', ...verdicts.map(({ eventError = Number.NaN }) => percent(eventError))],
     ['  in', '', ...verdicts.map(({ secondsWithEvents = 0 }) => duration(secondsWithEvents))],
     [
       '  of Sobol in that time',
       '',
-      ...verdicts.map(({ sobolInSameTime }) => percent(sobolInSameTime.eventError)),
+      ...verdicts.map(({ sobolInSameTime }) => percent(sobolInSameTime.eventError ?? Number.NaN)),
     ],
   ]);
 }

@@ -1,13 +1,10 @@
-/** Grasp results for a person. */
+/** A ranking of grasps, for a person. */
 
-import { rotate, rotationBetween, toRotationVector } from '../engine/math/rotation.ts';
-import { distance, norm, type Vector } from '../engine/math/vector.ts';
-import { totalForce } from '../src/grasp/contacts.ts';
+import { rotate } from '../engine/math/rotation.ts';
 import { TERMS } from '../src/grasp/result.ts';
-import { describeEnd, isCompleted, verbOf } from '../src/grasp/rules.ts';
+import { verbOf } from '../src/grasp/rules.ts';
 import type {
   GraspContact,
-  GraspReplay,
   GraspResult,
   GraspScores,
   GraspTarget,
@@ -15,7 +12,17 @@ import type {
   Pose,
 } from '../src/index.ts';
 import { describeGraspAnswers } from './describe-rare.ts';
-import { counted, fixed, formatTable, milliseconds, significant } from './print.ts';
+import {
+  counted,
+  degrees,
+  fixed,
+  formatTable,
+  millimetres,
+  milliseconds,
+  newtons,
+  percentTo,
+  significant,
+} from './print.ts';
 
 /** Without `--best`, a longer list is cut to its head. */
 const MAX_ROWS = 20;
@@ -30,18 +37,13 @@ const FAILURES = {
   collided: 'an obstruction, or a contact that the task forbids, ruined the attempt',
 } as const;
 
-const percent = (share: number): string => `${fixed(100 * share, 0)}%`;
-
 /** One sample in hundreds is rare, but not none. */
 function howOften(share: number): string {
   if (share > 0 && share < 0.005) return '<1%';
-  return share >= 0.995 && share < 1 ? '>99%' : percent(share);
+  return share >= 0.995 && share < 1 ? '>99%' : percentTo(share, 0);
 }
 
 const shareOf = (share: number): string => (share > 0 ? howOften(share) : '·');
-const millimetres = (vector: Vector): string => vector.map((x) => fixed(1000 * x, 0).padStart(4)).join(' ');
-const degrees = (radians: number): string => `${fixed((180 / Math.PI) * radians, 1)}°`;
-const newtons = (force: number): string => `${fixed(force, 1)} N`;
 const motionInHand = (slip: number, turn: number): string => `${fixed(1000 * slip, 1)} mm ${degrees(turn)}`;
 const spreadOf = (covariance: readonly (readonly number[])[]): number =>
   Math.sqrt(covariance.reduce((sum, row, i) => sum + row[i], 0));
@@ -63,7 +65,7 @@ function rowOf(index: number, estimate: GraspVerdict): string[] {
     samples > failed
       ? `${howOften(probability)}${estimate.withOthers ? ` (${howOften(estimate.withOthers)} with another)` : ''}`
       : '?',
-    `${fixed(100 * interval[0], 0)}–${percent(interval[1])}`,
+    `${fixed(100 * interval[0], 0)}–${percentTo(interval[1], 0)}`,
     ...[outcomes.dropped, outcomes.missed, outcomes.collided].map(shareOf),
     `${samples}${failed > 0 ? ` (${failed} failed)` : ''}`,
     slip && turn ? motionInHand(slip.mean, turn.mean) : '',
@@ -170,7 +172,7 @@ function sensitivityTable({ grasps, best }: GraspResult): string[] {
       ? [
           [
             `${index}`,
-            influential.map(({ input, total }) => `${input} ${percent(total)}`).join(', ') ||
+            influential.map(({ input, total }) => `${input} ${percentTo(total, 0)}`).join(', ') ||
               'nothing: its outcome never changed',
           ],
         ]
@@ -227,7 +229,7 @@ function describeScreening({ screening }: GraspResult): string[] {
   ];
 }
 
-const assumptionsOf = ({ defaults }: Pick<GraspResult, 'defaults'>): string[] =>
+export const assumptionsOf = ({ defaults }: Pick<GraspResult, 'defaults'>): string[] =>
   defaults.length > 0 ? [['Assumed:', ...defaults.map((sentence) => `  ${sentence}`)].join('\n')] : [];
 
 export function describeGrasps(result: GraspResult): string {
@@ -321,84 +323,5 @@ export function describeScores(result: GraspScores): string {
       ? [formatTable([['object', 'candidates', 'best grasp', 'rank', 'score'], ...ofObjects], 1)]
       : []),
     ...assumptionsOf(result),
-  ].join('\n\n');
-}
-
-function describeHandling({
-  outcome,
-  contacts = [],
-  slip,
-  turn,
-  neighbours = [],
-  conditions = [],
-}: GraspReplay): string[] {
-  const values = conditions.map(({ name, unit, value, isMet }) => [
-    name,
-    `${significant(value)} ${unit}`.trim(),
-    isMet ? 'met' : 'not met',
-  ]);
-  const rows = contacts.map(({ link, body, isGrip, force }) => [
-    link,
-    body,
-    isGrip ? 'grip' : 'unintended',
-    newtons(force),
-  ]);
-  return [
-    ...(values.length > 0 ? [formatTable([['condition', 'value', ''], ...values])] : []),
-    ...(isCompleted(outcome) && slip !== undefined && turn !== undefined
-      ? [`In the closed hand it slipped ${fixed(1000 * slip, 1)} mm and turned ${degrees(turn)}`]
-      : []),
-    ...neighbours.map(
-      ({ body, effect, distance }) => `It ${effect} ${body}, by ${fixed(1000 * distance, 0)} mm`,
-    ),
-    ...(rows.length > 0 ? [formatTable([['link', 'touched', '', 'peak force'], ...rows], 3)] : []),
-  ];
-}
-
-export function describeReplay(replay: GraspReplay): string {
-  const { grasp, sample, inputs, trajectory, inHand, object: name = 'object' } = replay;
-  const start = trajectory[0].bodies[name];
-  const ending =
-    replay.outcome === 'released'
-      ? `at ${millimetres(trajectory[trajectory.length - 1].bodies[name].position).trim()} mm in the world`
-      : `at ${millimetres(inHand.position).trim()} mm in the hand, turned by ${degrees(norm(toRotationVector(inHand.orientation)))}`;
-  const hasOpening = trajectory.some(({ hand }) => hand.opening !== 0);
-  const stride = Math.ceil(trajectory.length / MAX_ROWS);
-  const rows = trajectory
-    .filter(({ phase }, i) => i % stride === 0 || phase !== trajectory[i + 1]?.phase)
-    .map(({ time, phase, hand, contacts, bodies: { [name]: object } }) => [
-      phase,
-      fixed(time, 3),
-      millimetres(hand.position),
-      ...(hasOpening ? [fixed(1000 * hand.opening, 1)] : []),
-      fixed(totalForce(contacts, 'grip'), 1),
-      fixed(1000 * distance(object.position, start.position), 1),
-      degrees(norm(rotationBetween(start.orientation, object.orientation))),
-    ]);
-  return [
-    `${sample === undefined ? 'The given world' : `Sample ${sample}`} of grasp ${grasp}${replay.object === undefined ? '' : `, on ${name}`}: ${describeEnd(replay)}`,
-    formatTable([
-      [
-        'phase',
-        'time (s)',
-        'hand at (mm)',
-        ...(hasOpening ? ['opening (mm)'] : []),
-        'grip (N)',
-        'object moved (mm)',
-        'turned',
-      ],
-      ...rows,
-    ]),
-    `At a step of ${milliseconds(replay.timestep)}, it ends ${ending}`,
-    ...describeHandling(replay),
-    ...(Object.keys(inputs).length > 0
-      ? [
-          formatTable([
-            ['drawn', ''],
-            ...Object.entries(inputs).map(([name, value]) => [name, significant(value)]),
-          ]),
-        ]
-      : []),
-    ...assumptionsOf(replay),
   ].join('\n\n');
 }

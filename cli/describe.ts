@@ -17,7 +17,7 @@ import type {
 } from '../src/index.ts';
 import { describePosterior } from './describe-posterior.ts';
 import { describeAnswers, describeRareEvents } from './describe-rare.ts';
-import { counted, fixed, formatTable, milliseconds, significant } from './print.ts';
+import { counted, fixed, formatTable, milliseconds, percent, percentTo, significant } from './print.ts';
 
 const DEGREES = 180 / Math.PI;
 
@@ -73,8 +73,8 @@ function describeEvents(events: Outcome['events']): string[] {
   const rows = Object.entries<Partial<EventOutcome>>(events).map(([name, { probability = 0, interval }]) => {
     const decimals =
       interval && interval[1] > interval[0] ? decimalsFor(50 * (interval[1] - interval[0])) : 0;
-    const percent = (share: number) => `${fixed(100 * share, decimals)}%`;
-    return [`  ${name}`, percent(probability), ...(interval ? [interval.map(percent).join(' to ')] : [])];
+    const [value, ...ends] = [probability, ...(interval ?? [])].map((share) => percentTo(share, decimals));
+    return [`  ${name}`, value, ...(interval ? [ends.join(' to ')] : [])];
   });
   if (rows.length === 0) return [];
   return [formatTable([['events', 'probability', '95% interval'].slice(0, rows[0].length), ...rows])];
@@ -84,7 +84,6 @@ function describeEvents(events: Outcome['events']): string[] {
 const MAX_POSES = 20;
 
 function describeStablePoses({ body, poses, moving }: StablePoses): string {
-  const percent = (share: number) => `${fixed(100 * share, 1)}%`;
   const rows = poses
     .slice(0, MAX_POSES)
     .map(({ probability, interval, down, height, spread, example }) => [

@@ -3,8 +3,9 @@ import { asJob } from '../engine/io/job-files.node.ts';
 import type { AnyQuery } from '../src/grasp/options.ts';
 import { ANALYTIC, GRASP_METHODS } from '../src/grasp/result.ts';
 import { addClusterFlags, describeShard } from './cluster.ts';
-import { describeGrasps, describeReplay, describeScores } from './describe-grasps.ts';
+import { describeGrasps, describeScores } from './describe-grasps.ts';
 import { describeGraspPosterior } from './describe-posterior.ts';
+import { describeReplay } from './describe-replay.ts';
 import {
   addCommonFlags,
   addObserveFlags,

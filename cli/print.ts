@@ -1,4 +1,6 @@
+import type { Vector } from '../engine/math/vector.ts';
 import type { Progress } from '../src/index.ts';
+
 /** Results go to standard output, and all else to standard error. */
 export function printResult<Result extends { readonly warnings: readonly string[] }>(
   result: Result,
@@ -25,12 +27,21 @@ export const significant = (value: number, digits = 4): string => `${Number(valu
 export const fixed = (value: number, decimals: number): string =>
   value.toFixed(decimals).replace(/^-(?=[0.]*$)/, '');
 
-export const percent = (share: number): string => `${fixed(100 * share, 1)}%`;
+export const percentTo = (share: number, decimals: number): string => `${fixed(100 * share, decimals)}%`;
+
+export const percent = (share: number): string => percentTo(share, 1);
 
 export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 export const milliseconds = (seconds: number): string => `${significant(1000 * seconds)} ms`;
+
+export const millimetres = (vector: Vector): string =>
+  vector.map((x) => fixed(1000 * x, 0).padStart(4)).join(' ');
+
+export const degrees = (radians: number): string => `${fixed((180 / Math.PI) * radians, 1)}°`;
+
+export const newtons = (force: number): string => `${fixed(force, 1)} N`;
 
 const WIDTH = 30;
 const REDRAW_MILLISECONDS = 100;

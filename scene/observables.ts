@@ -2,7 +2,7 @@
 
 import { composePoses, invertPose } from '../engine/math/pose.ts';
 import { canonical, invert, rotate, toRotationVector } from '../engine/math/rotation.ts';
-import { cross, norm, subtract, type Vector } from '../engine/math/vector.ts';
+import { angleBetween, norm, subtract, type Vector } from '../engine/math/vector.ts';
 import type { Measure } from '../engine/measures.ts';
 import type { BodyObservable, Observable } from '../engine/observables.ts';
 import type { BodyState } from '../engine/outcome.ts';
@@ -158,7 +158,7 @@ function relativeState(state: ArrayLike<number>, { body, frame }: BodyObservable
   return { ...own, position, orientation: canonical(orientation), angularVelocity };
 }
 
-const tiltOf = (direction: Vector): number => Math.atan2(norm(cross(direction, [0, 0, 1])), direction[2]);
+const tiltOf = (direction: Vector): number => angleBetween(direction, [0, 0, 1]);
 
 /** A state lacks the centres of mass, and so the velocity of one body as seen from another. */
 const FROM_STATE: {

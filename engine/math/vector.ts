@@ -24,6 +24,9 @@ export const cross = (a: Vector, b: Vector): Vector => [
 /** The unit vector along `a`; the zero vector stays zero. */
 export const normalize = (a: Vector): Vector => scale(a, 1 / (norm(a) || 1));
 
+/** In radians. Unlike the arc cosine, it stays accurate near 0 and π, and the vectors may have any length. */
+export const angleBetween = (a: Vector, b: Vector): number => Math.atan2(norm(cross(a, b)), dot(a, b));
+
 /** The vector that starts at `offset` in a flat array. */
 export const vectorAt = (values: ArrayLike<number>, offset: number): Vector => [
   values[offset],

@@ -5,7 +5,7 @@
 
 import { keyOf, randomUniform } from '../../engine/math/random.ts';
 import { fromRotationVector, rotate } from '../../engine/math/rotation.ts';
-import { cross, dot, norm, type Vector, vectorAt } from '../../engine/math/vector.ts';
+import { angleBetween, norm, type Vector, vectorAt } from '../../engine/math/vector.ts';
 import type { Reduction } from '../../engine/physics/collision/candidates.ts';
 import { TOLERANCE } from '../../engine/physics/collision/collider.ts';
 import { featuresOf } from '../../engine/physics/rigid/plan.ts';
@@ -74,7 +74,7 @@ function errorsOf({ states }: Rollout, { speed }: Case) {
     const position = vectorAt(state, STATE_OFFSETS.position);
     const up = rotate({ w, x: -x, y: -y, z: -z }, UP);
     const lowest = position[2] - RADIUS - HALF_SPAN * (Math.abs(up[0]) + Math.abs(up[1]));
-    return { position, tilt: Math.atan2(norm(cross(up, UP)), dot(up, UP)), overlap: -lowest };
+    return { position, tilt: angleBetween(up, UP), overlap: -lowest };
   });
   const [x, y] = path[path.length - 1].position;
   return {

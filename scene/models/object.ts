@@ -1,11 +1,9 @@
 /** A model without moving joints as one rigid body, in the model's frame. */
 
 import { transformPoint } from '../../engine/math/pose.ts';
-import { add, scale, scaleMatrix, type Vector } from '../../engine/math/vector.ts';
+import { scale, scaleMatrix, type Vector } from '../../engine/math/vector.ts';
 import type { Shape } from '../../spherepack/collision/build.ts';
-import { hullMesh } from '../../spherepack/collision/hull.ts';
-import { boxMesh, prismMesh, sphereSheet } from '../../spherepack/geometry/primitives.ts';
-import { type Mesh, pointsOf } from '../../spherepack/mesh.ts';
+import { pointsOf } from '../../spherepack/mesh.ts';
 import { solidOf } from '../../spherepack/solid.ts';
 import { type Field, listNames } from '../field.ts';
 import { type LoadedShape, unitMassPropertiesOf } from '../mass.ts';
@@ -14,6 +12,7 @@ import type { ModelSource } from './files.ts';
 import { sumInertials, transformInertial } from './inertia.ts';
 import { meshShape } from './links.ts';
 import { loadAssembly } from './load.ts';
+import { surfaceOf } from './surface.ts';
 import { kinematicTreeOf } from './tree.ts';
 
 const AS_MECHANISM = "Give the file as one of a scene's robots, or as its model";
@@ -21,31 +20,13 @@ const AS_MECHANISM = "Give the file as one of a scene's robots, or as its model"
 /** Of the radius. The facets of a sphere then lie within 0.3% of it. */
 const FACET_SIZE = 0.1;
 
-function surfaceOf(shape: Exclude<Shape, { type: 'plane' }>): Mesh {
-  switch (shape.type) {
-    case 'mesh':
-      return shape.solid.mesh;
-    case 'box':
-      return boxMesh(shape.size);
-    case 'cylinder':
-      return prismMesh(shape.radius, shape.length);
-    case 'sphere':
-      return sphereSheet(shape.radius, FACET_SIZE * shape.radius);
-    case 'capsule': {
-      const ball = pointsOf(surfaceOf({ type: 'sphere', radius: shape.radius }));
-      const caps = [-0.5, 0.5].flatMap((end) => ball.map((point) => add(point, [0, 0, end * shape.length])));
-      return hullMesh(caps, 1e-4 * shape.radius);
-    }
-  }
-}
-
 function unionOf(pieces: readonly AssemblyBody[], factor: number, field: Field): Shape {
   const [points, triangles]: [Vector[][], number[][]] = [[], []];
   let count = 0;
   for (const piece of pieces) {
     const { shape } = piece.shape;
     if (shape.type === 'plane') throw field.error(`${piece.link} is a plane`, `Remove it. ${AS_MECHANISM}`);
-    const mesh = surfaceOf(shape);
+    const mesh = surfaceOf(shape, FACET_SIZE);
     points.push(pointsOf(mesh).map((point) => scale(transformPoint(piece, point), factor)));
     triangles.push(Array.from(mesh.triangles, (vertex) => count + vertex));
     count += mesh.vertices.length / 3;

@@ -4,10 +4,9 @@ import { type HostRecord, LANES } from '../../engine/kernel/index.ts';
 import { packRows } from '../../engine/kernel/rows.ts';
 import {
   add,
-  cross,
+  angleBetween,
   distance,
   dot,
-  norm,
   normalize,
   scale,
   subtract,
@@ -49,8 +48,6 @@ export interface SurfaceFeatures {
   readonly vertexOf: ArrayLike<number>;
   readonly edgeOf: ArrayLike<number>;
 }
-
-const angleBetween = (a: Vector, b: Vector): number => Math.atan2(norm(cross(a, b)), dot(a, b));
 
 /** Normals of edges and vertices are their faces', weighted by the angle that each face has there. */
 export function featuresOf(mesh: Mesh): SurfaceFeatures {

@@ -1,6 +1,6 @@
 /** Points all over a surface, which test a distance field and from which a surface's point shell is chosen. */
 
-import { add, cross, dot, norm, normalize, scale, type Vector, vectorAt } from '../../engine/math/vector.ts';
+import { add, angleBetween, normalize, scale, type Vector, vectorAt } from '../../engine/math/vector.ts';
 import { areaNormalsOf, cornersOf, distanceBetween, type Mesh, triangleCount } from '../mesh.ts';
 
 export interface SurfacePoint {
@@ -51,10 +51,7 @@ export function surfacePoints(mesh: Mesh, spacing: number): SurfacePoint[] {
   for (const [corner, vertex] of triangles.entries()) {
     const ofTriangle = vectorAt(areaNormals, corner - (corner % 3));
     const own = atVertices[vertex];
-    own.spread = Math.max(
-      own.spread,
-      Math.atan2(norm(cross(own.normal, ofTriangle)), dot(own.normal, ofTriangle)),
-    );
+    own.spread = Math.max(own.spread, angleBetween(own.normal, ofTriangle));
   }
   return atVertices.concat(within);
 }

@@ -14,6 +14,7 @@ import {
 } from '../../engine/math/rotation.ts';
 import {
   add,
+  angleBetween,
   cross,
   dot,
   type Matrix3,
@@ -71,8 +72,6 @@ interface Cell {
   readonly height: number;
   weight: number;
 }
-
-const angleBetween = (a: Vector, b: Vector): number => Math.atan2(norm(cross(a, b)), dot(a, b));
 
 /** The least rotation that takes one direction to another. */
 function rotationOnto(from: Vector, to: Vector): Quaternion {

@@ -11,7 +11,7 @@ import {
   simplexMeasure,
   vertexCount,
 } from '../../math/simplices.ts';
-import { cross, distance, dot, norm, subtract, type Vector } from '../../math/vector.ts';
+import { angleBetween, distance, dot, subtract, type Vector } from '../../math/vector.ts';
 import { type Hinge, hingesOf } from './bending.ts';
 import type { Cell } from './cells.ts';
 
@@ -39,7 +39,7 @@ const STIFFEST_OVER_MEDIAN = 16;
 const anglesOf = (points: readonly Vector[]): number[] =>
   points.map((apex, k) => {
     const [u, v] = [1, 2].map((step) => subtract(points[(k + step) % 3], apex));
-    return Math.atan2(norm(cross(u, v)), dot(u, v));
+    return angleBetween(u, v);
   });
 
 /** A triangle shares its mass by its angles, which is even on any regular grid. */

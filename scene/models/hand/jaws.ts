@@ -14,12 +14,10 @@ import {
   type Vector,
   ZERO,
 } from '../../../engine/math/vector.ts';
-import type { Shape } from '../../../spherepack/collision/build.ts';
-import { hullMesh } from '../../../spherepack/collision/hull.ts';
-import { boxMesh, prismMesh, sphereSheet } from '../../../spherepack/geometry/primitives.ts';
-import { type Mesh, pointsOf } from '../../../spherepack/mesh.ts';
+import { pointsOf } from '../../../spherepack/mesh.ts';
 import { type Assembly, posed } from '../assembly.ts';
 import { pairsWhere } from '../links.ts';
+import { surfaceOf } from '../surface.ts';
 import { fingersOf } from './fingers.ts';
 import type { Stop, Travel } from './travel.ts';
 
@@ -54,26 +52,8 @@ const materialPoint = (body: number, place: Vector, { bodies }: Assembly): Mater
   point: transformPoint(invertPose(bodies[body]), place),
 });
 
-function surfaceOf(shape: Shape): Mesh | undefined {
-  switch (shape.type) {
-    case 'plane':
-      return undefined;
-    case 'mesh':
-      return shape.solid.mesh;
-    case 'box':
-      return boxMesh(shape.size);
-    case 'cylinder':
-      return prismMesh(shape.radius, shape.length);
-    default: {
-      const half = shape.type === 'capsule' ? shape.length / 2 : 0;
-      const ball = pointsOf(sphereSheet(shape.radius, shape.radius / 4));
-      return hullMesh(
-        [-half, half].flatMap((z) => ball.map((point) => add(point, [0, 0, z]))),
-        0,
-      );
-    }
-  }
-}
+/** Of the radius of a round fingertip. */
+const FACET_SIZE = 0.25;
 
 /** The surface of one body, in its frame. */
 interface Part {
@@ -177,7 +157,11 @@ function jawPartsOf(assembly: Assembly): Part[][] {
   const fingers = fingersOf(assembly);
   const partsOf = (finger: number | undefined) =>
     assembly.bodies.flatMap(({ shape, collides }, body) => {
-      const mesh = collides && fingers[body] === finger && surfaceOf(shape.shape);
+      const mesh =
+        collides &&
+        fingers[body] === finger &&
+        shape.shape.type !== 'plane' &&
+        surfaceOf(shape.shape, FACET_SIZE);
       return mesh ? { body, points: pointsOf(mesh), triangles: mesh.triangles } : [];
     });
   const jaws = [...new Set(fingers)]

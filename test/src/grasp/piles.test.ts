@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { describeGrasps, describeReplay } from '../../../cli/describe-grasps.ts';
+import { describeGrasps } from '../../../cli/describe-grasps.ts';
+import { describeReplay } from '../../../cli/describe-replay.ts';
 import { invertPose, transformPoint } from '../../../engine/math/pose.ts';
 import { rotate } from '../../../engine/math/rotation.ts';
 import { add, distance, scale } from '../../../engine/math/vector.ts';
