@@ -163,8 +163,8 @@ class Errors(unittest.TestCase):
 
     def test_ctrl_c_cancels_the_call_and_nothing_else(self):
         batch = scene.batch(256)
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         with self.assertRaises(KeyboardInterrupt):
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
             batch.step(steps=10_000_000)
         assert_allclose(batch.step().time, 0.004)
         self.assertNotEqual(os.getpgid(server.pid), os.getpgid(0))

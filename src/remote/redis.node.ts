@@ -68,7 +68,7 @@ export async function connect(queue: string, options: RetryOptions): Promise<Red
  * Each worker keeps an entry in this sorted set, scored by when it expires on Redis's own clock. Unlike CLIENT LIST, that
  * is particular to one database and needs no administrator's rights.
  */
-const WORKERS_KEY = 'galton:workers';
+export const WORKERS_KEY = 'galton:workers';
 
 /** Between a worker's heartbeats, and from its last until its entry expires. */
 export const HEARTBEAT_MILLISECONDS = { interval: 1000, expiry: 5000 };

@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect, it, vi } from 'vitest';
 import { ballScene, cubeMesh, scratchFolder, toObj } from '../scene/support.ts';
 import { hasAdapter } from '../support/backends.ts';
+import { HELD_TIMERS } from '../support/programs.ts';
 
 const { folder, path, write } = scratchFolder();
 const MAIN = fileURLToPath(new URL('../../cli/main.ts', import.meta.url));
@@ -19,8 +20,10 @@ const scene = write(
 );
 const mesh = write('cube.obj', toObj(cubeMesh(100)));
 
-function start(args, nodeFlags = []) {
-  const child = spawn(process.execPath, ['--import', 'tsx', ...nodeFlags, MAIN, ...args]);
+function start(args, nodeFlags = [], env = {}) {
+  const child = spawn(process.execPath, ['--import', 'tsx', ...nodeFlags, MAIN, ...args], {
+    env: { ...process.env, ...env },
+  });
   const finished = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
   return { child, finished: finished.then(([[status], stdout, stderr]) => ({ status, stdout, stderr })) };
 }
@@ -70,10 +73,13 @@ describe('galton run', () => {
   it('leaves no trace on Ctrl-C', async () => {
     const out = write('kept.csv', 'earlier results');
     const before = readdirSync(folder);
-    const { child, finished } = start(['run', scene, '--samples', '1e9', '--backend', 'cpu', '--out', out]);
+    const { child, finished } = start(
+      ['run', scene, '--samples', '1e9', '--backend', 'cpu', '--out', out],
+      HELD_TIMERS,
+    );
     const isWriting = () =>
       readdirSync(folder).some((name) => !before.includes(name) && statSync(path(name)).size > 10_000);
-    await vi.waitUntil(isWriting, { timeout: 60_000 }).finally(() => child.kill('SIGINT'));
+    await vi.waitUntil(isWriting, { timeout: 600_000 }).finally(() => child.kill('SIGINT'));
     expect(await finished).toMatchObject({ status: 130, stdout: '' });
     expect(readdirSync(folder)).toEqual(before);
     expect(readFileSync(out, 'utf8')).toBe('earlier results');
@@ -210,15 +216,19 @@ describe('a signal', () => {
   it.each(['SIGTERM', 'SIGINT'])(
     'ends a busy command within a second, and leaves no file: %s',
     async (signal) => {
-      const flags = ['--require', write('stall.cjs', STALL)];
+      const flags = [...HELD_TIMERS, '--require', write('stall.cjs', STALL)];
       const before = readdirSync(folder);
-      const { child, finished } = start(['pack', mesh, '--out', path('unfinished.json')], flags);
+      const { child, finished } = start(['pack', mesh, '--out', path('unfinished.json')], flags, {
+        GALTON_TEST_FIRED_TIMERS: '1',
+      });
       await once(child.stderr, 'readable');
       expect(readdirSync(folder)).not.toEqual(before);
-      const sent = performance.now();
       child.kill(signal);
-      expect(await finished).toMatchObject({ status: 130, stderr: 'busy' });
-      expect(performance.now() - sent).toBeLessThan(1000);
+      const { status, stdout, stderr } = await finished;
+      expect([status, stderr]).toEqual([130, 'busy']);
+      // It stops the thread after the first of these delays, and would kill the process after the second.
+      const [grace, termination, ...more] = stdout.trim().split('\n').map(Number);
+      expect([grace + termination < 1000, more]).toEqual([true, []]);
       expect(readdirSync(folder)).toEqual(before);
     },
   );

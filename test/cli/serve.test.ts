@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { PassThrough, Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { openMethods } from '../../cli/serve/methods.ts';
 import { BOUNDS, serve } from '../../cli/serve/rpc.ts';
@@ -257,7 +257,8 @@ test('only so many requests run at once', async () => {
   let [running, most] = [0, 0];
   async function slow() {
     most = Math.max(most, ++running);
-    await new Promise((resolve) => setTimeout(resolve, 10));
+    do await nextTurn();
+    while (most < 3);
     return running--;
   }
   const replies = await exchange(
@@ -283,14 +284,18 @@ test('an id comes back as it was written, and is told from its neighbour by canc
     '"7"',
     '7',
   ];
-  const wait = (_, signal) => sleep(50, 'done', { signal });
+  let output = '';
+  async function wait(_, signal) {
+    while (!output.includes('9007199254740993')) await nextTurn();
+    signal.throwIfAborted();
+    return 'done';
+  }
   const line = (id, method, params = '{}') =>
     `{"jsonrpc":"2.0","id" : ${id},"method":"${method}","params":${params}}`;
   const lines = [
     `[${ids.map((id) => line(id, 'wait'))}]`,
     line('9007199254740993', 'cancel', `{"id":${ids[1]}}`),
   ];
-  let output = '';
   const write = async (bytes) => {
     output += bytes;
   };

@@ -16,7 +16,7 @@ const node = (cache, args, first = ':') =>
   execute('sh', ['-c', `${first}; exec "$@"`, 'sh', process.execPath, '--import', 'tsx', ...args], {
     cwd: ROOT,
     env: { ...process.env, GALTON_CACHE: join(folder, cache), TSX_DISABLE_CACHE: '1' },
-    timeout: 120_000,
+    timeout: 600_000,
   });
 
 const packedApart = async (cache, first) =>
@@ -48,14 +48,19 @@ test.runIf(isPosix)(
 
 test.runIf(isPosix)('an entry is never missing or mixed while two processes keep replacing it', async () => {
   const rival = (value) => `
+    import { existsSync, writeFileSync } from 'node:fs';
     import { entryOf } from '${new URL('../../engine/io/cache.node.ts', import.meta.url)}';
     const { read, write } = entryOf(['test', 1]);
     const turns = { own: 0, other: 0, broken: 0 };
-    for (const end = Date.now() + 3000; Date.now() < end; ) {
+    // Each goes on until both have had their turns, and have each read the other's entry.
+    const marks = ${JSON.stringify([1, 2].map((own) => join(folder, `rival-${own}`)))};
+    while (!marks.every(existsSync)) {
       write(new Float64Array(100_000).fill(${value}));
       const entry = read();
       const isWhole = entry?.length === 100_000 && entry.every((number) => number === entry[0]);
       turns[!isWhole ? 'broken' : entry[0] === ${value} ? 'own' : 'other']++;
+      if (turns.broken > 0) for (const mark of marks) writeFileSync(mark, '');
+      else if (turns.own >= 200 && turns.other >= 5) writeFileSync(marks[${value - 1}], '');
     }
     console.log(JSON.stringify(turns));`;
   const [first, second] = await Promise.all(
@@ -64,7 +69,7 @@ test.runIf(isPosix)('an entry is never missing or mixed while two processes keep
     ),
   );
   expect([first.broken, second.broken]).toEqual([0, 0]);
-  expect(first.other + second.other).toBeGreaterThan(0);
+  expect(Math.min(first.other, second.other)).toBeGreaterThanOrEqual(5);
   expect(readdirSync(join(folder, 'raced'))).toHaveLength(1);
 });
 

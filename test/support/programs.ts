@@ -7,6 +7,9 @@ import { afterAll } from 'vitest';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
+/** Node's flags for a command that a test will send a signal to. */
+export const HELD_TIMERS = ['--require', join(ROOT, 'test/support/held-timers.cjs')];
+
 export const onPath = (program) =>
   process.env.PATH.split(delimiter)
     .map((folder) => join(folder, program))

@@ -4,6 +4,7 @@ import { createServer } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { Redis } from 'ioredis';
 import { vi } from 'vitest';
+import { HELD_TIMERS } from './programs.ts';
 import { available } from './shared.ts';
 
 export const hasRedis = () => available('redis-server', !spawnSync('redis-server', ['--version']).error);
@@ -37,9 +38,10 @@ function launch(command, args) {
 
 export const stopAll = () => Promise.all([...running].map(({ stop }) => stop()));
 
-export const galton = (...args) => launch(process.execPath, ['--import', 'tsx', MAIN, ...args]);
+export const galton = (...args) =>
+  launch(process.execPath, ['--import', 'tsx', ...HELD_TIMERS, MAIN, ...args]);
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address();

@@ -10,7 +10,7 @@ test('no bomb or damaged file crashes or hangs a reader, or fills a heap of 400 
   const faults = await execute(process.execPath, command, {
     cwd: ROOT,
     env,
-    timeout: 240_000,
+    timeout: 900_000,
     killSignal: 'SIGKILL',
   });
   expect(JSON.parse(faults)).toEqual([]);

@@ -140,8 +140,9 @@ describe.runIf(hasChromium())('the playground', () => {
 
   test('colours grasps by their score and then by sampling, and worse as σ grows', async () => {
     await page.getByRole('link', { name: 'Grasp' }).click();
-    await page.waitForSelector('body[data-state]');
+    await page.waitForSelector('body[data-state] #ranking', { state: 'attached' });
     await act({ samples: 8, position: 0 });
+    expect(await settled()).toBe('done: ');
     const bestScore = async () => Number(await page.textContent('#ranking td:nth-of-type(2)'));
     const scoreBefore = await bestScore();
     await page.evaluate(() => {
@@ -156,10 +157,7 @@ describe.runIf(hasChromium())('the playground', () => {
     });
     await act({ position: 20 });
     expect(await settled('grasps')).toBe('done: ');
-    // Findings of the run before may have come in first.
-    const stages = await page.evaluate(() =>
-      window.stages.slice(window.stages.findLastIndex(([source]) => source.endsWith(' ms'))),
-    );
+    const stages = await page.evaluate(() => window.stages);
     expect([stages[0][0], stages.at(-1)[0]]).toEqual([
       expect.stringMatching(/^by the analytic score/),
       'by 8 samples of each',

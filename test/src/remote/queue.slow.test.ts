@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { Queue } from 'bullmq';
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, vi } from 'vitest';
 import { encounterScene, placedAt } from '../../../experiments/encounter.ts';
 import { CheckpointedHarness } from '../../../experiments/paper/measure.ts';
 import { slipFromGrip } from '../../../experiments/rare.ts';
 import { grasp, merge, run } from '../../../src/index.ts';
 import { toBlobs } from '../../../src/remote/blobs.node.ts';
 import { blobsKey, QUEUE_NAME, repliesKey } from '../../../src/remote/protocol.node.ts';
+import { WORKERS_KEY } from '../../../src/remote/redis.node.ts';
 import { GALTON_VERSION } from '../../../src/remote/version.node.ts';
 import { BOX, poured } from '../../engine/physics/granular/support.ts';
 import { ballScene, cubeMesh, scratchFolder, toObj } from '../../scene/support.ts';
@@ -27,8 +28,18 @@ async function open() {
   redis = await startRedis();
 }
 async function close() {
+  vi.restoreAllMocks();
   redis.client.disconnect();
   await stopAll();
+}
+
+/** So long that no command to Redis times out on a loaded machine. */
+const PATIENT = { queueTimeout: 600 };
+
+/** Each look at the clock moves it on by a minute, so a client gives up after a few polls that have a problem. */
+function hurryTheClock() {
+  let now = performance.now();
+  vi.spyOn(performance, 'now').mockImplementation(() => (now += 60_000));
 }
 
 describe.runIf(isAvailable)('a queue in trouble', () => {
@@ -74,18 +85,21 @@ describe.runIf(isAvailable)('a queue in trouble', () => {
   });
 
   it('says that there are no workers, that the password is wrong, or that Redis is gone', async () => {
-    const failure = (queue) => run(SLIDE, { queue, queueTimeout: 1 }).catch(({ message }) => message);
+    hurryTheClock();
+    const failure = (queue) => run(SLIDE, { queue, ...PATIENT }).catch(({ message }) => message);
     const address = redis.url.replace(`:${PASSWORD}@`, '');
     const messages = [await failure(redis.url), await failure(redis.url.replace(PASSWORD, `${PASSWORD}-2`))];
     expect(await redis.leftovers()).toEqual([]);
+    // A worker that never takes a job, so that the run has no problem until Redis stops.
+    await redis.client.zadd(WORKERS_KEY, '+inf', 'idle');
     const interrupted = failure(redis.url);
     await until(async () => (await jobs('wait')) > 0);
     await redis.stop();
     messages.push(await interrupted, await failure(redis.url));
     expect(messages).toEqual([
-      expect.stringContaining(`The queue at ${address} has had no workers for 1 s`),
+      expect.stringContaining(`The queue at ${address} has had no workers for 600 s`),
       expect.stringContaining(`Redis at ${address} cannot be reached (WRONGPASS`),
-      expect.stringContaining(`Redis at ${address} has not served the queue for 1 s`),
+      expect.stringContaining(`Redis at ${address} has not served the queue for 600 s`),
       expect.stringContaining(`Redis at ${address} cannot be reached (connect ECONNREFUSED`),
     ]);
     expect(messages.join()).not.toContain(PASSWORD);
@@ -93,10 +107,10 @@ describe.runIf(isAvailable)('a queue in trouble', () => {
 
   it('does not wait for a worker on another database, or for one that was killed', async () => {
     const worker = await redis.startWorker(undefined, `${redis.url}/3`);
-    const runOn = (database) =>
-      run(SLIDE, { queue: `${redis.url}/${database}`, queueTimeout: 1, samples: 8 });
-    await expect(runOn(0)).rejects.toThrow('has had no workers');
+    const runOn = (database) => run(SLIDE, { queue: `${redis.url}/${database}`, ...PATIENT, samples: 8 });
     expect((await runOn(3)).samples).toBe(8);
+    hurryTheClock();
+    await expect(runOn(0)).rejects.toThrow('has had no workers');
     await worker.stop();
     await expect(runOn(3)).rejects.toThrow('has had no workers');
   });
@@ -116,7 +130,7 @@ describe.runIf(isAvailable)('a queue in trouble', () => {
     await redis.client.acl('SETUSER', 'plain', ...rights);
     const queue = redis.url.replace(`:${PASSWORD}`, 'plain:word');
     const worker = await redis.startWorker(undefined, queue);
-    expect((await run(SLIDE, { queue, queueTimeout: 5, samples: 8 })).samples).toBe(8);
+    expect((await run(SLIDE, { queue, samples: 8 })).samples).toBe(8);
     const { status, stderr } = await worker.stop('SIGTERM');
     expect([status, stderr]).toEqual([0, expect.not.stringContaining('NOPERM')]);
   });
@@ -288,7 +302,7 @@ describe.runIf(isAvailable)('a worker', () => {
     const local = await truthWith({ out: path('local') });
     const logged = worker.output.stderr.length;
     expect(await truthWith({ out: path('queued'), queue: redis.url })).toEqual(local);
-    expect(worker.output.stderr.slice(logged)).toContain('rollouts of scene');
+    await until(() => worker.output.stderr.includes('rollouts of scene', logged));
   });
 
   async function refusalOf(document, { job = {}, corrupt = (bytes) => bytes } = {}) {

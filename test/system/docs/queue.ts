@@ -1,17 +1,8 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { freePort } from '../../support/redis.ts';
 
 export const REDIS_URL = /rediss?:\/\/[^\s'"`]+/g;
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** Lends `work` the URL of a Redis server on loopback, at which one worker waits. */
 export async function withQueue(folder, work) {
