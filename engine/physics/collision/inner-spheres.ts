@@ -37,7 +37,7 @@ export type Overlap = SymbolicOf<typeof overlap>;
 /** `radii` is the sum of the two surfaces' radii where they overlap, `HUGE` if one is flat. `radius` is the first's. */
 type Visit = (found: Overlap, radii: Float, radius: Float) => void;
 
-type Sphere = { readonly center: Vec3; readonly radius: Float };
+export type Sphere = { readonly center: Vec3; readonly radius: Float };
 
 /** The volume πh²(3r − h)/3 of a sphere's cap, which is `depth` into a half-space. */
 function capVolume(radius: Float, depth: Float): Float {
@@ -157,12 +157,82 @@ const blockTest = struct({ first: int, second: int, wanted: int });
 /** Of two nodes, one that is smaller by more than this factor waits while the other is opened. */
 const SIZE_RATIO = 3;
 
+/** From the units of the first's tree to the frame and the units of the second's. */
+export function betweenTrees(first: Placement, second: Placement): { transform: Transform; scale: Float } {
+  const unit = second.stretch.x;
+  const scale = first.stretch.x.div(unit);
+  const { rotation, translation } = Transform.between(first, second);
+  const [x, y, z] = rotation.rows.map((row) => row.scale(scale));
+  return { transform: new Transform(new Mat3([x, y, z]), translation.scale(unit.reciprocal())), scale };
+}
+
+/** Spheres are as their trees hold them. */
+export interface PackingWalk {
+  /** As in `betweenTrees`. */
+  readonly scale: Float;
+  /** For each of four entries of the second tree: which of four entries of the first to go into with it. */
+  test(entries: Sphere, others: readonly Sphere[]): Bool[];
+  visitLeaves(own: Sphere, other: Sphere): void;
+}
+
+/**
+ * Both nodes of a pair are opened at once, and their children tested in sixteen pairs. That halves the tests, each of
+ * which mostly waits for its own loads.
+ */
+export function walkPackings(first: Placement, second: Placement, walk: PackingWalk): void {
+  const queue = new PairQueue(testedBlocks);
+
+  function testBlocks({ wanted, ...blocks }: SymbolicOf<typeof blockTest>): void {
+    const { center, radius } = sphereTrees.getBlock(blocks.second);
+    const others = Array.from({ length: LANES }, (_, lane) => ({
+      center: laneOf(vec3, center, lane),
+      radius: radius.lane(lane),
+    }));
+    const entered = walk
+      .test(sphereTrees.getBlock(blocks.first), others)
+      .map((enter, lane) => enter.bits().shiftLeft(LANES * lane))
+      .reduce((a, b) => a.bitOr(b));
+    queue.push(blocks, entered.bitAnd(wanted));
+  }
+
+  // A tree's first block holds its root alone.
+  const rootOf = ({ shape }: Placement): Int => shapes.get(shape).innerTree;
+  queue.push({ first: rootOf(first), second: rootOf(second) }, Int.of(1));
+  loopWhile(queue.hasMore, () => {
+    const { record: blocks, bit } = queue.pop();
+    const lane = bit.bitAnd(LANES - 1);
+    // The leaves' branch loads these again, so that the other need not keep their centres.
+    const entries = () =>
+      [
+        sphereTrees.get(blocks.first.mul(LANES).add(lane)),
+        sphereTrees.get(blocks.second.mul(LANES).add(bit.quotient(LANES))),
+      ] as const;
+    const [own, other] = entries();
+    const radius = own.radius.mul(walk.scale);
+    const areUnequal = radius.max(other.radius).gt(radius.min(other.radius).mul(SIZE_RATIO));
+    const next = variable(blockTest, { first: own.child, second: other.child, wanted: PAIRS.all });
+    // An entry that is not opened is tested again where it lies, and its siblings are ignored.
+    const openFirst = () =>
+      next.set({ ...blocks, first: own.child, wanted: Int.of(PAIRS.ofSecond).shiftLeft(bit.sub(lane)) });
+    const openSecond = () =>
+      next.set({ ...blocks, second: other.child, wanted: Int.of(PAIRS.ofFirst).shiftLeft(lane) });
+    when(own.child.bitOr(other.child).lt(0).or(areUnequal), () =>
+      when(own.child.ge(0).and(other.child.lt(0).or(radius.gt(other.radius))), openFirst, openSecond),
+    );
+    const areLeaves = next.get().second.lt(0);
+    when(
+      areLeaves,
+      () => walk.visitLeaves(...entries()),
+      () => testBlocks(next.get()),
+    );
+  });
+}
+
 /**
  * The packings of two meshes against each other. The result is as for `overlapsWithPrimitive`.
  *
- * Both nodes of a pair are opened at once, and their children tested in sixteen pairs. That halves the tests, each of
- * which mostly waits for its own loads. Keeping the front between steps, or searching with a margin so as to skip
- * steps, takes more tests than it saves: bodies that meet move about a node's gap in a step.
+ * Keeping the front between steps, or searching with a margin so as to skip steps, takes more tests than it saves: bodies
+ * that meet move about a node's gap in a step.
  */
 export function overlapsOfPackings(
   first: Placement,
@@ -172,30 +242,22 @@ export function overlapsOfPackings(
 ): Float {
   // Lengths are in the frame of the second's tree, and in its units.
   const unit = second.stretch.x;
-  const scale = first.stretch.x.div(unit);
-  const { rotation, translation } = Transform.between(first, second);
-  const [x, y, z] = rotation.rows.map((row) => row.scale(scale));
-  const toSecond = new Transform(new Mat3([x, y, z]), translation.scale(unit.reciprocal()));
+  const { transform: toSecond, scale } = betweenTrees(first, second);
   const clearance = wideVariable(float, HUGE);
   const cutoff = variable(float, Float.of(exactWithin).div(unit));
-  const queue = new PairQueue(testedBlocks);
 
-  function testBlocks({ wanted, ...blocks }: SymbolicOf<typeof blockTest>): void {
-    const entries = sphereTrees.getBlock(blocks.first);
-    const others = sphereTrees.getBlock(blocks.second);
+  function test(entries: Sphere, others: readonly Sphere[]): Bool[] {
     const [centers, radii] = [toSecond.apply(entries.center), entries.radius.mul(scale)];
-    const rows = Array.from({ length: LANES }, (_, lane) => {
-      const distances = centers.sub(laneOf(vec3, others.center, lane)).length();
-      const gaps = distances.sub(radii.add(others.radius.lane(lane)));
+    const rows = others.map(({ center, radius }) => {
+      const gaps = centers.sub(center).length().sub(radii.add(radius));
       const enter = gaps.lt(exactWithin > 0 ? cutoff.get() : 0);
-      return { bits: enter.bits().shiftLeft(LANES * lane), least: enter.select(HUGE, gaps) };
+      return { enter, least: enter.select(HUGE, gaps) };
     });
     clearance.update((sofar) => rows.reduce((least, row) => least.min(row.least), sofar));
-    const entered = rows.map(({ bits }) => bits).reduce((a, b) => a.bitOr(b));
-    queue.push(blocks, entered.bitAnd(wanted));
+    return rows.map(({ enter }) => enter);
   }
 
-  function visitLeaves([own, other]: readonly Sphere[]): void {
+  function visitLeaves(own: Sphere, other: Sphere): void {
     const offset = toSecond.apply(own.center).sub(other.center);
     const gap = offset.length().sub(own.radius.mul(scale).add(other.radius));
     clearance.update((least) => least.min(gap));
@@ -213,35 +275,6 @@ export function overlapsOfPackings(
     });
   }
 
-  // A tree's first block holds its root alone.
-  const rootOf = ({ shape }: Placement): Int => shapes.get(shape).innerTree;
-  queue.push({ first: rootOf(first), second: rootOf(second) }, Int.of(1));
-  loopWhile(queue.hasMore, () => {
-    const { record: blocks, bit } = queue.pop();
-    const lane = bit.bitAnd(LANES - 1);
-    // The leaves' branch loads these again, so that the other need not keep their centres.
-    const entries = () => [
-      sphereTrees.get(blocks.first.mul(LANES).add(lane)),
-      sphereTrees.get(blocks.second.mul(LANES).add(bit.quotient(LANES))),
-    ];
-    const [own, other] = entries();
-    const radius = own.radius.mul(scale);
-    const areUnequal = radius.max(other.radius).gt(radius.min(other.radius).mul(SIZE_RATIO));
-    const next = variable(blockTest, { first: own.child, second: other.child, wanted: PAIRS.all });
-    // An entry that is not opened is tested again where it lies, and its siblings are ignored.
-    const openFirst = () =>
-      next.set({ ...blocks, first: own.child, wanted: Int.of(PAIRS.ofSecond).shiftLeft(bit.sub(lane)) });
-    const openSecond = () =>
-      next.set({ ...blocks, second: other.child, wanted: Int.of(PAIRS.ofFirst).shiftLeft(lane) });
-    when(own.child.bitOr(other.child).lt(0).or(areUnequal), () =>
-      when(own.child.ge(0).and(other.child.lt(0).or(radius.gt(other.radius))), openFirst, openSecond),
-    );
-    const areLeaves = next.get().second.lt(0);
-    when(
-      areLeaves,
-      () => visitLeaves(entries()),
-      () => testBlocks(next.get()),
-    );
-  });
+  walkPackings(first, second, { scale, test, visitLeaves });
   return clearance.get().minLane().mul(unit);
 }
