@@ -32,7 +32,7 @@ export interface Variate {
 }
 
 /** Of central differences, in standard normal units. They are exact in whatever is linear in the parameters. */
-const STEP = 2 ** -8;
+export const STEP = 2 ** -8;
 
 /** The trapezoidal rule, which under a Gaussian weight converges faster than any power of the spacing. */
 const NODES = Array.from({ length: 57 }, (_, i) => (i - 28) / 4);

@@ -13,6 +13,7 @@ import type { Backend } from '../../engine/kernel/backend.ts';
 import { Dense } from '../../engine/math/dense.ts';
 import { centered } from '../../engine/math/regression.ts';
 import type { Model } from '../../engine/model.ts';
+import { featuresOf } from '../../engine/physics/rigid/plan.ts';
 import { bodyStateAt, flattenState } from '../../engine/state.ts';
 import { STATE_SIZE } from '../../engine/world.ts';
 import { axesOf } from '../mixture/axes.ts';
@@ -26,7 +27,8 @@ import { integrateEvents } from './events.ts';
 import { FilterSimulators, runFilters } from './filters.ts';
 import { MAX_COLUMNS, Split } from './split.ts';
 
-const DEFAULT_RESOLUTION = 20;
+/** Between two packings of spheres the outcome is rough, so more filters gain little, and each walks the trees. */
+const defaultResolutionOf = (model: Model): number => (featuresOf(model).meshPairs ? 12 : 20);
 
 /** The strata weigh the modes well enough for their moments, and events have a sum of their own. */
 const ROUNDS: Rounds = { split: 1, boundary: 0 };
@@ -50,18 +52,17 @@ const linearMotionOf =
     return { center: center.flat(), slopes };
   };
 
-async function predict(simulators: FilterSimulators, query: Query): Promise<Prediction> {
+async function predict(simulators: FilterSimulators, byDefault: number, query: Query): Promise<Prediction> {
   checkVariates(query.model, 'analytic');
-  const { model, resolution = DEFAULT_RESOLUTION } = query;
+  const { model } = query;
   const axes = axesOf(model);
-  const size = latticeSize(query, axes, DEFAULT_RESOLUTION, STATE_SIZE + MAX_COLUMNS * CHART_SIZE);
+  const size = latticeSize(query, axes, byDefault, STATE_SIZE + MAX_COLUMNS * CHART_SIZE);
   const split = new Split(model, axes.active, size);
   const simulator = await simulators.for(split);
 
   const allNodes: Node[] = [];
   const run: RollOut = async (levels) => {
-    const filters = await runFilters(simulator, query, split, pointsAt(levels));
-    const more = filters.map((filter, i) => ({ weight: 0, levels: levels[i], ...filter }));
+    const more = await runFilters(simulator, query, split, pointsAt(levels), levels);
     allNodes.push(...more);
     return more;
   };
@@ -72,9 +73,9 @@ async function predict(simulators: FilterSimulators, query: Query): Promise<Pred
     const raw = NodeSet.of(nodes, stop);
     return bounded(correct(stop, raw, matchMoments(raw)).pick(raw.validIndices()), query, split);
   });
-  const { filters, ...integrated } = await integrateEvents(simulator, query, axes, resolution);
+  const { events, finalStates, filters } = await integrateEvents(simulator, query, axes);
   return {
-    ...predictionOf({ axes, size, nodes, allNodes, nodeSets, ...integrated }, query),
+    ...predictionOf({ axes, size, nodes, allNodes, nodeSets, events, finalStates }, query),
     rollouts: [],
     filters: [...allNodes.map(({ rollout }) => rollout), ...filters],
   };
@@ -83,12 +84,13 @@ async function predict(simulators: FilterSimulators, query: Query): Promise<Pred
 export async function openAnalytic(model: Model, backend: Backend): Promise<Surrogate> {
   checkVariates(model, 'analytic');
   const simulators = new FilterSimulators(model, backend);
-  const first = await simulators.for(new Split(model, axesOf(model).active, DEFAULT_RESOLUTION));
+  const byDefault = defaultResolutionOf(model);
+  const first = await simulators.for(new Split(model, axesOf(model).active, byDefault));
   return {
     backend: first.backend,
     adapter: first.adapter,
     deviceWarnings: () => first.warnings,
-    predict: (query) => predict(simulators, query),
+    predict: (query) => predict(simulators, byDefault, query),
     dispose: () => simulators.dispose(),
   };
 }

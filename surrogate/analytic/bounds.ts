@@ -4,17 +4,21 @@
  * Under a linear map a filter has λ / (1 − λ) of the means' variance, in every direction. Where the motion is chaotic its
  * linearisation grows without bound, while the means already cover all outcomes. And where no outcome varies, as in the height of a
  * body at rest, it keeps a residue of its solves. So its variance is clipped along each axis of the means' covariance.
+ *
+ * Among loose packings of spheres, a few means are thin along some axis only by chance, and the filters' own variance there is
+ * the better guess. So each axis is then allowed the mean variance of its quantity besides.
  */
 import { CHART_SIZE, deviationsFromChart, deviationsInChart } from '../../engine/chart.ts';
-import type { Dense } from '../../engine/math/dense.ts';
-import { centered, secondMoments, whitener } from '../../engine/math/regression.ts';
-import { chartOf } from '../mixture/modes.ts';
+import { Dense } from '../../engine/math/dense.ts';
+import { whitener } from '../../engine/math/regression.ts';
+import { norm } from '../../engine/math/vector.ts';
+import type { Model } from '../../engine/model.ts';
 import { freeBodiesOf, type NodeSet } from '../mixture/nodes.ts';
 import type { Query } from '../surrogate.ts';
 import type { Split } from './split.ts';
 
-/** How many times λ / (1 − λ) a filter may have. Some are rightly wider than others, and impacts add noise. */
-const MAX_WIDENING = { linear: 2, withNoise: 6 };
+/** How many times λ / (1 − λ) a filter may have. Some are rightly wider than others. */
+const MAX_WIDENING = 2;
 
 /** As a share of a body's size, and in radians: a scatter that the means may have lost to rounding. */
 const ROUNDING = 1e-4;
@@ -52,22 +56,36 @@ function dropBlownUp({ rows, columns, data }: Dense): void {
     if (!(Math.abs(data[i]) < BLOWN_UP)) data.fill(0, i - (i % columns), i - (i % columns) + columns);
 }
 
-export function bounded(nodeSet: NodeSet, { model, schedule }: Query, { kept, hasNoise }: Split): NodeSet {
-  const { size, shares } = nodeSet;
-  if (size === 0 || !nodeSet.spreads) return nodeSet;
-  const { coordinates } = chartOf(nodeSet);
-  const { offsets } = centered(coordinates, shares);
+/** Of three coordinates, from `first` on. */
+const meanVariance = (covariance: Dense, first: number): number =>
+  (covariance.at(first, first) + covariance.at(first + 1, first + 1) + covariance.at(first + 2, first + 2)) /
+  3;
+
+/** Whether nothing presses the bodies together, so that no contact can pin a coordinate. */
+function isUnloaded(model: Model): boolean {
+  const { gravity, bodies } = model.world(model.nominal);
+  return norm(gravity) === 0 && bodies.every(({ force }) => norm(force) === 0);
+}
+
+export function bounded(nodeSet: NodeSet, { model, schedule }: Query, { kept }: Split): NodeSet {
+  if (nodeSet.size === 0 || !nodeSet.spreads) return nodeSet;
+  const { coordinates, covariance } = nodeSet.scatter;
   const spreads = deviationsInChart(nodeSet.spreads, coordinates);
   dropBlownUp(spreads);
 
-  const limit = (MAX_WIDENING[hasNoise ? 'withNoise' : 'linear'] * kept) / (1 - kept);
-  for (const { index, size: length } of freeBodiesOf(model))
-    for (const [block, unit] of [1, 1 / schedule.duration].entries()) {
+  const isRough = model.contact !== 'implicit' && isUnloaded(model);
+  const limit = (MAX_WIDENING * kept) / (1 - kept);
+  for (const { index, size } of freeBodiesOf(model))
+    for (let block = 0; block < 2; block++) {
       const first = index * CHART_SIZE + BLOCK * block;
-      const covariance = secondMoments(offsets.sliceColumns(first, BLOCK), shares);
-      for (let i = 0; i < BLOCK; i++)
-        covariance.set(i, i, covariance.at(i, i) + (ROUNDING * unit * (i < 3 ? length : 1)) ** 2);
-      clip(spreads, size, first, covariance, limit);
+      const own = new Dense(BLOCK, BLOCK);
+      for (let i = 0; i < BLOCK; i++) {
+        for (let j = 0; j < BLOCK; j++) own.set(i, j, covariance.at(first + i, first + j));
+        const rounding = (ROUNDING * (i < 3 ? size : 1)) / schedule.duration ** block;
+        const floor = isRough ? meanVariance(covariance, first + i - (i % 3)) : 0;
+        own.set(i, i, own.at(i, i) + rounding * rounding + floor);
+      }
+      clip(spreads, nodeSet.size, first, own, limit);
     }
-  return nodeSet.movedTo(nodeSet.scores, nodeSet.states, deviationsFromChart(spreads, coordinates));
+  return nodeSet.withSpreads(deviationsFromChart(spreads, coordinates));
 }

@@ -37,8 +37,8 @@ export interface Contact {
   /** The first sphere's radius, and one over the distance between the two centres. */
   readonly radius: Float;
   readonly curvature: Float;
-  /** If not, the normal is taken not to turn. */
-  readonly isSmooth: Bool;
+  /** The expected slope of the normal, as a share of its slope at the mean. */
+  readonly turning: Float;
 }
 
 /** The mean twists of a pair's bodies. */
@@ -64,17 +64,13 @@ export function deviationAt(
   [ownMotion, otherMotion]: Motion,
   column: Int,
 ): ContactDeviation {
-  const { pair, normal, firstLever, secondLever, radius, curvature, isSmooth } = contact;
+  const { pair, normal, firstLever, secondLever, radius, curvature, turning } = contact;
   const [a, b] = [pair.first, pair.second].map((body) => columns.get(rowOf(body, column)));
   const onFirst = a.position.add(a.rotation.cross(firstLever));
   const apart = onFirst.sub(b.position.add(b.rotation.cross(secondLever)));
   // The normal follows the line between the two centres, and the point stays on the first sphere.
   const rotation = b.rotation.add(a.rotation.sub(b.rotation).scale(radius.mul(curvature)));
-  const tilt = apart
-    .perpendicularTo(normal)
-    .scale(curvature)
-    .add(rotation.cross(normal))
-    .scale(isSmooth.select(1, 0));
+  const tilt = apart.perpendicularTo(normal).scale(curvature).add(rotation.cross(normal)).scale(turning);
   const point = onFirst.add(a.rotation.cross(normal).sub(tilt).scale(radius));
   const levers = { firstLever: point.sub(a.position), secondLever: point.sub(b.position) };
   const velocity = velocityAt(a, firstLever)

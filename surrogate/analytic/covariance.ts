@@ -3,7 +3,7 @@
  *
  * The filter's mean is an ordinary world. Its covariance is held as a square root, P = Σ c cᵀ over a few columns c, each a
  * deviation of every body. It thus stays semidefinite in single precision, and costs in proportion to the number of
- * bodies. The first columns answer to uncertain inputs, and the others hold the noise of impacts.
+ * bodies. Each column starts as the answer to one uncertain input, and takes up some of the noise of impacts.
  */
 import {
   Float,
@@ -46,20 +46,13 @@ export const parameterColumns = worldArray('parameterColumns', {
 });
 export const reportedColumns = worldArray('reportedColumns', Deviation);
 
-/**
- * One row: how many columns answer to inputs, how many are in use, and how far a pair may travel in a look ahead, as a share
- * of its size.
- */
-export const filterSettings = worldArray('filterSettings', {
-  inputColumns: float,
-  allColumns: float,
-  lookAhead: float,
-});
+/** One row: how many columns there are, and by how many radians a body may turn in a look ahead. */
+export const filterSettings = worldArray('filterSettings', { columnCount: float, lookAhead: float });
 
 export const rowOf = (body: Int, column: Int): Int => column.mul(counts.get().bodies).add(body);
 
 export const forEachColumn = (visit: (column: Int) => void): void =>
-  repeat(filterSettings.get().allColumns.toInt(), visit);
+  repeat(filterSettings.get().columnCount.toInt(), visit);
 
 /**
  * A body's free motion since its columns were last brought up to date, which spares them most steps. Translation is

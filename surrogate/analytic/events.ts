@@ -22,6 +22,9 @@ import { bounded } from './bounds.ts';
 import { runFilters } from './filters.ts';
 import { Split } from './split.ts';
 
+/** As `mixture` has it, for 128 filters. */
+const DEFAULT_RESOLUTION = 32;
+
 /** An event may be any predicate, so it is integrated under each filter's Gaussian by quadrature, with so many points. */
 const POINTS_PER_FILTER = 16;
 
@@ -40,9 +43,8 @@ export async function integrateEvents(
   simulator: Simulator,
   query: Query,
   axes: Axes,
-  resolution: number,
 ): Promise<{ events: EventEstimate[]; finalStates: WeightedState[]; filters: Rollout[] }> {
-  const { model, schedule, events = [] } = query;
+  const { model, schedule, events = [], resolution = DEFAULT_RESOLUTION } = query;
   const filters: Rollout[] = [];
   const finalStates: WeightedState[] = [];
   if (events.length === 0) return { events: [], finalStates, filters };
@@ -86,9 +88,7 @@ export async function integrateEvents(
     const timed = { ...query, schedule: { ...schedule, timestep, every: undefined } };
     const found = await runFilters(simulator, timed, split, design.active.pickRows(points));
     filters.push(...found.map(({ rollout }) => rollout));
-    const all = NodeSet.of(
-      found.map((node, i) => ({ ...node, levels: [], weight: design.weights[points[i]] })),
-    );
+    const all = NodeSet.of(found.map((node, i) => ({ ...node, weight: design.weights[points[i]] })));
     const valid = all.validIndices();
     const { states } = all.pick(valid);
     const hasTouched = found.some(({ touched }) => touched.some(({ max }) => max >= 0));

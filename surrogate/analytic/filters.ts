@@ -3,6 +3,7 @@ import { CHART_SIZE } from '../../engine/chart.ts';
 import type { Backend } from '../../engine/kernel/backend.ts';
 import { Dense } from '../../engine/math/dense.ts';
 import { quaternionAt, rotate } from '../../engine/math/rotation.ts';
+import type { Rows } from '../../engine/math/symmetric.ts';
 import { cross, vectorAt } from '../../engine/math/vector.ts';
 import type { Simulated } from '../../engine/simulation/batch.ts';
 import { Simulator } from '../../engine/simulation/simulator.ts';
@@ -41,39 +42,49 @@ export class FilterSimulators {
 function spreadAt({ initial, outputs }: Simulated, { states }: Rollout, stop: number, count: number): Dense {
   const { bodies } = initial.world;
   const spread = new Dense(count, bodies.length * CHART_SIZE);
-  const words = outputs.words(reportedColumns, stop);
-  bodies.forEach(({ centerOfMass }, body) => {
+  const [{ data }, words] = [spread, outputs.words(reportedColumns, stop)];
+  for (let i = 0; i < data.length; i++) data[i] = words[i];
+  for (let body = 0; body < bodies.length; body++) {
     const orientation = quaternionAt(
       states,
       (stop * bodies.length + body) * STATE_SIZE + STATE_OFFSETS.orientation,
     );
-    const arm = rotate(orientation, centerOfMass);
-    for (let column = 0; column < count; column++) {
-      const from = (column * bodies.length + body) * CHART_SIZE;
-      const turned = cross(vectorAt(words, from + 3), arm);
-      for (let i = 0; i < CHART_SIZE; i++)
-        spread.set(column, body * CHART_SIZE + i, words[from + i] - (i < 3 ? turned[i] : 0));
+    const arm = rotate(orientation, bodies[body].centerOfMass);
+    for (let at = body * CHART_SIZE; at < data.length; at += spread.columns) {
+      const turned = cross(vectorAt(data, at + 3), arm);
+      for (let axis = 0; axis < 3; axis++) data[at + axis] -= turned[axis];
     }
-  });
+  }
   return spread;
 }
 
-/** The filters at points along the active axes, which have the inputs' covariance before the split narrows them. */
+/**
+ * The filters at points along the active axes, which have the inputs' covariance before the split narrows them. They have no
+ * weight yet, and only a cubature needs the points' `levels`.
+ */
 export async function runFilters(
   simulator: Simulator,
   query: Query,
   split: Split,
   points: Dense,
-): Promise<Omit<Node, 'weight' | 'levels'>[]> {
+  levels: Rows = [],
+): Promise<Node[]> {
   const { model } = query;
   const drawn = drawAt(model, split.narrowed(points), split.axes);
   const scores = split.narrowed(drawn.scores, -1);
   const worlds = drawn.values.map((values) => model.world(values));
   return (await runWorlds(simulator, query, worlds, split.contents)).map((simulated, i) => {
-    const outcome = outcomeOf(simulator, simulated);
-    const spreads = outcome.histories.map((_, stop) =>
-      spreadAt(simulated, outcome.rollout, stop, split.columnCount),
-    );
-    return { point: points.row(i), scores: scores.row(i), ...outcome, spreads };
+    const { rollout, histories, touched } = outcomeOf(simulator, simulated);
+    const spreads = histories.map((_, stop) => spreadAt(simulated, rollout, stop, split.columnCount));
+    return {
+      weight: 0,
+      levels: levels[i] ?? [],
+      point: points.row(i),
+      scores: scores.row(i),
+      rollout,
+      histories,
+      touched,
+      spreads,
+    };
   });
 }

@@ -1,27 +1,27 @@
 /**
- * Spares a filter most walks of two sphere trees, which are nearly all that an encounter of meshes costs.
+ * Finds the next contact of two coasting packings in one walk of their sphere trees, which the engine walks in every step
+ * in which they are near. Those walks are nearly all that an encounter of meshes costs.
  *
- * The engine walks them in every step in which the bodies are near. A filter walks them once where the bodies will be some
- * steps later, and skips to the first impact among the spheres that overlap there. It overlooks only those that would have
- * passed through each other by then, which just graze.
+ * In the frame of the second body, each sphere of the first is swept along the chord from its place in the next step to that in the
+ * last one. The sweep gets shorter with each contact that is found.
  */
 import {
   type Bool,
-  type Float,
+  Float,
   float,
   HUGE,
   type Int,
   int,
+  Mat3,
   solo,
   TINY,
   type Vec3,
   variable,
   when,
 } from '../../engine/kernel/index.ts';
-import { overlapsOfPackings } from '../../engine/physics/collision/inner-spheres.ts';
-import { isPacked, type Placement } from '../../engine/physics/collision/tables.ts';
-import { velocityAt } from '../../engine/physics/contact-law.ts';
-import { closingSpeedOf, type Pair, pairAt, separationBounds } from '../../engine/physics/rigid/pairs.ts';
+import { betweenTrees, type Sphere, walkPackings } from '../../engine/physics/collision/inner-spheres.ts';
+import { type Placement, Transform } from '../../engine/physics/collision/tables.ts';
+import { pairAt } from '../../engine/physics/rigid/pairs.ts';
 import { sphereModel } from '../../engine/physics/rigid/sphere-contact.ts';
 import {
   placementOf,
@@ -31,84 +31,69 @@ import {
   twists,
   workingArray,
 } from '../../engine/physics/rigid/state.ts';
-import { filterSettings } from './covariance.ts';
 
-/** In steps. A shorter look ahead saves nothing, and over a longer one damping would matter. */
-const HORIZON = { min: 1.5, max: 32 };
+/** By pair: in how many steps it may next touch, as of the last look at it. */
+export const nextContacts = workingArray('nextContacts', 'pair', { steps: float });
 
-/** By pair: 1 if its next walk is to be at the present poses. */
-const appointments = workingArray('appointments', 'pair', { isDue: float });
-
-const centerAfter = (body: Int, time: Float): Vec3 =>
-  poses.get(body).position.add(twists.get(body).velocity.scale(time));
-
+/** To first order in the damping. */
 function placementAfter(body: Int, time: Float): Placement {
-  const orientation = rotatedBy(poses.get(body).orientation, twists.get(body).spin.scale(time));
-  const center = centerAfter(body, time).add(orientation.rotate(properties.get(body).toCenter));
-  return { ...placementOf(body), center, orientation };
+  const [{ position, orientation }, { velocity, spin }] = [poses.get(body), twists.get(body)];
+  const { toCenter, linearDamping, angularDamping } = properties.get(body);
+  const damped = (rate: Vec3, damping: Float): Vec3 =>
+    rate.scale(time.mul(damping.mul(time).polynomial([1, -1 / 2])));
+  const turned = rotatedBy(orientation, damped(spin, angularDamping));
+  const center = position.add(damped(velocity, linearDamping)).add(turned.rotate(toCenter));
+  return { ...placementOf(body), center, orientation: turned };
 }
 
-/** Raises a pair's separation bound to its travel until the next impact, or else until the horizon. */
-const skipToImpact = solo(
-  'skipToImpact',
-  { index: int, horizon: float, speed: float },
-  ({ index, horizon, speed }) => {
+/** The map from a point to how far it moves in each of so many steps, from where one transform puts it to where another does. */
+function motionBetween(from: Transform, to: Transform, steps: Float): Transform {
+  const perStep = (start: Vec3, end: Vec3): Vec3 => end.sub(start).scale(steps.max(1).reciprocal());
+  const [x, y, z] = from.rotation.rows.map((row, i) => perStep(row, to.rotation.rows[i]));
+  return new Transform(new Mat3([x, y, z]), perStep(from.translation, to.translation));
+}
+
+/** Writes the pair's row of `nextContacts`, which is one more than `horizon` if it does not touch within so many steps. */
+export const findNextContact = solo(
+  'findNextContact',
+  { index: int, horizon: float, timestep: float },
+  ({ index, horizon, timestep }) => {
     const { first, second } = pairAt(index);
-    const earliest = variable(float, HUGE);
-    const distance = overlapsOfPackings(
-      placementAfter(first, horizon),
-      placementAfter(second, horizon),
-      ({ point, normal, depth }, radii) => {
-        // On a straight course, the centres are ‖d + v t‖ apart at a time t past the horizon.
-        const [own, other] = [first, second].map((body) =>
-          velocityAt(twists.get(body), point.sub(centerAfter(body, horizon))),
-        );
-        const velocity = own.sub(other);
-        const [along, square] = [
-          velocity.dot(normal).mul(radii.sub(depth)),
-          velocity.lengthSquared().max(TINY),
-        ];
-        const nearestAt = horizon.sub(along.div(square));
-        const halfChord = along
-          .squared()
-          .add(square.mul(depth).mul(radii.mul(2).sub(depth)))
-          .sqrt()
-          .div(square);
-        earliest.update((time) => time.min(nearestAt.gt(0).select(nearestAt.sub(halfChord), HUGE)));
-      },
+    const [start, end] = [timestep, timestep.mul(horizon)].map((time) =>
+      betweenTrees(placementAfter(first, time), placementAfter(second, time)),
     );
-    appointments.set(index, { isDue: earliest.get().lt(horizon).select(1, 0) });
-    separationBounds.set(index, {
-      bound: earliest
-        .get()
-        .min(horizon)
-        .mul(speed)
-        .max(distance.sub(horizon.mul(speed))),
-    });
+    const { transform, scale } = start;
+    // Times are in steps, and count from the next one.
+    const motion = motionBetween(transform, end.transform, horizon.sub(1));
+    const earliest = variable(float, horizon);
+
+    function test(entries: Sphere, others: readonly Sphere[]): Bool[] {
+      const [centers, moves] = [transform.apply(entries.center), motion.apply(entries.center)];
+      const last = earliest.get().sub(1);
+      const radii = entries.radius.mul(scale).sub(last.lt(0).select(HUGE, 0));
+      const backwards = Float.of(-1).div(moves.lengthSquared().add(TINY));
+      return others.map(({ center, radius }) => {
+        const offsets = centers.sub(center);
+        const nearestAt = offsets.dot(moves).mul(backwards).max(0).min(last);
+        const reach = radii.add(radius);
+        // Nothing is entered with a negative radius, which unused entries have too.
+        return offsets.add(moves.scale(nearestAt)).lengthSquared().lt(reach.mul(reach.abs()));
+      });
+    }
+
+    function visitLeaves(own: Sphere, other: Sphere): void {
+      const [offset, move] = [transform.apply(own.center).sub(other.center), motion.apply(own.center)];
+      const [square, reach] = [move.lengthSquared().add(TINY), own.radius.mul(scale).add(other.radius)];
+      const nearestAt = offset.dot(move).div(square).neg();
+      const miss = offset.add(move.scale(nearestAt));
+      const halfChord = reach.squared().sub(miss.lengthSquared()).max(0).div(square).sqrt();
+      const step = nearestAt.sub(halfChord).ceil().max(0);
+      // An impulse acts only on spheres that still approach in that step.
+      const until = sphereModel.get().law === 'impulse' ? nearestAt : nearestAt.add(halfChord);
+      when(step.lt(until), () => earliest.update((before) => before.min(step)));
+    }
+
+    walkPackings(placementOf(first), placementOf(second), { scale, test, visitLeaves });
+    nextContacts.set(index, { steps: earliest.get().add(1) });
   },
 );
-
-export function isCoasting(body: Int): Bool {
-  const { acceleration, torque } = properties.get(body);
-  return acceleration.lengthSquared().add(torque.lengthSquared()).eq(0);
-}
-
-/**
- * For a pair whose separation bound is used up. Unless a look ahead renews that, this calls `collide`, which does, and which
- * returns whether the pair needs the next step too.
- */
-export function collideWhenDue(pair: Pair, timestep: Float, atStart: Bool, collide: () => Bool): void {
-  const { index, first, second, size } = pair;
-  if (sphereModel.get().meshPairs) {
-    const speed = closingSpeedOf(pair).max(TINY);
-    const horizon = size.mul(filterSettings.get().lookAhead).div(speed).min(timestep.mul(HORIZON.max));
-    const isPredictable = isPacked(placementOf(second)).and(isCoasting(first)).and(isCoasting(second));
-    const isFree = appointments.get(index).isDue.eq(0).and(atStart.not());
-    when(isPredictable.and(isFree).and(horizon.gt(timestep.mul(HORIZON.min))), () =>
-      skipToImpact({ index, horizon, speed }),
-    );
-  }
-  when(separationBounds.get(index).bound.le(0), () =>
-    appointments.set(index, { isDue: collide().select(1, 0) }),
-  );
-}

@@ -45,13 +45,3 @@ export function rectified(center: Float, variance: Float): Record<'mean' | 'slop
     .add(probability.squared().mul(variance));
   return { mean, slope: probability, noiseVariance: square.sub(explained).max(0) };
 }
-
-/**
- * A pair of a packing's spheres that overlaps at the mean touches with a probability p = P(depth > 0). Of the pairs that are
- * apart at the mean, on average one is as near, and touches with 1 − p. So the impulse keeps its whole mean, and which pair gives
- * it adds p (1 − p) of its square to the variance.
- */
-export function varianceOfChoice(depth: Float, depthVariance: Float): Float {
-  const { probability } = aboveZero(depth, depthVariance.sqrt());
-  return probability.mul(probability.neg().add(1));
-}

@@ -1,12 +1,12 @@
 /**
  * Assumed-density filtering through `impulse` and `penalty` contact.
  *
- * The sphere trees are walked at the mean. Each pair of spheres that is found has a depth and a normal velocity, which are
- * jointly Gaussian, so its impulse j has the moments of moments.ts. With b = M⁻¹Jᵀ, the mean gains b E[j], each column b δj,
+ * The sphere trees are walked at the mean. Each pair of spheres that is found has a Gaussian normal velocity, so
+ * its impulse j has the moments of moments.ts. With b = M⁻¹Jᵀ, the mean gains b E[j], each column b δj,
  * and the covariance b bᵀ times the variance of j that the columns do not explain.
  */
 import {
-  Bool,
+  type Bool,
   Float,
   float,
   HUGE,
@@ -66,9 +66,8 @@ import {
   type Motion,
   relativeVelocityAt,
 } from './contact.ts';
-import { catchUp, filterSettings, forEachColumn, shiftInTime, startFlight } from './covariance.ts';
-import { collideWhenDue } from './look-ahead.ts';
-import { rectified, varianceOfChoice } from './moments.ts';
+import { catchUp, forEachColumn, shiftInTime, startFlight } from './covariance.ts';
+import { rectified } from './moments.ts';
 
 /** Overlaps beyond so many act on the mean alone. The walk finds the large spheres first. */
 export const MAX_SPHERE_PAIRS = 512;
@@ -106,11 +105,10 @@ const findSpherePairs = solo('findSpherePairs', { index: int, timestep: float },
 /** Of their radii. Centres that are nearer than this have no normal to speak of. */
 const MIN_CENTER_DISTANCE = 0.25;
 
-/**
- * The curvature of a packing's small spheres is not that of the body. A filter is as wide as they are, so their slopes would
- * only blow it up, and the scatter of their normals enters through the several pairs that it meets.
- */
-function forEachSpherePair(pair: Pair, visit: (contact: Contact, found: Overlap) => void): void {
+function forEachSpherePair(
+  pair: Pair,
+  visit: (contact: Contact, found: Overlap, isRough: Bool) => void,
+): void {
   const isRound = isKind(bodies.get(pair.first), 'round');
   repeat(spherePairCount.get().count, (i) => {
     const { found, radii, radius } = spherePairs.get(i);
@@ -118,13 +116,28 @@ function forEachSpherePair(pair: Pair, visit: (contact: Contact, found: Overlap)
       found.point.sub(poses.get(body).position),
     );
     const curvature = radii.sub(found.depth).max(radii.mul(MIN_CENTER_DISTANCE)).reciprocal();
-    const surfaces = {
-      radius: radius.sub(found.depth.mul(0.5)).max(0),
-      curvature,
-      isSmooth: isRound.or(radii.ge(HUGE)),
-    };
-    visit({ pair, normal: found.normal, firstLever, secondLever, ...surfaces }, found);
+    const surfaces = { radius: radius.sub(found.depth.mul(0.5)).max(0), curvature, turning: Float.of(1) };
+    const isRough = isRound.not().and(radii.lt(HUGE));
+    visit({ pair, normal: found.normal, firstLever, secondLever, ...surfaces }, found, isRough);
   });
+}
+
+/** In square radians: the most that normals scatter within a filter. The scatter of the filters' means has the rest. */
+const ROUGHNESS = 0.02;
+
+/**
+ * A filter may be wider than a packing's small spheres. Its worlds then meet other pairs, so the variance v that the normal has
+ * to first order levels off, as v / (1 + v / roughness).
+ */
+function withExpectedTurning(contact: Contact, isRough: Bool): Contact {
+  const { pair } = contact;
+  const variance = variable(float);
+  when(isRough, () =>
+    forEachColumn((column) =>
+      variance.update((sum) => sum.add(deviationAt(contact, motionOf(pair), column).normal.lengthSquared())),
+    ),
+  );
+  return { ...contact, turning: variance.get().div(ROUGHNESS).add(1).sqrt().reciprocal() };
 }
 
 /**
@@ -135,18 +148,17 @@ type Linearization = Readonly<
   Record<'mean' | 'byApproach' | 'byDepth' | 'byRestitution' | 'noiseVariance', Float>
 >;
 
-/** The joint Gaussian of a contact's depth and of its speed of approach. */
+/** A contact, and the Gaussian of its speed of approach. */
 interface Encounter {
   readonly contact: Contact;
   readonly found: Overlap;
   readonly approach: Float;
-  readonly depthVariance: Float;
   readonly approachVariance: Float;
 }
 
 /** Newton's law, Δu = ((1 + e) × approach)⁺. */
 function impulseLaw(encounter: Encounter, timestep: Float): Linearization {
-  const { contact, found, approach, depthVariance, approachVariance } = encounter;
+  const { contact, found, approach, approachVariance } = encounter;
   const target = Float.of(impulseParameters(contact.pair, found, approach, timestep).target);
   const kick = kickAlong(contact.pair, found.normal);
   // A load closes a resting contact for certain, and leaves its normal velocity no spread.
@@ -154,16 +166,13 @@ function impulseLaw(encounter: Encounter, timestep: Float): Linearization {
   const gain = bounces.select(restitutionOf(contact.pair), 0).add(1);
   const change = target.gt(0).select(approach.add(target), approach.mul(gain));
   const moments = rectified(change, bounces.select(approachVariance.mul(gain.squared()), 0));
-  const ofChoice = bounces
-    .and(contact.isSmooth.not())
-    .select(varianceOfChoice(found.depth, depthVariance), 0);
   return {
     // Each update makes the tail that it cut off Gaussian again. Cutting that anew must not feed the mean with energy.
     mean: moments.mean.min(change.max(approach.mul(2))),
     byApproach: moments.slope.mul(gain),
     byDepth: Float.of(0),
     byRestitution: bounces.select(moments.slope.mul(approach), 0),
-    noiseVariance: moments.noiseVariance.add(ofChoice.mul(moments.mean.squared())),
+    noiseVariance: moments.noiseVariance,
   };
 }
 
@@ -175,31 +184,32 @@ function areaOf({ radius: toPoint, curvature }: Contact, { depth }: Overlap): Fl
 }
 
 /**
- * Δu = clamp(approach, e² s, s), for a spring s. Its moments are taken to first order. Most of a filter's spread here is in the
- * time of the impact, and averaging the law over that in every step would lose energy that no world does.
+ * Δu = clamp(approach, e² s, s) for a spring s, which is e² s + (approach − e² s)⁺ − (approach − s)⁺. The slopes are the expected
+ * ones, but the mean is the law's at the mean. Most of a filter's spread here is in the time of the impact, and averaging the
+ * force over that in every step would lose energy that no world does.
  */
-function penaltyLaw(
-  { contact, found, approach }: Encounter,
-  timestep: Float,
-  normalMass: Float,
-): Linearization {
+function penaltyLaw(encounter: Encounter, timestep: Float, normalMass: Float): Linearization {
+  const { contact, found, approach, approachVariance } = encounter;
   const spring = Float.of(penaltyParameters(contact.pair, found, timestep).maxImpulse ?? 0).div(normalMass);
   const restitution = restitutionOf(contact.pair);
   const returned = restitution.squared();
-  const [isLoading, isUnloading] = [approach.gt(spring), approach.lt(spring.mul(returned))];
+  const [passesLow, loads] = [spring.mul(returned), spring].map(
+    (bound) => rectified(approach.sub(bound), approachVariance).slope,
+  );
+  const unloads = passesLow.neg().add(1);
   const stiffness = spring.mul(areaOf(contact, found)).div(found.volume.max(TINY));
   return {
     mean: approach.clamp(spring.mul(returned), spring),
-    byApproach: isLoading.or(isUnloading).select(0, 1),
-    byDepth: stiffness.mul(isLoading.select(1, isUnloading.select(returned, 0))),
-    byRestitution: isUnloading.select(spring.mul(restitution).mul(2), 0),
+    byApproach: passesLow.sub(loads),
+    byDepth: stiffness.mul(loads.add(unloads.mul(returned))),
+    byRestitution: unloads.mul(spring).mul(restitution).mul(2),
     noiseVariance: Float.of(0),
   };
 }
 
 /**
  * The impulse to add to a column so that the variance of the normal velocity grows by `variance`, when the column has
- * `velocity` of it. With so few columns for noise, this is exact along the normal, and right on average elsewhere.
+ * `velocity` of it. With so few columns, this is exact along the normal, and right on average elsewhere.
  */
 function noiseIn(velocity: Float, variance: Float): Float {
   const added = velocity.squared().add(variance).sqrt().sub(velocity.abs());
@@ -215,21 +225,18 @@ function filterThrough(contact: Contact, found: Overlap, timestep: Float): void 
   const velocity = relativeVelocityAt(contact, motion);
   const approach = velocity.dot(normal).neg();
 
-  const [depthVariance, approachVariance] = [variable(float), variable(float)];
-  // The noise goes to the column for noise that moves this contact least.
-  const [least, noiseColumn] = [variable(float, HUGE), variable(float, -1)];
+  const approachVariance = variable(float);
+  // The noise goes to the column that moves this contact least.
+  const [least, noiseColumn] = [variable(float, HUGE), variable(float)];
   forEachColumn((column) => {
     const deviation = deviationAt(contact, motion, column);
     contactColumns.set(column, deviation);
     const square = deviation.normalVelocity.squared();
-    depthVariance.update((sum) => sum.add(deviation.gap.squared()));
     approachVariance.update((sum) => sum.add(square));
-    const isLeast = square.lt(least.get()).and(column.toFloat().ge(filterSettings.get().inputColumns));
-    least.update((before) => isLeast.select(square, before));
-    noiseColumn.update((before) => isLeast.select(column.toFloat(), before));
+    noiseColumn.update((before) => square.lt(least.get()).select(column.toFloat(), before));
+    least.update((before) => before.min(square));
   });
-  const variances = { depthVariance: depthVariance.get(), approachVariance: approachVariance.get() };
-  const encounter = { contact, found, approach, ...variances };
+  const encounter = { contact, found, approach, approachVariance: approachVariance.get() };
   const moments = isImpulse()
     ? impulseLaw(encounter, timestep)
     : penaltyLaw(encounter, timestep, mass.normalMass);
@@ -290,7 +297,9 @@ function filterThroughPair(pair: Pair, timestep: Float): void {
   for (const body of [pair.first, pair.second]) catchUp(body, twists.get(body).spin);
   // A penalty force grows from zero, so the mean takes no jump that a column could meet late.
   const moveBack = isImpulse() ? alignImpact(pair) : undefined;
-  forEachSpherePair(pair, (contact, found) => filterThrough(contact, found, timestep));
+  forEachSpherePair(pair, (contact, found, isRough) =>
+    filterThrough(withExpectedTurning(contact, isRough), found, timestep),
+  );
   moveBack?.();
   for (const body of [pair.first, pair.second]) startFlight(body);
 }
@@ -298,14 +307,10 @@ function filterThroughPair(pair: Pair, timestep: Float): void {
 /** In place of the engine's collision of one pair. */
 export const collideFilter: NonNullable<Controller['collide']> = ({ index, timestep, atStart }) => {
   const pair = pairAt(index);
-  collideWhenDue(pair, timestep, atStart, () => {
-    findSpherePairs({ index, timestep });
-    noteOverlapAtStart(pair, separationBounds.get(index).bound, atStart);
-    const touches = spherePairCount.get().count.gt(0);
-    when(touches, () => {
-      observer.get().onContact?.(pair);
-      filterThroughPair(pair, timestep);
-    });
-    return isImpulse() ? Bool.of(false) : touches;
+  findSpherePairs({ index, timestep });
+  noteOverlapAtStart(pair, separationBounds.get(index).bound, atStart);
+  when(spherePairCount.get().count.gt(0), () => {
+    observer.get().onContact?.(pair);
+    filterThroughPair(pair, timestep);
   });
 };

@@ -3,28 +3,25 @@
  * variance, and their means have the rest. The sum then has exactly the inputs' mean and covariance.
  */
 import { type Contents, encodeRows } from '../../engine/kernel/binding.ts';
-import { Dense } from '../../engine/math/dense.ts';
+import type { Dense } from '../../engine/math/dense.ts';
+import { normalCdf } from '../../engine/math/normal.ts';
 import { rotationBetween } from '../../engine/math/rotation.ts';
 import { add, scale, subtract, ZERO } from '../../engine/math/vector.ts';
 import type { Model } from '../../engine/model.ts';
 import { centerOfMassOf, startingPose, type World, type WorldBody } from '../../engine/world.ts';
-import { type InputDirection, linearInputs } from '../variates.ts';
+import { STEP, variatesOf } from '../variates.ts';
 import { columns, filterSettings, parameterColumns } from './covariance.ts';
 
-/**
- * How far a pair may travel in a look ahead, as a share of its size, in a sum of up to so many filters. A finer sum looks less
- * far, in proportion to its filters' width.
- */
-const LOOK_AHEAD = { share: 0.05, filters: 20 };
+/** In radians, for a sum of up to so many filters. In a finer sum its error shrinks in proportion to the filters' width. */
+const LOOK_AHEAD = { angle: 0.2, filters: 12 };
 
-/** A filter's time grows with its columns. More than two for noise gain nothing. */
-const [MAX_INPUT_COLUMNS, NOISE_COLUMNS] = [12, 2];
-export const MAX_COLUMNS = MAX_INPUT_COLUMNS + NOISE_COLUMNS;
+/** A filter's time grows with its columns. */
+export const MAX_COLUMNS = 12;
 
 /** In radians. A rotation that is spread wider has no one deviation that suits all filters. */
 const MAX_ROTATION = 0.5;
 
-/** The fields of a body that a column holds. A variate that moves any other has all its variance in the means. */
+/** The fields of a body that a column holds. An axis that moves any other has all its variance in the means. */
 const IN_COLUMNS: ReadonlySet<string> = new Set<keyof WorldBody>([
   'position',
   'orientation',
@@ -39,63 +36,67 @@ function areEqual(a: unknown, b: unknown, ignored?: ReadonlySet<string>): boolea
   if (a === b) return true;
   if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return false;
   for (const key in a)
-    if (!ignored?.has(key) && !areEqual(Reflect.get(a, key), Reflect.get(b, key))) return false;
+    if (!areEqual(a[key as keyof object], b[key as keyof object]) && !ignored?.has(key)) return false;
   return true;
 }
 
-const fitsInColumn = ({ ahead, behind, rotationSd }: InputDirection): boolean =>
-  rotationSd <= MAX_ROTATION &&
-  ahead.stiffness === behind.stiffness &&
-  ahead.bodies.every((body, i) => areEqual(body, behind.bodies[i], IN_COLUMNS));
+/** To either side of the mean inputs, by `STEP` standard deviations along an axis. */
+type Neighbours = readonly [behind: World, ahead: World];
 
-/** How many numbers a body has in a row of `columns`, and of `parameterColumns`. */
-const [STATE, PARAMETERS] = [columns.info.stride, parameterColumns.info.stride];
-
-/** What one standard deviation of a variate does to each body: its row of `columns`, and then of `parameterColumns`. */
-function deviationsOf({ bodies }: Model, { ahead, behind, gain }: InputDirection): number[] {
-  const accelerationOf = ({ gravity }: World, { force, mass }: WorldBody) =>
-    add(gravity, scale(force, 1 / mass));
-  const numbers: number[] = [];
-  ahead.bodies.forEach((to, body) => {
-    const from = behind.bodies[body];
-    numbers.push(
-      ...subtract(centerOfMassOf(to), centerOfMassOf(from)),
-      ...rotationBetween(startingPose(from).orientation, startingPose(to).orientation),
-      ...subtract(to.velocity, from.velocity),
-      ...subtract(to.angularVelocity, from.angularVelocity),
-      ...(bodies[body].motion === 'free'
-        ? subtract(accelerationOf(ahead, to), accelerationOf(behind, from))
-        : ZERO),
-      (to.friction ?? 0) - (from.friction ?? 0),
-      (to.restitution ?? 0) - (from.restitution ?? 0),
-    );
-  });
-  return numbers.map((difference) => difference * gain);
+/** Nothing if no column can hold their difference. */
+function neighboursAlong(model: Model, axes: Dense, axis: number): Neighbours | undefined {
+  const variates = variatesOf(model);
+  if (variates.some(({ rotationSd }, k) => rotationSd > MAX_ROTATION && axes.at(axis, k) !== 0))
+    return undefined;
+  const [behind, ahead] = [-STEP, STEP].map((step) =>
+    model.world(
+      model.draw(variates.map(({ z, gain }, k) => normalCdf(z + 2 * STEP * gain * step * axes.at(axis, k)))),
+    ),
+  );
+  const fits =
+    ahead.stiffness === behind.stiffness &&
+    ahead.bodies.every((body, i) => areEqual(body, behind.bodies[i], IN_COLUMNS));
+  return fits ? [behind, ahead] : undefined;
 }
 
-/** The contents of the two arrays, from a row of `deviationsOf` for each column. */
-function encodeColumns(deviations: Dense, bodies: number, columnCount: number): Contents[] {
-  return [columns, parameterColumns].map((array) => {
-    const [size, first] = [array.info.stride, array === columns ? 0 : STATE];
-    const numbers = new Float32Array(columnCount * bodies * size);
-    for (let body = 0; body < bodies; body++)
-      for (let column = 0; column < deviations.rows; column++)
-        for (let i = 0; i < size; i++)
-          numbers[(column * bodies + body) * size + i] = deviations.at(
-            column,
-            body * (STATE + PARAMETERS) + first + i,
-          );
-    return [array, numbers];
-  });
+const accelerationOf = ({ gravity }: World, { force, mass }: WorldBody) =>
+  add(gravity, scale(force, 1 / mass));
+
+/** The arrays `columns` and `parameterColumns`, with a column for the difference between each two neighbours, times `factor`. */
+function encodeColumns({ bodies }: Model, neighbours: readonly Neighbours[], factor: number): Contents[] {
+  const [states, parameters]: number[][] = [[], []];
+  for (const [behind, ahead] of neighbours)
+    ahead.bodies.forEach((to, body) => {
+      const from = behind.bodies[body];
+      const ofState = {
+        position: subtract(centerOfMassOf(to), centerOfMassOf(from)),
+        rotation: rotationBetween(startingPose(from).orientation, startingPose(to).orientation),
+        velocity: subtract(to.velocity, from.velocity),
+        spin: subtract(to.angularVelocity, from.angularVelocity),
+      };
+      const ofParameters = {
+        acceleration:
+          bodies[body].motion === 'free'
+            ? subtract(accelerationOf(ahead, to), accelerationOf(behind, from))
+            : ZERO,
+        friction: (to.friction ?? 0) - (from.friction ?? 0),
+        restitution: (to.restitution ?? 0) - (from.restitution ?? 0),
+      };
+      columns.layout.encode(ofState, states);
+      parameterColumns.layout.encode(ofParameters, parameters);
+    });
+  const scaled = (differences: number[]) => differences.map((difference) => difference * factor);
+  return [
+    [columns, scaled(states)],
+    [parameterColumns, scaled(parameters)],
+  ];
 }
 
 export class Split {
   /** The active axes along which filters have a width, each in a column. The others' variance is all in the means. */
-  readonly keptAxes: readonly number[];
+  readonly keptAxes: number[] = [];
   /** The share λ. A filter is about as wide as its cell of the lattice, which is finest in the first two axes. */
   readonly kept: number;
-  /** Whether impacts add noise, in further columns. */
-  readonly hasNoise: boolean;
   readonly columnCount: number;
   /** The first values of every filter's covariance. */
   readonly contents: readonly Contents[];
@@ -105,26 +106,24 @@ export class Split {
     readonly axes: Dense,
     filters: number,
   ) {
-    const { directions } = linearInputs(model);
-    const fits = directions.map(fitsInColumn);
-    this.keptAxes = Array.from({ length: axes.rows }, (_, axis) => axis)
-      .filter((axis) => fits.every((fit, variate) => fit || axes.at(axis, variate) === 0))
-      .slice(0, MAX_INPUT_COLUMNS);
+    const neighbours: Neighbours[] = [];
+    for (let axis = 0; axis < axes.rows && neighbours.length < MAX_COLUMNS; axis++) {
+      const found = neighboursAlong(model, axes, axis);
+      if (!found) continue;
+      neighbours.push(found);
+      this.keptAxes.push(axis);
+    }
+    // No array may be empty, so there is at least a column of zeros.
+    if (neighbours.length === 0) neighbours.push([model.world(model.nominal), model.world(model.nominal)]);
+    this.columnCount = neighbours.length;
     this.kept = axes.rows === 0 ? 0 : filters ** (-2 / Math.min(axes.rows, 2));
-    const inputColumns = this.keptAxes.length;
-    this.hasNoise = model.contact === 'impulse' && inputColumns > 0;
-    this.columnCount = Math.max(1, inputColumns + (this.hasNoise ? NOISE_COLUMNS : 0));
 
     // A scene with one outcome is stepped exactly as a sample is.
     const lookAhead =
-      axes.rows === 0 ? 0 : LOOK_AHEAD.share * Math.sqrt(Math.min(1, LOOK_AHEAD.filters / filters));
-    const byVariate = directions.map((direction) => deviationsOf(model, direction));
-    const deviations = axes
-      .pickRows(this.keptAxes)
-      .times(Dense.of(byVariate, model.bodies.length * (STATE + PARAMETERS)));
+      axes.rows === 0 ? 0 : LOOK_AHEAD.angle * Math.min(1, LOOK_AHEAD.filters / filters) ** 0.25;
     this.contents = [
-      encodeRows(filterSettings, [{ inputColumns, allColumns: this.columnCount, lookAhead }]),
-      ...encodeColumns(deviations.scaled(Math.sqrt(this.kept)), model.bodies.length, this.columnCount),
+      encodeRows(filterSettings, [{ columnCount: this.columnCount, lookAhead }]),
+      ...encodeColumns(model, neighbours, Math.sqrt(this.kept) / (2 * STEP)),
     ];
   }
 

@@ -5,16 +5,7 @@
  * velocity. The expected impulses are then those of the mean, which the engine's solver finds. The columns follow from the
  * same complementarity problem, linearised with the mean's sets of closed and of sliding contacts.
  */
-import {
-  Bool,
-  bool,
-  type Float,
-  float,
-  type Int,
-  repeat,
-  variable,
-  when,
-} from '../../engine/kernel/index.ts';
+import { bool, Float, float, type Int, repeat, variable, when } from '../../engine/kernel/index.ts';
 import { isKind, roundRadiusOf } from '../../engine/physics/collision/tables.ts';
 import { afterImpulse, NO_IMPULSE } from '../../engine/physics/contact-law.ts';
 import {
@@ -74,7 +65,7 @@ function forEachClosedContact(visit: (contact: ClosedContact) => void): void {
         );
         const { firstLever, secondLever, effectiveMass } = constraint;
         const geometry = { normal: effectiveMass.normal, firstLever, secondLever, radius, curvature };
-        visit({ pair, index, constraint, ...geometry, isSmooth: Bool.of(true) });
+        visit({ pair, index, constraint, ...geometry, turning: Float.of(1) });
       });
     });
   });

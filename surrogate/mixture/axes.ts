@@ -54,8 +54,8 @@ interface FreePath {
   readonly radius: number;
   /** Of a plane. */
   readonly normal: Vector | undefined;
-  /** Whether its orientation is uncertain. */
-  readonly isOrientationUncertain: boolean;
+  /** Whether it is a plane of uncertain orientation. */
+  readonly isTilted: boolean;
   /** By variate: what one standard deviation adds to its start, and to its travel. */
   readonly shifts: readonly Vector[];
   readonly travelShifts: readonly Vector[];
@@ -80,9 +80,11 @@ function freePathsOf(model: Model, variates: readonly Variate[]): FreePath[] {
       travel: motion === 'free' ? flight : keyframed,
       radius: collider.type === 'plane' ? 0 : collider.radius,
       normal: collider.type === 'plane' ? rotate(body.orientation, [0, 0, 1]) : undefined,
-      isOrientationUncertain: variates.some(({ shifts }) =>
-        QUATERNION_PARTS.some((part) => shifts.has(`${name}.orientation.${part}`)),
-      ),
+      isTilted:
+        collider.type === 'plane' &&
+        variates.some(({ shifts }) =>
+          QUATERNION_PARTS.some((part) => shifts.has(`${name}.orientation.${part}`)),
+        ),
       shifts: motion === 'keyframed' ? variates.map(() => ZERO) : shiftsOf(variates, `${name}.position`),
       travelShifts: shiftsOf(variates, `${name}.velocity`).map((shift) => scale(shift, duration)),
     };
@@ -134,7 +136,7 @@ function encounterFeatures(a: FreePath, b: FreePath): Feature[] | undefined {
  */
 const distantFeatures = (paths: readonly FreePath[], reference: FreePath): Feature[] =>
   paths.flatMap((path) => {
-    const directions = path.normal && !path.isOrientationUncertain ? [path.normal] : diagonal([1, 1, 1]);
+    const directions = path.normal && !path.isTilted ? [path.normal] : diagonal([1, 1, 1]);
     return relative(
       reference,
       path,
@@ -156,18 +158,18 @@ function otherFeatures(model: Model, variates: readonly Variate[], size: number)
     'm/s': (IMPORTANCE.other * duration) / size,
     'rad/s': IMPORTANCE.other * duration,
   };
-  const byParameter = model.parameters.flatMap(({ name, source, quantity }, slot) => {
-    if (source === 'exact' || starts.has(name)) return [];
+  const features: Feature[] = [];
+  model.parameters.forEach(({ name, source, quantity }, slot) => {
+    if (source === 'exact' || starts.has(name)) return;
     const shifts = variates.map(({ shifts }) => shifts.get(name) ?? 0);
     const typical = Math.hypot(model.nominal[slot], ...shifts) || 1;
-    return [shifts.map((shift) => shift * (perUnit[quantity.unit] ?? IMPORTANCE.other / typical))];
+    features.push(shifts.map((shift) => shift * (perUnit[quantity.unit] ?? IMPORTANCE.other / typical)));
   });
-  const byVariate = variates.flatMap(({ shifts, score }, k) =>
-    score || [...shifts.keys()].some((name) => !starts.has(name))
-      ? [variates.map((_, other) => (other === k ? IMPORTANCE.distant ** 2 : 0))]
-      : [],
-  );
-  return [...byParameter, ...byVariate];
+  variates.forEach(({ shifts, score }, k) => {
+    if (score || [...shifts.keys()].some((name) => !starts.has(name)))
+      features.push(variates.map((_, other) => (other === k ? IMPORTANCE.distant ** 2 : 0)));
+  });
+  return features;
 }
 
 /**

@@ -1,6 +1,6 @@
 /** Groups nodes into modes, and fits Gaussians to them. */
 
-import { CHART_SIZE, deviationsInChart, fromChart, originAmid, toChart } from '../../engine/chart.ts';
+import { CHART_SIZE, deviationsInChart, fromChart } from '../../engine/chart.ts';
 import { Dense } from '../../engine/math/dense.ts';
 import { type Coordinates, inner } from '../../engine/math/gaussians.ts';
 import {
@@ -10,7 +10,6 @@ import {
   meanCovariance,
   secondMoments,
 } from '../../engine/math/regression.ts';
-import type { BodyState } from '../../engine/outcome.ts';
 import { STATE_OFFSETS } from '../../engine/state.ts';
 import { STATE_SIZE, type Topology } from '../../engine/world.ts';
 import type { StateDistribution, StateGaussian } from '../surrogate.ts';
@@ -91,9 +90,6 @@ const EXPLAINED = { refine: 0.9, component: 0.72 };
 /** A history has up to four Gaussians, and fewer nodes than this stay together. */
 const [MAX_CUTS, MIN_NODES_TO_CUT] = [2, 8];
 
-/** Radians. The mean of the coordinates makes up for the rest. */
-const ORIGIN_TOLERANCE = 1e-2;
-
 /** For each node, the number of its mode: by history or, if all have the same, by a clear gap among their poses. */
 export function modesOf(nodeSet: NodeSet, topology: Topology): number[] {
   let groups = nodeSet.byHistory();
@@ -104,21 +100,11 @@ export function modesOf(nodeSet: NodeSet, topology: Topology): number[] {
   return modes;
 }
 
-/** The nodes' coordinates about an origin amid them. One chart for all nodes would distort rotations that are far apart. */
-export function chartOf({ states, shares }: NodeSet): { origin: BodyState[]; coordinates: Dense } {
-  const samples = shares.map((weight, node) => ({ weight, state: states.row(node) }));
-  const origin = originAmid(samples, ORIGIN_TOLERANCE);
-  const coordinates = new Dense(states.rows, origin.length * CHART_SIZE);
-  for (let node = 0; node < states.rows; node++) toChart(origin, samples[node].state, coordinates.row(node));
-  return { origin, coordinates };
-}
-
 /** Nodes that are Gaussians are merged by the law of total variance. */
 function gaussianOf(nodeSet: NodeSet, translated: Dense): StateGaussian {
   const { shares, spreads } = nodeSet;
-  const { origin, coordinates } = chartOf(nodeSet);
-  const { mean, offsets } = centered(coordinates, shares);
-  const between = secondMoments(offsets, shares).plus(translated);
+  const { origin, coordinates, mean, covariance } = nodeSet.scatter;
+  const between = covariance.plus(translated);
   const within = spreads && meanCovariance(deviationsInChart(spreads, coordinates), shares);
   return {
     mean: origin.map((body, i) => fromChart(body, mean, i * CHART_SIZE)),

@@ -17,6 +17,7 @@ import { Simulator } from '../../engine/simulation/simulator.ts';
 import type { Rollout, Topology, World } from '../../engine/world.ts';
 import type { Query } from '../surrogate.ts';
 import { variatesOf } from '../variates.ts';
+import { type Scatter, scatterOf } from './scatter.ts';
 
 /** By body: the least and the greatest index of the bodies that it has touched. */
 const partners = worldArray('partners', { min: float, max: float });
@@ -92,12 +93,10 @@ export async function runWorlds(
 export function drawAt(model: Model, points: Dense, axes: Dense): { values: Values[]; scores: Dense } {
   const variates = variatesOf(model);
   const standardized = points.times(axes);
-  const values = Array.from({ length: points.rows }, (_, node) => {
-    const own = model.draw(variates.map((_, k) => normalCdf(standardized.at(node, k))));
-    for (let k = 0; k < variates.length; k++)
-      standardized.set(node, k, variates[k].score?.(own) ?? standardized.at(node, k));
-    return own;
-  });
+  const values = standardized.toRows().map((normals) => model.draw(normals.map(normalCdf)));
+  if (variates.every(({ score }) => !score)) return { values, scores: points };
+  for (const [k, { score }] of variates.entries())
+    if (score) for (const [node, own] of values.entries()) standardized.set(node, k, score(own));
   return { values, scores: standardized.times(axes.transposed()) };
 }
 
@@ -155,6 +154,7 @@ export class NodeSet {
     readonly states: Dense,
     /** Of nodes that are Gaussians: their spreads, one under another. */
     readonly spreads: Dense | undefined,
+    private knownScatter?: Scatter,
   ) {
     this.weight = weights.reduce((sum, weight) => sum + weight, 0);
     this.shares = weights.map((weight) => weight / this.weight);
@@ -172,12 +172,17 @@ export class NodeSet {
       Dense.of(nodes.map(({ point }) => point)),
       Dense.of(nodes.map(({ scores }) => scores)),
       states,
-      nodes[0].spreads && Dense.stacked(nodes.flatMap(({ spreads }) => spreads?.[stop] ?? [])),
+      nodes[0].spreads && Dense.stacked(nodes.map(({ spreads = [] }) => spreads[stop])),
     );
   }
 
   get size(): number {
     return this.weights.length;
+  }
+
+  get scatter(): Scatter {
+    this.knownScatter ??= scatterOf(this.states, this.shares);
+    return this.knownScatter;
   }
 
   /** The subset with these indices, which must be ascending. */
@@ -193,8 +198,13 @@ export class NodeSet {
     );
   }
 
-  movedTo(scores: Dense, states: Dense, spreads = this.spreads): NodeSet {
-    return new NodeSet(this.weights, this.histories, this.points, scores, states, spreads);
+  movedTo(scores: Dense, states: Dense): NodeSet {
+    return new NodeSet(this.weights, this.histories, this.points, scores, states, this.spreads);
+  }
+
+  withSpreads(spreads: Dense): NodeSet {
+    const { weights, histories, points, scores, states, knownScatter } = this;
+    return new NodeSet(weights, histories, points, scores, states, spreads, knownScatter);
   }
 
   validIndices(): number[] {

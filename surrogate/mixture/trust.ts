@@ -58,32 +58,32 @@ export function momentFeaturesOf(positions: Dense, factor = Math.sqrt(3 / positi
   return features;
 }
 
-/** By state: for each quantity of each free body, its three coordinates as whitened by the Gaussian. */
+/** By row of offsets in the chart: for each quantity of each free body, its three coordinates as whitened by the Gaussian. */
 function whitenedQuantities(
-  states: readonly ArrayLike<number>[],
-  { mean, covariance }: StateGaussian,
-  { model, schedule: { duration } }: Query,
+  offsets: Dense,
+  { covariance }: StateGaussian,
+  { model, schedule }: Query,
 ): Dense {
-  const coordinates = new Dense(states.length, mean.length * CHART_SIZE);
-  for (const [row, state] of states.entries()) toChart(mean, state, coordinates.row(row));
   const bodies = freeBodiesOf(model);
-  const whitened = new Dense(states.length, bodies.length * CHART_SIZE);
-  for (const [k, { index, size }] of bodies.entries()) {
-    const scales = {
-      position: size,
-      orientation: 1,
-      velocity: size / duration,
-      angularVelocity: 1 / duration,
-    };
-    for (const [i, quantity] of QUANTITIES.entries()) {
-      const [from, to] = [index * CHART_SIZE + 3 * i, k * CHART_SIZE + 3 * i];
-      const own = Dense.of(covariance.slice(from, from + 3).map((row) => row.slice(from, from + 3)));
-      const block = whitener(
-        own,
-        (NEGLIGIBLE_SPREAD * scales[quantity]) ** 2,
-      )(coordinates.sliceColumns(from, 3));
-      for (let row = 0; row < block.rows; row++)
-        for (let axis = 0; axis < 3; axis++) whitened.set(row, to + axis, block.at(row, axis));
+  const whitened = new Dense(offsets.rows, bodies.length * CHART_SIZE);
+  for (let to = 0; to < whitened.columns; to += 3) {
+    const { index, size } = bodies[Math.floor(to / CHART_SIZE)];
+    const from = index * CHART_SIZE + (to % CHART_SIZE);
+    const scales = [size, 1, size / schedule.duration, 1 / schedule.duration];
+    const ridge = (NEGLIGIBLE_SPREAD * scales[(to % CHART_SIZE) / 3]) ** 2;
+    // Cholesky's factor, entry by entry.
+    const xx = Math.sqrt(covariance[from][from] + ridge);
+    const yx = covariance[from + 1][from] / xx;
+    const zx = covariance[from + 2][from] / xx;
+    const yy = Math.sqrt(Math.max(0, covariance[from + 1][from + 1] - yx * yx) + ridge);
+    const zy = (covariance[from + 2][from + 1] - zx * yx) / yy;
+    const zz = Math.sqrt(Math.max(0, covariance[from + 2][from + 2] - zx * zx - zy * zy) + ridge);
+    for (let row = 0; row < offsets.rows; row++) {
+      const x = offsets.at(row, from) / xx;
+      const y = (offsets.at(row, from + 1) - yx * x) / yy;
+      whitened.set(row, to, x);
+      whitened.set(row, to + 1, y);
+      whitened.set(row, to + 2, (offsets.at(row, from + 2) - zx * x - zy * y) / zz);
     }
   }
   return whitened;
@@ -106,7 +106,10 @@ function errorVariances({ points, scores, shares }: NodeSet, quantities: Dense):
 }
 
 /** By quantity: the variance that outliers among the checks would add to a unit one. */
-function missedVariances(checks: readonly WeightedState[], quantities: Dense): Float64Array {
+function missedVariances(checks: readonly WeightedState[], whole: StateGaussian, query: Query): Float64Array {
+  const offsets = new Dense(checks.length, whole.mean.length * CHART_SIZE);
+  for (const [row, { state }] of checks.entries()) toChart(whole.mean, state, offsets.row(row));
+  const quantities = whitenedQuantities(offsets, whole, query);
   const missed = zeros(quantities.columns / 3);
   for (const [row, { weight }] of checks.entries())
     for (let quantity = 0; quantity < missed.length; quantity++) {
@@ -124,23 +127,28 @@ export function trustIn(
   checks: readonly WeightedState[],
   query: Query,
 ): TrustByQuantity {
-  const nodes = nodeSet.shares.map((_, node) => nodeSet.states.row(node));
-  const errors = errorVariances(nodeSet, whitenedQuantities(nodes, whole, query));
-  const checked = checks.map(({ state }) => state);
-  const missed = missedVariances(checks, whitenedQuantities(checked, whole, query));
-  // Bhattacharyya's coefficient between the variances 1 and 1 + m is (2 √(1 + m) / (2 + m))^½.
-  const overlaps = missed.map(
-    (m, i) => Math.exp(-errors[i] / 8) * Math.sqrt((2 * Math.sqrt(1 + m)) / (2 + m)),
-  );
+  const errors = errorVariances(nodeSet, whitenedQuantities(nodeSet.scatter.offsets, whole, query));
+  const missed = missedVariances(checks, whole, query);
   return byQuantity((quantity) => {
-    const own = overlaps.filter((_, i) => i % QUANTITIES.length === quantity);
-    const overlap = Math.sqrt(nodeSet.weight) * Math.min(1, ...own);
+    let least = 1;
+    // Bhattacharyya's coefficient between the variances 1 and 1 + m is (2 √(1 + m) / (2 + m))^½.
+    for (let i = quantity; i < errors.length; i += QUANTITIES.length)
+      least = Math.min(
+        least,
+        Math.exp(-errors[i] / 8) * Math.sqrt((2 * Math.sqrt(1 + missed[i])) / (2 + missed[i])),
+      );
+    const overlap = Math.sqrt(nodeSet.weight) * least;
     return overlap > 1 - 1e-12 ? 1 : 1 - Math.sqrt(1 - overlap);
   });
 }
 
-export const byQuantity = (trustOf: (quantity: number) => number): TrustByQuantity =>
-  Object.fromEntries(QUANTITIES.map((name, i) => [name, trustOf(i)])) as TrustByQuantity;
+/** `trustOf` is given an index of `QUANTITIES`. */
+export const byQuantity = (trustOf: (quantity: number) => number): TrustByQuantity => ({
+  position: trustOf(0),
+  orientation: trustOf(1),
+  velocity: trustOf(2),
+  angularVelocity: trustOf(3),
+});
 
 /** 1 minus the largest error that the interval allows. */
 export const trustInEvent = ({ probability, interval: [low, high] }: EventEstimate): number =>

@@ -243,6 +243,39 @@ describe('two cups', () => {
     expect(fine.trust).toBeGreaterThan(coarse.trust);
   });
 
+  test.each(['impulse', 'penalty'])(
+    'meet in the step in which the engine has them meet, under %s contact',
+    async (contact) => {
+      const scene = (sd, offset) => {
+        const { bodies, ...rest } = twoBalls(contact, sd, {
+          shape: cup(0.5, 1, 0.1, { spheres: 200 }),
+          offset,
+          linearDamping: 0.1,
+        });
+        return {
+          ...rest,
+          duration: 1.2,
+          bodies: [{ ...bodies[0], angularVelocity: [0.3, 1, -0.5] }, bodies[1]],
+        };
+      };
+      for (const offset of [0, 0.25, 0.5]) {
+        const found = (await analytic(scene(1e-6, offset))).bodies.right;
+        const stepped = (await run(scene(0, offset), { samples: 1, threads: 1, stepCheck: false })).bodies
+          .right;
+        expect(stepped.velocity.mean[0]).toBeGreaterThan(-0.8);
+        // A step sooner or later would be 5 mm or more.
+        expectWithin(found.position.mean, stepped.position.mean, 1e-3);
+      }
+    },
+  );
+
+  test.runIf(hasAdapter)('come out alike on a GPU, which leaves and resumes their coasts', async () => {
+    const scene = { ...cups({ offset: 0.3 }), duration: 1.5 };
+    const [cpu, gpu] = [await analytic(scene), await run(scene, { method: 'analytic', backend: 'gpu' })];
+    expect(gpu.backend).toBe('gpu');
+    expect(hellinger(cpu.bodies.left.position, gpu.bodies.left.position)).toBeLessThan(0.05);
+  });
+
   test('that pass each other coast exactly as the engine steps', async () => {
     const scene = cups({ offset: 3, velocity: { mean: [1, 0.1, 0], sd: 0.02 } });
     const [found, stepped] = [
