@@ -9,7 +9,7 @@ import {
   quaternionAt,
   rotationBetween,
 } from './math/rotation.ts';
-import { add, norm, scale, type Vector, vectorAt, ZERO } from './math/vector.ts';
+import { add, dot, norm, type Vector, vectorAt, ZERO } from './math/vector.ts';
 import type { BodyState } from './outcome.ts';
 import { AXES, bodyStateAt, STATE_OFFSETS } from './state.ts';
 import { STATE_SIZE } from './world.ts';
@@ -30,6 +30,12 @@ export interface WeightedState {
   readonly weight: number;
 }
 
+/** Many, with a row for each. */
+export interface WeightedStates {
+  readonly states: Dense;
+  readonly weights: readonly number[];
+}
+
 /** Exactly zero for equal rotations, so that a body that never turns has exactly no variance. */
 const turnFrom = (a: Quaternion, b: Quaternion): Vector =>
   a.w === b.w && a.x === b.x && a.y === b.y && a.z === b.z ? ZERO : rotationBetween(a, b);
@@ -37,15 +43,17 @@ const turnFrom = (a: Quaternion, b: Quaternion): Vector =>
 export const turnBy = (from: Quaternion, turn: Vector): Quaternion =>
   norm(turn) === 0 ? from : normalizeQuaternion(compose(fromRotationVector(turn), from));
 
-/** Writes the coordinates of `state` about `origin`. */
+/** Writes the coordinates about `origin` of the state that starts at `offset`. */
 export function toChart(
   origin: readonly BodyState[],
   state: ArrayLike<number>,
   coordinates: Float64Array,
+  offset = 0,
 ): void {
   for (let body = 0; body < origin.length; body++) {
     const { position, orientation, velocity, angularVelocity } = origin[body];
-    const [from, to] = [body * STATE_SIZE, body * CHART_SIZE];
+    const from = offset + body * STATE_SIZE;
+    const to = body * CHART_SIZE;
     const turn = turnFrom(orientation, quaternionAt(state, from + STATE_OFFSETS.orientation));
     for (let axis = 0; axis < 3; axis++) {
       coordinates[to + axis] = state[from + STATE_OFFSETS.position + axis] - position[axis];
@@ -118,9 +126,8 @@ const MAX_ITERATIONS = 32;
 const SQUARINGS = 7;
 
 /** The principal eigenvector of Σ w q qᵀ, which minimises the squared chordal distances and has no other local minimum. */
-function chordalMean(rotations: readonly Quaternion[], weights: readonly number[]): Quaternion {
-  const parts = Dense.of(rotations.map(({ w, x, y, z }) => [w, x, y, z]));
-  let power = secondMoments(parts, weights);
+function chordalMean(rotations: Dense, weights: readonly number[]): Quaternion {
+  let power = secondMoments(rotations, weights);
   for (let i = 0; i < SQUARINGS; i++) power = power.times(power);
   const diagonal = [0, 1, 2, 3].map((i) => power.at(i, i));
   return normalizeQuaternion(quaternionAt(power.data, 4 * diagonal.indexOf(Math.max(...diagonal))));
@@ -134,31 +141,61 @@ const isNear = (a: Quaternion, b: Quaternion): boolean =>
  * The rotation about which the rotation vectors of the samples average to zero. Rotations that spread beyond a quarter turn
  * may have several such, so the search then starts from a point that does not depend on their order.
  */
-function karcherMean(samples: readonly WeightedState[], offset: number, tolerance: number): Quaternion {
-  const rotations = samples.map(({ state }) => quaternionAt(state, offset));
-  const total = samples.reduce((sum, { weight }) => sum + weight, 0);
-  const shares = samples.map(({ weight }) => weight / total);
-  const [first] = rotations;
-  let mean = rotations.every((rotation) => isNear(rotation, first)) ? first : chordalMean(rotations, shares);
+function karcherMean({ states, weights }: WeightedStates, column: number, tolerance: number): Quaternion {
+  const rotationIn = (row: number) => quaternionAt(states.data, row * states.columns + column);
+  const total = weights.reduce((sum, weight) => sum + weight, 0);
+  const first = rotationIn(0);
+  let mean = weights.every((_, row) => isNear(rotationIn(row), first))
+    ? first
+    : chordalMean(
+        states.sliceColumns(column, 4),
+        weights.map((weight) => weight / total),
+      );
   for (let iteration = 0; iteration < MAX_ITERATIONS; iteration++) {
-    let step = ZERO;
-    for (let i = 0; i < samples.length; i++) step = add(step, scale(turnFrom(mean, rotations[i]), shares[i]));
-    mean = turnBy(mean, step);
-    if (norm(step) < tolerance) break;
+    let [x, y, z] = ZERO;
+    for (let row = 0; row < states.rows; row++) {
+      const turn = turnFrom(mean, rotationIn(row));
+      const share = weights[row] / total;
+      x += turn[0] * share;
+      y += turn[1] * share;
+      z += turn[2] * share;
+    }
+    mean = turnBy(mean, [x, y, z]);
+    if (norm([x, y, z]) < tolerance) break;
   }
   return mean;
+}
+
+/** The weighted sum of the squares of the angles by which a body is turned from a rotation. */
+export function sumOfSquaredAngles(
+  { states, weights }: WeightedStates,
+  body: number,
+  from: Quaternion,
+): number {
+  const column = body * STATE_SIZE + STATE_OFFSETS.orientation;
+  let sum = 0;
+  for (let row = 0; row < states.rows; row++) {
+    const turn = turnFrom(from, quaternionAt(states.data, row * states.columns + column));
+    sum += weights[row] * dot(turn, turn);
+  }
+  return sum;
 }
 
 /**
  * An origin amid the samples. Rotations need their mean, to a `tolerance` in radians, since the chart distorts away from its origin;
  * for vectors any one sample keeps sums of squares from cancelling.
  */
-export function originAmid(samples: readonly WeightedState[], tolerance = 1e-10): BodyState[] {
-  const { state } = samples.reduce((heaviest, sample) =>
-    sample.weight > heaviest.weight ? sample : heaviest,
-  );
+export function originAmidRows(samples: WeightedStates, tolerance = 1e-10): BodyState[] {
+  const { states, weights } = samples;
+  const state = states.row(weights.reduce((most, weight, row) => (weight > weights[most] ? row : most), 0));
   return Array.from({ length: state.length / STATE_SIZE }, (_, body) => ({
     ...bodyStateAt(state, body * STATE_SIZE),
     orientation: karcherMean(samples, body * STATE_SIZE + STATE_OFFSETS.orientation, tolerance),
   }));
 }
+
+export const originAmid = (samples: readonly WeightedState[], tolerance?: number): BodyState[] =>
+  originAmidRows(
+    { states: Dense.of(samples.map(({ state }) => state)), weights: samples.map(({ weight }) => weight) },
+    tolerance,
+  );

@@ -23,10 +23,12 @@ export function sobolDraws(variates: readonly string[], seed: number, replicates
   const scrambles = Array.from({ length: replicates }, (_, replicate) =>
     variates.map((name) => keyOf(seed, name, replicate)),
   );
+  const blank = Array.from(variates, () => 0.5);
   return (index) => {
     const point = Math.floor(index / replicates);
-    return scrambles[index % replicates].map((key, dimension) =>
-      scrambledSobol(directions[dimension], point, key),
-    );
+    const keys = scrambles[index % replicates];
+    const uniforms = blank.slice();
+    for (let i = 0; i < keys.length; i++) uniforms[i] = scrambledSobol(directions[i], point, keys[i]);
+    return uniforms;
   };
 }

@@ -1,8 +1,9 @@
 /** Means, covariances, errors and quantiles of a stream of states, in bounded memory. */
 
-import { CHART_SIZE, chartColumns, fromChart, originAmid, toChart } from '../engine/chart.ts';
+import { CHART_SIZE, chartColumns, fromChart, originAmidRows, toChart } from '../engine/chart.ts';
 import { canonical, type Quaternion } from '../engine/math/rotation.ts';
 import { add, subtract, type Vector, vectorAt, ZERO } from '../engine/math/vector.ts';
+import { memoized } from '../engine/memo.ts';
 import {
   type BodyOutcome,
   type BodyState,
@@ -11,9 +12,11 @@ import {
   type SampledOutcome,
 } from '../engine/outcome.ts';
 import { STATE_SIZE } from '../engine/world.ts';
-import { QuantileDigest, RunningMean } from './estimators.ts';
+import { RunningMean } from './estimators.ts';
 import { OuterProducts } from './outer-products.ts';
-import { type ChartStatistics, type IndexedState, recentered, StratifiedSubsample } from './recenter.ts';
+import { QuantileDigest } from './quantiles.ts';
+import { type ChartStatistics, recentered } from './recenter.ts';
+import { type IndexedState, type IndexedStates, StratifiedSubsample } from './subsample.ts';
 
 type Summary = Pick<SampledOutcome, 'bodies' | 'joint'>;
 
@@ -26,50 +29,73 @@ const MAX_HELD = { samples: 2 ** 15, bodyStates: 2 ** 17 };
 export const capacityFor = (bodies: number, budget = MAX_HELD.bodyStates): number =>
   Math.min(MAX_HELD.samples, Math.floor(budget / bodies));
 
+/** What is kept of one coordinate. */
+class Marginal {
+  constructor(
+    readonly mean: RunningMean,
+    readonly digest: QuantileDigest | undefined,
+  ) {}
+
+  clone(): Marginal {
+    return new Marginal(this.mean.clone(), this.digest?.clone());
+  }
+
+  add(value: number, weight: number, index: number): void {
+    this.mean.add(value, weight, index);
+    this.digest?.add(value, weight);
+  }
+}
+
 /** Sums of coordinates about one fixed origin. */
 class ChartSums {
   private readonly origin: readonly BodyState[];
-  private readonly means: RunningMean[];
-  private readonly digests: QuantileDigest[];
+  private readonly marginals: Marginal[];
+  /** All the coordinates that have been zero so far, as those of fixed bodies are, share this one. */
+  private readonly still: Marginal;
   private readonly products: OuterProducts;
   private readonly coordinates: Float64Array;
   private weight = 0;
 
-  constructor(pilot: readonly IndexedState[], replicates: number | undefined, hasQuantiles: boolean) {
-    this.origin = originAmid(pilot);
+  constructor(pilot: IndexedStates, replicates: number | undefined, hasQuantiles: boolean) {
+    const { states, weights, indices } = pilot;
+    this.origin = originAmidRows(pilot);
     const length = this.origin.length * CHART_SIZE;
-    this.means = Array.from({ length }, () => new RunningMean(replicates));
-    this.digests = Array.from({ length: hasQuantiles ? length : 0 }, () => new QuantileDigest(pilot.length));
+    const digest = hasQuantiles ? new QuantileDigest(states.rows) : undefined;
+    this.still = new Marginal(new RunningMean(replicates), digest);
+    this.marginals = Array.from({ length }, () => this.still);
     this.products = new OuterProducts(length);
     this.coordinates = new Float64Array(length);
-    for (const sample of pilot) this.add(sample);
+    for (let i = 0; i < states.rows; i++) this.add(states.data, i * states.columns, weights[i], indices[i]);
   }
 
-  add({ state, weight, index }: IndexedState): void {
-    const { coordinates } = this;
-    toChart(this.origin, state, coordinates);
+  /** Of the state that starts at `offset`. */
+  add(states: ArrayLike<number>, offset: number, weight: number, index: number): void {
+    const { coordinates, marginals, still } = this;
+    toChart(this.origin, states, coordinates, offset);
     this.weight += weight;
     this.products.add(coordinates, weight);
     for (let i = 0; i < coordinates.length; i++) {
-      this.means[i].add(coordinates[i], weight, index);
-      this.digests[i]?.add(coordinates[i], weight);
+      if (marginals[i] === still && coordinates[i] !== 0) marginals[i] = still.clone();
+      if (marginals[i] !== still) marginals[i].add(coordinates[i], weight, index);
     }
+    still.add(0, weight, index);
   }
 
   /** Kish's, (Σw)² / Σw². */
   get effectiveSamples(): number {
-    return this.means[0].estimate().effectiveSamples;
+    return this.still.mean.estimate().effectiveSamples;
   }
 
   statistics(): ChartStatistics {
-    const estimates = this.means.map((mean) => mean.estimate());
+    const estimates = this.marginals.map(({ mean }) => mean.estimate());
+    const quantilesOf = memoized(({ digest }: Marginal) => digest?.quantiles(LEVELS) ?? []);
     const means = estimates.map(({ mean }) => mean);
     const products = this.products.sums();
     return {
       origin: this.origin,
       means,
       errors: estimates.map(({ standardError }) => standardError),
-      quantiles: means.map((_, i) => this.digests[i]?.quantiles(LEVELS) ?? []),
+      quantiles: this.marginals.map(quantilesOf),
       covariance: means.map((_, i) =>
         means.map((_, j) => {
           const entry = products[Math.max(i, j)][Math.min(i, j)] / this.weight - means[i] * means[j];
@@ -149,15 +175,14 @@ export class RunningMoments {
   /** Bodies beyond the names are ignored. */
   add(sample: IndexedState): void {
     if (this.held.isFull) this.sums ??= this.sumsOfHeld();
-    this.sums?.add(sample);
+    this.sums?.add(sample.state, 0, sample.weight, sample.index);
     this.held.add(sample);
   }
 
   /** May be called at any point, and has no effect on later results. */
   summarize(): Summary {
     const { sums, held, names } = this;
-    if (held.states.length === 0 || names.length === 0)
-      return { bodies: {}, joint: { columns: [], covariance: [] } };
+    if (held.isEmpty || names.length === 0) return { bodies: {}, joint: { columns: [], covariance: [] } };
     if (!sums) return summaryOf(this.sumsOfHeld().statistics(), names);
     const levels = this.hasQuantiles ? LEVELS : [];
     return summaryOf(recentered(sums.statistics(), held.states, sums.effectiveSamples, levels), names);

@@ -9,16 +9,26 @@ export class OuterProducts {
   /** By coordinate and then vector. */
   private readonly pending: Float64Array;
   private readonly weights = new Float64Array(RANK);
+  private readonly weighted = new Float64Array(RANK);
+  /** The coordinates that have not always been zero, as those of fixed bodies are, in ascending order. */
+  private readonly moving: number[] = [];
+  private readonly isMoving: Uint8Array;
   private count = 0;
 
   constructor(private readonly length: number) {
     this.rows = Array.from({ length }, (_, row) => new Float64Array(row + 1));
     this.pending = new Float64Array(length * RANK);
+    this.isMoving = new Uint8Array(length);
   }
 
   add(vector: Float64Array, weight: number): void {
-    this.weights[this.count] = weight;
-    for (let i = 0; i < this.length; i++) this.pending[i * RANK + this.count] = vector[i];
+    const { pending, isMoving, count } = this;
+    this.weights[count] = weight;
+    for (let i = 0; i < this.length; i++) {
+      if (vector[i] === 0) continue;
+      pending[i * RANK + count] = vector[i];
+      if (!isMoving[i]) this.startMoving(i);
+    }
     if (++this.count < RANK) return;
     this.addPendingTo(this.rows);
     this.pending.fill(0);
@@ -32,19 +42,22 @@ export class OuterProducts {
     return rows;
   }
 
+  private startMoving(coordinate: number): void {
+    this.isMoving[coordinate] = 1;
+    const { moving } = this;
+    moving.splice(moving.findLastIndex((other) => other < coordinate) + 1, 0, coordinate);
+  }
+
   private addPendingTo(rows: readonly Float64Array[]): void {
-    const { pending, weights } = this;
-    // Fixed bodies add nothing.
-    const moving = [...rows.keys()].filter((i) =>
-      pending.subarray(i * RANK, (i + 1) * RANK).some((x) => x !== 0),
-    );
-    const weighted = new Float64Array(RANK);
-    for (const [position, i] of moving.entries()) {
+    const { pending, weights, moving, weighted } = this;
+    for (let position = 0; position < moving.length; position++) {
+      const i = moving[position];
       const row = rows[i];
       for (let v = 0; v < RANK; v++) weighted[v] = weights[v] * pending[i * RANK + v];
       // Each entry is summed in the order of the vectors, as in stored results. Two entries overlap their additions.
       for (let k = 0; k <= position; k += 2) {
-        const [a, b] = [moving[k], moving[Math.min(k + 1, position)]];
+        const a = moving[k];
+        const b = moving[Math.min(k + 1, position)];
         let ofA = row[a];
         let ofB = row[b];
         for (let v = 0; v < RANK; v++) {

@@ -204,10 +204,11 @@ export function declareBody(
     unit: string,
   ): (values: Values) => Vector {
     const spec = body[key];
-    if (motion === 'free') {
-      const slot = table.vector(spec, subjectOf(body, key, signed(unit), field), ZERO);
-      return (values) => vectorAt(values, slot);
-    }
+    if (motion === 'free')
+      return table.shareNominal(() => {
+        const slot = table.vector(spec, subjectOf(body, key, signed(unit), field), ZERO);
+        return (values) => vectorAt(values, slot);
+      });
     if (spec === undefined || ('length' in spec && spec.every((entry) => entry === 0))) return () => ZERO;
     throw field
       .at(key)

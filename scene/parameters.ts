@@ -25,6 +25,15 @@ export interface Replacement {
   readonly distribution: Distribution;
 }
 
+/** Picks out the uniforms with some indices. They hold until the next call. */
+function pickerOf(indices: readonly number[]): (uniforms: ArrayLike<number>) => readonly number[] {
+  const picked = Array.from(indices, () => 0.5);
+  return (uniforms) => {
+    for (let i = 0; i < indices.length; i++) picked[i] = uniforms[indices[i]];
+    return picked;
+  };
+}
+
 /** Collects a scene's parameters and their distributions, and then draws them. */
 export class ParameterTable {
   readonly nominal: number[] = [];
@@ -102,17 +111,17 @@ export class ParameterTable {
     const read = declare();
     const end = nominal.length;
     const shared = read(nominal);
-    let last = { values: nominal.slice(first, end), result: shared };
-    function matches(values: Values, others: Values, offset: number): boolean {
-      for (let slot = first; slot < end; slot++)
-        if (!Object.is(values[slot], others[slot - offset])) return false;
-      return true;
-    }
+    const lastValues = Float64Array.from(nominal.slice(first, end));
+    let last = shared;
     return (values) => {
-      if (matches(values, nominal, 0)) return shared;
-      if (!matches(values, last.values, first))
-        last = { values: values.slice(first, end), result: read(values) };
-      return last.result;
+      let slot = first;
+      while (slot < end && Object.is(values[slot], nominal[slot])) slot++;
+      if (slot === end) return shared;
+      for (slot = first; slot < end && Object.is(values[slot], lastValues[slot - first]); ) slot++;
+      if (slot === end) return last;
+      last = read(values);
+      for (; slot < end; slot++) lastValues[slot - first] = values[slot];
+      return last;
     };
   }
 
@@ -144,48 +153,47 @@ export class ParameterTable {
       ...new Set([...uncertain, ...replacements].flatMap(({ distribution }) => distribution.variates)),
     ].sort();
     const indexOf = new Map(variates.map((name, index) => [name, index]));
-    const withIndices = <Entry extends { readonly distribution: Distribution }>(entry: Entry) => ({
+    const withPicker = <Entry extends { readonly distribution: Distribution }>(entry: Entry) => ({
       ...entry,
-      indices: entry.distribution.variates.map((name) => indexOf.get(name) ?? 0),
+      pick: pickerOf(entry.distribution.variates.map((name) => indexOf.get(name) ?? 0)),
     });
-    const [draws, replacing] = [uncertain.map(withIndices), replacements.map(withIndices)];
+    const [draws, replacing] = [uncertain.map(withPicker), replacements.map(withPicker)];
     const derivations = this.derivations.slice();
 
     function write(values: number[], slot: Slot, group: readonly number[]): void {
       for (let i = 0; i < group.length; i++) values[slot + i] = group[i];
     }
 
+    function assign(values: number[], assignments: readonly Assignment[]): void {
+      for (const given of assignments)
+        given.parameters.forEach((slot, i) => {
+          const { displaces } = parameters[slot];
+          values[slot] = given.values[i];
+          if (displaces !== undefined) values[displaces] = Number.NaN;
+        });
+    }
+
     /** Assigned values feed the derivations, and also override their results. */
     function complete(values: number[], assignments: readonly Assignment[]): Values {
-      function assign(): void {
-        for (const given of assignments)
-          given.parameters.forEach((slot, i) => {
-            const { displaces } = parameters[slot];
-            values[slot] = given.values[i];
-            if (displaces !== undefined) values[displaces] = Number.NaN;
-          });
-      }
-      assign();
+      assign(values, assignments);
       for (const { slot, compute } of derivations) {
         write(values, slot, compute(values));
-        assign();
+        assign(values, assignments);
       }
       return values;
     }
 
     const draw: Model['draw'] = (uniforms, given, factors) => {
       const values = this.nominal.slice();
-      const pick = (indices: readonly number[]) => indices.map((index) => uniforms[index]);
-      for (const { slot, distribution, indices } of draws)
+      for (const { slot, distribution, pick } of draws)
         write(
           values,
           slot,
-          distribution.draw(pick(indices), factors?.slice(slot, slot + distribution.nominal.length)),
+          distribution.draw(pick(uniforms), factors?.slice(slot, slot + distribution.nominal.length)),
         );
-      const assignments: Assignment[] = replacing.map(({ slots, distribution, indices }) => ({
-        parameters: slots,
-        values: distribution.draw(pick(indices)),
-      }));
+      const assignments: Assignment[] = [];
+      for (const { slots, distribution, pick } of replacing)
+        assignments.push({ parameters: slots, values: distribution.draw(pick(uniforms)) });
       if (given) assignments.push(given);
       return complete(values, assignments);
     };
