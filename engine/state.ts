@@ -1,9 +1,10 @@
 /** The layout of the `STATE_SIZE` numbers that a rollout records for each body. */
 
 import type { Pose } from './math/pose.ts';
-import { quaternionAt } from './math/rotation.ts';
+import { quaternionAt, writeQuaternion } from './math/rotation.ts';
 import { vectorAt, ZERO } from './math/vector.ts';
 import type { BodyState } from './outcome.ts';
+import { STATE_SIZE } from './world.ts';
 
 export const AXES = ['x', 'y', 'z'] as const;
 export const QUATERNION_PARTS = ['w', ...AXES] as const;
@@ -21,13 +22,10 @@ export const stateColumns = (bodies: readonly { readonly name: string }[]): stri
 /** Puts the `STATE_SIZE` numbers of a body at `offset`. Every sample comes through here, so it allocates nothing. */
 export function writeState(
   { position, orientation, velocity, angularVelocity }: BodyState,
-  numbers: Float64Array | number[],
+  numbers: Float64Array,
   offset: number,
 ): void {
-  numbers[offset + STATE_OFFSETS.orientation] = orientation.w;
-  numbers[offset + STATE_OFFSETS.orientation + 1] = orientation.x;
-  numbers[offset + STATE_OFFSETS.orientation + 2] = orientation.y;
-  numbers[offset + STATE_OFFSETS.orientation + 3] = orientation.z;
+  writeQuaternion(numbers, offset + STATE_OFFSETS.orientation, orientation);
   for (let axis = 0; axis < 3; axis++) {
     numbers[offset + STATE_OFFSETS.position + axis] = position[axis];
     numbers[offset + STATE_OFFSETS.velocity + axis] = velocity[axis];
@@ -35,14 +33,17 @@ export function writeState(
   }
 }
 
+const written = new Float64Array(STATE_SIZE);
+
 export function flattenState(state: BodyState): number[] {
+  writeState(state, written, 0);
   const numbers: number[] = [];
-  writeState(state, numbers, 0);
+  for (let i = 0; i < STATE_SIZE; i++) numbers.push(written[i]);
   return numbers;
 }
 
-export const stateAtRest = (pose: Pose): number[] =>
-  flattenState({ ...pose, velocity: ZERO, angularVelocity: ZERO });
+export const stateAtRest = ({ position, orientation }: Pose): number[] =>
+  flattenState({ position, orientation, velocity: ZERO, angularVelocity: ZERO });
 
 export const bodyStateAt = (states: ArrayLike<number>, offset: number): BodyState => ({
   position: vectorAt(states, offset + STATE_OFFSETS.position),

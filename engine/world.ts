@@ -73,6 +73,13 @@ export interface World {
   readonly joints?: readonly WorldJoint[] | undefined;
   readonly couplings?: readonly WorldCoupling[] | undefined;
   readonly actuators?: readonly WorldActuator[] | undefined;
+  /** By joint: in place of its own. */
+  readonly armatures?: readonly (number | undefined)[] | undefined;
+  /**
+   * Set if the last bodies were put together elsewhere, and then moved as one: those bodies as they were there, which is also where
+   * the joints' frames are given. Every joint must be between two of them.
+   */
+  readonly assembled?: readonly WorldBody[] | undefined;
   /** Works out the last of the model's measures, from the bodies' states, the joints and the odometers at one time. */
   readonly gauge?:
     | ((
@@ -151,11 +158,17 @@ export const particleSetOf = ({ grains, continuum }: Topology): ParticleSet | un
 
 export const hasVehicles = ({ bodies }: Topology): boolean => bodies.some(({ hasOdometer }) => hasOdometer);
 
-export const startingPose = (body: WorldBody): Pose => body.keyframes[0] ?? body;
+export const startingPose = (body: WorldBody): Pose => (body.keyframes.length > 0 ? body.keyframes[0] : body);
 
 export function centerOfMassOf(body: WorldBody): Vector {
   const { position, orientation } = startingPose(body);
   return add(position, rotate(orientation, body.centerOfMass));
+}
+
+/** With its bodies where its joints' frames are given. */
+export function asAssembled(world: World): World {
+  const { bodies, assembled } = world;
+  return assembled ? { ...world, bodies: [...bodies.slice(0, -assembled.length), ...assembled] } : world;
 }
 
 /** For a body that follows its path whatever the load, so that nothing reads these. */

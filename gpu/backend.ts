@@ -74,7 +74,7 @@ const wordsOf = ({ worldSize, particleSize, counterSize }: Binding): number =>
 class GpuRunner implements BatchRunner {
   readonly concurrency: number;
   private readonly scheduler: Scheduler;
-  private readonly recoveries = new Set<string>();
+  private readonly recoveries: string[] = [];
   /** The most words that a batch is trusted with. */
   private maxWords = Infinity;
   private queue: Promise<unknown> = Promise.resolve();
@@ -138,7 +138,7 @@ class GpuRunner implements BatchRunner {
     const { lost } = this.pipelines.monitor;
     if (lost === undefined && cause instanceof OutOfMemory && count > 1) {
       halveBatches();
-      this.recoveries.add('The GPU ran out of memory, and went on with smaller batches.');
+      this.recoveries.push('The GPU ran out of memory, and went on with smaller batches.');
       throw new BatchTooLarge(cause.message, { cause });
     }
     const reason = lost ?? (cause instanceof LostSubmission ? cause.message : undefined);
@@ -147,7 +147,7 @@ class GpuRunner implements BatchRunner {
       throw new BackendError(`The GPU's work was lost ${losses} times (${reason}). Use the cpu backend.`, {
         cause,
       });
-    this.recoveries.add(`The GPU lost a batch (${reason}), which was run again in shorter submissions.`);
+    this.recoveries.push(`The GPU lost a batch (${reason}), which was run again in shorter submissions.`);
     this.scheduler.shrink();
     if (losses > 1) halveBatches();
     if (lost !== undefined) this.pipelines = await this.reopen();

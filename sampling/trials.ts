@@ -30,7 +30,7 @@ export function sceneRunner(simulator: Simulator, model: Model, schedule: Schedu
   const largest = (): number =>
     particleSetOf(model) ? Infinity : LANES * Math.ceil(MAX_VALUES[simulator.nextBackend] / values / LANES);
   return {
-    device: simulator,
+    device: simulator.watch(),
     get concurrency() {
       return simulator.concurrency;
     },

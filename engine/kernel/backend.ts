@@ -50,7 +50,7 @@ export interface BatchRunner {
   readonly ready?: Promise<unknown> | undefined;
   /** The seconds spent in kernels so far, where they run on the calling thread. */
   kernelSeconds?(): number | undefined;
-  /** The failures that it has recovered from. */
+  /** The failures that it has recovered from, each time that it did, in order. */
   warnings?(): readonly string[];
   /** The most worlds to load at once. */
   capacity(binding: Binding): number;

@@ -193,21 +193,19 @@ export class WorldLayout {
     return extent.start + row * info.stride;
   }
 
-  /** A world's inputs. Arrays without contents start at zero, and particle arrays are skipped. */
-  encode(contents: readonly Contents[]): number[] {
-    const inputs = Array<number>(this.inputSize).fill(0);
-    this.write(contents, inputs, 0);
-    return inputs;
+  /** The word at which an array starts, even if it has no rows. */
+  startOf({ info }: { readonly info: ArrayInfo }): number {
+    const extent = this.extents.get(info);
+    if (!extent) throw new KernelError(`the host has no access to ${info.name}`);
+    return extent.start;
   }
 
-  /** The same into memory that is zero, from the word `first` on. */
-  write(contents: readonly Contents[], inputs: number[] | Float32Array, first: number): void {
-    for (const [{ info }, numbers] of contents) {
-      if (info.space !== 'world') continue;
-      const extent = this.extents.get(info);
-      if (extent?.length !== numbers.length)
-        throw new KernelError(`${info.name} has ${extent?.length ?? 'no'} inputs, not ${numbers.length}`);
-      for (let i = 0, word = first + extent.start; i < numbers.length; i++) inputs[word++] = numbers[i];
-    }
+  /** Puts an array's first values among a world's inputs. A particle array is skipped. */
+  write([{ info }, numbers]: Contents, inputs: Float32Array | Float64Array): void {
+    if (info.space !== 'world') return;
+    const extent = this.extents.get(info);
+    if (extent?.length !== numbers.length)
+      throw new KernelError(`${info.name} has ${extent?.length ?? 'no'} inputs, not ${numbers.length}`);
+    inputs.set(numbers, extent.start);
   }
 }

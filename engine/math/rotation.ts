@@ -74,3 +74,11 @@ export const quaternionAt = (values: ArrayLike<number>, offset: number): Quatern
   y: values[offset + 2],
   z: values[offset + 3],
 });
+
+/** The inverse of `quaternionAt`. */
+export function writeQuaternion(values: { [index: number]: number }, offset: number, q: Quaternion): void {
+  values[offset] = q.w;
+  values[offset + 1] = q.x;
+  values[offset + 2] = q.y;
+  values[offset + 3] = q.z;
+}

@@ -3,22 +3,15 @@ import type { Surface } from '../continuum.ts';
 import { BackendError } from '../errors.ts';
 import type { Bed } from '../grains.ts';
 import type { ArrayRange, Device, DeviceBatch } from '../kernel/backend.ts';
-import type { Contents, WorldLayout } from '../kernel/binding.ts';
+import type { WorldLayout } from '../kernel/binding.ts';
 import type { RoutineProgram } from '../kernel/routine.ts';
-import type { Vector } from '../math/vector.ts';
 import type { ParticleCapacity } from '../physics/capacity.ts';
-import { WorldOutputs } from '../physics/rigid/codec.ts';
+import { Recording, WorldOutputs } from '../physics/rigid/codec.ts';
+import type { PlacedWorld } from '../physics/rigid/encoder.ts';
 import type { Extension } from '../physics/rigid/plan.ts';
-import { progress } from '../physics/rigid/state.ts';
 import type { Schedule, Status, Topology, World } from '../world.ts';
 
-/** A world that is ready to be loaded. */
-export interface InitialWorld {
-  readonly world: World;
-  /** Of the kernel's coordinates. Single precision is finest near it, so it lies amid what moves. */
-  readonly origin: Vector;
-  /** The first values of the arrays of its particles, controller and observer. */
-  readonly contents: readonly Contents[];
+export interface InitialWorld extends PlacedWorld {
   /** For a differentiated program: its inputs with their tangents, in place of those that the above encode to. */
   readonly inputs?: readonly number[];
   /** Of a world with grains: where they lie, why they did not settle, and whether they were still moving. */
@@ -33,6 +26,7 @@ export const unfinished = (backend: Device['backend']): BackendError =>
 export class Batch<Initial extends InitialWorld = InitialWorld> {
   /** By world. They gain a stop with each `stepTo`. */
   readonly outputs: readonly WorldOutputs[];
+  private readonly recording: Recording;
 
   constructor(
     readonly worlds: readonly Initial[],
@@ -40,20 +34,15 @@ export class Batch<Initial extends InitialWorld = InitialWorld> {
     private readonly context: Device & { readonly topology: Topology; readonly layout: WorldLayout },
     private readonly signal: AbortSignal | undefined,
   ) {
-    const { layout, topology } = context;
-    this.outputs = worlds.map(({ world, origin }) => new WorldOutputs(layout, topology, world, origin));
+    this.recording = new Recording(context.layout, context.topology, worlds.length);
+    this.outputs = worlds.map(({ world, origin }, i) => new WorldOutputs(this.recording, i, world, origin));
   }
 
   /** Advances every world until so many steps are over since time 0, and reads its outputs. */
   async stepTo(step: number): Promise<void> {
     await this.device.advance(step, this.signal);
-    const frames = await this.device.outputs();
-    const size = frames.length / this.worlds.length;
-    const reached = this.context.layout.wordOf(progress) + progress.offsetOf('reached');
-    this.outputs.forEach((outputs, i) => {
-      if (frames[i * size + reached] !== step) throw unfinished(this.context.backend);
-      outputs.add(step, frames.subarray(i * size, (i + 1) * size));
-    });
+    this.recording.add(step, await this.device.outputs());
+    if (this.outputs.some(({ reached }) => reached !== step)) throw unfinished(this.context.backend);
   }
 
   /** Parts of the particle arrays, by world and then range. They hold until the next call. */

@@ -34,13 +34,16 @@ const STANDARD_ERRORS = 6;
 const MAX_SCATTER = 3;
 /** The share of rows that may have failed on the GPU alone. */
 const MAX_FAILURES = 1 / 8;
+/** The share of rows that must be sound on the CPU. With fewer, a single one that chaos has moved would count as a bias. */
+const MIN_SOUND = 1 / 4;
+
+const isSound = (row: Rows[number] | undefined): boolean => row?.every(Number.isFinite) ?? false;
 
 /**
  * Whether two runs of the same worlds agree in distribution. Contact amplifies rounding, so single rows may differ as much as
  * different worlds do. But the differences must have no bias, and be no larger than that.
  */
 export function agree(expected: Rows, found: Rows): boolean {
-  const isSound = (row: Rows[number] | undefined): boolean => row?.every(Number.isFinite) ?? false;
   const valid = [...expected.keys()].filter((i) => isSound(expected[i]));
   const paired = valid.filter((i) => isSound(found[i]));
   if (paired.length === 0 || paired.length < (1 - MAX_FAILURES) * valid.length) return false;
@@ -90,13 +93,16 @@ async function rateOn<World>(device: OpenedRunner, { worlds, most, run }: Worklo
   }
 }
 
-/** The check comes first, and so also warms both up. */
+/** The check comes first, and so also warms both up. Worlds that fail on the CPU say nothing of a GPU, and give no verdict. */
 export async function benchmark<World>(
   cpu: OpenedRunner,
-  gpu: OpenedRunner,
+  openGpu: () => Promise<OpenedRunner>,
   workload: Workload<World>,
-): Promise<Verdict> {
-  if (!agree(await workload.ends(cpu), await workload.ends(gpu)))
+): Promise<Verdict | undefined> {
+  const expected = await workload.ends(cpu);
+  if (expected.filter(isSound).length < Math.max(1, MIN_SOUND * expected.length)) return undefined;
+  const gpu = await openGpu();
+  if (!agree(expected, await workload.ends(gpu)))
     return { agrees: false, speedup: 0, batch: 0, breakEven: 0 };
   const [{ rate: cpuRate }, { rate, batch, latency }] = [
     await rateOn(cpu, workload),

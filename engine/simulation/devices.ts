@@ -15,6 +15,11 @@ export interface Work<World, Result> {
   workload(worlds: readonly World[], samples: number): Workload<World> & { readonly kind: unknown };
 }
 
+/** Where some worlds were simulated, and what went wrong with a GPU meanwhile. */
+export interface DeviceUse extends Device {
+  readonly warnings: readonly string[];
+}
+
 /** When a GPU is worth its benchmark. */
 export interface Prospect {
   /** How many worlds the benchmark needs. */
@@ -26,16 +31,20 @@ export interface Prospect {
 /** The CPU's time is projected from no less than this share of `Prospect.seconds`, since it starts slowly. */
 const OBSERVED_SHARE = 1 / 20;
 
-export class Devices implements Device {
+export class Devices {
   private candidate: Candidate | undefined;
   private gpu: { readonly device: OpenedRunner; readonly verdict: Verdict } | undefined;
   private readonly opened: OpenedRunner[];
-  private readonly used = new Set<OpenedRunner>();
-  private readonly failures = new Set<string>();
+  /** How many batches each has finished. */
+  private readonly batches = new Map<OpenedRunner, number>();
+  /** Why the GPU was left. */
+  private failure: string | undefined;
   /** While there is a candidate: the latest worlds, the batches under way, and what the CPU has done in how long. */
   private recent: readonly unknown[] = [];
   private readonly running = new Set<Promise<unknown>>();
   private readonly progress = { worlds: 0, seconds: 0, until: 0 };
+  /** So many worlds must have been run before the next benchmark. */
+  private due = 0;
   private wasJoined = false;
   private choosing: Promise<unknown> | undefined;
 
@@ -46,18 +55,28 @@ export class Devices implements Device {
     [this.opened, this.candidate] = [[first], first.candidate];
   }
 
-  /** Where the worlds so far were simulated. */
-  get backend(): Device['backend'] {
-    return this.together.backend;
-  }
-
-  get adapter(): string | undefined {
-    return this.together.adapter;
-  }
-
-  get warnings(): string[] {
-    const recoveries = this.opened.flatMap(({ runner }) => runner.warnings?.() ?? []);
-    return [...recoveries, ...this.failures, ...this.together.warnings];
+  /** Follows the worlds that finish from now on. */
+  watch(): DeviceUse {
+    const [batches, recoveries, hadFailed] = [new Map(this.batches), this.recoveries.length, this.failure];
+    const together = () => {
+      const used = this.opened.filter((device) => this.batches.get(device) !== batches.get(device));
+      return deviceAmong(used.length > 0 ? used : [this.first]);
+    };
+    const troubles = () => [
+      ...new Set(this.recoveries.slice(recoveries)),
+      ...(this.failure && !hadFailed ? [this.failure] : []),
+    ];
+    return {
+      get backend() {
+        return together().backend;
+      },
+      get adapter() {
+        return together().adapter;
+      },
+      get warnings() {
+        return [...troubles(), ...together().warnings];
+      },
+    };
   }
 
   /** The one that batches are to be sized for. */
@@ -87,8 +106,12 @@ export class Devices implements Device {
     await Promise.all(this.opened.map(({ runner }) => runner.dispose()));
   }
 
-  private get together() {
-    return deviceAmong(this.used.size > 0 ? [...this.used] : [this.first]);
+  private get recoveries(): string[] {
+    return this.opened.flatMap(({ runner }) => runner.warnings?.() ?? []);
+  }
+
+  private count(device: OpenedRunner): void {
+    this.batches.set(device, (this.batches.get(device) ?? 0) + 1);
   }
 
   private async onCpu<World, Result>(
@@ -106,14 +129,14 @@ export class Devices implements Device {
     progress.seconds += now - Math.max(started, progress.until);
     progress.worlds += worlds.length;
     progress.until = now;
-    this.used.add(first);
+    this.count(first);
     return results;
   }
 
   private async onGpu<World, Result>(gpu: OpenedRunner, worlds: readonly World[], work: Work<World, Result>) {
     try {
       const results = await work.run(gpu, worlds);
-      this.used.add(gpu);
+      this.count(gpu);
       return results;
     } catch (error) {
       this.giveUp(error);
@@ -126,7 +149,7 @@ export class Devices implements Device {
     if (!(error instanceof BackendError)) throw error;
     // Disposal fails the batches that were waiting for the GPU too, and the first failure says all.
     const reason = error.message.replace(/\.? ?(Use|Try) [^.]*backend\.$/, '').replace(/\.$/, '');
-    if (this.failures.size === 0) this.failures.add(`${reason}. The CPU took over, and no sample was lost.`);
+    this.failure ??= `${reason}. The CPU took over, and no sample was lost.`;
     this.dismiss();
   }
 
@@ -146,7 +169,7 @@ export class Devices implements Device {
     const remaining =
       ((candidate.samples - progress.worlds) * progress.seconds) / Math.max(progress.worlds, 1);
     const isWorthIt = progress.seconds >= OBSERVED_SHARE * prospect.seconds && remaining >= prospect.seconds;
-    if (recent.length < prospect.worlds || !isWorthIt) return;
+    if (recent.length < prospect.worlds || !isWorthIt || progress.worlds < this.due) return;
     const choice = this.choose(candidate, work.workload(recent, candidate.samples)).catch((error) =>
       this.giveUp(error),
     );
@@ -164,12 +187,15 @@ export class Devices implements Device {
     };
     const verdict = await cached(
       ['benchmark', [candidate.identity, workload.kind, Math.round(Math.log2(workload.most))]],
-      async () => benchmark(this.first, await open(), workload),
+      () => benchmark(this.first, open, workload),
     );
+    if (!verdict) {
+      // Later worlds may be sound. Doubling keeps the cost of asking small if none are.
+      this.due = 2 * this.progress.worlds + 1;
+      return;
+    }
     if (!verdict.agrees)
-      this.failures.add(
-        `${candidate.adapter} gave other results than the CPU in a check, so the CPU did the work.`,
-      );
+      this.failure = `${candidate.adapter} gave other results than the CPU in a check, so the CPU did the work.`;
     if (verdict.speedup < 1) return this.dismiss();
     [this.gpu, this.candidate, this.recent] = [{ device: await open(), verdict }, undefined, []];
     this.wasJoined = true;

@@ -1,5 +1,6 @@
 /** Streams samples through a simulator or a queue, in batches that are large enough to keep it busy. */
 
+import { groupsOf } from '../groups.ts';
 import { onAbort } from '../io/abort.ts';
 import type { Device } from '../kernel/backend.ts';
 import { LANES } from '../kernel/ir.ts';
@@ -63,12 +64,14 @@ async function simulateBatch<Request extends SampleRequest<unknown>, Result>(
   requests: readonly Request[],
   signal: AbortSignal,
 ): Promise<[Request, Result][]> {
-  const results: [Request, Result][] = [];
-  for (const halvings of new Set(requests.map((request) => request.halvings))) {
-    const indices = [...requests.keys()].filter((i) => requests[i].halvings === halvings);
+  const results = Array<[Request, Result]>(requests.length);
+  const positions = requests.map((_, i) => i);
+  for (const indices of groupsOf(positions, (i) => requests[i].halvings)) {
     const inputs = indices.map((i) => requests[i].input);
-    const simulated = await runner.simulate(inputs, signal, halvings);
-    for (const [k, i] of indices.entries()) results[i] = [requests[i], simulated[k]];
+    const simulated = await runner.simulate(inputs, signal, requests[indices[0]].halvings);
+    indices.forEach((i, k) => {
+      results[i] = [requests[i], simulated[k]];
+    });
   }
   return results;
 }
@@ -91,7 +94,8 @@ export async function* streamResults<Request extends SampleRequest<unknown>, Res
     signal?.throwIfAborted();
     while (next < to && inFlight.length < runner.concurrency) {
       const length = Math.min(to - next, runner.batchSize(to - from));
-      const requests = Array.from({ length }, () => requestAt(next++));
+      const requests: Request[] = [];
+      while (requests.length < length) requests.push(requestAt(next++));
       const batch = simulateBatch(runner, requests, controller.signal);
       // A failure is raised when its batch's turn comes, and must not count as unhandled until then.
       batch.catch(() => {});

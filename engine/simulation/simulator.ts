@@ -7,29 +7,19 @@
  *
  * Worlds that a caller steps and controls have no end to be run again to, and are left to stepper.ts.
  *
- * A world's memory is a set of named arrays. The `RigidPlan` sizes those of the bodies, and an `Extension` adds those of
- * particles or a controller. The `WorldLayout` places the arrays that the host can reach, whose first values are
- * `Contents`. A `Binding` places all of them, for one capacity.
+ * devices.ts chooses where a batch runs, executor.ts runs it there, and rollouts.ts reads its worlds.
  */
 
-import { type Backend, type Device, type OpenedRunner, unlessTooLarge } from '../kernel/backend.ts';
-import type { Binding, Contents, WorldLayout } from '../kernel/binding.ts';
-import type { Program } from '../kernel/ir.ts';
+import type { Backend, Device, OpenedRunner } from '../kernel/backend.ts';
+import type { WorldLayout } from '../kernel/binding.ts';
+import { type Program, WORD } from '../kernel/ir.ts';
 import type { Model } from '../model.ts';
-import { type Capacity, grownAfter, hasOverflowed, NO_PARTICLES } from '../physics/capacity.ts';
 import { monitorFeaturesOf } from '../physics/monitors/codec.ts';
 import { monitored } from '../physics/monitors/monitors.ts';
-import {
-  argumentsOf,
-  encodeWorld,
-  originOf,
-  type StepSettings,
-  settingsOf,
-  settingsTable,
-  type WorldOutputs,
-} from '../physics/rigid/codec.ts';
+import { originOf } from '../physics/rigid/codec.ts';
 import { type Controller, KEYFRAMES } from '../physics/rigid/controller.ts';
-import { type Extension, featuresOf, RigidPlan } from '../physics/rigid/plan.ts';
+import { WorldEncoder } from '../physics/rigid/encoder.ts';
+import { featuresOf, RigidPlan } from '../physics/rigid/plan.ts';
 import { rigidProgram } from '../physics/rigid/step.ts';
 import {
   type Rollout,
@@ -39,31 +29,19 @@ import {
   type Topology,
   type World,
 } from '../world.ts';
-import {
-  Batch,
-  type InitialWorld,
-  type Job,
-  type ParticleFrame,
-  type ParticleSystem,
-  type Simulate,
-  type Simulated,
-} from './batch.ts';
-import { Devices } from './devices.ts';
-import { areFinite, type Condition, statusOf } from './faults.ts';
+import type { InitialWorld, ParticleFrame, ParticleSystem, Simulate } from './batch.ts';
+import { Devices, type DeviceUse } from './devices.ts';
+import { Executor, type ExecutorOptions } from './executor.ts';
 import { BatchSizer } from './pipeline.ts';
+import { rolloutOf } from './rollouts.ts';
 import { prospectOf, workloadOf } from './workload.ts';
 
-export interface SimulatorOptions {
-  /** By default bodies follow their keyframes. */
-  readonly controller?: Controller;
-  /** The memory that the controller needs. */
-  readonly extension?: Extension;
-  /** In place of those that the topology and the controller call for. */
+export interface SimulatorOptions extends ExecutorOptions {
+  /** In place of the one that the topology and the controller call for. */
   readonly program?: Program;
-  readonly particles?: ParticleSystem;
-  /** To start with. */
-  readonly capacity?: Partial<Capacity> | undefined;
 }
+
+const NO_CONTENTS: InitialWorld['contents'] = [];
 
 async function particlesOf(topology: Topology, controller: Controller): Promise<ParticleSystem | undefined> {
   const { grains, continuum } = topology;
@@ -71,27 +49,28 @@ async function particlesOf(topology: Topology, controller: Controller): Promise<
   if (grains) return (await import('./grains.ts')).grainSystem(topology, grains, controller);
 }
 
-export class Simulator implements Device {
+export class Simulator implements DeviceUse {
   readonly layout: WorldLayout;
+  readonly rolloutOf = rolloutOf;
   private readonly devices: Devices;
+  private readonly executor: Executor;
+  private readonly particles: ParticleSystem | undefined;
   private readonly sizer: BatchSizer;
-  /** What worlds have needed so far. */
-  private capacity: Capacity;
-  /** Backends upload tables again whenever they are given another binding, so the last one of each is kept. */
-  private readonly bound = new Map<Device['backend'], { readonly key: string; readonly binding: Binding }>();
+  private readonly use: DeviceUse;
   private queue: Promise<unknown> = Promise.resolve();
 
   private constructor(
     readonly topology: Topology,
-    private readonly plan: RigidPlan,
-    private readonly program: Program,
+    plan: RigidPlan,
+    program: Program,
     opened: OpenedRunner,
-    private readonly options: SimulatorOptions,
+    options: SimulatorOptions,
   ) {
+    this.particles = options.particles;
     this.devices = new Devices(opened, prospectOf(plan.features, options.particles));
-    const ofParticles = options.particles?.capacity ?? NO_PARTICLES;
-    this.capacity = { ...plan.contactCapacity, ...ofParticles, ...options.capacity };
-    this.layout = plan.layout(this.extensions(this.capacity, opened));
+    this.use = this.devices.watch();
+    this.executor = new Executor(topology, plan, program, opened, options);
+    this.layout = this.executor.layout;
     this.sizer = new BatchSizer(this.layout.outputSize);
   }
 
@@ -117,18 +96,22 @@ export class Simulator implements Device {
     }
   }
 
-  /** Where the worlds so far were simulated. */
+  /** These three are of all its worlds so far. */
   get backend(): Device['backend'] {
-    return this.devices.backend;
+    return this.use.backend;
   }
 
   get adapter(): string | undefined {
-    return this.devices.adapter;
+    return this.use.adapter;
   }
 
-  /** What has gone wrong with a GPU. */
   get warnings(): readonly string[] {
-    return this.devices.warnings;
+    return this.use.warnings;
+  }
+
+  /** The same of its worlds from now on, for one of the many queries that it may serve. */
+  watch(): DeviceUse {
+    return this.devices.watch();
   }
 
   /** The backend that the next batch is for. */
@@ -149,24 +132,19 @@ export class Simulator implements Device {
   /** How many worlds to put in the next batch. */
   batchSize(schedule: Schedule): number {
     const { main, bestBatch } = this.devices;
-    if (!this.options.particles) return this.sizer.next(schedule, main.backend);
-    return bestBatch ?? main.runner.capacity(this.bind(main, this.capacity, settingsOf(schedule)));
+    if (!this.particles) return this.sizer.next(schedule, main.backend);
+    return bestBatch ?? main.runner.capacity(this.executor.bindingOn(main, schedule));
   }
 
   /** The memory that a world takes on the backend. */
   bytesPerWorld(schedule: Schedule): number {
-    const { worldSize, particleSize, counterSize } = this.bind(
-      this.devices.main,
-      this.capacity,
-      settingsOf(schedule),
-    );
-    return Float32Array.BYTES_PER_ELEMENT * (worldSize + particleSize + counterSize);
+    const { worldSize, particleSize, counterSize } = this.executor.bindingOn(this.devices.main, schedule);
+    return WORD * (worldSize + particleSize + counterSize);
   }
 
   /** Does now what all of a model's worlds will share, which any one draw tells. */
   async prepare({ world, draw, variates, schedule }: Model, signal?: AbortSignal): Promise<void> {
-    const { particles } = this.options;
-    await particles?.prepare?.(world(draw(variates.map(() => 1 / 3))), schedule, this.simulate, signal);
+    await this.particles?.prepare?.(world(draw(variates.map(() => 1 / 3))), schedule, this.simulate, signal);
   }
 
   /** Makes worlds ready to be loaded. */
@@ -176,8 +154,8 @@ export class Simulator implements Device {
     signal?: AbortSignal,
   ): Promise<InitialWorld[]> {
     return (
-      this.options.particles?.initialize(worlds, schedule, this.simulate, signal) ??
-      worlds.map((world) => ({ world, origin: originOf(this.topology, world), contents: [] }))
+      this.particles?.initialize(worlds, schedule, this.simulate, signal) ??
+      worlds.map((world) => ({ world, origin: originOf(this.topology, world), contents: NO_CONTENTS }))
     );
   }
 
@@ -188,7 +166,7 @@ export class Simulator implements Device {
     signal?: AbortSignal,
     observe?: (frame: ParticleFrame) => Observed,
   ): Promise<(Rollout & { readonly observed?: readonly Observed[] })[]> {
-    const { particles } = this.options;
+    const { particles } = this;
     const initial = await this.initialize(worlds, schedule, signal);
     if (!particles) {
       const simulated = await this.simulate(initial, schedule, signal);
@@ -196,7 +174,7 @@ export class Simulator implements Device {
       const size = recordedSteps(schedule).length * this.topology.bodies.length * STATE_SIZE;
       const states = new Float64Array(worlds.length * size);
       return simulated.map((done, i) =>
-        this.rolloutOf(done, undefined, states.subarray(i * size, (i + 1) * size)),
+        rolloutOf(done, undefined, states.subarray(i * size, (i + 1) * size)),
       );
     }
 
@@ -209,7 +187,7 @@ export class Simulator implements Device {
       })),
     );
     return simulated.map((done) => ({
-      ...this.rolloutOf(
+      ...rolloutOf(
         done,
         done.observed.map(({ measures }) => measures),
       ),
@@ -220,6 +198,7 @@ export class Simulator implements Device {
 
   /** Runs worlds to the end of a schedule, and calls `onStop` at each of its recorded steps. */
   readonly simulate: Simulate = (worlds, schedule, signal, onStop) => {
+    const { devices, executor, particles } = this;
     const stops = recordedSteps(schedule);
     async function interact(batch: Parameters<NonNullable<typeof onStop>>[0]) {
       const byStop = [];
@@ -231,17 +210,17 @@ export class Simulator implements Device {
     }
     const job = { schedule, interact, stops, signal };
     const share = () =>
-      this.devices.share(worlds, {
+      devices.share(worlds, {
         run: (device, part) =>
           device.backend === 'cpu'
-            ? this.sizer.timed(() => this.run(device, part, job))
-            : this.run(device, part, job),
+            ? this.sizer.timed(() => executor.run(device, part, job))
+            : executor.run(device, part, job),
         workload: (some, samples) => ({
-          ...workloadOf(some, samples, job, this.options.particles, (...args) => this.run(...args)),
-          kind: this.kindOf(schedule),
+          ...workloadOf(some, samples, job, particles, (...args) => executor.run(...args)),
+          kind: executor.kindOn(devices.first, schedule),
         }),
       });
-    if (!this.options.particles) return share();
+    if (!particles) return share();
     // A batch of particles has all the threads, or the whole device, to itself.
     const results = this.queue.then(share);
     this.queue = results.catch(() => {});
@@ -250,163 +229,14 @@ export class Simulator implements Device {
 
   /** A world's inputs. Those that are to be differenced must be `isSmooth`. */
   encode(initial: InitialWorld, schedule: Schedule, isSmooth = false): number[] {
-    return this.layout.encode(this.contentsOf(initial, schedule, isSmooth));
-  }
-
-  /** How a world went. `read` are the numbers that its result was read as. */
-  conditionOf(
-    { initial, outputs, isUnconverged }: Simulated,
-    ...read: (Float64Array | undefined)[]
-  ): Condition {
-    // A GPU may assume that NaN never occurs and drop the kernel's own check, so the host checks too.
-    const allFinite = read.every((numbers) => !numbers || areFinite(numbers));
-    return {
-      status: initial.failure ?? statusOf(allFinite ? outputs.halt : 'diverged', isUnconverged),
-      startedOverlapping: outputs.startedOverlapping,
-      ...(initial.bed && { startedUnsettled: initial.startedUnsettled }),
-    };
-  }
-
-  /** `ofParticles` has, by stop, the measures that come before those of the joints. The states go `into` any array given. */
-  rolloutOf(simulated: Simulated, ofParticles?: readonly number[][], into?: Float64Array): Rollout {
-    const { initial, outputs } = simulated;
-    const states = outputs.states(into);
-    const size = initial.world.bodies.length * STATE_SIZE;
-    const measuresAt = (stop: number): number[] => [
-      ...(ofParticles?.[stop] ?? []),
-      ...outputs.jointMeasures(stop, states.subarray(stop * size)),
-      ...outputs.monitored(stop),
-    ];
-    const measures =
-      ofParticles || this.topology.joints?.length || this.topology.monitors
-        ? Float64Array.from(outputs.stops.flatMap((_, stop) => measuresAt(stop)))
-        : undefined;
-    return Object.assign(
-      this.conditionOf(simulated, states, measures),
-      measures ? { states, measures } : { states },
-    );
+    return Array.from(new WorldEncoder(this.topology, this.layout, isSmooth).encode(initial, schedule));
   }
 
   async dispose(): Promise<void> {
-    if (this.options.particles) await this.queue;
+    await this.queue;
     await this.devices.dispose();
-  }
-
-  /** Jobs of one kind have the same code, and about as much memory and as many steps. */
-  private kindOf(schedule: Schedule): unknown {
-    const settings = settingsOf(schedule);
-    const { inputSize, particleSize, tables } = this.bind(this.devices.first, this.capacity, settings);
-    const sizes = [inputSize, particleSize, tables.length, settings.steps];
-    return [
-      this.program.arrays.map(({ name }) => name),
-      sizes.map((size) => Math.round(Math.log2(1 + size))),
-    ];
-  }
-
-  /** Worlds in which a solver does not converge are run a second time, with more substeps and iterations. */
-  private async run<Initial extends InitialWorld, Observed>(
-    device: OpenedRunner,
-    worlds: readonly Initial[],
-    job: Job<Initial, Observed>,
-  ): Promise<Simulated<Initial, Observed>[]> {
-    const results = await this.runWithCapacity(device, worlds, job, settingsOf(job.schedule));
-    const indices = [...results.keys()].filter((i) => results[i].isUnconverged);
-    const unconverged = indices.map((i) => worlds[i]);
-    const again = await this.runWithCapacity(device, unconverged, job, settingsOf(job.schedule, true));
-    for (const [k, i] of indices.entries()) results[i] = again[k];
-    return results;
-  }
-
-  /** Worlds that overflow a buffer are run again with a larger one, which later batches keep. */
-  private async runWithCapacity<Initial extends InitialWorld, Observed>(
-    device: OpenedRunner,
-    worlds: readonly Initial[],
-    job: Job<Initial, Observed>,
-    settings: StepSettings,
-  ): Promise<Simulated<Initial, Observed>[]> {
-    const results: Simulated<Initial, Observed>[] = [];
-    let capacity = { ...this.capacity, ...this.options.particles?.capacityFor?.(worlds) };
-    for (let waiting = [...worlds.keys()]; waiting.length > 0; ) {
-      const binding = this.bind(device, capacity, settings);
-      const indices = waiting.slice(0, device.runner.capacity(binding));
-      const batch = indices.map((i) => worlds[i]);
-      const done = await unlessTooLarge(this.runBatch(device, batch, job, binding, settings));
-      if (!done) continue;
-      waiting = waiting.slice(indices.length);
-      for (const [k, i] of indices.entries()) results[i] = done[k];
-
-      const halts = done.map(({ outputs }) => outputs.halt);
-      const grown = grownAfter(new Set(halts), capacity, this.plan.pairCount);
-      capacity = { ...capacity, ...grown };
-      for (const key of Object.keys(grown) as (keyof Capacity)[])
-        this.capacity = { ...this.capacity, [key]: Math.max(this.capacity[key], capacity[key]) };
-      waiting = waiting.concat(indices.filter((_, k) => hasOverflowed(halts[k])));
-    }
-    return results;
-  }
-
-  private runBatch<Initial extends InitialWorld, Observed>(
-    { backend, runner }: OpenedRunner,
-    worlds: readonly Initial[],
-    { schedule, interact, stops, signal }: Job<Initial, Observed>,
-    binding: Binding,
-    settings: StepSettings,
-  ): Promise<Simulated<Initial, Observed>[]> {
-    const [{ topology, layout }, { particles }] = [this, this.options];
-    const inputs = new Float32Array(worlds.length * binding.inputSize);
-    worlds.forEach((world, i) => {
-      if (world.inputs) inputs.set(world.inputs, i * binding.inputSize);
-      else layout.write(this.contentsOf(world, schedule), inputs, i * binding.inputSize);
-    });
-    const isUnconverged = (outputs: WorldOutputs): boolean =>
-      outputs.isUnconverged || (particles?.isUnconverged?.(outputs) ?? false);
-
-    return runner.run(
-      { binding, inputs, width: particles?.count ?? 0, settings: argumentsOf(settings), stops },
-      async (device) => {
-        for (const [i, { contents }] of worlds.entries())
-          for (const [array, numbers] of contents)
-            if (array.info.space !== 'world' && this.program.arrays.includes(array.info))
-              device.write(i, array, numbers instanceof Float32Array ? numbers : Float32Array.from(numbers));
-        const batch = new Batch(worlds, device, { backend, topology, layout }, signal);
-        const observed = await interact(batch);
-        return batch.outputs.map((outputs, i) => ({
-          initial: worlds[i],
-          outputs,
-          isUnconverged: isUnconverged(outputs),
-          observed: observed[i],
-        }));
-      },
-      signal,
-    );
-  }
-
-  private contentsOf(
-    { world, origin, contents }: InitialWorld,
-    schedule: Schedule,
-    isSmooth = false,
-  ): Contents[] {
-    return encodeWorld(this.topology, world, schedule, origin, isSmooth).concat(contents);
-  }
-
-  private extensions(capacity: Capacity, device: Device): Extension[] {
-    const { controller, extension, particles } = this.options;
-    const record = controller?.observer.record;
-    const observed: Extension = { records: record ? [[record, this.topology.bodies.length]] : [] };
-    return [observed, extension ?? {}, particles?.extension(capacity, device) ?? {}];
-  }
-
-  /** A program takes its settings as arguments, and a routine from a table. */
-  private bind(device: Device, capacity: Capacity, settings: StepSettings): Binding {
-    const key = JSON.stringify([capacity, this.options.particles && settings]);
-    const last = this.bound.get(device.backend);
-    if (last?.key === key) return last.binding;
-    const extensions = [...this.extensions(capacity, device), { tables: [settingsTable(settings)] }];
-    const binding = this.plan.bind(this.program, capacity, extensions);
-    this.bound.set(device.backend, { key, binding });
-    return binding;
   }
 }
 
 const byWorld = <Item>(byStop: readonly (readonly Item[])[], count: number): Item[][] =>
-  Array.from({ length: count }, (_, world) => byStop.map((items) => items[world]));
+  byStop[0]?.map((_, world) => byStop.map((items) => items[world])) ?? Array(count).fill([]);

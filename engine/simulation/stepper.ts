@@ -13,7 +13,8 @@ import { treeOf } from '../physics/articulation/tree.ts';
 import { type ContactCapacity, grownAfter, hasOverflowed, NO_PARTICLES } from '../physics/capacity.ts';
 import { monitorFeaturesOf } from '../physics/monitors/codec.ts';
 import { monitored } from '../physics/monitors/monitors.ts';
-import { encodeWorld, originOf, settingsOf, WorldOutputs } from '../physics/rigid/codec.ts';
+import { originOf, Recording, settingsOf, WorldOutputs } from '../physics/rigid/codec.ts';
+import { WorldEncoder } from '../physics/rigid/encoder.ts';
 import { type Extension, featuresOf, RigidPlan } from '../physics/rigid/plan.ts';
 import { HALTS, type Halt, progress } from '../physics/rigid/state.ts';
 import {
@@ -44,11 +45,16 @@ const programOf = (topology: Topology) =>
     topology.monitors ? monitored(CALLER, monitorFeaturesOf(topology)) : CALLER,
   );
 
+const AT_TIME_ZERO = [
+  encodeRows(worldClock, [{ steps: 0, stepsLeft: 0, start: STARTS.drawn, effortFrom: -1, restarts: 0 }]),
+];
+
 /** A topology's stepping program, ready on a backend. Any number of batches may share it. */
 export class Stepper implements Device {
   readonly backend: Device['backend'];
   readonly adapter: string | undefined;
   readonly memoryPlan: MemoryPlan;
+  private readonly encoder: WorldEncoder;
 
   private constructor(
     readonly topology: Topology,
@@ -77,6 +83,7 @@ export class Stepper implements Device {
       groupSize: backend === 'cpu' ? LANES : 1,
       bind: (capacity) => plan.bind(program, capacity, [extension]),
     };
+    this.encoder = new WorldEncoder(topology, this.layout);
   }
 
   static async open(topology: Topology, backend: Backend): Promise<Stepper> {
@@ -96,12 +103,8 @@ export class Stepper implements Device {
 
   /** A world at time 0. */
   start(world: World, schedule: Schedule): SavedWorld {
-    const { topology, layout } = this;
-    const origin = originOf(topology, world);
-    const clock = { steps: 0, stepsLeft: 0, start: STARTS.drawn, effortFrom: -1, restarts: 0 };
-    const contents = [...encodeWorld(topology, world, schedule, origin), encodeRows(worldClock, [clock])];
-    const inputs = new Float32Array(layout.inputSize);
-    layout.write(contents, inputs, 0);
+    const origin = originOf(this.topology, world);
+    const inputs = new Float32Array(this.encoder.encode({ world, origin, contents: AT_TIME_ZERO }, schedule));
     return { world, origin, packed: packInputs(inputs), outputs: undefined };
   }
 
@@ -183,10 +186,10 @@ export class SteppedWorlds {
   outputsOf(index: number): WorldOutputs {
     const { layout, topology } = this.stepper;
     const { world, origin, outputs: frame = new Float32Array() } = this.worlds[index];
-    const outputs = new WorldOutputs(layout, topology, world, origin);
+    const recording = new Recording(layout, topology, 1);
     // At stop 0 the state is reported as it was drawn.
-    outputs.add(new WorldWords(frame, layout).get(worldClock).start === STARTS.drawn ? 0 : 1, frame);
-    return outputs;
+    recording.add(new WorldWords(frame, layout).get(worldClock).start === STARTS.drawn ? 0 : 1, frame);
+    return new WorldOutputs(recording, 0, world, origin);
   }
 
   /**

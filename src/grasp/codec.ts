@@ -1,20 +1,11 @@
-/** Translates between a grasp and its controller's arrays: the tables of a task, the inputs of an attempt, and the outputs. */
+/** Gives a grasp's controller its arrays: the tables of a task, and the inputs of an attempt. */
 
 import { type Contents, encodeRows, fill, type SizedArray } from '../../engine/kernel/binding.ts';
 import { HUGE } from '../../engine/kernel/index.ts';
-import { composePoses, invertPose, ORIGIN, type Pose, transformPoint } from '../../engine/math/pose.ts';
-import { rotationBetween } from '../../engine/math/rotation.ts';
-import {
-  add,
-  distance,
-  dot,
-  norm,
-  normalize,
-  scale,
-  subtract,
-  type Vector,
-  ZERO,
-} from '../../engine/math/vector.ts';
+import { ORIGIN, transformPoint } from '../../engine/math/pose.ts';
+import { type Quaternion, writeQuaternion } from '../../engine/math/rotation.ts';
+import { dot, norm, normalize, scale, subtract, type Vector, ZERO } from '../../engine/math/vector.ts';
+import { memoized, rememberLast } from '../../engine/memo.ts';
 import { treeOf } from '../../engine/physics/articulation/tree.ts';
 import { UNSPECIFIED } from '../../engine/physics/contact-law.ts';
 import { wrist } from '../../engine/physics/grasp/arm.ts';
@@ -30,15 +21,13 @@ import { settling } from '../../engine/physics/grasp/settling.ts';
 import { hand, segment, stage } from '../../engine/physics/grasp/stages.ts';
 import { cup, cupLayout, cupPairs, lipDirections } from '../../engine/physics/grasp/suction.ts';
 import { touchForces, touchSums } from '../../engine/physics/grasp/touches.ts';
-import type { WorldOutputs } from '../../engine/physics/rigid/codec.ts';
 import type { Extension } from '../../engine/physics/rigid/plan.ts';
-import { poses } from '../../engine/physics/rigid/state.ts';
 import { posed } from '../../scene/models/assembly.ts';
-import type { ContactForce, Handling, Touch } from './contacts.ts';
-import { type Gripper, LIP_DIRECTIONS } from './gripper.ts';
+import { type Gripper, LIP_DIRECTIONS, type Posture } from './gripper.ts';
 import type { Attempt, Setup } from './model.ts';
 import { FIRST_PART, FLANGE, MOUNT } from './mounting.ts';
 import { planContents, planInputs, planTables } from './plan/codec.ts';
+import type { Wrist } from './wrist.ts';
 
 /** By body of the hand: the direction in which its finger opens, which is away from the z axis. */
 function outwardDirections(gripper: Gripper): Vector[] {
@@ -130,14 +119,19 @@ export function graspExtension(setup: Setup): Extension {
  */
 const FIRST_TOUCH = { factor: 4, seconds: 0.004, mass: 0.03 };
 
-function drivesOf({ drive, assembly }: Gripper, { world, object, posture, force }: Attempt) {
+function drivesOf(
+  { gripper: { drive, assembly }, protocol }: Setup,
+  posture: Posture,
+  force: number,
+  objectMass: number,
+) {
   const { factor, seconds, mass } = FIRST_TOUCH;
   return posture.open.map((goal, actuator) => {
     const targetSpeed = assembly.actuators[actuator].maxSpeed ?? HUGE;
     if (actuator !== drive?.actuator)
       return { goal, targetSpeed, speed: 0, force: 0, firstEffort: 0, effort: 0, ratio: ZERO };
-    const acceleration = drive.speed / seconds + norm(world.gravity);
-    const effort = Math.min(force, (factor * acceleration * (world.bodies[object].mass + mass)) / 2);
+    const acceleration = drive.speed / seconds + norm(protocol.gravity);
+    const effort = Math.min(force, (factor * acceleration * (objectMass + mass)) / 2);
     return {
       goal,
       targetSpeed: HUGE,
@@ -152,20 +146,12 @@ function drivesOf({ drive, assembly }: Gripper, { world, object, posture, force 
 
 const AT_REST = { velocity: ZERO, spin: ZERO };
 
-/** With `stillSteps` the hand waits, and the world halts once its bodies have been at rest for so many steps. */
-export function attemptContents(
-  { gripper, protocol }: Setup,
-  attempt: Attempt,
-  origin: Vector,
-  stillSteps = 0,
-): Contents[] {
-  const { world, hand: start, force, isPathClear, seenAtRest, plan, endsAtGrasp } = attempt;
-  const { force: maxForce, torque, stop } = attempt.wrist;
-  return [
+/** Each is encoded again only if it differs from that of the attempt before. */
+const partsOf = memoized((setup: Setup) => ({
+  hand: rememberLast((force: number, isPathClear: boolean, stageCount: number) =>
     encodeRows(hand, [
       {
-        position: subtract(start.position, origin),
-        orientation: start.orientation,
+        ...ORIGIN,
         force,
         isGripping: 0,
         grip: ORIGIN,
@@ -173,132 +159,77 @@ export function attemptContents(
         turn: 0,
         isPathClear: Number(isPathClear),
         stage: 0,
-        stageCount: endsAtGrasp ? 1 + Number(protocol.grips) : plan.stages.length,
+        stageCount,
         stageSteps: 0,
         totalSteps: 0,
         outcome: -1,
         obstructedIn: 0,
       },
     ]),
-    encodeRows(target, [{ body: attempt.object }]),
-    encodeRows(settling, [{ steps: stillSteps, stillSteps: 0, overlap: 0 }]),
-    encodeRows(wrist, [
-      {
-        force: maxForce,
-        torque,
-        stop: Math.min(stop, HUGE),
-        payload: 0,
-        lastTwist: AT_REST,
-        lastDuration: 0,
-      },
-    ]),
-    encodeRows(cup, [{ force, isSealed: 0 }]),
-    encodeRows(fingerDrives, drivesOf(gripper, attempt)),
-    encodeRows(fingerGoals, attempt.goals),
-    ...planContents(protocol, plan),
-    encodeRows(
-      resting,
-      world.bodies.map(({ rollingResistance }, body) => ({
-        phase: RESTING_PHASES[seenAtRest[body] ? (attempt.hasHolds ? 'holding' : 'landing') : 'done'],
-        resistance: rollingResistance ?? UNSPECIFIED,
-        spin: 0,
-      })),
-    ),
-  ];
-}
-
-/** A link's force on a body is the sum of those of its parts. `forceOf` tells which of a pair's forces is meant. */
-function touchesOf(
-  { pairs, bodies, hand: { bodies: parts }, firstOfHand }: Setup,
-  forceOf: (pair: number) => number,
-  isGrip: (body: number) => boolean,
-): Touch[] {
-  const touches = new Map<string, Touch>();
-  for (const [pair, ends] of pairs.entries()) {
-    const [body, part] = [Math.min(...ends), Math.max(...ends)];
-    const force = body < firstOfHand && part >= firstOfHand ? forceOf(pair) : 0;
-    if (!(force > 0)) continue;
-    const { link } = parts[part - firstOfHand];
-    const key = `${body} ${link}`;
-    touches.set(key, {
-      link,
-      body: bodies[body].name,
-      force: force + (touches.get(key)?.force ?? 0),
-      isGrip: isGrip(body),
-    });
-  }
-  return [...touches.values()];
-}
-
-/** In newtons: what is left of a filtered force long after its contact has ended. */
-const NO_FORCE = 1e-3;
-
-/** The contacts at a stop, with their present forces. `gripped` is the index of the object, once the hand closes on it. */
-export const contactsAt = (
-  setup: Setup,
-  outputs: WorldOutputs,
-  stop: number,
-  gripped: number | undefined,
-): Touch[] =>
-  touchesOf(
-    setup,
-    (pair) => outputs.record(touchForces, pair, stop).force,
-    (body) => body === gripped,
-  ).filter(({ force }) => force > NO_FORCE);
-
-/** The forces at a stop: of the hand on any body, and of any body on the object. `centerOf` gives a centre of mass then. */
-export function forcesAt(
-  { pairs, bodies, hand: { bodies: parts }, firstOfHand }: Setup,
-  outputs: WorldOutputs,
-  stop: number,
-  { object, centerOf }: { readonly object: number; centerOf(body: number): Vector },
-): ContactForce[] {
-  return pairs.flatMap(([first, second], pair) => {
-    const { force } = outputs.record(touchForces, pair, stop);
-    if (!(force > NO_FORCE)) return [];
-    const sums = outputs.record(touchSums, pair, stop);
-    const isOnFirst = second >= firstOfHand || first === object;
-    const [on, by, sign] = isOnFirst ? [first, second, 1] : [second, first, -1];
-    // A patch keeps its torsion along the normal of its friction.
-    const axis = normalize(sums.normal);
-    const tangential = subtract(sums.friction, scale(axis, dot(axis, sums.friction)));
-    return {
-      body: bodies[on].name,
-      ...(by >= firstOfHand ? { link: parts[by - firstOfHand].link } : { other: bodies[by].name }),
-      point: add(centerOf(first), scale(sums.lever, 1 / sums.load)),
-      normal: scale(axis, sign),
-      force: scale(add(sums.normal, tangential), (sign * force) / sums.load),
-    };
-  });
-}
-
-/** `isGripped` is whether the attempt had a grip whose slip counts. That is the most in any one grip. */
-export function handlingOf(
-  setup: Setup,
-  outputs: WorldOutputs,
-  grasped: number,
-  isGripped: boolean,
-): Handling {
-  const forces = setup.pairs.map((_, pair) => outputs.record(touchForces, pair));
-  const [object, mount]: Pose[] = [grasped, setup.firstOfHand + MOUNT].map((body) =>
-    outputs.record(poses, body),
-  );
-  const { isGripping, grip, slip, turn } = outputs.record(hand);
-  const end = isGripping > 0 ? composePoses(invertPose(mount), object) : grip;
-  return {
-    touches: [
-      ...touchesOf(
-        setup,
-        (pair) => forces[pair].unintended,
-        () => false,
-      ),
-      ...touchesOf(
-        setup,
-        (pair) => forces[pair].grip,
-        () => true,
-      ),
+  ),
+  drives: rememberLast((posture: Posture, force: number, objectMass: number) =>
+    encodeRows(fingerDrives, drivesOf(setup, posture, force, objectMass)),
+  ),
+  controls: rememberLast(
+    (
+      object: number,
+      stillSteps: number,
+      { force: maxForce, torque, stop }: Wrist,
+      force: number,
+      goals: Attempt['goals'],
+      plan: Attempt['plan'],
+    ) => [
+      encodeRows(target, [{ body: object }]),
+      encodeRows(settling, [{ steps: stillSteps, stillSteps: 0, overlap: 0 }]),
+      encodeRows(wrist, [
+        {
+          force: maxForce,
+          torque,
+          stop: Math.min(stop, HUGE),
+          payload: 0,
+          lastTwist: AT_REST,
+          lastDuration: 0,
+        },
+      ]),
+      encodeRows(cup, [{ force, isSealed: 0 }]),
+      encodeRows(fingerGoals, goals),
+      ...planContents(setup.protocol, plan),
     ],
-    slip: isGripped ? Math.max(slip, distance(grip.position, end.position)) : 0,
-    turn: isGripped ? Math.max(turn, norm(rotationBetween(grip.orientation, end.orientation))) : 0,
-  };
+  ),
+}));
+
+function restingContents({ world: { bodies }, seenAtRest, hasHolds }: Attempt): Contents {
+  const [{ offsets, info }, held] = [resting, hasHolds ? RESTING_PHASES.holding : RESTING_PHASES.landing];
+  const numbers = Array<number>(bodies.length * info.stride);
+  for (let body = 0, at = 0; body < bodies.length; body++, at += info.stride) {
+    numbers[at + offsets.phase] = body < seenAtRest.length && seenAtRest[body] ? held : RESTING_PHASES.done;
+    numbers[at + offsets.resistance] = bodies[body].rollingResistance ?? UNSPECIFIED;
+    numbers[at + offsets.spin] = 0;
+  }
+  return [resting, numbers];
+}
+
+/** A copy of the hand's row, with a pose in it. */
+function placedAt([, template]: Contents, position: Vector, orientation: Quaternion): Contents {
+  const [numbers, { offsets }] = [template.slice() as number[], hand];
+  for (let axis = 0; axis < 3; axis++) numbers[offsets.position + axis] = position[axis];
+  writeQuaternion(numbers, offsets.orientation, orientation);
+  return [hand, numbers];
+}
+
+/** With `stillSteps` the hand waits, and the world halts once its bodies have been at rest for so many steps. */
+export function attemptContents(setup: Setup, attempt: Attempt, origin: Vector, stillSteps = 0): Contents[] {
+  const { world, object, hand: start, force, plan } = attempt;
+  const parts = partsOf(setup);
+  const stageCount = attempt.endsAtGrasp ? 1 + Number(setup.protocol.grips) : plan.stages.length;
+  return [
+    placedAt(
+      parts.hand(force, attempt.isPathClear, stageCount),
+      subtract(start.position, origin),
+      start.orientation,
+    ),
+    parts.drives(attempt.posture, force, world.bodies[object].mass),
+    restingContents(attempt),
+    ...parts.controls(object, stillSteps, attempt.wrist, force, attempt.goals, plan),
+  ];
 }

@@ -25,8 +25,6 @@ class RunningMagnitude {
 
 type ContactName = Omit<Touch, 'force'>;
 
-const keyOf = ({ link, body, isGrip }: ContactName): string => JSON.stringify([link, body, isGrip]);
-
 /** Unintended contacts before the grip, and then the commonest and the hardest first. */
 const byConcern = (a: GraspContact, b: GraspContact): number =>
   Number(a.isGrip) - Number(b.isGrip) || b.share - a.share || b.force.mean - a.force.mean;
@@ -47,7 +45,7 @@ export class HandlingStatistics {
   /** Of 1 for a trial that moved any neighbour, and 0 for one that had neighbours and moved none. */
   private readonly disturbed = new RunningMagnitude();
   private readonly settling = new RunningMagnitude();
-  private readonly contacts = new Map<string, ContactName & { readonly force: RunningMagnitude }>();
+  private readonly contacts: (ContactName & { readonly force: RunningMagnitude })[] = [];
   private readonly unintendedForce = new RunningMagnitude();
   private readonly slip = new RunningMagnitude();
   private readonly turn = new RunningMagnitude();
@@ -60,13 +58,7 @@ export class HandlingStatistics {
     if (neighbours) this.addNeighbours(neighbours, weight);
     if (pile) this.settling.add(pile.shift, weight);
     if (success) this.addUnmet(success.unmet, weight);
-    for (const touch of touches) {
-      const { link, body, isGrip, force } = touch;
-      const key = keyOf(touch);
-      const contact = this.contacts.get(key) ?? { link, body, isGrip, force: new RunningMagnitude() };
-      this.contacts.set(key, contact);
-      contact.force.add(force, weight);
-    }
+    for (const touch of touches) this.forceOf(touch).add(touch.force, weight);
     this.unintendedForce.add(hardestUnintended(touches), weight);
     if (!isCompleted(outcome)) return;
     this.slip.add(slip, weight);
@@ -89,7 +81,7 @@ export class HandlingStatistics {
 
   summarize(): Partial<GraspHandling> {
     const total = this.unintendedForce.weight;
-    const contacts = [...this.contacts.values()].flatMap((contact) => {
+    const contacts = this.contacts.flatMap((contact) => {
       const force = contact.force.summarize();
       return force ? { ...contact, share: contact.force.weight / total, force } : [];
     });
@@ -111,6 +103,14 @@ export class HandlingStatistics {
         unmet: Object.fromEntries(unmet.map(([name, weight]) => [name, Math.min(1, weight / total)])),
       }),
     };
+  }
+
+  private forceOf({ link, body, isGrip }: ContactName): RunningMagnitude {
+    for (const known of this.contacts)
+      if (known.link === link && known.body === body && known.isGrip === isGrip) return known.force;
+    const force = new RunningMagnitude();
+    this.contacts.push({ link, body, isGrip, force });
+    return force;
   }
 
   private addUnmet(names: readonly string[], weight: number): void {

@@ -4,6 +4,7 @@ import type { ActuatorTarget } from '../../engine/joints.ts';
 import { composePoses, type Pose } from '../../engine/math/pose.ts';
 import { compose, IDENTITY, rotate } from '../../engine/math/rotation.ts';
 import { add, dot, norm, scale, ZERO } from '../../engine/math/vector.ts';
+import { memoized } from '../../engine/memo.ts';
 import type { Model, Values } from '../../engine/model.ts';
 import { RESTING_RESISTANCE } from '../../engine/physics/grasp/resting.ts';
 import { QUATERNION_PARTS } from '../../engine/state.ts';
@@ -139,7 +140,7 @@ function declareHand(
 }
 
 export const isUndriven = ({ velocity, angularVelocity, force, torque }: WorldBody): boolean =>
-  [velocity, angularVelocity, force, torque].every((given) => norm(given) === 0);
+  norm(velocity) + norm(angularVelocity) + norm(force) + norm(torque) === 0;
 
 /**
  * Bodies settle by default if they make a pile, being several or in a tote, or if their poses are estimates. `drawn` are those
@@ -215,51 +216,46 @@ export function defineModel(
   const bodiesAt = declareBodies(table, task, particles, setup, root);
   const slotsOfBodies = table.nominal.length;
   const slots = declareHand(table, task, gripper, root);
-  const wristAt = declareWrist(table, task.wrist, root.at('wrist'));
-  const buildHand = handBuilder(gripper, setup.hand);
-  const actions = new WeakMap<object, Action>();
-  function actionOf(grasp: Omit<Grasp, keyof Pose>): Action {
-    const known = actions.get(grasp);
-    if (known) return known;
+  const wristAt = table.shareNominal(() => declareWrist(table, task.wrist, root.at('wrist')));
+  const buildHand = handBuilder(gripper, setup.hand, protocol.gravity);
+  const actionOf = memoized((grasp: Omit<Grasp, keyof Pose>): Action => {
     const posture = gripper.postureOf(grasp);
-    const action = {
+    return {
       posture,
       plan: protocol.planOf(grasp),
       goals: goalsOf(gripper, protocol.commands, grasp, posture),
     };
-    actions.set(grasp, action);
-    return action;
-  }
+  });
 
-  function rigidAttempt(values: Values, hand: Pose, action: Action, object: number): Attempt {
-    const { gravity } = protocol;
+  function rigidAttempt(values: Values, hand: Pose, { posture, plan, goals }: Action, object: number) {
     const drawn = bodiesAt(values);
     const seenAtRest = seenAtRestIn(setup, drawn);
     const [wrist, objectMass] = [wristAt(values), drawn[object].mass];
     const force = stated(values[slots.force]) ?? objectMass * -DEFAULT_GRAVITY[2];
-    const ofHand = buildHand({
-      pose: hand,
-      posture: action.posture,
-      wrist,
-      force,
-      objectMass,
-      gravity,
-      friction: stated(values[slots.friction]),
-      rollingResistance: seenAtRest.includes(true) ? 0 : undefined,
-    });
     const held = drawn.map((body, i) =>
       seenAtRest[i] ? { ...body, rollingResistance: RESTING_RESISTANCE.greatest } : body,
     );
-    const world = { ...ofHand, gravity, stiffness: undefined, bodies: [...held, ...ofHand.bodies] };
+    const world = buildHand(held, {
+      pose: hand,
+      posture,
+      wrist,
+      force,
+      objectMass,
+      friction: stated(values[slots.friction]),
+      rollingResistance: seenAtRest.includes(true) ? 0 : undefined,
+    });
+    const pileKey = undefined;
     return {
       world,
       object,
       hand,
-      ...action,
+      posture,
+      plan,
+      goals,
       wrist,
       force,
       seenAtRest,
-      pileKey: undefined,
+      pileKey,
       isPathClear: false,
     };
   }

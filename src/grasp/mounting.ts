@@ -3,8 +3,9 @@
 import { NO_TARGET, type WorldActuator } from '../../engine/joints.ts';
 import { composePoses, ORIGIN, type Pose, transformPoint } from '../../engine/math/pose.ts';
 import { dot, scale, type Vector, ZERO } from '../../engine/math/vector.ts';
+import { memoized, rememberLast } from '../../engine/memo.ts';
 import { WRIST_DOFS } from '../../engine/physics/grasp/hand.ts';
-import type { Topology, World, WorldBody } from '../../engine/world.ts';
+import { type Topology, UNDRIVEN, type World, type WorldBody } from '../../engine/world.ts';
 import { type Assembly, type AssemblyBody, posed } from '../../scene/models/assembly.ts';
 import type { Gripper, Posture } from './gripper.ts';
 import { jointOf, solidBody } from './hands/parts.ts';
@@ -78,7 +79,6 @@ export interface HandState {
   readonly friction: number | undefined;
   readonly rollingResistance: number | undefined;
   readonly objectMass: number;
-  readonly gravity: Vector;
 }
 
 /** The mass of some bodies, and the mean of their moments of inertia about the three axes at the origin. */
@@ -102,79 +102,86 @@ function ratioAt({ assembly, drive }: Gripper, coordinates: readonly number[]): 
   return dot(drive.ratio, [1, length, length ** 2]);
 }
 
-/** Gives the part of a world that is the hand. */
-export function handBuilder(gripper: Gripper, hand: Assembly) {
+/** A body of the hand in a world. This runs for every sample, and spreading would cost several times as much as listing the keys. */
+function carried(body: WorldBody, { pose, friction, rollingResistance }: HandState): WorldBody {
+  const { position, orientation } = composePoses(pose, body);
+  return {
+    position,
+    orientation,
+    velocity: ZERO,
+    angularVelocity: ZERO,
+    mass: body.mass,
+    centerOfMass: body.centerOfMass,
+    inertia: body.inertia,
+    stretch: body.stretch,
+    alternative: undefined,
+    friction: friction ?? body.friction,
+    frictionPriority: friction === undefined ? body.frictionPriority : undefined,
+    restitution: undefined,
+    rollingResistance: body.rollingResistance ?? rollingResistance,
+    patchRadius: body.patchRadius,
+    linearDamping: 0,
+    angularDamping: 0,
+    force: body.force,
+    torque: ZERO,
+    keyframes: body.keyframes,
+    keyframeTimes: undefined,
+  };
+}
+
+function assembledBody(body: AssemblyBody, gravity: Vector): WorldBody {
+  const { position, orientation, mass, centerOfMass, inertia, gravityCompensation = 0 } = body;
+  const { friction, frictionPriority, rollingResistance, patchRadius } = body;
+  return {
+    ...{ ...UNDRIVEN, position, orientation, mass, centerOfMass, inertia, stretch: [1, 1, 1], keyframes: [] },
+    ...{ friction, frictionPriority, rollingResistance, patchRadius, restitution: undefined },
+    force: scale(gravity, -mass * gravityCompensation),
+  };
+}
+
+/** Gives the world of some other bodies and the hand. That is assembled at the origin once for each posture, and then moved. */
+export function handBuilder(gripper: Gripper, hand: Assembly, gravity: Vector) {
   const { drive } = gripper;
   const [firstJoint, inertia] = [firstJointOf(hand, gripper), inertiaOf(hand.bodies)];
   const matched = drive?.matchedJoints?.map((joint) => firstJoint + joint) ?? [];
-  const inPostures = new WeakMap<Posture, Assembly>();
-  function inPosture(posture: Posture): Assembly {
-    const known =
-      inPostures.get(posture) ?? posed(hand, [...Array(firstJoint).fill(0), ...posture.coordinates]);
-    inPostures.set(posture, known);
-    return known;
-  }
+  const inPosture = memoized((posture: Posture) => {
+    const { bodies, joints, couplings } = posed(hand, [...Array(firstJoint).fill(0), ...posture.coordinates]);
+    return { bodies: bodies.map((body) => assembledBody(body, gravity)), joints, couplings };
+  });
 
-  function bodyOf(body: AssemblyBody, { pose, friction, rollingResistance, gravity }: HandState): WorldBody {
-    const { mass, centerOfMass, inertia, patchRadius, gravityCompensation = 0 } = body;
-    const { position, orientation } = composePoses(pose, body);
-    // This runs for every sample, and spreading would cost several times as much as listing the keys.
-    return {
-      position,
-      orientation,
-      velocity: ZERO,
-      angularVelocity: ZERO,
-      torque: ZERO,
-      linearDamping: 0,
-      angularDamping: 0,
-      mass,
-      centerOfMass,
-      inertia,
-      patchRadius,
-      force: scale(gravity, -mass * gravityCompensation),
-      stretch: [1, 1, 1],
-      friction: friction ?? body.friction,
-      frictionPriority: friction === undefined ? body.frictionPriority : undefined,
-      rollingResistance: body.rollingResistance ?? rollingResistance,
-      restitution: undefined,
-      keyframes: [],
-    };
-  }
+  const armaturesFor = rememberLast((objectMass: number) =>
+    hand.joints.map((_, joint) => (matched.includes(joint) ? objectMass / matched.length : undefined)),
+  );
 
-  function actuatorsOf({ posture, force }: HandState): WorldActuator[] {
+  const actuatorsFor = rememberLast((posture: Posture, wrist: Wrist, force: number): WorldActuator[] => {
     const limit = 2 * force * Math.abs(ratioAt(gripper, posture.coordinates));
-    return hand.actuators.map((actuator, i) =>
-      i === drive?.actuator
-        ? {
-            ...actuator,
-            stiffness: 0,
-            damping: Infinity,
-            minForce: -limit,
-            maxForce: limit,
-            targets: [NO_TARGET],
-          }
-        : { ...actuator, targets: [posture.open[i]] },
-    );
-  }
+    const driven = {
+      stiffness: 0,
+      damping: Infinity,
+      minForce: -limit,
+      maxForce: limit,
+      targets: [NO_TARGET],
+    };
+    const own = hand.actuators.map((actuator, i) => ({
+      ...actuator,
+      ...(i === drive?.actuator ? driven : { targets: [posture.open[i]] }),
+    }));
+    return [...wristActuators(wrist, inertia), ...own];
+  });
 
-  return (state: HandState): Required<Pick<World, 'bodies' | 'joints' | 'couplings' | 'actuators'>> => {
-    const { bodies, joints, couplings } = inPosture(state.posture);
+  return (others: readonly WorldBody[], state: HandState): World => {
+    const { bodies: assembled, joints, couplings } = inPosture(state.posture);
+    const bodies = others.slice();
+    for (const body of assembled) bodies.push(carried(body, state));
     return {
-      bodies: bodies.map((body) => bodyOf(body, state)),
-      joints: joints.map((joint, i) => ({
-        frame: composePoses(state.pose, joint.frame),
-        lower: joint.lower,
-        upper: joint.upper,
-        stiffness: joint.stiffness,
-        damping: joint.damping,
-        rest: joint.rest,
-        motor: joint.motor,
-        initial: joint.initial,
-        friction: joint.friction,
-        armature: matched.includes(i) ? state.objectMass / matched.length : joint.armature,
-      })),
+      gravity,
+      stiffness: undefined,
+      bodies,
+      assembled,
+      joints,
+      armatures: armaturesFor(state.objectMass),
       couplings,
-      actuators: [...wristActuators(state.wrist, inertia), ...actuatorsOf(state)],
+      actuators: actuatorsFor(state.posture, state.wrist, drive ? state.force : 0),
     };
   };
 }

@@ -19,13 +19,13 @@ import { uniformsOf } from '../../sampling/rare/limit-state.ts';
 import { isWithin } from '../../scene/events.ts';
 import { show, suggest } from '../../scene/field.ts';
 import { isScalar } from '../../scene/models/assembly.ts';
-import { contactsAt, forcesAt } from './codec.ts';
 import { dofsOfHand } from './grip.ts';
 import type { GraspModel, Setup } from './model.ts';
 import { FIRST_PART, MOUNT } from './mounting.ts';
 import { Piles, type SettledAttempt } from './pile.ts';
 import type { Grasp } from './poses.ts';
 import { stepsOf } from './protocol.ts';
+import { contactsAt, forcesAt } from './reading.ts';
 import type { GraspFrame, GraspReplay } from './result.ts';
 import { graspSchedule, simulateAttempts, trialOf } from './trials.ts';
 
@@ -149,7 +149,6 @@ function trajectoryOf(
 }
 
 function findingsOf(
-  simulator: Simulator,
   setup: Setup,
   simulated: SimulatedAttempt,
 ): Omit<Replayed, 'timestep' | 'inputs' | 'trajectory'> {
@@ -162,7 +161,7 @@ function findingsOf(
     slip = 0,
     turn = 0,
     neighbours,
-  } = trialOf(simulator, setup, simulated);
+  } = trialOf(setup, simulated);
   return {
     outcome: outcome ?? (status === 'ok' ? 'diverged' : status),
     ...(success && {
@@ -202,7 +201,7 @@ export async function replayAll(
       const { grasp, values } = requests[i];
       replays[i] = {
         ...(grasp.object !== undefined && { object: grasp.object }),
-        ...findingsOf(simulator, setup, simulated[k]),
+        ...findingsOf(setup, simulated[k]),
         timestep: schedule.timestep,
         inputs: inputsOf(model.parameters, values),
         trajectory: trajectoryOf(setup, attempts[i], simulated[k].outputs, schedule),

@@ -112,7 +112,11 @@ export function judged(outcome: GraspOutcome, { touches, slip, turn }: Handling,
 export function successOf(
   outcome: GraspOutcome,
   handling: Handling,
-  end: { readonly object: number; readonly state: ArrayLike<number>; readonly measures: ArrayLike<number> },
+  readEnd: () => {
+    readonly object: number;
+    readonly state: ArrayLike<number>;
+    readonly measures: ArrayLike<number>;
+  },
   { rules, protocol }: { readonly rules: Rules; readonly protocol: Protocol },
 ): Success | undefined {
   if (!rules.success) {
@@ -122,7 +126,7 @@ export function successOf(
     const isWrong = isCompleted(outcome) && outcome !== meant;
     return { isMet: isCompleted(outcome) && !isWrong, values: [], unmet: isWrong ? [meant] : [] };
   }
-  const { conditions } = rules.success;
+  const [{ conditions }, end] = [rules.success, readEnd()];
   const values = rules.success.conditionsFor(end.object).map(({ read }) => read(end.state, end.measures));
   const unmet = [
     ...new Set(conditions.filter((condition, i) => !isWithin(values[i], condition)).map(({ name }) => name)),

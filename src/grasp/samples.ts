@@ -75,7 +75,13 @@ export class SampleStream {
     if (!outcome) return { grasp, index, status, inputs };
     const conditions = this.conditions.map((name, i) => [name, success?.values[i]]);
     return {
-      ...{ grasp, index, status, outcome, succeeded: succeeded(trial), ...grip, slip, turn },
+      ...{ grasp, index, status, outcome, succeeded: succeeded(trial) },
+      ...(grip && {
+        closedWidth: grip.closedWidth,
+        clearance: grip.clearance,
+        frictionUsed: grip.frictionUsed,
+      }),
+      ...{ slip, turn },
       gripForce: totalForce(touches, 'grip'),
       unintendedForce: hardestUnintended(touches),
       contacts: touches,

@@ -5,6 +5,8 @@
 
 import { groupsOf } from '../../engine/groups.ts';
 import { composePoses, invertPose, ORIGIN, type Pose } from '../../engine/math/pose.ts';
+import type { Vector } from '../../engine/math/vector.ts';
+import { rememberLast } from '../../engine/memo.ts';
 import type { Values } from '../../engine/model.ts';
 import { servoStates } from '../../engine/physics/articulation/servos.ts';
 import { type GraspOutcome, OBSTRUCTED_IN, OUTCOMES } from '../../engine/physics/grasp/classifier.ts';
@@ -12,14 +14,15 @@ import { carried } from '../../engine/physics/grasp/contact-graph.ts';
 import { graspController } from '../../engine/physics/grasp/controller.ts';
 import { WRIST_DOFS } from '../../engine/physics/grasp/hand.ts';
 import { hand } from '../../engine/physics/grasp/stages.ts';
+import { originOf, type WorldOutputs } from '../../engine/physics/rigid/codec.ts';
 import type { InitialWorld, Simulated } from '../../engine/simulation/batch.ts';
 import type { Condition } from '../../engine/simulation/faults.ts';
 import type { Runner } from '../../engine/simulation/pipeline.ts';
-import type { Simulator } from '../../engine/simulation/simulator.ts';
-import { bodyStateAt } from '../../engine/state.ts';
+import { finalStatus } from '../../engine/simulation/rollouts.ts';
+import type { Simulator, SimulatorOptions } from '../../engine/simulation/simulator.ts';
 import { halved, type Schedule, STATE_SIZE } from '../../engine/world.ts';
 import { type BackendOptions, openSimulator } from '../run/backend.ts';
-import { attemptContents, graspExtension, handlingOf } from './codec.ts';
+import { attemptContents, graspExtension } from './codec.ts';
 import type { Handling } from './contacts.ts';
 import { type Grip, gripOf } from './grip.ts';
 import type { GraspModel, Setup } from './model.ts';
@@ -28,13 +31,14 @@ import { type Disturbance, disturbancesOf } from './neighbours.ts';
 import { Piles, type SettledAttempt } from './pile.ts';
 import type { Grasp } from './poses.ts';
 import { type Plan, stepsOf } from './protocol.ts';
+import { handlingOf } from './reading.ts';
 import { isCompleted, judged, type Success, successOf } from './rules.ts';
 
 export interface GraspTrial extends Condition, Partial<Handling> {
   /** Absent if it failed. */
   readonly outcome: GraspOutcome | undefined;
   /** Absent if it failed, or has only to hold. */
-  readonly success?: Success;
+  readonly success?: Success | undefined;
   /** The object's pose in the hand's frame, at the end. */
   readonly inHand: Pose;
   /** Absent from shards that were written without it. */
@@ -44,7 +48,7 @@ export interface GraspTrial extends Condition, Partial<Handling> {
   /** How many bodies of the surroundings were held too. */
   readonly others: number;
   /** The loose bodies that it moved. Absent if there are none besides its object. */
-  readonly neighbours?: readonly Disturbance[];
+  readonly neighbours?: readonly Disturbance[] | undefined;
   /** If its bodies settled first. */
   readonly pile?: SettledAttempt['pile'];
   /** If its runner `keepsEnds`: the state of every body, the measures of its monitors, and the force and torque on the wrist. */
@@ -67,14 +71,16 @@ export type GraspRunner = Runner<GraspInput, GraspTrial>;
 /** The most attempts in a batch, which bounds the memory of their worlds. */
 const MAX_BATCH = { cpu: 256, gpu: 32_768 };
 
+export const simulatorOptionsOf = (setup: Setup): SimulatorOptions => ({
+  controller: graspController({
+    hasSuction: setup.gripper.cup !== undefined,
+    hasGrains: setup.grains !== undefined,
+  }),
+  extension: graspExtension(setup),
+});
+
 export const openGraspSimulator = (setup: Setup, options: BackendOptions): Promise<Simulator> =>
-  openSimulator(setup.topology, options, {
-    controller: graspController({
-      hasSuction: setup.gripper.cup !== undefined,
-      hasGrains: setup.grains !== undefined,
-    }),
-    extension: graspExtension(setup),
-  });
+  openSimulator(setup.topology, options, simulatorOptionsOf(setup));
 
 /** With `earlyStop`, an attempt ends as soon as its outcome is certain. A schedule calls that `sleep`. */
 export function graspSchedule(
@@ -100,16 +106,20 @@ export async function simulateAttempts(
   schedule: Schedule,
   signal?: AbortSignal,
 ): Promise<Simulated<LoadedAttempt, boolean[]>[]> {
-  const worlds = attempts.map(({ world }) => world);
-  const initial = (await simulator.initialize(worlds, schedule, signal)).map((world, i) => ({
-    ...world,
-    object: attempts[i].object,
-    pile: attempts[i].pile,
-    posture: attempts[i].posture,
-    contents: [...world.contents, ...attemptContents(setup, attempts[i], world.origin)],
-  }));
+  const load = (attempt: SettledAttempt, origin: Vector): LoadedAttempt => {
+    const { world, object, pile, posture } = attempt;
+    return { world, origin, contents: attemptContents(setup, attempt, origin), object, pile, posture };
+  };
   const { bodies, grains } = simulator.topology;
-  if (!grains) return simulator.simulate(initial, schedule, signal);
+  if (!grains) {
+    const loaded = attempts.map((attempt) => load(attempt, originOf(simulator.topology, attempt.world)));
+    return simulator.simulate(loaded, schedule, signal);
+  }
+  const worlds = attempts.map(({ world }) => world);
+  const initial = (await simulator.initialize(worlds, schedule, signal)).map((inBed, i) => {
+    const loaded = load(attempts[i], inBed.origin);
+    return { ...loaded, ...inBed, contents: [...inBed.contents, ...loaded.contents] };
+  });
   const { restsOnGrains } = await import('./grain-support.ts');
   return simulator.simulate(initial, schedule, signal, async (batch, isLast) =>
     isLast ? restsOnGrains(batch, bodies, grains) : batch.worlds.map(() => false),
@@ -124,47 +134,45 @@ const INCONSISTENT: GraspTrial = {
 
 const isConsistent = ({ pile }: Pick<SettledAttempt, 'pile'>): boolean => pile?.state !== 'inconsistent';
 
-export function trialOf(
-  simulator: Simulator,
-  setup: Setup,
-  simulated: Simulated<LoadedAttempt, boolean[]>,
-): GraspTrial {
+const endStateOf = ({ bodies }: Setup, outputs: WorldOutputs): Float64Array =>
+  outputs.states().slice(-bodies.length * STATE_SIZE);
+
+export function trialOf(setup: Setup, simulated: Simulated<LoadedAttempt, boolean[]>): GraspTrial {
   const { initial, outputs, observed } = simulated;
   if (!isConsistent(initial)) return INCONSISTENT;
   const { world, object, pile } = initial;
-  const states = outputs.states();
-  const { status, startedOverlapping, startedUnsettled } = simulator.conditionOf(simulated, states);
-  const end = outputs.record(hand);
-  const stateOf = (body: number) =>
-    bodyStateAt(states, (outputs.lastStop * setup.bodies.length + body) * STATE_SIZE);
-  const classified = status === 'ok' ? OUTCOMES[end.outcome] : undefined;
+  const status = finalStatus(simulated, outputs.isFinite);
+  const frame = outputs.frame();
+  const end = outputs.startOf(hand);
+  const classified = status === 'ok' ? OUTCOMES[frame[end + hand.offsets.outcome] | 0] : undefined;
   const physical = classified === 'held' && observed.at(-1) ? 'dropped' : classified;
   const handling = handlingOf(setup, outputs, object, isCompleted(physical) || physical === 'dropped');
   const outcome = physical && judged(physical, handling, setup.rules);
-  const state = states.subarray(-setup.bodies.length * STATE_SIZE);
-  const success =
-    outcome && successOf(outcome, handling, { object, state, measures: outputs.monitored() }, setup);
-  const isCarried = (body: number): boolean => outputs.record(carried, body).isCarried > 0;
-  const finalOf = (body: number) => ({ ...stateOf(body), isCarried: isCarried(body) });
+  const readEnd = () => ({ object, state: endStateOf(setup, outputs), measures: outputs.monitored() });
+  const isCarried = (body: number): boolean =>
+    frame[outputs.wordOf(carried, body) + carried.offsets.isCarried] > 0;
+  const finalOf = (body: number) => ({ ...outputs.stateOf(body), isCarried: isCarried(body) });
   return {
     status,
-    startedOverlapping: startedOverlapping && !pile && physical !== 'collided',
-    startedUnsettled,
+    startedOverlapping: outputs.startedOverlapping && !pile && physical !== 'collided',
+    startedUnsettled: initial.startedUnsettled,
     outcome,
-    ...(success && { success }),
-    inHand: composePoses(invertPose(stateOf(setup.firstOfHand + MOUNT)), stateOf(object)),
+    success: outcome && successOf(outcome, handling, readEnd, setup),
+    inHand: composePoses(invertPose(outputs.stateOf(setup.firstOfHand + MOUNT)), outputs.stateOf(object)),
     grip: gripOf(setup, outputs, initial.posture),
-    obstructed: physical === 'collided' && end.obstructedIn === OBSTRUCTED_IN.path,
+    obstructed: physical === 'collided' && frame[end + hand.offsets.obstructedIn] === OBSTRUCTED_IN.path,
     others: outcome === 'held' ? setup.loose.filter(isCarried).length : 0,
-    ...(outcome &&
-      setup.loose.length > 1 && { neighbours: disturbancesOf(setup, object, world.bodies, finalOf) }),
-    ...(pile && { pile }),
-    ...handling,
+    neighbours:
+      outcome && setup.loose.length > 1 ? disturbancesOf(setup, object, world.bodies, finalOf) : undefined,
+    pile,
+    touches: handling.touches,
+    slip: handling.slip,
+    turn: handling.turn,
   };
 }
 
-const endOf = ({ bodies }: Setup, { outputs }: Simulated<LoadedAttempt, boolean[]>): GraspTrial['end'] => ({
-  state: outputs.states().slice(-bodies.length * STATE_SIZE),
+const endOf = (setup: Setup, { outputs }: Simulated<LoadedAttempt, boolean[]>): GraspTrial['end'] => ({
+  state: endStateOf(setup, outputs),
   monitored: outputs.monitored(),
   wristLoad: Array.from({ length: WRIST_DOFS }, (_, dof) => -outputs.record(servoStates, dof).force),
 });
@@ -179,32 +187,29 @@ export function graspRunner(
 ): GraspRunner {
   const piles = new Piles(simulator, setup, model);
   return {
-    device: simulator,
+    device: simulator.watch(),
     get concurrency() {
       return simulator.concurrency;
     },
     batchSize: () =>
       Math.min(MAX_BATCH[simulator.nextBackend], simulator.batchSize(graspSchedule(setup, earlyStop))),
     async simulate(inputs, signal, halvings) {
-      const drawn = inputs.map(({ values, grasp, endsAtGrasp }) => ({
-        ...model.attempt(values, grasp),
-        endsAtGrasp,
-      }));
+      const drawn = inputs.map(({ values, grasp, endsAtGrasp }) =>
+        endsAtGrasp ? { ...model.attempt(values, grasp), endsAtGrasp } : model.attempt(values, grasp),
+      );
       const attempts = await piles.settle(drawn, signal);
-      const scheduleOf = ({ plan }: SettledAttempt): Schedule =>
-        graspSchedule(setup, earlyStop, halvings, plan);
-      const trials = new Map<SettledAttempt, GraspTrial>();
-      for (const alike of groupsOf(
-        attempts.filter(isConsistent),
-        (attempt) => scheduleOf(attempt).duration,
-      )) {
-        const simulated = await simulateAttempts(simulator, setup, alike, scheduleOf(alike[0]), signal);
-        for (const [i, attempt] of alike.entries()) {
-          const trial = trialOf(simulator, setup, simulated[i]);
-          trials.set(attempt, keepsEnds ? { ...trial, end: endOf(setup, simulated[i]) } : trial);
-        }
+      const scheduleOf = rememberLast((plan: Plan) => graspSchedule(setup, earlyStop, halvings, plan));
+      const trials = attempts.map(() => INCONSISTENT);
+      const consistent = [...attempts.keys()].filter((i) => isConsistent(attempts[i]));
+      for (const indices of groupsOf(consistent, (i) => scheduleOf(attempts[i].plan).duration)) {
+        const alike = indices.map((i) => attempts[i]);
+        const simulated = await simulateAttempts(simulator, setup, alike, scheduleOf(alike[0].plan), signal);
+        simulated.forEach((done, k) => {
+          const trial = trialOf(setup, done);
+          trials[indices[k]] = keepsEnds ? { ...trial, end: endOf(setup, done) } : trial;
+        });
       }
-      return attempts.map((attempt) => trials.get(attempt) ?? INCONSISTENT);
+      return trials;
     },
   };
 }

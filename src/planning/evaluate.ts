@@ -161,6 +161,7 @@ export async function evaluate(
   const { model, candidates, samples } = plan;
   return evaluator.withSimulator(model, candidates.length * samples, async (open) => {
     const { simulator } = open;
+    const device = simulator.watch();
     await simulator.prepare(model, signal);
     const [prepared, earlier] = [performance.now(), simulator.kernelSeconds];
     const { step, warnings } = await chooseStep(plan, open, options);
@@ -168,7 +169,7 @@ export async function evaluate(
     chargeFailures(costs, status, failureCost);
     const risks = summarizeCosts(costs, level);
     return {
-      ...deviceOf(simulator),
+      ...deviceOf(device),
       candidates: candidates.length,
       samples,
       seed,
@@ -184,7 +185,7 @@ export async function evaluate(
         ...plan.warnings,
         ...warnings,
         ...faults.warnings('count against their candidates'),
-        ...simulator.warnings,
+        ...device.warnings,
       ],
       seconds: {
         prepare: (prepared - started) / 1000,

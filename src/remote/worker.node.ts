@@ -78,7 +78,7 @@ class JobExecutor {
     const { count, halvings } = job;
     const inputs = unpackRows(format.input, job.rows, count);
     if (!inputs) throw new GaltonError(`it does not hold ${count} rows of ${format.input.width} numbers`);
-    const started = performance.now();
+    const [started, device] = [performance.now(), simulator.watch()];
     const results: unknown[] = [];
     for await (const batch of streamResults(
       runner,
@@ -88,9 +88,9 @@ class JobExecutor {
     ))
       for (const [, result] of batch) results.push(result);
     const seconds = (performance.now() - started) / 1000;
-    for (const warning of simulator.warnings) this.warn(warning);
+    for (const warning of device.warnings) this.warn(warning);
     const batch = simulator.nextBackend === 'gpu' ? runner.batchSize(LIMITS.samples) : undefined;
-    return { ...deviceOf(simulator), seconds, batch, rows: packRows(format.result, results) };
+    return { ...deviceOf(device), seconds, batch, rows: packRows(format.result, results) };
   }
 
   /** Later jobs compile again. */

@@ -155,9 +155,9 @@ function samplingEstimator(method: 'sample' | 'subset', prepared: PrepareOptions
         };
       }
       const simulator = await simulators.get(model, Math.ceil(job.samples * shardFractionOf(options)));
+      const runner = sceneRunner(simulator, model, job.schedule);
       await simulator.prepare(model, options.signal);
       if (!pilots.has(model)) pilots.set(model, []);
-      const runner = sceneRunner(simulator, model, job.schedule);
       return (write) => answer(runner, write, pilots.get(model));
     },
     dispose: simulators.dispose,

@@ -17,8 +17,8 @@ const TAKEN_OVER = /The CPU took over, and no sample was lost/;
 /** Runs the benchmark, and then has the GPU win it, as a software adapter would not. */
 function favourGpu() {
   const { benchmark } = benchmarks;
-  vi.spyOn(benchmarks, 'benchmark').mockImplementation(async (cpu, gpu, workload) => {
-    const { agrees } = await benchmark(cpu, gpu, { ...workload, most: workload.worlds.length });
+  vi.spyOn(benchmarks, 'benchmark').mockImplementation(async (cpu, openGpu, workload) => {
+    const { agrees } = await benchmark(cpu, openGpu, { ...workload, most: workload.worlds.length });
     return { agrees, speedup: agrees ? 1 : 0, batch: 64, breakEven: 1 };
   });
 }

@@ -126,7 +126,7 @@ describe.runIf(hasAdapter)('a routine on the GPU', async () => {
       submissions = 0;
       expect(await cellsOn(runner, ITEMS)).toEqual(expected);
     }
-    expect(runner.warnings()).toEqual([expect.stringMatching(/lost a batch/)]);
+    expect(runner.warnings()).toEqual(Array(2).fill(expect.stringMatching(/lost a batch/)));
     dropsReading = true;
     const reading = runner.run({ binding, inputs: new Float32Array(2), width: ITEMS }, (batch) =>
       batch.read([[cells, 4]]),

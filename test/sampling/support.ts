@@ -15,7 +15,7 @@ const stateOf = ({ position, orientation: { w, x, y, z }, velocity, angularVeloc
 
 /** A simulator in which nothing moves, so the distribution of outcomes is that of the inputs. */
 export const stillSimulator = ({ batch = 500, concurrency = 2, inspect = (_world) => ({}) } = {}) => ({
-  backend: 'cpu',
+  watch: () => ({ backend: 'cpu' }),
   nextBackend: 'cpu',
   concurrency,
   batchSize: () => batch,

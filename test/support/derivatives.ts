@@ -2,8 +2,9 @@
 
 import { withTangents } from '../../engine/kernel/binding.ts';
 import { evaluate } from '../../engine/kernel/evaluate.ts';
-import { argumentsOf, encodeWorld, originOf, settingsOf } from '../../engine/physics/rigid/codec.ts';
+import { argumentsOf, originOf, settingsOf } from '../../engine/physics/rigid/codec.ts';
 import { rigidDerivative } from '../../engine/physics/rigid/derivative.ts';
+import { WorldEncoder } from '../../engine/physics/rigid/encoder.ts';
 import { RigidPlan } from '../../engine/physics/rigid/plan.ts';
 import { rigidProgram } from '../../engine/physics/rigid/step.ts';
 import { recordedSteps } from '../../engine/world.ts';
@@ -17,8 +18,8 @@ export async function rolloutUnderChange(scene) {
   const schedule = { ...model.schedule, sleep: false };
   const { mean, directions } = linearInputs(model);
   const plan = await RigidPlan.of(model);
-  const encode = (world) =>
-    plan.layout().encode(encodeWorld(model, world, schedule, originOf(model, mean), true));
+  const [encoder, origin] = [new WorldEncoder(model, plan.layout(), true), originOf(model, mean)];
+  const encode = (world) => [...encoder.encode({ world, origin, contents: [] }, schedule)];
   const inputs = encode(mean).map(Math.fround);
   const direction = inputs.map(() => 0);
   directions.forEach(({ ahead, behind, gain }, k) => {

@@ -182,8 +182,10 @@ const settingsOf = (servo: Servo): HostOf<typeof servoSettings.layout> => ({
 
 const UNIT_VECTORS = diagonal([1, 1, 1]);
 
-function encodeDofs(topology: Topology, { bodies, joints = [] }: World, origin: Vector): Contents[] {
-  const tree = treeOf(topology);
+/** The geometry of a world's articulations. Their armatures are left at zero. */
+export function encodeDofs(topology: Topology, world: World, origin: Vector): Contents[] {
+  const [tree, { bodies, joints = [] }] = [treeOf(topology), world];
+  if (tree.dofs.length === 0) return [];
   const anchors = tree.dofs.map(({ joint, body }) =>
     joint === undefined ? centerOfMassOf(bodies[body]) : joints[joint].frame.position,
   );
@@ -198,7 +200,7 @@ function encodeDofs(topology: Topology, { bodies, joints = [] }: World, origin: 
   }
 
   const rows = tree.dofs.map(({ kind, parent, base, body, joint, axis: worldAxis }, i) => {
-    const { frame = ORIGIN, initial = 0, armature = 0 } = joint === undefined ? {} : joints[joint];
+    const { frame = ORIGIN, initial = 0 } = joint === undefined ? {} : joints[joint];
     const carrier =
       base === undefined
         ? { position: parent === undefined ? origin : anchors[parent], orientation: IDENTITY }
@@ -223,7 +225,7 @@ function encodeDofs(topology: Topology, { bodies, joints = [] }: World, origin: 
       orientation,
       axis,
       initial,
-      armature: kind === 'weld' ? 1 : armature,
+      armature: 0,
       coordinate: initial,
       rate,
       presentRate: rate,
@@ -238,6 +240,12 @@ function encodeDofs(topology: Topology, { bodies, joints = [] }: World, origin: 
     encodeRows(dofSettings, rows),
     encodeRows(dofStates, rows),
     encodeRows(mounts, tree.links.map(mountOf)),
+    encodeRows(
+      closureFrames,
+      tree.closures.map((joint) =>
+        jointFramesOf(topology, world, origin, joint, closureFrameOf(topology, world, joint)),
+      ),
+    ),
   ];
 }
 
@@ -250,7 +258,8 @@ function closureFrameOf(topology: Topology, { joints = [] }: World, joint: numbe
   return { position: frame.position, orientation: joints[carrier.joint].frame.orientation };
 }
 
-export function encodeArticulations(topology: Topology, world: World, origin: Vector): Contents[] {
+/** The servos and couplings of a world's articulations, which do not depend on its bodies. */
+export function encodeServos(topology: Topology, world: World): Contents[] {
   const tree = treeOf(topology);
   if (tree.dofs.length === 0) return [];
   const { joints = [], actuators = [], couplings: coupled = [] } = world;
@@ -259,7 +268,6 @@ export function encodeArticulations(topology: Topology, world: World, origin: Ve
   const gearsOf = (transmissions: readonly { readonly gears: readonly number[] }[]): number[] =>
     transmissions.flatMap(({ gears }) => gears);
   return [
-    ...encodeDofs(topology, world, origin),
     [
       termGears,
       gearsOf(actuators).concat(
@@ -281,12 +289,6 @@ export function encodeArticulations(topology: Topology, world: World, origin: Ve
     encodeRows(
       targets,
       actuators.flatMap((actuator) => (actuator.targets.length > 1 ? actuator.targets : [])),
-    ),
-    encodeRows(
-      closureFrames,
-      tree.closures.map((joint) =>
-        jointFramesOf(topology, world, origin, joint, closureFrameOf(topology, world, joint)),
-      ),
     ),
     encodeRows(couplingLengths, coupled),
   ];

@@ -1,21 +1,13 @@
 /**
  * Translates between worlds as users know them (shapes' origins, anywhere in space, double precision) and as kernels
- * hold them (centres of mass, about a nearby origin, single precision): first the inputs and settings, then the
- * outputs.
+ * hold them (centres of mass, about a nearby origin, single precision): the settings, and the outputs. encoder.ts has the inputs.
  */
 
 import { NO_READING } from '../../joints.ts';
-import {
-  type Contents,
-  encodeRows,
-  fill,
-  type TableContents,
-  type WorldLayout,
-} from '../../kernel/binding.ts';
+import { fill, type TableContents, type WorldLayout } from '../../kernel/binding.ts';
 import {
   type Fields,
   float,
-  type HostOf,
   type HostRecord,
   int,
   type KernelArray,
@@ -24,21 +16,12 @@ import {
 } from '../../kernel/index.ts';
 import type { ArrayInfo } from '../../kernel/ir.ts';
 import type { Pose } from '../../math/pose.ts';
-import { normalizeQuaternion, quaternionAt, rotate } from '../../math/rotation.ts';
+import { normalizeQuaternion, quaternionAt, rotate, writeQuaternion } from '../../math/rotation.ts';
+import { subtract, type Vector } from '../../math/vector.ts';
+import type { BodyState } from '../../outcome.ts';
+import { bodyStateAt, STATE_OFFSETS, writeState } from '../../state.ts';
 import {
-  add,
-  diagonal,
-  invertSymmetric,
-  norm,
-  scale,
-  subtract,
-  type Vector,
-  vectorAt,
-  ZERO,
-} from '../../math/vector.ts';
-import { writeState } from '../../state.ts';
-import {
-  type BodyTopology,
+  asAssembled,
   centerOfMassOf,
   type Schedule,
   STATE_SIZE,
@@ -46,33 +29,14 @@ import {
   stepCount,
   type Topology,
   type World,
-  type WorldBody,
 } from '../../world.ts';
-import { encodeArticulations } from '../articulation/codec.ts';
-import { encodeGauges, readGauges } from '../articulation/readings.ts';
+import { readGauges } from '../articulation/readings.ts';
 import { servoStates } from '../articulation/servos.ts';
 import { treeOf } from '../articulation/tree.ts';
-import { UNSPECIFIED } from '../contact-law.ts';
-import { encodeJoints } from '../joints/codec.ts';
 import { bodiesWithOdometers, measureJoint, odometers } from '../joints/measurements.ts';
 import { jointStates } from '../joints/state.ts';
 import { monitorValues } from '../monitors/monitors.ts';
-import { worldFrame } from '../monitors/motion.ts';
-import { keyframes, keyframeTimes } from './keyframes.ts';
-import { springs } from './sphere-contact.ts';
-import {
-  alternatives,
-  HALTS,
-  type Halt,
-  poses,
-  progress,
-  properties,
-  twists,
-  UNCONVERGED_FRACTION,
-} from './state.ts';
-
-const IMMOVABLE = diagonal(ZERO);
-const NOT_STARTED = encodeRows(progress, [{ halt: 0, startedOverlapping: 0, unconverged: 0, reached: -1 }]);
+import { HALTS, type Halt, poses, progress, twists, UNCONVERGED_FRACTION } from './state.ts';
 
 /** What single precision leaves of a vector. */
 export const roundingError = (v: Vector): Vector => [
@@ -83,99 +47,17 @@ export const roundingError = (v: Vector): Vector => [
 
 /** The origin of the kernel's coordinates: the mean initial position of the bodies that move. */
 export function originOf({ bodies }: Topology, world: World): Vector {
-  let [sum, moving] = [ZERO, 0];
+  let [x, y, z, moving] = [0, 0, 0, 0];
   for (let i = 0; i < bodies.length; i++) {
     if (bodies[i].motion === 'fixed') continue;
-    sum = add(sum, centerOfMassOf(world.bodies[i]));
+    const center = centerOfMassOf(world.bodies[i]);
+    x += center[0];
+    y += center[1];
+    z += center[2];
     moving++;
   }
-  return scale(sum, 1 / (moving || 1));
-}
-
-function propertiesOf(
-  { motion, collider }: BodyTopology,
-  body: WorldBody,
-  gravity: Vector,
-): HostOf<typeof properties.layout> {
-  const free = motion === 'free';
-  const { stretch } = body;
-  const toCenter = subtract(scale(collider.center, stretch[0]), body.centerOfMass);
-  const radius = norm(toCenter) + collider.radius * Math.max(stretch[0], stretch[1], stretch[2]);
-  return {
-    inverseMass: free ? 1 / body.mass : 0,
-    inertia: free ? body.inertia : IMMOVABLE,
-    inverseInertia: free ? invertSymmetric(body.inertia) : IMMOVABLE,
-    toCenter,
-    toOrigin: scale(body.centerOfMass, -1),
-    stretch,
-    boundingRadius: radius,
-    rotationRadius: collider.type === 'sphere' ? norm(toCenter) : radius,
-    acceleration: free ? add(gravity, scale(body.force, 1 / body.mass)) : ZERO,
-    torque: body.torque,
-    linearDamping: body.linearDamping,
-    angularDamping: body.angularDamping,
-    friction: body.friction ?? UNSPECIFIED,
-    frictionPriority: body.frictionPriority ?? UNSPECIFIED,
-    restitution: body.restitution ?? UNSPECIFIED,
-    patchRadius: body.patchRadius ?? 0,
-    rollingResistance: body.rollingResistance ?? UNSPECIFIED,
-  };
-}
-
-/** A world may have thousands of keyframes, so they are written without a record for each. */
-function encodeKeyframes(topology: Topology, { bodies }: World, origin: Vector): Contents[] {
-  const [times, numbers]: number[][] = [[], []];
-  bodies.forEach((body, i) => {
-    for (const time of body.keyframeTimes ?? topology.bodies[i].keyframeTimes) times.push(time);
-    for (const { position, orientation } of body.keyframes) {
-      keyframes.fields.position.encode(subtract(position, origin), numbers);
-      keyframes.fields.orientation.encode(orientation, numbers);
-    }
-  });
-  return [
-    [keyframeTimes, times],
-    [keyframes, numbers],
-  ];
-}
-
-/**
- * Encodes a world's bodies and joints. Inputs for finite differences must be `isSmooth`, which leaves out the
- * rounding remainders.
- */
-export function encodeWorld(
-  topology: Topology,
-  world: World,
-  { timestep }: Schedule,
-  origin: Vector,
-  isSmooth = false,
-): Contents[] {
-  const { bodies, gravity, stiffness = 0 } = world;
-  function poseOf(body: WorldBody): HostOf<typeof poses.layout> {
-    const position = subtract(centerOfMassOf(body), origin);
-    const remainder = isSmooth ? ZERO : roundingError(position);
-    return { position, orientation: startingPose(body).orientation, remainder };
-  }
-  const contents = [
-    NOT_STARTED,
-    encodeRows(poses, bodies.map(poseOf)),
-    encodeRows(
-      twists,
-      bodies.map(({ velocity, angularVelocity }) => ({ velocity, spin: angularVelocity })),
-    ),
-    encodeRows(springs, [{ stiffness, timestep }]),
-    encodeRows(
-      properties,
-      bodies.map((body, i) => propertiesOf(topology.bodies[i], body, gravity)),
-    ),
-    ...encodeKeyframes(topology, world, origin),
-  ];
-  if (topology.joints?.length)
-    for (const encode of [encodeJoints, encodeArticulations, encodeGauges])
-      contents.push(...encode(topology, world, origin));
-  if (bodies.some(({ alternative }) => alternative !== undefined))
-    contents.push([alternatives, bodies.map(({ alternative = -1 }) => alternative + 1)]);
-  if (topology.monitors) contents.push(encodeRows(worldFrame, [{ origin }]));
-  return contents;
+  const share = 1 / (moving || 1);
+  return [x * share, y * share, z * share];
 }
 
 /** What a schedule tells the step. Flags are 0 or 1. */
@@ -224,23 +106,49 @@ export const settingsTable = (settings: StepSettings): TableContents => fill(ste
 /** Every rollout reads these arrays, and does so field by field to spare the records. */
 const [PROGRESS, POSE, TWIST] = [progress.offsets, poses.offsets, twists.offsets];
 
-/** The outputs of one world at each step where they were recorded. */
-export class WorldOutputs {
+const ONE_STATE = new Float64Array(STATE_SIZE);
+
+/** The outputs of a batch of worlds at each step where they were recorded. */
+export class Recording {
   /** The numbers of those steps. */
   readonly stops: number[] = [];
-  private readonly frames: Float32Array[] = [];
+  /** By stop, and then world. */
+  readonly frames: Float32Array[] = [];
+  /** The words of each world in a frame, and where these arrays start among them. */
+  size = 0;
+  readonly first: Readonly<Record<'progress' | 'poses' | 'twists', number>>;
 
   constructor(
-    private readonly layout: WorldLayout,
-    private readonly topology: Topology,
+    readonly layout: WorldLayout,
+    readonly topology: Topology,
+    private readonly worlds: number,
+  ) {
+    this.first = {
+      progress: layout.startOf(progress),
+      poses: layout.startOf(poses),
+      twists: layout.startOf(twists),
+    };
+  }
+
+  add(step: number, frame: Float32Array): void {
+    this.stops.push(step);
+    this.frames.push(frame);
+    this.size = frame.length / this.worlds;
+  }
+}
+
+/** One world of a recording. */
+export class WorldOutputs {
+  constructor(
+    private readonly recording: Recording,
+    private readonly index: number,
     private readonly world: World,
     /** The origin of the kernel's coordinates, in the world frame. */
     readonly origin: Vector,
   ) {}
 
-  add(step: number, frame: Float32Array): void {
-    this.stops.push(step);
-    this.frames.push(frame);
+  get stops(): readonly number[] {
+    return this.recording.stops;
   }
 
   get lastStop(): number {
@@ -248,26 +156,46 @@ export class WorldOutputs {
   }
 
   get halt(): Halt {
-    return HALTS[this.progress('halt')];
+    return HALTS[this.progress(PROGRESS.halt) | 0];
   }
 
   get startedOverlapping(): boolean {
-    return this.progress('startedOverlapping') !== 0;
+    return this.progress(PROGRESS.startedOverlapping) !== 0;
+  }
+
+  /** The step that the kernel says it has reached. */
+  get reached(): number {
+    return this.progress(PROGRESS.reached);
+  }
+
+  /** The numbers of the whole batch, for a caller that reads single fields by `wordOf`. */
+  frame(stop = this.lastStop): Float32Array {
+    return this.recording.frames[stop];
+  }
+
+  /** Where an array of this world's starts in a frame. */
+  startOf(array: { readonly info: ArrayInfo }): number {
+    return this.start + this.recording.layout.startOf(array);
+  }
+
+  /** The same for one of its rows. */
+  wordOf(array: { readonly info: ArrayInfo }, row = 0): number {
+    return this.start + this.recording.layout.wordOf(array, row);
   }
 
   /** A row of an array, as the kernel holds it. */
   record<F extends Fields>(array: KernelArray<F>, row = 0, stop = this.lastStop): HostRecord<F> {
-    return array.layout.decode(this.frames[stop], this.layout.wordOf(array, row));
+    return array.layout.decode(this.frame(stop), this.wordOf(array, row));
   }
 
   /** The numbers of an array, and whatever follows it, for a caller that reads many rows. */
   words(array: { readonly info: ArrayInfo }, stop: number): Float32Array {
-    return this.frames[stop].subarray(this.layout.wordOf(array));
+    return this.frame(stop).subarray(this.wordOf(array));
   }
 
   /** The tangent of a row, from a differentiated program. */
   tangent<F extends Fields>(array: KernelArray<F>, row: number, stop: number): HostRecord<F> {
-    return array.layout.decode(this.frames[stop], this.layout.outputSize + this.layout.wordOf(array, row));
+    return array.layout.decode(this.frame(stop), this.recording.layout.outputSize + this.wordOf(array, row));
   }
 
   /** All the rows of an array that has one for each body. */
@@ -285,49 +213,46 @@ export class WorldOutputs {
 
   /** Whether too many solves of the bodies' contacts and joints failed to converge. */
   get isUnconverged(): boolean {
-    const tolerated = this.topology.joints?.length ? UNCONVERGED_FRACTION * this.stops[this.lastStop] : 0;
-    return this.halt === 'unconverged' || this.progress('unconverged') > tolerated;
+    const { joints } = this.recording.topology;
+    const tolerated = joints?.length ? UNCONVERGED_FRACTION * this.stops[this.lastStop] : 0;
+    return this.halt === 'unconverged' || this.progress(PROGRESS.unconverged) > tolerated;
+  }
+
+  /** Whether the poses, and the twists that follow them, are finite at the last stop. */
+  get isFinite(): boolean {
+    const { first } = this.recording;
+    const frame = this.frame();
+    const end = this.start + first.twists + this.world.bodies.length * twists.info.stride;
+    let sum = 0;
+    for (let word = this.start + first.poses; word < end; word++) sum += frame[word];
+    return Number.isFinite(sum);
+  }
+
+  /** Of a body's shape, in the world, at the last stop. */
+  stateOf(body: number): BodyState {
+    this.readState(body, this.lastStop, ONE_STATE, 0);
+    return bodyStateAt(ONE_STATE, 0);
   }
 
   /** As `Rollout.states`. */
   states(
     states: Float64Array = new Float64Array(this.stops.length * this.world.bodies.length * STATE_SIZE),
   ): Float64Array {
-    const { stops, world, origin } = this;
-    const count = world.bodies.length;
-    if (count === 0) return states;
-    const [firstPose, firstTwist] = [this.layout.wordOf(poses), this.layout.wordOf(twists)];
-    for (let stop = 0; stop < stops.length; stop++) {
-      const frame = this.frames[stop];
-      for (let i = 0; i < count; i++) {
-        const [body, at] = [world.bodies[i], (stop * count + i) * STATE_SIZE];
-        // What has not moved is reported as it was given, without the rounding to single precision.
-        if (stops[stop] === 0 || this.topology.bodies[i].motion === 'fixed') {
-          const { position, orientation } = startingPose(body);
-          const { velocity, angularVelocity } = body;
-          writeState({ position, orientation, velocity, angularVelocity }, states, at);
-          continue;
-        }
-        const [pose, twist] = [firstPose + i * poses.info.stride, firstTwist + i * twists.info.stride];
-        const orientation = normalizeQuaternion(quaternionAt(frame, pose + POSE.orientation));
-        const center = add(
-          add(vectorAt(frame, pose + POSE.position), vectorAt(frame, pose + POSE.remainder)),
-          origin,
-        );
-        const position = subtract(center, rotate(orientation, body.centerOfMass));
-        const [velocity, angularVelocity] = [
-          vectorAt(frame, twist + TWIST.velocity),
-          vectorAt(frame, twist + TWIST.spin),
-        ];
-        writeState({ position, orientation, velocity, angularVelocity }, states, at);
-      }
-    }
+    const count = this.world.bodies.length;
+    for (let stop = 0; stop < this.stops.length; stop++)
+      for (let i = 0; i < count; i++) this.readState(i, stop, states, (stop * count + i) * STATE_SIZE);
     return states;
+  }
+
+  /** Whether `jointMeasures` or `monitored` has anything to give. */
+  get hasMeasures(): boolean {
+    const { joints, monitors } = this.recording.topology;
+    return Boolean(joints?.length || monitors);
   }
 
   /** The measures of the topology's monitors. */
   monitored(stop = this.lastStop): number[] {
-    return (this.topology.monitors ?? []).map(({ over }, monitor) => {
+    return (this.recording.topology.monitors ?? []).map(({ over }, monitor) => {
       const { value } = this.record(monitorValues, monitor, stop);
       return over === 'min' ? 0 - value : value;
     });
@@ -338,7 +263,7 @@ export class WorldOutputs {
    * this stop.
    */
   jointMeasures(stop: number, state: Float64Array): number[] {
-    const { topology, world } = this;
+    const [{ topology }, world] = [this.recording, asAssembled(this.world)];
     const { joints = [], actuators = [] } = topology;
     const { maximal } = treeOf(topology);
     const articulated = readGauges(topology, world, state, (array, row) => this.record(array, row, stop));
@@ -355,7 +280,37 @@ export class WorldOutputs {
     ];
   }
 
-  private progress(field: keyof typeof PROGRESS): number {
-    return this.frames[this.lastStop][this.layout.wordOf(progress) + PROGRESS[field]];
+  /** Puts the `STATE_SIZE` numbers of a body at an offset. */
+  private readState(index: number, stop: number, states: Float64Array, at: number): void {
+    const { first, topology } = this.recording;
+    const body = this.world.bodies[index];
+    // What has not moved is reported as it was given, without the rounding to single precision.
+    if (this.stops[stop] === 0 || topology.bodies[index].motion === 'fixed') {
+      const { position, orientation } = startingPose(body);
+      const { velocity, angularVelocity } = body;
+      writeState({ position, orientation, velocity, angularVelocity }, states, at);
+      return;
+    }
+    const frame = this.frame(stop);
+    const pose = this.start + first.poses + index * poses.info.stride;
+    const twist = this.start + first.twists + index * twists.info.stride;
+    const orientation = normalizeQuaternion(quaternionAt(frame, pose + POSE.orientation));
+    const arm = rotate(orientation, body.centerOfMass);
+    writeQuaternion(states, at + STATE_OFFSETS.orientation, orientation);
+    for (let axis = 0; axis < 3; axis++) {
+      const center =
+        frame[pose + POSE.position + axis] + frame[pose + POSE.remainder + axis] + this.origin[axis];
+      states[at + STATE_OFFSETS.position + axis] = center - arm[axis];
+      states[at + STATE_OFFSETS.velocity + axis] = frame[twist + TWIST.velocity + axis];
+      states[at + STATE_OFFSETS.angularVelocity + axis] = frame[twist + TWIST.spin + axis];
+    }
+  }
+
+  private get start(): number {
+    return this.index * this.recording.size;
+  }
+
+  private progress(field: number): number {
+    return this.frame()[this.start + this.recording.first.progress + field];
   }
 }

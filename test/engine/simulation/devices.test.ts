@@ -11,7 +11,7 @@ afterEach(() => vi.restoreAllMocks());
 
 /** The CPU takes 1 ms for a world. The GPU takes `latency` ms for any batch, or `each` for a world if that is more. */
 function machine({ each = 0.1, latency = 50, bias = 0, samples = 1e6, identity = randomUUID() } = {}) {
-  const state = { now: 0, opened: 0, disposed: 0, failure: undefined };
+  const state = { now: 0, opened: 0, disposed: 0, failure: undefined, isSound: true };
   vi.spyOn(performance, 'now').mockImplementation(() => state.now);
   const gpu = { backend: 'gpu', adapter: 'fake', runner: { dispose: async () => state.disposed++ } };
   const open = async () => ++state.opened && gpu;
@@ -27,7 +27,8 @@ function machine({ each = 0.1, latency = 50, bias = 0, samples = 1e6, identity =
   }
   const workload = (worlds) => ({
     ...{ worlds, most: 8192, kind: 'test', run },
-    ends: async ({ backend }) => worlds.map((world) => [Math.sin(world) + (backend === 'gpu' ? bias : 0)]),
+    ends: async ({ backend }) =>
+      worlds.map((world) => [state.isSound ? Math.sin(world) + (backend === 'gpu' ? bias : 0) : Number.NaN]),
   });
   const devices = new Devices(cpu, { worlds: 32, seconds: 20 });
   /** How many of a batch's worlds the GPU took. */
@@ -36,14 +37,14 @@ function machine({ each = 0.1, latency = 50, bias = 0, samples = 1e6, identity =
     expect(results.map(({ world }) => world)).toEqual(range(count));
     return results.filter(({ backend }) => backend === 'gpu').length;
   }
-  return { state, devices, share };
+  return { state, devices, share, use: devices.watch() };
 }
 
 test('a faster GPU joins once the job has proved long, and shares large batches by the rates', async () => {
-  const { devices, share } = machine();
-  expect([await share(2000), devices.backend]).toEqual([0, 'cpu']);
+  const { use, share } = machine();
+  expect([await share(2000), use.backend]).toEqual([0, 'cpu']);
   expect(await share(11_001)).toBeCloseTo(10_001, -1);
-  expect(devices).toMatchObject({
+  expect(use).toMatchObject({
     backend: 'gpu',
     adapter: 'fake',
     warnings: [expect.stringMatching(/both backends/)],
@@ -61,21 +62,21 @@ test('a short job never opens it', async () => {
 test('a slower one is left, and not opened again for that kind of job', async () => {
   const identity = randomUUID();
   for (const opened of [1, 0]) {
-    const { state, devices, share } = machine({ each: 2, identity });
+    const { state, use, share } = machine({ each: 2, identity });
     expect([await share(2000), await share(2000)]).toEqual([0, 0]);
     expect(state).toMatchObject({ opened, disposed: opened });
-    expect(devices).toMatchObject({ backend: 'cpu', warnings: [] });
+    expect(use).toMatchObject({ backend: 'cpu', warnings: [] });
   }
 });
 
 test('a wrong one is left with a warning', async () => {
-  const { devices, share } = machine({ bias: 0.1 });
+  const { use, share } = machine({ bias: 0.1 });
   expect([await share(2000), await share(2000)]).toEqual([0, 0]);
-  expect(devices.warnings).toEqual([expect.stringMatching(/fake gave other results than the CPU/)]);
+  expect(use.warnings).toEqual([expect.stringMatching(/fake gave other results than the CPU/)]);
 });
 
 test('after a failure the CPU runs its worlds, and a cancellation is none', async () => {
-  const { state, devices, share } = machine();
+  const { state, devices, use, share } = machine();
   await share(2000);
   await share(2000);
   state.failure = new Error('cancelled');
@@ -83,7 +84,32 @@ test('after a failure the CPU runs its worlds, and a cancellation is none', asyn
   expect(devices.main.backend).toBe('gpu');
   state.failure = new BackendError('The GPU melted. Use the cpu backend.');
   expect([await share(2000), devices.main.backend, state.disposed]).toEqual([0, 'cpu', 1]);
-  expect(devices.warnings[0]).toBe('The GPU melted. The CPU took over, and no sample was lost.');
+  expect(use.warnings[0]).toBe('The GPU melted. The CPU took over, and no sample was lost.');
+});
+
+test('a query hears only of the devices and the failures of its own worlds', async () => {
+  const { state, devices, share } = machine();
+  await share(2000);
+  await share(2000);
+  const small = devices.watch();
+  await share(40);
+  expect(small).toMatchObject({ backend: 'cpu', adapter: undefined, warnings: [] });
+  const failing = devices.watch();
+  state.failure = new BackendError('The GPU melted.');
+  await share(2000);
+  expect(failing).toMatchObject({ backend: 'cpu', warnings: [expect.stringMatching(/melted/)] });
+  const later = devices.watch();
+  await share(2000);
+  expect(later).toMatchObject({ backend: 'cpu', adapter: undefined, warnings: [] });
+});
+
+test('worlds that fail on the CPU too give no verdict, and later ones do', async () => {
+  const { state, use, share } = machine();
+  state.isSound = false;
+  expect([await share(2000), await share(2000), state.opened, use.warnings]).toEqual([0, 0, 0, []]);
+  state.isSound = true;
+  await share(2000);
+  expect(await share(2000)).toBeGreaterThan(1000);
 });
 
 describe('two runs', () => {
