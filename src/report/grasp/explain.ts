@@ -10,6 +10,16 @@ const MAX_NAMED = 2;
 
 const EFFECTS = { moved: 'moved', toppled: 'toppled', carried: 'came along' } as const;
 
+/** The object is named once, as in "the mug 7 mm towards the left finger and its friction at 0.3". */
+function listOf([{ phrase: first }, ...others]: Diagnosis['causes'], noun: string): string {
+  const [it, its] = [`the ${noun} `, `the ${noun}'s `];
+  const shortened = others.map(({ phrase }) => {
+    if (first.startsWith(it)) return phrase.replace(its, 'its ').replace(it, '');
+    return first.startsWith(its) ? phrase.replace(its, 'its ') : phrase;
+  });
+  return [first, ...shortened].join(' and ');
+}
+
 function conclusionOf({ isInherent, causes }: Diagnosis): string | undefined {
   if (isInherent) return 'The grasp also fails with every input at its usual value.';
   if (causes.length === 0 || !causes.every(({ isDecisive }) => isDecisive)) return undefined;
@@ -23,12 +33,7 @@ export function explain(
 ): { sentence: string; keyFrame: number } {
   const { clause, remark, frame } = narrate(replay, subject);
   const causes = all.slice(0, MAX_NAMED);
-  // "With the mug 7 mm towards the left finger and rotated 5° about z" names the mug once.
-  const owner = `the ${subject.noun} `;
-  const phrases = causes.map(({ phrase }, i) =>
-    causes[i - 1]?.phrase.startsWith(owner) && phrase.startsWith(owner) ? phrase.slice(owner.length) : phrase,
-  );
-  const circumstances = causes.length > 0 ? `, with ${phrases.join(' and ')}` : '';
+  const circumstances = causes.length > 0 ? `, with ${listOf(causes, subject.noun)}` : '';
   const neighbours = (replay.neighbours ?? [])
     .toSorted((a, b) => b.distance - a.distance)
     .slice(0, MAX_NAMED)

@@ -85,18 +85,13 @@ export function separationPlots(data: GraspData, candidate: Candidate): Element[
   const counted = `${count < (candidate.samples ?? 0) ? 'first ' : ''}${digits(count)}`;
   if (failures.length === 0) return [heading, note(`None of its ${counted} samples failed.`)];
   if (successes.length === 0) return [heading, note(`All of its ${counted} samples failed.`)];
-  const shown = separationsOf(featuresOf(data, candidate), failures, successes)
-    .filter(({ chance }) => chance < SIGNIFICANCE)
-    .slice(0, MAX_SHOWN);
-  if (shown.length === 0)
-    return [
-      heading,
-      note(
-        `With ${digits(failures.length)} of its ${counted} samples failing, no input stands out beyond luck. For more samples, raise --samples and leave out --best.`,
-      ),
-    ];
+  const separations = separationsOf(featuresOf(data, candidate), failures, successes);
+  const sure = separations.filter(({ chance }) => chance < SIGNIFICANCE);
+  const shown = sure.length > 0 ? sure.slice(0, MAX_SHOWN) : separations.slice(0, MAX_SHOWN - 1);
+  const doubt = `Of its ${counted} samples ${digits(failures.length)} failed, and no input stands out beyond luck. These come nearest. For more samples, raise --samples and leave out --best.`;
   return [
     heading,
+    ...(sure.length > 0 ? [] : [note(doubt)]),
     ...shown.flatMap((separation) => [
       note(describe(separation, failures, successes)),
       strips(data, candidate, separation, [...successes, ...failures]),
