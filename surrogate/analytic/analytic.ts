@@ -12,6 +12,7 @@ import { CHART_SIZE, fromChart } from '../../engine/chart.ts';
 import type { Backend } from '../../engine/kernel/backend.ts';
 import { Dense } from '../../engine/math/dense.ts';
 import { centered } from '../../engine/math/regression.ts';
+import { norm } from '../../engine/math/vector.ts';
 import type { Model } from '../../engine/model.ts';
 import { featuresOf } from '../../engine/physics/rigid/plan.ts';
 import { bodyStateAt, flattenState } from '../../engine/state.ts';
@@ -27,8 +28,14 @@ import { integrateEvents } from './events.ts';
 import { FilterSimulators, runFilters } from './filters.ts';
 import { MAX_COLUMNS, Split } from './split.ts';
 
-/** Between two packings of spheres the outcome is rough, so more filters gain little, and each walks the trees. */
-const defaultResolutionOf = (model: Model): number => (featuresOf(model).meshPairs ? 12 : 20);
+/** Where loose packings of spheres meet, the outcome is rough, so a finer lattice gains little, and each filter walks their trees. */
+const DEFAULT_RESOLUTION = { smooth: 20, rough: 12 };
+
+/** Whether nothing presses the bodies together. */
+function areLoose(model: Model): boolean {
+  const { gravity, bodies } = model.world(model.nominal);
+  return norm(gravity) === 0 && bodies.every(({ force }) => norm(force) === 0);
+}
 
 /** The strata weigh the modes well enough for their moments, and events have a sum of their own. */
 const ROUNDS: Rounds = { split: 1, boundary: 0 };
@@ -52,10 +59,16 @@ const linearMotionOf =
     return { center: center.flat(), slopes };
   };
 
-async function predict(simulators: FilterSimulators, byDefault: number, query: Query): Promise<Prediction> {
+async function predict(
+  simulators: FilterSimulators,
+  hasPackings: boolean,
+  query: Query,
+): Promise<Prediction> {
   checkVariates(query.model, 'analytic');
   const { model } = query;
   const axes = axesOf(model);
+  const isRough = hasPackings && areLoose(model);
+  const byDefault = DEFAULT_RESOLUTION[isRough ? 'rough' : 'smooth'];
   const size = latticeSize(query, axes, byDefault, STATE_SIZE + MAX_COLUMNS * CHART_SIZE);
   const split = new Split(model, axes.active, size);
   const simulator = await simulators.for(split);
@@ -71,7 +84,7 @@ async function predict(simulators: FilterSimulators, byDefault: number, query: Q
   const correct = await freeFlightCorrection(nodes, query, () => linearMotionOf(split));
   const nodeSets = nodes[0].histories.map((_, stop) => {
     const raw = NodeSet.of(nodes, stop);
-    return bounded(correct(stop, raw, matchMoments(raw)).pick(raw.validIndices()), query, split);
+    return bounded(correct(stop, raw, matchMoments(raw)).pick(raw.validIndices()), query, split, isRough);
   });
   const { events, finalStates, filters } = await integrateEvents(simulator, query, axes);
   return {
@@ -84,13 +97,13 @@ async function predict(simulators: FilterSimulators, byDefault: number, query: Q
 export async function openAnalytic(model: Model, backend: Backend): Promise<Surrogate> {
   checkVariates(model, 'analytic');
   const simulators = new FilterSimulators(model, backend);
-  const byDefault = defaultResolutionOf(model);
-  const first = await simulators.for(new Split(model, axesOf(model).active, byDefault));
+  const { meshPairs } = featuresOf(model);
+  const first = await simulators.for(new Split(model, axesOf(model).active, DEFAULT_RESOLUTION.smooth));
   return {
     backend: first.backend,
     adapter: first.adapter,
     deviceWarnings: () => first.warnings,
-    predict: (query) => predict(simulators, byDefault, query),
+    predict: (query) => predict(simulators, meshPairs, query),
     dispose: () => simulators.dispose(),
   };
 }

@@ -5,14 +5,12 @@
  * linearisation grows without bound, while the means already cover all outcomes. And where no outcome varies, as in the height of a
  * body at rest, it keeps a residue of its solves. So its variance is clipped along each axis of the means' covariance.
  *
- * Among loose packings of spheres, a few means are thin along some axis only by chance, and the filters' own variance there is
- * the better guess. So each axis is then allowed the mean variance of its quantity besides.
+ * Where the outcome `isRough` and no contact pins a coordinate, a few means are thin along some axis only by chance, and the
+ * filters' own variance there is the better guess. So each axis is then allowed the mean variance of its quantity besides.
  */
 import { CHART_SIZE, deviationsFromChart, deviationsInChart } from '../../engine/chart.ts';
 import { Dense } from '../../engine/math/dense.ts';
 import { whitener } from '../../engine/math/regression.ts';
-import { norm } from '../../engine/math/vector.ts';
-import type { Model } from '../../engine/model.ts';
 import { freeBodiesOf, type NodeSet } from '../mixture/nodes.ts';
 import type { Query } from '../surrogate.ts';
 import type { Split } from './split.ts';
@@ -61,19 +59,17 @@ const meanVariance = (covariance: Dense, first: number): number =>
   (covariance.at(first, first) + covariance.at(first + 1, first + 1) + covariance.at(first + 2, first + 2)) /
   3;
 
-/** Whether nothing presses the bodies together, so that no contact can pin a coordinate. */
-function isUnloaded(model: Model): boolean {
-  const { gravity, bodies } = model.world(model.nominal);
-  return norm(gravity) === 0 && bodies.every(({ force }) => norm(force) === 0);
-}
-
-export function bounded(nodeSet: NodeSet, { model, schedule }: Query, { kept }: Split): NodeSet {
+export function bounded(
+  nodeSet: NodeSet,
+  { model, schedule }: Query,
+  { kept }: Split,
+  isRough = false,
+): NodeSet {
   if (nodeSet.size === 0 || !nodeSet.spreads) return nodeSet;
   const { coordinates, covariance } = nodeSet.scatter;
   const spreads = deviationsInChart(nodeSet.spreads, coordinates);
   dropBlownUp(spreads);
 
-  const isRough = model.contact !== 'implicit' && isUnloaded(model);
   const limit = (MAX_WIDENING * kept) / (1 - kept);
   for (const { index, size } of freeBodiesOf(model))
     for (let block = 0; block < 2; block++) {

@@ -74,7 +74,7 @@ export async function runFilters(
   const scores = split.narrowed(drawn.scores, -1);
   const worlds = drawn.values.map((values) => model.world(values));
   return (await runWorlds(simulator, query, worlds, split.contents)).map((simulated, i) => {
-    const { rollout, histories, touched } = outcomeOf(simulator, simulated);
+    const { rollout, histories, touched } = outcomeOf(simulated);
     const spreads = histories.map((_, stop) => spreadAt(simulated, rollout, stop, split.columnCount));
     return {
       weight: 0,

@@ -1,9 +1,9 @@
 /**
  * Assumed-density filtering through `impulse` and `penalty` contact.
  *
- * The sphere trees are walked at the mean. Each pair of spheres that is found has a Gaussian normal velocity, so
- * its impulse j has the moments of moments.ts. With b = M⁻¹Jᵀ, the mean gains b E[j], each column b δj,
- * and the covariance b bᵀ times the variance of j that the columns do not explain.
+ * The sphere trees are walked at the mean. Each pair of spheres that is found has a Gaussian normal velocity, so its impulse j
+ * has the moments of moments.ts. With b = M⁻¹Jᵀ, the mean gains b E[j], each column b δj, and the covariance b bᵀ times the
+ * variance of j that the columns do not explain.
  */
 import {
   type Bool,

@@ -6,15 +6,16 @@ import { type Contents, encodeRows } from '../../engine/kernel/binding.ts';
 import { float, worldArray } from '../../engine/kernel/index.ts';
 import { LANES } from '../../engine/kernel/ir.ts';
 import { LIMITS } from '../../engine/limits.ts';
-import { Dense } from '../../engine/math/dense.ts';
+import { Dense, zeros } from '../../engine/math/dense.ts';
 import type { Coordinates } from '../../engine/math/gaussians.ts';
 import { normalCdf, normalQuantile } from '../../engine/math/normal.ts';
 import type { Rows } from '../../engine/math/symmetric.ts';
 import type { Model, Values } from '../../engine/model.ts';
 import { type Observer, observedBy } from '../../engine/physics/rigid/controller.ts';
 import type { Simulated } from '../../engine/simulation/batch.ts';
+import { rolloutOf } from '../../engine/simulation/rollouts.ts';
 import { Simulator } from '../../engine/simulation/simulator.ts';
-import type { Rollout, Topology, World } from '../../engine/world.ts';
+import { type Rollout, STATE_SIZE, type Topology, type World } from '../../engine/world.ts';
 import type { Query } from '../surrogate.ts';
 import { variatesOf } from '../variates.ts';
 import { type Scatter, scatterOf } from './scatter.ts';
@@ -86,7 +87,8 @@ export async function runWorlds(
   ];
   const initial = (await simulator.initialize(worlds, schedule)).map((world) => ({ ...world, contents }));
   const batches = batchesOf(initial, simulator);
-  return (await Promise.all(batches.map((batch) => simulator.simulate(batch, schedule, signal)))).flat();
+  const done = await Promise.all(batches.map((batch) => simulator.simulate(batch, schedule, signal)));
+  return done.reduce((all, part) => all.concat(part), []);
 }
 
 /** The parameters at points along some axes, and those points as z-scores of the parameters. */
@@ -101,12 +103,13 @@ export function drawAt(model: Model, points: Dense, axes: Dense): { values: Valu
 }
 
 /** What a node knows once its world has been simulated. */
-export function outcomeOf(
-  simulator: Simulator,
-  simulated: Simulated,
-): Pick<Node, 'rollout' | 'histories' | 'touched'> {
-  const rollout = simulator.rolloutOf(simulated);
-  const { outputs } = simulated;
+export function outcomeOf(simulated: Simulated): Pick<Node, 'rollout' | 'histories' | 'touched'> {
+  const { initial, outputs } = simulated;
+  const rollout = rolloutOf(
+    simulated,
+    undefined,
+    zeros(outputs.stops.length * initial.world.bodies.length * STATE_SIZE),
+  );
   const histories: string[] = [];
   let touched: Node['touched'] = [];
   for (let stop = 0; stop <= outputs.lastStop; stop++) {
@@ -131,7 +134,7 @@ export function nodeRollOut(simulator: Simulator, query: Query, axes: Dense): Ro
       levels: levels[i],
       point: points.row(i),
       scores: scores.row(i),
-      ...outcomeOf(simulator, simulated),
+      ...outcomeOf(simulated),
     }));
   };
 }

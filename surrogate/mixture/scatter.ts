@@ -1,6 +1,6 @@
 /** How the states of some nodes scatter, in flat coordinates. */
 
-import { CHART_SIZE, originAmid, toChart } from '../../engine/chart.ts';
+import { CHART_SIZE, originAmidRows, toChart } from '../../engine/chart.ts';
 import { Dense } from '../../engine/math/dense.ts';
 import type { Coordinates } from '../../engine/math/gaussians.ts';
 import { type Centered, centered, secondMoments } from '../../engine/math/regression.ts';
@@ -17,10 +17,10 @@ export interface Scatter extends Centered {
 }
 
 export function scatterOf(states: Dense, shares: Coordinates): Scatter {
-  const samples = shares.map((weight, node) => ({ weight, state: states.row(node) }));
-  const origin = originAmid(samples, ORIGIN_TOLERANCE);
+  const origin = originAmidRows({ states, weights: shares }, ORIGIN_TOLERANCE);
   const coordinates = new Dense(states.rows, origin.length * CHART_SIZE);
-  for (let node = 0; node < states.rows; node++) toChart(origin, samples[node].state, coordinates.row(node));
+  for (let node = 0; node < states.rows; node++)
+    toChart(origin, states.data, coordinates.row(node), node * states.columns);
   const { mean, offsets } = centered(coordinates, shares);
   return { origin, coordinates, mean, offsets, covariance: secondMoments(offsets, shares) };
 }
