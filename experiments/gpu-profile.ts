@@ -1,8 +1,9 @@
 /** What a program asks of any GPU: from its shaders, and from the commands that the host submits. */
-import { type ArrayInfo, inlinedSize, type Program, statementsIn, withCallees } from '../engine/kernel/ir.ts';
+import { type ArrayInfo, type Program, statementsIn } from '../engine/kernel/ir.ts';
 import { passesOf } from '../engine/kernel/routine.ts';
 import { profiler } from '../gpu/batch.ts';
 import { shadersOf } from '../gpu/pipelines.ts';
+import { inlinedLines } from '../gpu/shader.ts';
 
 export { PRIVATE_BYTES } from '../gpu/shader.ts';
 
@@ -10,14 +11,9 @@ export { PRIVATE_BYTES } from '../gpu/shader.ts';
 export const privateBytesOf = (program: Program): number =>
   Math.max(...shadersOf(program).kernels.map(({ privateBytes }) => privateBytes));
 
-/** Of the longest shader: its own lines, and a line for each statement of a function's further copies. */
-export function inlinedLinesOf(program: Program): number {
-  const lengths = shadersOf(program).kernels.map(({ code, procedures }) => {
-    const written = statementsIn(withCallees(procedures).flatMap(({ body }) => body)).length;
-    return procedures.reduce((lines, each) => lines + inlinedSize(each), code.split('\n').length - written);
-  });
-  return Math.max(...lengths);
-}
+/** Of the longest shader. */
+export const inlinedLinesOf = (program: Program): number =>
+  Math.max(...shadersOf(program).kernels.map(inlinedLines));
 
 /**
  * Of the memory that a warp fetches where its threads take neighbouring items, the share that it uses. It fetches whole

@@ -14,7 +14,8 @@ import { GpuBatch } from './batch.ts';
 import { deviceFailure, LostSubmission, loadWebGpu, OutOfMemory, openDevice } from './device.ts';
 import { keepIdle, takeIdle } from './idle.ts';
 import { Pipelines } from './pipelines.ts';
-import { Scheduler } from './scheduler.ts';
+import { KernelSequence, Scheduler } from './scheduler.ts';
+import { StageSequence } from './stage-sequence.ts';
 
 /** How often one batch may be lost before the loss is reported. */
 const RETRIES = 2;
@@ -30,6 +31,11 @@ async function withBatch<Result>(
   const batch = await (async () => new GpuBatch(pipelines, scheduler, inputs))().catch(deviceFailure);
   return use(batch).finally(() => batch.destroy());
 }
+
+const schedulerOf = ({ program, compiled }: Pipelines): Scheduler =>
+  new Scheduler(
+    isRoutine(program) ? new KernelSequence(compiled.length) : new StageSequence(compiled.length - 1),
+  );
 
 /** A batch of no worlds, for a program. */
 const emptyBatch = (program: Program): BatchInputs => ({
@@ -54,12 +60,12 @@ async function compile(program: Program, device: GPUDevice): Promise<Pipelines> 
     // Some drivers finish compiling only at the first dispatch, which would pass for a slow step. A fault here
     // loses nothing, and if it lasts, the first batch meets it.
     if (!isRoutine(program))
-      await withBatch(pipelines, new Scheduler(), emptyBatch(program), (batch) => batch.advance(0)).catch(
-        (error) => {
-          pipelines.dropTables();
-          if (!(error instanceof BackendError)) throw error;
-        },
-      );
+      await withBatch(pipelines, schedulerOf(pipelines), emptyBatch(program), (batch) =>
+        batch.advance(0),
+      ).catch((error) => {
+        pipelines.dropTables();
+        if (!(error instanceof BackendError)) throw error;
+      });
     return pipelines;
   } catch (error) {
     device.destroy();
@@ -85,10 +91,9 @@ class GpuRunner implements BatchRunner {
     private readonly reopen: () => Promise<Pipelines>,
     private readonly release: (pipelines: Pipelines) => void,
   ) {
-    const { program, compiled } = pipelines;
     // The host draws a program's next worlds while the device works on these.
-    this.concurrency = isRoutine(program) ? 1 : 2;
-    this.scheduler = new Scheduler(isRoutine(program) ? compiled.length : undefined);
+    this.concurrency = isRoutine(pipelines.program) ? 1 : 2;
+    this.scheduler = schedulerOf(pipelines);
   }
 
   warnings(): string[] {

@@ -5,6 +5,7 @@ import { type ArrayInfo, entryOf, type Program, WORD } from '../engine/kernel/ir
 import { isRoutine } from '../engine/kernel/routine.ts';
 import { COPY_SRC, createBuffer, LostSubmission, MAP_READ, STORAGE, UNIFORM } from './device.ts';
 import type { Pipelines } from './pipelines.ts';
+import { CLOCK_WORDS, threadsPerWorld } from './program-shader.ts';
 import { workgroupsFor } from './routine-shader.ts';
 import type { Dispatcher, Order, Scheduler } from './scheduler.ts';
 import { BATCH_FIELDS, REPORT_FIELDS, type Report } from './shader.ts';
@@ -56,6 +57,7 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
   private readonly group: GPUBindGroup;
   private submissions = 0;
   private turn = 0;
+  private list = 0;
   private goal = 0;
   /** By word and then world, if they came with the last report. */
   private lastOutputs: { readonly submission: number; readonly words?: Float32Array } = { submission: 0 };
@@ -77,8 +79,8 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
       worlds: storage(count * (binding.worldSize + shaders.spillSize)),
       particles: storage(count * binding.particleSize),
       counters: storage(count * binding.counterSize),
-      report: storage(REPORT_FIELDS.length + shaders.kernels.length),
-      cursors: storage((count + 1) * shaders.cursorSize),
+      report: storage(REPORT_FIELDS.length + shaders.kernels.length ** 2),
+      cursors: storage((count + 2) * shaders.cursorSize),
       schedule: createBuffer(device, shaders.schedule.length, UNIFORM),
       turns: createBuffer(device, TURN_BYTES / WORD + 1, UNIFORM),
     };
@@ -139,12 +141,12 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
     const [{ buffer, byteOffset, length }, words] = await answer;
     // Answers need not come in order.
     if (submission > this.lastOutputs.submission) this.lastOutputs = { submission, words };
-    const [spent, busy, finished, interrupted, dispatches, ...visits] = new Uint32Array(
+    const [spent, busy, finished, interrupted, dispatches, criticalPath, ...visits] = new Uint32Array(
       buffer,
       byteOffset,
       length,
     );
-    return { spent, busy, finished, interrupted, dispatches, visits };
+    return { spent, busy, finished, interrupted, dispatches, criticalPath, visits };
   }
 
   private outputsCopy(): Copy {
@@ -161,7 +163,7 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
     const { binding, settings = [] } = this.given;
     const fields = {
       ...{ ...binding, submission: ++this.submissions, worlds: this.count },
-      ...{ isFirst: Number(isFirst), goal: this.goal, budget, allowance },
+      ...{ isFirst: Number(isFirst), goal: this.goal, list: this.list, budget, allowance },
     };
     const integers = Int32Array.of(...BATCH_FIELDS.map((name) => fields[name] ?? 0), ...settings);
     const floats = new Float32Array(integers.buffer, BATCH_FIELDS.length * WORD);
@@ -176,20 +178,24 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
     const maxGroups = this.device.limits.maxComputeWorkgroupsPerDimension;
     encoder.clearBuffer(report);
     if (isRoutine(program) && isFirst) encoder.clearBuffer(cursors);
+    if (!isRoutine(program)) encoder.clearBuffer(cursors, WORD, CLOCK_WORDS * WORD);
+    // A program's last kernel lists the worlds that are left.
+    const sequence = isRoutine(program) ? kernels : [...kernels, compiled.length - 1];
     const compute = encoder.beginComputePass();
-    for (const [i, kernel] of kernels.entries()) {
-      if (kernel !== kernels[i - 1]) compute.setPipeline(compiled[kernel]);
+    for (const [i, kernel] of sequence.entries()) {
+      if (kernel !== sequence[i - 1]) compute.setPipeline(compiled[kernel]);
       compute.setBindGroup(0, this.group, [this.turn * TURN_BYTES]);
       this.turn = 1 - this.turn;
       const { threads, hasItems } = shaders.kernels[kernel];
-      const groups = Math.ceil(Math.max(worlds, 1) / threads);
+      const groups = Math.ceil((Math.max(worlds, 1) * threadsPerWorld(hasItems)) / threads);
       if (!isRoutine(program))
         compute.dispatchWorkgroups(Math.min(groups, maxGroups), Math.ceil(groups / maxGroups));
       else compute.dispatchWorkgroups(hasItems ? this.workgroups : 1, this.count);
     }
     compute.end();
-    if (!isRoutine(program))
-      encoder.copyBufferToBuffer(report, REPORT_FIELDS.indexOf('interrupted') * WORD, cursors, 0, WORD);
+    if (isRoutine(program)) return;
+    encoder.copyBufferToBuffer(report, REPORT_FIELDS.indexOf('interrupted') * WORD, cursors, 0, WORD);
+    this.list = 1 - this.list;
   }
 
   /** Submits any dispatches, and reads parts of the buffers as they leave them. */
@@ -201,7 +207,12 @@ export class GpuBatch implements DeviceBatch, Dispatcher {
         dispatches: order?.kernels.length ?? 0,
         followsWait: !order?.overlaps,
       },
-      ...{ worlds: count, threads: count * Math.max(this.given.width, 1) },
+      ...{
+        worlds: count,
+        threads:
+          count *
+          (this.given.width || threadsPerWorld(pipelines.shaders.kernels.some(({ hasItems }) => hasItems))),
+      },
       bytes: buffers.worlds.size + buffers.particles.size,
     });
     this.writeBatch(order ?? {});

@@ -69,6 +69,10 @@ const workOf = (block: Block): number =>
     .flatMap((statement) => (statement.kind === 'branch' ? [statement.taken, statement.otherwise] : []))
     .reduce((sum, arm) => sum + (isCounted(arm) ? 0 : workOf(arm)), block.length);
 
+/** A word of those that lie after a world's own arrays. */
+export const spilledWord = (offset: string): string =>
+  `worlds[(batch.worldSize + ${offset}) * batch.worlds + world]`;
+
 class ProcedureEmitter {
   /** The floats that each comparison was made of. */
   private readonly compared = new Map<Value, readonly Value[]>();
@@ -76,7 +80,7 @@ class ProcedureEmitter {
   constructor(
     private readonly program: Program,
     private readonly procedure: Procedure,
-    private readonly spilled: ReadonlyMap<ArrayInfo, number>,
+    private readonly spilled: ReadonlyMap<ArrayInfo, string>,
   ) {}
 
   emit(): string {
@@ -137,8 +141,7 @@ class ProcedureEmitter {
     }
     const spill = this.spilled.get(array);
     const at = (offset: string): string => {
-      if (spill !== undefined)
-        return `worlds[(batch.worldSize + ${spill}u + ${offset}) * batch.worlds + world]`;
+      if (spill !== undefined) return spilledWord(`${spill} + ${offset}`);
       if (array.space === 'scratch') return `scratch${slot}[${offset}]`;
       const start = `tables[${slot}] + ${offset}`;
       if (array.space === 'particle') return `particles[world * batch.particleSize + ${start}]`;
@@ -174,7 +177,8 @@ class ProcedureEmitter {
         if (statement.address.array.space === 'counter')
           return `let v${statement.result.id} = atomicLoad(&${words[0]});`;
         const bits = words.length > 1 ? `vec4(${words.join(', ')})` : words[0];
-        return `let v${statement.result.id} = bitcast<${this.type(statement.result)}>(${bits});`;
+        const type = this.type(statement.result);
+        return `let v${statement.result.id} = ${statement.result.type === 'bool' ? type : `bitcast<${type}>`}(${bits});`;
       }
       case 'store': {
         const { address, value } = statement;
@@ -182,8 +186,9 @@ class ProcedureEmitter {
           return `atomicStore(&${this.words(address)[0]}, ${this.operand(value)});`;
         const item = (lane: number): string =>
           this.operand(value) + (this.isVector(value) ? `[${lane}]` : '');
+        const toWord = value.type === 'bool' ? 'u32' : 'bitcast<u32>';
         return this.words(address)
-          .map((word, lane) => `${word} = bitcast<u32>(${item(lane)});`)
+          .map((word, lane) => `${word} = ${toWord}(${item(lane)});`)
           .join('\n');
       }
       case 'atomic': {
@@ -192,7 +197,7 @@ class ProcedureEmitter {
         return `let v${previous.id} = ${name}(&${this.words(address)[0]}, ${this.operand(value)});`;
       }
       case 'checkpoint':
-        return `if leavesAt(${this.operand(statement.value)}) { return; }`;
+        return '';
       case 'branch': {
         const [taken, otherwise] = [statement.taken, statement.otherwise].map((arm) =>
           isCounted(arm) ? this.counted(arm) : this.block(arm),
@@ -217,9 +222,9 @@ class ProcedureEmitter {
   }
 }
 
-/** `spilled` are the scratch arrays that lie after a world's own arrays, and the word at which each starts there. */
+/** `spilled` are the scratch arrays that lie after a world's own arrays, and an expression for the word at which each starts there. */
 export const emitProcedure = (
   program: Program,
   procedure: Procedure,
-  spilled: ReadonlyMap<ArrayInfo, number>,
+  spilled: ReadonlyMap<ArrayInfo, string>,
 ): string => new ProcedureEmitter(program, procedure, spilled).emit();

@@ -4,6 +4,7 @@
  */
 import { LostSubmission } from './device.ts';
 import type { Report } from './shader.ts';
+import { StageSequence } from './stage-sequence.ts';
 
 /** For one submission. */
 export interface Order {
@@ -42,6 +43,10 @@ interface Submitted {
   readonly report: Promise<Report>;
 }
 
+/** The work that the budget limits. */
+const workOfOne = ({ spent, busy, criticalPath }: Report): number =>
+  criticalPath || spent / Math.max(busy, 1);
+
 /** The work that fits in a submission, for one world and for all. It starts at the least, and is raised only by measurement. */
 class WorkLimits {
   budget = 0;
@@ -58,7 +63,7 @@ class WorkLimits {
       return isInTime ? Math.max(limit, affordable) : affordable;
     };
     this.allowance = next(this.allowance, ({ spent }) => spent);
-    this.budget = next(this.budget, ({ spent, busy }) => spent / Math.max(busy, 1));
+    this.budget = next(this.budget, workOfOne);
   }
 
   shrink(): void {
@@ -66,7 +71,7 @@ class WorkLimits {
   }
 }
 
-/** In a submission of a routine. */
+/** In a submission of several kernels. */
 const DISPATCHES = { least: 8, most: 4096 };
 /** The last submission overshoots the goal, so none has more than this share of the dispatches that an advance needs. */
 const OVERSHOOT = 1 / 8;
@@ -76,32 +81,48 @@ const BUDGET_SHARE = 3 / 4;
 /** What each report leaves of the last ones' weight. */
 const MEMORY = 0.8;
 
-/** Guesses in which kernels a routine's worlds will be. A wrong guess costs a dispatch that does nothing. */
-class KernelSequence {
-  /** By kernel: the dispatches that a world has lately taken to get through it, or 1 if none was there. */
-  private visits: readonly number[];
+/** How many dispatches to make in a submission. */
+class SubmissionLength {
   /** Fading sums: the work of one world, and the dispatches that did it. */
   private pace = { work: 0, dispatches: 0 };
   /** The dispatches that this advance has needed so far, and that the last one did. */
   private needed = 0;
   private neededLast = 0;
 
-  constructor(kernels: number) {
-    this.visits = Array(kernels).fill(1);
-  }
-
   restart(): void {
     [this.neededLast, this.needed] = [this.needed, 0];
+  }
+
+  next(budget: number): number {
+    const useful = Math.max(DISPATCHES.least, OVERSHOOT * Math.max(this.needed, this.neededLast));
+    const affordable = (BUDGET_SHARE * budget * this.pace.dispatches) / Math.max(this.pace.work, 1);
+    return Math.max(1, Math.min(affordable, useful, DISPATCHES.most));
+  }
+
+  learn(report: Report): void {
+    if (report.busy === 0) return;
+    this.needed += report.dispatches;
+    this.pace = {
+      work: MEMORY * this.pace.work + workOfOne(report),
+      dispatches: MEMORY * this.pace.dispatches + report.dispatches,
+    };
+  }
+}
+
+/** Guesses in which kernels a routine's worlds will be. A wrong guess costs a dispatch that does nothing. */
+export class KernelSequence {
+  /** By kernel: the dispatches that a world has lately taken to get through it, or 1 if none was there. */
+  private visits: readonly number[];
+
+  constructor(kernels: number) {
+    this.visits = Array(kernels).fill(1);
   }
 
   /**
    * Cycles through the kernels, with r dispatches in a row for one that takes v while the others take w. Its last run
    * wastes r / 2 and each other one w, and r / 2 + w v / r is least at r = √(2 v w).
    */
-  next(budget: number, isSmall: boolean): number[] {
-    const useful = Math.max(DISPATCHES.least, OVERSHOOT * Math.max(this.needed, this.neededLast));
-    const affordable = (BUDGET_SHARE * budget * this.pace.dispatches) / Math.max(this.pace.work, 1);
-    const length = Math.max(1, Math.min(affordable, useful, DISPATCHES.most));
+  next(length: number, isSmall: boolean): number[] {
     const total = this.visits.reduce((sum, visit) => sum + visit);
     const cycle = this.visits.flatMap((visit, kernel) => {
       const run = Math.min(visit, Math.sqrt(2 * visit * (total - visit)), (length * visit) / total);
@@ -110,13 +131,8 @@ class KernelSequence {
     return Array.from({ length: Math.max(1, Math.round(length / cycle.length)) }, () => cycle).flat();
   }
 
-  learn({ spent, busy, dispatches, visits }: Report): void {
+  learn({ busy, visits }: Report): void {
     if (busy === 0) return;
-    this.needed += dispatches;
-    this.pace = {
-      work: MEMORY * this.pace.work + spent / busy,
-      dispatches: MEMORY * this.pace.dispatches + dispatches,
-    };
     this.visits = this.visits.map((known, kernel) =>
       visits[kernel] > 0 ? Math.max(visits[kernel], MEMORY * known) : 1,
     );
@@ -126,13 +142,14 @@ class KernelSequence {
 /** It learns from one batch for the next. */
 export class Scheduler {
   private readonly limits = new WorkLimits();
-  private readonly sequence: KernelSequence | undefined;
+  private readonly length = new SubmissionLength();
   /** Whether the last advance took more than one submission, as the next then probably will. */
   private wasLong = true;
 
-  /** `kernels` is their number, for a routine. */
-  constructor(kernels?: number) {
-    this.sequence = kernels === undefined ? undefined : new KernelSequence(kernels);
+  constructor(private readonly sequence: KernelSequence | StageSequence = new StageSequence(1)) {}
+
+  private get isOfRoutine(): boolean {
+    return this.sequence instanceof KernelSequence;
   }
 
   /** After lost work, which a watchdog may have ended. */
@@ -144,7 +161,7 @@ export class Scheduler {
     const submitted: Submitted[] = [];
     const reports: Report[] = [];
     let waiting = batch.count;
-    this.sequence?.restart();
+    this.length.restart();
     try {
       do {
         signal?.throwIfAborted();
@@ -160,7 +177,8 @@ export class Scheduler {
         // When one submission ended and the next began is not known, but none began before it was made.
         const first = Math.max(0, reports.length - WINDOW);
         this.limits.measure(reports.slice(first), performance.now() - submitted[first].time);
-        this.sequence?.learn(report);
+        this.length.learn(report);
+        this.sequence.learn(report);
       } while (waiting > 0);
       this.wasLong = reports.length > 1;
       await submitted.at(-1)?.report;
@@ -169,17 +187,21 @@ export class Scheduler {
     }
   }
 
-  /** Each of a program's worlds reports in every submission, and some world of a routine gets further. */
+  /** In every submission some world gets further, and each of a program's worlds reports. */
   private isShort({ busy, finished, interrupted }: Report, waiting: number): boolean {
-    return this.sequence ? waiting > 0 && busy + finished === 0 : finished + interrupted !== waiting;
+    return (
+      (waiting > 0 && busy + finished === 0) || (!this.isOfRoutine && finished + interrupted !== waiting)
+    );
   }
 
   private submit(batch: Dispatcher, given: Pick<Order, 'worlds' | 'isFirst' | 'overlaps'>): Submitted {
     const { sequence, limits } = this;
     const { allowance } = limits;
     // All of a routine's worlds start, so they share the allowance.
-    const budget = sequence ? Math.min(limits.budget, Math.floor(allowance / given.worlds)) : limits.budget;
-    const kernels = sequence?.next(budget, batch.workgroups === 1) ?? [0];
+    const budget = this.isOfRoutine
+      ? Math.min(limits.budget, Math.floor(allowance / given.worlds))
+      : limits.budget;
+    const kernels = sequence.next(this.length.next(budget), batch.workgroups === 1);
     const [time, report] = [performance.now(), batch.dispatch({ ...given, kernels, budget, allowance })];
     // A failure is raised when its turn comes.
     report.catch(() => {});

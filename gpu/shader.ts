@@ -2,8 +2,10 @@
 import {
   type ArrayInfo,
   arraysIn,
+  inlinedSize,
   type Procedure,
   type Program,
+  statementsIn,
   WORD,
   withCallees,
 } from '../engine/kernel/ir.ts';
@@ -23,7 +25,7 @@ export interface Kernel {
   readonly code: string;
   /** The threads of a workgroup. */
   readonly threads: number;
-  /** Whether any of its passes is over items. */
+  /** Whether any of its passes is over items, or for a stage of a program, whether its threads are tasks. */
   readonly hasItems: boolean;
   /** Those that `main` calls. */
   readonly procedures: readonly Procedure[];
@@ -62,21 +64,28 @@ export const BATCH_FIELDS = [
   /** 1 in the first submission on the way to `goal`. */
   'isFirst',
   'goal',
+  /** Which of its two lists has a program's unfinished worlds. */
+  'list',
   /** The work after which one world stops, and after which no more worlds start. */
   'budget',
   'allowance',
 ] as const;
 
-/** What a submission tells the host. A word for each kernel follows: the most dispatches that a world spent in it at a stretch. */
+/**
+ * What a submission tells the host. `visits` follow. A routine's are by kernel: the most dispatches that a world spent in it
+ * at a stretch. A program's are by stage and then by stage again: the threads that left the one for the other.
+ */
 export const REPORT_FIELDS = [
-  /** The work done, and the worlds that did any. */
+  /** The work done, and the worlds that did any: a program's once for each dispatch. */
   'spent',
   'busy',
   /** The worlds that came to the goal, and those that had to stop short of it. */
   'finished',
   'interrupted',
-  /** The most dispatches that did work on one world. */
+  /** The most dispatches that did work on one world, or for a program, the number of the last that did any. */
   'dispatches',
+  /** For a program: the sum, over the dispatches, of the most work that one thread did. */
+  'criticalPath',
 ] as const;
 
 export type Report = Record<(typeof REPORT_FIELDS)[number], number> & { readonly visits: readonly number[] };
@@ -96,11 +105,17 @@ export const scratchOf = (procedures: readonly Procedure[]): ArrayInfo[] =>
 export const bytesOf = (arrays: readonly ArrayInfo[]): number =>
   WORD * arrays.reduce((words, array) => words + scratchWords(array), 0);
 
+/** Its own lines, and a line for each statement of a function's further copies once every call is inlined. */
+export function inlinedLines({ code, procedures }: Kernel): number {
+  const written = statementsIn(withCallees(procedures).flatMap(({ body }) => body)).length;
+  return procedures.reduce((lines, each) => lines + inlinedSize(each), code.split('\n').length - written);
+}
+
 interface KernelSource extends Pick<Kernel, 'threads' | 'hasItems' | 'procedures'> {
   /** Further members of `Batch`. */
   readonly settings?: readonly string[];
   /** As for `emitProcedure`. */
-  readonly spilled?: ReadonlyMap<ArrayInfo, number>;
+  readonly spilled?: ReadonlyMap<ArrayInfo, string>;
   /** It declares `Cursors`, `Schedule` and `main`. */
   readonly main: string;
 }

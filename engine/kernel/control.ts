@@ -98,11 +98,8 @@ export function repeat(count: IntLike, body: (index: Int) => void, proceed?: () 
   );
 }
 
-/**
- * In an entry point, at the top of its loop over steps: a GPU that has done enough for one submission leaves here, and
- * later calls the entry point from this step. So nothing may be carried past it but in arrays.
- */
-export const checkpoint = (step: Int): void => record({ kind: 'checkpoint', value: step.value });
+/** At the top of a loop over steps: a GPU that has done enough for one submission suspends the world here. */
+export const checkpoint = (): void => record({ kind: 'checkpoint' });
 
 /**
  * In a solo procedure, runs `body` for each item for which the condition holds: of four, or counting on through

@@ -236,7 +236,7 @@ class Differentiator {
         this.store(statement);
         break;
       case 'checkpoint':
-        record({ kind: 'checkpoint', value: this.primal(statement.value) });
+        record(statement);
         break;
       case 'branch':
         this.branch(statement);
@@ -251,7 +251,7 @@ class Differentiator {
         const { callee, args, results } = statement;
         if (this.entered) throw new KernelError(`${callee.name} is called within whenNonzero`);
         record({
-          kind: 'call',
+          ...statement,
           callee: this.procedure(callee),
           args: this.pass(args, callee.parameters),
           results: this.define(results, callee.results),

@@ -119,15 +119,19 @@ export type Statement =
       /** Set by `whenNonzero`: the condition only says that these are not all zero. Backends ignore it. */
       readonly skipsZeroOf?: readonly Value[];
     }
-  /** Before the step `value` of an entry point. A backend may leave there, and call again with that step as `from`. */
-  | { readonly kind: 'checkpoint'; readonly value: Value }
+  /** A backend may suspend a world here, and go on later. */
+  | { readonly kind: 'checkpoint' }
   | { readonly kind: 'loop'; readonly head: Block; readonly condition: Value; readonly body: Block }
   | {
       readonly kind: 'call';
       readonly callee: Procedure;
       readonly args: readonly Value[];
       readonly results: readonly Value[];
+      /** Set by `deferred`: the call may be put off until the loop around it ends. Backends may ignore it. */
+      readonly isDeferred?: boolean;
     };
+
+export type Call = Extract<Statement, { kind: 'call' }>;
 
 export type Block = readonly Statement[];
 
@@ -179,6 +183,17 @@ export function statementsIn(block: Block, found: Statement[] = []): Statement[]
   return found;
 }
 
+/** Every call in a block and in all that it calls. Those within a callee are listed once, however often it is called. */
+export function callsIn(block: Block, found: Call[] = []): Call[] {
+  for (const statement of statementsIn(block)) {
+    if (statement.kind !== 'call') continue;
+    const isNew = found.every(({ callee }) => callee !== statement.callee);
+    found.push(statement);
+    if (isNew) callsIn(statement.callee.body, found);
+  }
+  return found;
+}
+
 /** The given procedures and all that they call, callees first. */
 export function withCallees(procedures: readonly Procedure[]): Procedure[] {
   const calledBy = ({ body }: Procedure): Procedure[] =>
@@ -189,7 +204,7 @@ export function withCallees(procedures: readonly Procedure[]): Procedure[] {
 }
 
 /** The statements of a procedure once every call has been inlined, as a GPU's compiler does. */
-export const inlinedSize = ({ body }: Procedure): number =>
+export const inlinedSize = ({ body }: Pick<Procedure, 'body'>): number =>
   statementsIn(body).reduce((size, each) => size + (each.kind === 'call' ? inlinedSize(each.callee) : 1), 0);
 
 export function arraysIn(block: Block): ArrayInfo[] {

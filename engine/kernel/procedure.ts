@@ -8,6 +8,12 @@ import { currentMode, KernelError, newValue, record, traceProcedure } from './tr
 
 export interface Callable<P extends Fields, Result> {
   (args: GivenRecord<P>): Result;
+  /**
+   * For a solo procedure that a lockstep loop calls in one place. A GPU may put off the calls of several iterations and run
+   * them side by side, up to their first write to anything but scratch arrays, and from there in order. So neither the loop
+   * nor that first part of a call may read what another call writes.
+   */
+  deferred(args: GivenRecord<P>): void;
   traced(): Procedure;
 }
 
@@ -32,15 +38,18 @@ function define<P extends Fields, S, G>(
       return { parameters: values, results: result.flatten(body(signature.assemble(values))) };
     });
 
-  function call(given: GivenRecord<P>): S {
+  function call(given: GivenRecord<P>, isDeferred: boolean): S {
     const callee = traced();
     const args = signature.flatten(given);
     checkCall(callee, args);
+    if (isDeferred && (callee.mode !== 'solo' || currentMode() !== 'lockstep'))
+      throw new KernelError(`only lockstep code can defer a call, and only of a solo procedure`);
     const results = result.types.map((type) => newValue(type, callee.mode === 'lockstep'));
-    record({ kind: 'call', callee, args, results });
+    record({ kind: 'call', callee, args, results, isDeferred });
     return result.assemble(results);
   }
-  return Object.assign(call, { traced });
+  const deferred = (given: GivenRecord<P>): void => void call(given, true);
+  return Object.assign((given: GivenRecord<P>) => call(given, false), { deferred, traced });
 }
 
 function checkCall(callee: Procedure, args: readonly Value[]): void {

@@ -191,9 +191,8 @@ function trace(features: Features, controller: Controller): Program {
     loopWhile(
       () => elapsed.get().lt(to.toFloat()).and(isRunning()),
       () => {
-        const index = elapsed.get().toInt();
-        checkpoint(index);
-        takeStep(context, index, Bool.of(false));
+        checkpoint();
+        takeStep(context, elapsed.get().toInt(), Bool.of(false));
       },
     );
     controller.beforeRead?.();

@@ -22,8 +22,8 @@ const counter = worldArray('counter', { value: float });
 const padding = worldArray('padding', { value: float });
 const program = traceProgram(
   entryPoint({ from: int, to: int }, ({ from, to }) =>
-    repeat(to.sub(from), (done) => {
-      checkpoint(from.add(done));
+    repeat(to.sub(from), () => {
+      checkpoint();
       counter.set(0, { value: counter.get().value.add(1) });
     }),
   ),

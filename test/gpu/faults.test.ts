@@ -34,8 +34,8 @@ const GPU = { backend: 'gpu', samples: 64, stepCheck: false };
 const state = worldArray('state', { steps: float, impact: float, sum: float });
 const program = traceProgram(
   entryPoint({ from: int, to: int }, ({ from, to }) =>
-    repeat(to.sub(from), (done) => {
-      checkpoint(from.add(done));
+    repeat(to.sub(from), () => {
+      checkpoint();
       const { steps, impact } = state.get();
       when(steps.ge(impact), () => repeat(1000, () => state.set(0, { sum: state.get().sum.add(1) })));
       state.set(0, { steps: steps.add(1) });

@@ -51,7 +51,7 @@ export function advanceAtOwnPace(
   const isBehind = (): Bool => pace.get().elapsed.lt(goal.toFloat()).and(isRunning());
   const isAnyBehind = (): Bool => isBehind().any();
   loopWhile(isAnyBehind, () => {
-    checkpoint(pace.get().elapsed.toInt());
+    checkpoint();
     // A world that is waiting at the goal still needs its manifolds.
     when(isRunning(), releaseEmptyManifolds);
     const hasSkipped = variable(bool, true);

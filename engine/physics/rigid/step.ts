@@ -233,7 +233,7 @@ function trace(features: Features, controller: Controller): Program {
     const context = { features, controller, settings, integrate };
     const step = (index: Int): void => takeStep(context, index, Bool.of(looksAhead && index.eq(to)));
     function nextStep(done: Int): void {
-      checkpoint(from.add(done));
+      checkpoint();
       step(from.add(done));
     }
     when(from.eq(0), () => startRollout(context));

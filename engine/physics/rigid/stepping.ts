@@ -203,7 +203,7 @@ function trace(features: Features, controller: Controller): Program {
     const context = { features, controller, settings, integrate };
     when(from.eq(0), () => beginCall(context, count));
     function step(done: Int): void {
-      checkpoint(from.add(done));
+      checkpoint();
       const looksAhead = from.add(done).eq(count);
       const isStaggered = Bool.of(features.isSecondOrder).and(worldClock.get().start.eq(STARTS.stepped));
       when(looksAhead.not().or(isStaggered), () => stepOrLookAhead(context, looksAhead));
