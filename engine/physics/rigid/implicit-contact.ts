@@ -13,9 +13,12 @@ import {
   float,
   HUGE,
   type Int,
+  int,
   repeat,
+  solo,
   TINY,
   variable,
+  vec3,
   when,
 } from '../../kernel/index.ts';
 import { hasReactions, recordLinkImpulses, recordLinkReactions } from '../articulation/reactions.ts';
@@ -60,6 +63,7 @@ import {
   closingSpeed,
   closingSpeedOf,
   type Pair,
+  pairAt,
   reduceSeparationBound,
   relativeKick,
   separationBounds,
@@ -112,6 +116,12 @@ function contactMarginOf({ first, second, size }: Pair, timestep: Float): Float 
 /** Allows for rounding in the test that a horizon reaches to the end of the drift. */
 const WHOLE = 1 - 1e-4;
 
+const collidePair = solo('collidePair', { index: int, horizon: float, margin: float, kick: vec3 }, (args) => {
+  updateManifold(args);
+  const pair = pairAt(args.index);
+  when(hasContacts(pair), () => markDue(pair));
+});
+
 /** Runs the narrow phase for the pairs that could close their separation bounds beyond their horizons. */
 function detectCollisions(step: Substep): void {
   updatePairList(step.remaining);
@@ -124,8 +134,12 @@ function detectCollisions(step: Substep): void {
       const horizon = step.remaining.min(pair.safeTravel.div(speed.max(TINY)));
       lookaheads.set(pair.index, { horizon });
       const kick = relativeKick(pair).scale(step.followsKick.select(1, 0));
-      updateManifold({ index: pair.index, horizon, margin: contactMarginOf(pair, step.timestep), kick });
-      when(hasContacts(pair), () => markDue(pair));
+      collidePair.deferred({
+        index: pair.index,
+        horizon,
+        margin: contactMarginOf(pair, step.timestep),
+        kick,
+      });
     });
   });
 }
