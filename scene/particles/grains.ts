@@ -147,7 +147,7 @@ export function checkSameParticles(
   root: Field,
 ): void {
   const isSame =
-    entries.every(({ bed }, i) => bed === loaded.sources[i]) &&
+    entries.every(({ bed }, i) => JSON.stringify(bed) === JSON.stringify(loaded.sources[i])) &&
     JSON.stringify(topologyOf(entries, loaded.beds, root)) === JSON.stringify(loaded.topology);
   if (!isSame)
     throw root

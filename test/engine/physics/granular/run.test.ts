@@ -8,7 +8,7 @@ import { compileTask } from '../../../../src/grasp/compile.ts';
 import { compare, grasp, InputError, prepare, run, settle } from '../../../../src/index.ts';
 import { scratchFolder } from '../../../scene/support.ts';
 import { taskOf } from '../../../src/grasp/support.ts';
-import { BOX, endOf, massOf, poured, RADIUS, rowsOf } from './support.ts';
+import { BOX, endOf, laid, massOf, poured, RADIUS, rowsOf } from './support.ts';
 
 const { path } = scratchFolder();
 const CPU = { backend: 'cpu', threads: 1 };
@@ -148,6 +148,17 @@ test('a prepared scene and the server take other numbers for their grains', asyn
       ),
     ).toBeCloseTo(density);
   await close();
+});
+
+test('a prepared scene whose bed was given as an object takes changes, but not another bed', async () => {
+  const sand = (height) => laid([[0, 0, height, RADIUS]]);
+  const prepared = await prepare({ duration: 0, bodies: [FLOOR], particles: [sand(1)] }, CPU);
+  const { measures } = await prepared.run({ changes: { duration: 0.1 } });
+  expect(measures['sand.speed'].mean).toBeCloseTo(0.981, 3);
+  await expect(prepared.run({ changes: { particles: { sand: { bed: sand(2).bed } } } })).rejects.toThrow(
+    /built into/,
+  );
+  await prepared.dispose();
 });
 
 test('a run can be cancelled, and a world too fast to follow is counted', async () => {
