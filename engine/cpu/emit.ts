@@ -168,9 +168,11 @@ export class ProcedureEmitter {
         const { result, address } = statement;
         const load = result.wide ? 'v128.load' : result.type === 'float' ? 'v128.load32_splat' : 'i32.load';
         this.define(result, { text: `(${load} ${this.memoryOperands(address)})`, simd: needsSimd(result) });
+        this.gatherer.noteLoad(statement, this.record(address));
         break;
       }
       case 'store':
+        this.gatherer.noteStore(statement.address);
         this.store(statement, mask);
         break;
       case 'atomic': {
@@ -189,6 +191,7 @@ export class ProcedureEmitter {
         this.loop(statement, mask);
         break;
       case 'call':
+        this.gatherer.forget();
         this.call(statement, mask);
     }
   }

@@ -2,7 +2,7 @@
  * Gathers and scatters: loads and stores with a wide index. WebAssembly has no instruction for them, so four words of each lane's record are
  * moved at once and transposed.
  */
-import { type Address, type Block, LANES, type Statement, type Value, WORD } from '../kernel/ir.ts';
+import { type Address, type ArrayInfo, type Block, LANES, type Statement, type Value, WORD } from '../kernel/ir.ts';
 import { type AddressSpace, fieldBytes, isContiguous, recordBytes } from './addresses.ts';
 import { asSimd, type Code, shuffle } from './operators.ts';
 
@@ -50,6 +50,9 @@ export class Gatherer {
     records: readonly string[];
   })[] = [];
 
+  /** Integers that were loaded from four adjacent words, which still hold them. */
+  private readonly inMemory = new Map<Value, { array: ArrayInfo; offset: number; record: string }>();
+
   constructor(
     private readonly space: AddressSpace,
     private readonly writer: Writer,
@@ -58,6 +61,17 @@ export class Gatherer {
   /** To be called where a block begins or ends. */
   forget(): void {
     this.known = [];
+    this.inMemory.clear();
+  }
+
+  /** Loading an index again, lane by lane, is quicker than extracting it from a register. `record` is where it was loaded from. */
+  noteLoad({ result, address }: Extract<Access, { kind: 'load' }>, record: string): void {
+    if (result.type === 'int' && isContiguous(address))
+      this.inMemory.set(result, { array: address.array, offset: address.field * fieldBytes(address), record });
+  }
+
+  noteStore({ array }: Address): void {
+    for (const [value, source] of this.inMemory) if (source.array === array) this.inMemory.delete(value);
   }
 
   emit(run: Run, mask: string | undefined): void {
@@ -68,6 +82,7 @@ export class Gatherer {
     const first = address.field & ~3;
     const loads = run.filter((access) => access.kind === 'load');
     const stores = run.filter((access) => access.kind === 'store');
+    if (stores.length > 0) this.noteStore(address);
 
     if (loads.length > 1) {
       const fields = this.transpose(
@@ -102,10 +117,15 @@ export class Gatherer {
     if (found) return found.records;
     const given = asSimd(this.writer.code(index));
     const indices = mask && !isMaskedStore ? `(v128.and ${given} ${mask})` : given;
+    const source = mask ? undefined : this.inMemory.get(index);
+    const laneOf = (lane: number): string =>
+      source
+        ? `(i32.load offset=${source.offset + lane * WORD} ${source.record})`
+        : `(i32x4.extract_lane ${lane} ${indices})`;
     const records = Array.from({ length: LANES }, (_, lane) => {
       const position = index.consecutive
         ? `(i32.add (i32x4.extract_lane 0 ${given}) (i32.const ${lane}))`
-        : `(i32x4.extract_lane ${lane} ${indices})`;
+        : laneOf(lane);
       const record = `(i32.add ${this.space.base(array)} ${recordBytes(address, position)})`;
       const safe = isMaskedStore
         ? `(select ${record} ${this.space.threadLocal} (i32x4.extract_lane ${lane} ${mask}))`
