@@ -3,23 +3,19 @@
  * any order of dispatches gives the same result: a kernel does nothing for a world whose next pass it does not have.
  *
  * A world has a row of workgroups. The first runs pass after pass by itself, with a barrier between them. WebGPU has no
- * barrier between workgroups, so a pass with items enough for the whole row takes a dispatch of its own. A small world has
- * only one workgroup, and never leaves a kernel in the middle of a loop but to end a submission.
+ * barrier between workgroups, so a pass with items enough for the whole row takes a dispatch of its own. So do subdomains,
+ * in which every workgroup runs pass after pass. A small world has only one workgroup, and never leaves a kernel in the middle
+ * of a loop but to end a submission.
  */
-import type { Pass, RoutineProgram } from '../engine/kernel/routine.ts';
-import { compileSchedule, END, type Instruction, NONE, proceduresOf } from './schedule.ts';
+import { type Pass, type RoutineProgram, SMALL_WORLD } from '../engine/kernel/routine.ts';
+import { compileSchedule, END, FORK, type Instruction, JOIN, NONE, proceduresOf } from './schedule.ts';
 import { kernelOf, type Shaders } from './shader.ts';
 
 const THREADS = 256;
 
-/** A dispatch costs about as much as one workgroup takes over this many items. */
-const SHARED_ITEMS = 1024;
-/** A sweep has about a quarter as many items in a colour as there are particles. */
-const SMALL_WORLD = 4 * SHARED_ITEMS;
-
-/** For a world of so many particles. */
+/** For a world of so many particles: two threads for each, since they have several times as many pairs. */
 export const workgroupsFor = (width: number): number =>
-  width > SMALL_WORLD ? Math.ceil(width / THREADS) : 1;
+  width > SMALL_WORLD ? Math.ceil((2 * width) / THREADS) : 1;
 
 const INSTRUCTION_FIELDS: readonly (keyof Instruction)[] = [
   'conditions',
@@ -28,13 +24,18 @@ const INSTRUCTION_FIELDS: readonly (keyof Instruction)[] = [
   'increment',
   'task',
   'kernel',
+  'count',
+  'sharedAbove',
   'changesSpans',
 ];
+
+/** The elements of a uniform array are multiples of four words long. */
+const PADDING = Array.from({ length: -INSTRUCTION_FIELDS.length & 3 }, (_, i) => `padding${i}`);
 
 const CURSOR_FIELDS = [
   'at',
   'round',
-  /** The items of the pass at the cursor, if the whole row is to share them in the next dispatch. */
+  /** The items or subdomains of the task at the cursor, if the whole row is to share them in the next dispatch. */
   'first',
   'last',
   /** The dispatches that have worked on the world since it came to this kernel. */
@@ -56,7 +57,7 @@ function mainOf(
 ): string {
   const cases = (statementOf: (pass: Pass) => string): string =>
     `${Array.from(own, ([i, pass]) => `case ${i}: { ${statementOf(pass)} }`).join('\n')}\ndefault: {}`;
-  return `struct Instruction { ${membersOf(INSTRUCTION_FIELDS)}, padding: i32 }
+  return `struct Instruction { ${membersOf([...INSTRUCTION_FIELDS, ...PADDING])} }
 alias Schedule = array<Instruction, ${length}>;
 struct Cursor { ${membersOf(CURSOR_FIELDS)} }
 alias Cursors = array<Cursor>;
@@ -64,12 +65,16 @@ alias Cursors = array<Cursor>;
 struct Job { task: i32, first: i32, last: i32, stride: i32 }
 const KERNEL = ${kernel};
 const NO_JOB = Job(${NONE}, 0, 0, 0);
+const EMPTY_JOB = Job(${JOIN}, 0, 0, 0);
 var<workgroup> job: Job;
 // Only a workgroup's first thread uses these.
 var<private> cursor: Cursor;
 var<private> isBusy: bool;
 var<private> isShared: bool;
 var<private> areSpansStale: bool;
+// From a fork to its join: the subdomain at hand, the end of all, and the round that the fork was in. Otherwise zeros.
+struct Fork { subdomain: i32, last: i32, round: i32 }
+var<private> fork: Fork;
 
 fn flag(field: i32) -> i32 {
   return bitcast<i32>(worlds[(tables[${arrays.indexOf(flags)}] + u32(field)) * batch.worlds + world]);
@@ -91,27 +96,56 @@ fn seek() -> Instruction {
   return schedule[cursor.at];
 }
 
-fn spanOf(task: i32) -> vec2<i32> {
+fn spanOf(next: Instruction) -> vec2<i32> {
+  var count = 1;
+  if next.count != ${NONE} { count = flag(next.count); }
+  if next.task == ${FORK} { return vec2(cursor.round, cursor.round + 1) * count + 1; }
+  let round = fork.subdomain * count + cursor.round;
   var items = vec2(0, 1);
-  switch task {
-${cases(({ span }) => (span ? `let span = ${span.name}(cursor.round); items = vec2(span.m0, span.m1);` : ''))}
+  switch next.task {
+${cases(({ span }) => (span ? `let span = ${span.name}(round); items = vec2(span.m0, span.m1);` : ''))}
   }
   return items;
 }
 
+// The workgroup's part of what the last dispatch left for the whole row.
+fn sharedJob(group: i32, groups: i32) -> Job {
+  let planned = schedule[cursor.at];
+  let isFork = planned.task == ${FORK};
+  let first = cursor.first + group * select(THREADS, 1, isFork);
+  let last = cursor.last;
+  if planned.kernel != KERNEL || first >= last { return NO_JOB; }
+  isBusy = true;
+  isShared = true;
+  areSpansStale = planned.changesSpans != 0;
+  cursor.last = cursor.first;
+  cursor.at++;
+  if !isFork { return Job(planned.task, first, last, groups * THREADS); }
+  fork = Fork(first, last, cursor.round);
+  cursor.round = 0;
+  return EMPTY_JOB;
+}
+
+fn subdomainJob(groups: i32) -> Job {
+  let next = seek();
+  cursor.at++;
+  if next.task != ${JOIN} {
+    let items = spanOf(next);
+    return Job(next.task, items.x, items.y, THREADS);
+  }
+  fork.subdomain += groups;
+  if fork.subdomain < fork.last { cursor.at = next.otherwise; }
+  else {
+    cursor.round = fork.round;
+    fork = Fork();
+  }
+  return EMPTY_JOB;
+}
+
 fn nextJob(group: i32, groups: i32) -> Job {
   if cursor.at == ${length} { return NO_JOB; }
-  if cursor.first < cursor.last {
-    let planned = schedule[cursor.at];
-    if planned.kernel != KERNEL { return NO_JOB; }
-    let part = Job(planned.task, cursor.first + group * THREADS, cursor.last, groups * THREADS);
-    isBusy = true;
-    isShared = true;
-    areSpansStale = planned.changesSpans != 0;
-    cursor.last = cursor.first;
-    cursor.at++;
-    return part;
-  }
+  if cursor.first < cursor.last { return sharedJob(group, groups); }
+  if fork.subdomain > 0 { return subdomainJob(groups); }
   if group != 0 || areSpansStale { return NO_JOB; }
   if u32(cursor.spent) + workDone() > batch.budget {
     atomicAdd(&report.interrupted, 1u);
@@ -124,15 +158,16 @@ fn nextJob(group: i32, groups: i32) -> Job {
   }
   if next.kernel != KERNEL { return NO_JOB; }
   isBusy = true;
-  let items = spanOf(next.task);
-  if groups > 1 && items.y - items.x > ${SHARED_ITEMS} {
+  let items = spanOf(next);
+  let isFork = next.task == ${FORK};
+  if (groups > 1 || isFork) && items.y - items.x > next.sharedAbove {
     cursor.first = items.x;
     cursor.last = items.y;
     return NO_JOB;
   }
   // The other workgroups may still be at the last pass.
   if isShared && items.x < items.y { return NO_JOB; }
-  cursor.at++;
+  cursor.at = select(cursor.at + 1, next.otherwise, isFork);
   return Job(next.task, items.x, items.y, THREADS);
 }
 
@@ -201,7 +236,10 @@ export function routineShaders(routine: RoutineProgram, threads = THREADS): Shad
     spillSize: 0,
     cursorSize: 2 * CURSOR_FIELDS.length,
     schedule: Int32Array.from(
-      instructions.flatMap((each) => [...INSTRUCTION_FIELDS.map((key) => each[key]), 0]),
+      instructions.flatMap((each) => [
+        ...INSTRUCTION_FIELDS.map((key) => each[key]),
+        ...PADDING.map(() => 0),
+      ]),
     ),
   };
 }

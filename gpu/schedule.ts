@@ -1,6 +1,7 @@
 /** Compiles a routine's schedule to a table of jumps that the device follows, and divides its passes among a few kernels. */
 import {
   arraysIn,
+  type Controlled,
   inlinedSize,
   type PassSchedule,
   type Procedure,
@@ -19,14 +20,22 @@ export interface Instruction {
   /** Where to go if it fails, and what to add to the round then. The failure of a test of rounds resets the round. */
   otherwise: number;
   increment: number;
-  /** The index of a pass, `NONE` or `END`, and the kernel that has it. */
+  /** The index of a pass or one of the tasks below, and the kernel that has it. */
   task: number;
   kernel: number;
-  /** 1 if the pass may change how many items some pass has. */
+  /** The flag that counts the subdomains of a `FORK`, or the rounds that a pass is within. */
+  count: number;
+  /** With more items than these, the task takes a dispatch of its own, in which all workgroups share them. */
+  sharedAbove: number;
+  /** 1 if the task may change how many items some pass has. */
   changesSpans: number;
 }
 
-export const [NONE, END] = [-1, -2];
+/** Between `FORK` and `JOIN` lie the passes of a subdomain. For its next one, a workgroup goes to the `otherwise` of `JOIN`. */
+export const [NONE, END, FORK, JOIN] = [-1, -2, -3, -4];
+
+/** Sharing a pass takes a dispatch, and coming back from it another. One workgroup does about so many items in that time. */
+const SHARED_ITEMS = { usual: 2048, coarse: 512 };
 
 /** The bit of a flag that no routine has. */
 const NEVER = 1 << 31;
@@ -36,6 +45,8 @@ const KERNEL_STATEMENTS = 4000;
 
 export const proceduresOf = (passes: readonly Pass[]): Procedure[] =>
   passes.flatMap(({ procedure, span }) => (span ? [procedure, span] : [procedure]));
+
+type Loop = Controlled<PassSchedule>;
 
 const passesIn = (schedule: PassSchedule): number[] =>
   schedule.flatMap((node) => (typeof node === 'number' ? [node] : passesIn(node.body)));
@@ -68,15 +79,30 @@ export function compileSchedule({ passes, schedule }: RoutineProgram) {
   function append(fields: Partial<Instruction>): Instruction {
     const instruction = {
       ...{ conditions: 0, rounds: NONE, otherwise: instructions.length + 1, increment: 0 },
-      ...{ task: NONE, kernel: NONE, changesSpans: 0 },
+      ...{ task: NONE, kernel: NONE, count: NONE, sharedAbove: 0, changesSpans: 0 },
       ...fields,
     };
     instructions.push(instruction);
     return instruction;
   }
 
-  /** `loops` are the kinds of those around the nodes. */
-  function compile(nodes: PassSchedule, conditions: number, loops: readonly string[]): void {
+  /** Subdomains have no dispatch but their own, so all their passes are in one kernel. */
+  function compileSubdomains(node: Loop, conditions: number, loops: readonly Loop[]): void {
+    const within = passesIn(node.body);
+    if (within.some((pass) => !passes[pass].span))
+      throw new KernelError('a pass that runs once cannot be in a subdomain');
+    place(within);
+    const [kernel, changes] = [kernels.length - 1, within.some((pass) => changesSpans[pass])];
+    const fork = append({ conditions, task: FORK, kernel, count: node.flag, changesSpans: Number(changes) });
+    const start = instructions.length;
+    compile(node.body, conditions, [...loops, node]);
+    append({ task: JOIN, kernel, otherwise: start });
+    fork.otherwise = instructions.length;
+  }
+
+  /** `loops` are those around the nodes. */
+  function compile(nodes: PassSchedule, conditions: number, loops: readonly Loop[]): void {
+    const counted = loops.findLast(({ kind }) => kind !== 'while');
     for (const node of nodes) {
       if (typeof node === 'number') {
         place([node]);
@@ -84,17 +110,24 @@ export function compileSchedule({ passes, schedule }: RoutineProgram) {
           conditions,
           task: node,
           kernel: kernels.length - 1,
+          count: counted?.kind === 'rounds' ? counted.flag : NONE,
+          sharedAbove: SHARED_ITEMS[passes[node].isCoarse ? 'coarse' : 'usual'],
           changesSpans: Number(changesSpans[node]),
         });
         continue;
       }
       const { kind, flag, body } = node;
+      if (kind === counted?.kind || (kind === 'subdomains' && loops.some((loop) => loop.kind === kind)))
+        throw new KernelError(`${kind} cannot be nested`);
+      if (kind === 'subdomains') {
+        compileSubdomains(node, conditions, loops);
+        continue;
+      }
       const isRounds = kind === 'rounds';
-      if (isRounds && loops.includes(kind)) throw new KernelError('rounds cannot be nested');
       if (isRounds || (kind === 'while' && loops.length > 0)) place(passesIn(body));
       const [start, inner] = [instructions.length, isRounds ? conditions : conditions | (1 << flag)];
       const head = append({ conditions: inner, rounds: isRounds ? flag : NONE });
-      compile(body, inner, kind === 'if' ? loops : [...loops, kind]);
+      compile(body, inner, kind === 'if' ? loops : [...loops, node]);
       if (kind !== 'if') append({ conditions: NEVER, otherwise: start, increment: Number(isRounds) });
       head.otherwise = instructions.length;
     }

@@ -109,6 +109,11 @@ export function forEachLane(condition: Bool | readonly Bool[], body: (lane: Int)
   const all = [condition]
     .flat()
     .reduce((sum, block, i) => sum.add(block.bits().mul(2 ** (LANES * i))), Int.of(0));
+  forEachBit(all, body);
+}
+
+/** In a solo procedure, runs `body` with the position of each set bit of a positive integer, from the lowest. */
+export function forEachBit(all: Int, body: (position: Int) => void): void {
   const pending = variable(int, all);
   loopWhile(
     () => pending.get().gt(0),

@@ -4,7 +4,15 @@ export * from './control.ts';
 export { LANES } from './ir.ts';
 export * from './layout.ts';
 export * from './procedure.ts';
-export { controlFlow, eachItem, eachItemAlone, type ItemRange, once, type Routine } from './routine.ts';
+export {
+  coarse,
+  controlFlow,
+  eachItem,
+  eachItemAlone,
+  type ItemRange,
+  once,
+  type Routine,
+} from './routine.ts';
 export { Bool, Float, type FloatLike, HUGE, Int, type IntLike } from './scalars.ts';
 export { currentMode, Specialization, traceProgram } from './trace.ts';
 export * from './vectors.ts';

@@ -154,7 +154,7 @@ export interface Program {
 
 /** Control flow by one of a routine's flags: run the body if it is set, while it is set, or as many times as it says. */
 export interface Controlled<Body> {
-  readonly kind: 'if' | 'while' | 'rounds';
+  readonly kind: 'if' | 'while' | 'rounds' | 'subdomains';
   /** A field of the routine's flags. */
   readonly flag: number;
   readonly body: Body;
@@ -235,8 +235,10 @@ export function* runSchedule(
       if (!isEnabled()) return;
       if (typeof node === 'number') {
         runPass(node, round);
-      } else if (node.kind === 'rounds') {
-        for (let i = 0, count = readFlag(node.flag); i < count; i++) run(node.body, i);
+      } else if (node.kind === 'rounds' || node.kind === 'subdomains') {
+        const count = readFlag(node.flag);
+        const first = round * count + Number(node.kind === 'subdomains');
+        for (let i = 0; i < count; i++) run(node.body, first + i);
       } else {
         conditions.push(node.flag);
         do run(node.body, round);

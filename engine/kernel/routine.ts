@@ -16,7 +16,10 @@ import type { Fields } from './layout.ts';
 import { Int, type IntLike } from './scalars.ts';
 import { newValue, traceProcedure, traceProgram } from './trace.ts';
 
-/** The items of a pass: how many, or from which up to which. `round` counts within `rounds`, and is otherwise 0. */
+/** A GPU runs a world of up to so many particles in one workgroup. */
+export const SMALL_WORLD = 4096;
+
+/** The items of a pass: how many, or from which up to which. `round` is 0 but within `rounds` and `eachSubdomain`. */
 export type ItemRange = (round: Int) => IntLike | readonly [from: IntLike, to: IntLike];
 
 export interface Pass {
@@ -24,10 +27,16 @@ export interface Pass {
   readonly procedure: Procedure;
   /** Takes the round, and gives from and to. Absent if the pass runs once. */
   readonly span?: Procedure;
+  /** Set by `coarse`. */
+  readonly isCoarse?: boolean;
+}
+
+export interface WrittenPass {
+  traced(): Pass;
 }
 
 /** A routine as it is written. Lists may nest, and `false` stands for nothing. */
-export type Routine = false | { traced(): Pass } | Controlled<Routine> | readonly Routine[];
+export type Routine = false | WrittenPass | Controlled<Routine> | readonly Routine[];
 
 export interface RoutineProgram extends Program {
   readonly passes: readonly Pass[];
@@ -47,7 +56,7 @@ function definePass(
   mode: Mode,
   span: ItemRange | undefined,
   body: (index: Int) => void,
-): Routine {
+): WrittenPass {
   const [definition, spanDefinition] = [{ name, mode }, { name: `${name}Span`, mode: 'solo' } as const];
   function traceBody() {
     const index = newValue('int', mode === 'items', mode === 'items');
@@ -69,12 +78,17 @@ function definePass(
 }
 
 /** Four items at a time, which suits work that is much the same for all. */
-export const eachItem = (name: string, span: ItemRange, body: (index: Int) => void): Routine =>
+export const eachItem = (name: string, span: ItemRange, body: (index: Int) => void): WrittenPass =>
   definePass(name, 'items', span, body);
 
 /** Each thread takes one item at a time, as a solo procedure. */
-export const eachItemAlone = (name: string, span: ItemRange, body: (index: Int) => void): Routine =>
+export const eachItemAlone = (name: string, span: ItemRange, body: (index: Int) => void): WrittenPass =>
   definePass(name, 'solo', span, body);
+
+/** Marks a pass whose items are each a long loop, so that a GPU shares even a few of them among its workgroups. */
+export const coarse = (pass: WrittenPass): Routine => ({
+  traced: () => ({ ...pass.traced(), isCoarse: true }),
+});
 
 /** Lockstep code, once for each world. It alone may write the flags. `goal` is the step to advance to. */
 export const once = (name: string, body: (goal: Int) => void): Routine =>
@@ -88,8 +102,13 @@ export function controlFlow<F extends Fields>(flags: KernelArray<F>) {
   return {
     onlyIf: controlled('if'),
     whileSet: controlled('while'),
-    /** As many as the flag says. A GPU runs as many as any world needs, so a surplus round must have no items. */
+    /** As many as the flag says, n. They count from 0, or in subdomain s from s n. */
     rounds: controlled('rounds'),
+    /**
+     * Runs its passes, all over items, for each of as many subdomains as the flag says, n. None may write what another reads,
+     * so on a GPU each has a workgroup to itself, and all their passes take one dispatch. They count from 1, or in round r from r n + 1.
+     */
+    eachSubdomain: controlled('subdomains'),
   };
 }
 

@@ -2,6 +2,7 @@
 
 import { boxOf, GRAIN_SIZE, type GrainTopology, grainCount, inSpatialOrder } from '../grains.ts';
 import { add, norm, scale, vectorAt, ZERO } from '../math/vector.ts';
+import { decompositionFor } from '../physics/granular/batches.ts';
 import {
   encodeGrains,
   encodeSettings,
@@ -45,7 +46,8 @@ export function grainSystem(
       const most = Math.max(1, ...worlds.map((world) => expectedSlots(topology, world, world.settles).count));
       return initialCapacity(Math.min(grainCount(grains), Math.ceil(SPARE_SLOTS * most)), solver);
     },
-    extension: (capacity, { backend }) => grainExtension(grains, topology.bodies.length, capacity, backend),
+    extension: (capacity, { backend }) =>
+      grainExtension(grains, topology.bodies.length, capacity, decompositionFor(backend, count)),
     initialize: (...args) => beds.initialize(...args),
     prepare: (...args) => beds.sharedBy(...args),
     frames: async (batch) =>

@@ -21,14 +21,21 @@ import { hasAdapter } from '../support/backends.ts';
 import { devices, dropping, withFullWorkgroups } from './support.ts';
 
 const ITEMS = 3000;
+const PARTS = 60;
 
-const flags = worldArray('flags', { stepping: int, odd: int, sweeps: int, colours: int });
+const flags = worldArray('flags', { stepping: int, odd: int, sweeps: int, colours: int, parts: int });
 const state = worldArray('state', { steps: float, sweeps: float });
 const [cells, copies] = ['cells', 'copies'].map((name) => particleArray(name, { value: float }));
 const listed = atomicCounter('listed', { count: int });
-const { onlyIf, whileSet, rounds } = controlFlow(flags);
+const { onlyIf, whileSet, rounds, eachSubdomain } = controlFlow(flags);
 
 const wrapped = (value) => value.sub(value.div(1024).floor().mul(1024));
+
+function partOf(subdomain) {
+  const { parts } = flags.get();
+  const first = subdomain.sub(subdomain.quotient(parts).mul(parts)).mul(ITEMS / PARTS);
+  return [first, first.add(ITEMS / PARTS)];
+}
 
 /** Each pass reads what other threads wrote in the last, and one decides how many items the next has. */
 const routine = traceRoutine(flags, () => [
@@ -39,6 +46,8 @@ const routine = traceRoutine(flags, () => [
     'stepping',
     once('begin', () => {
       const { steps, sweeps } = state.get();
+      // There are none, then fewer than workgroups, then more.
+      flags.set(0, { parts: steps.toInt().mul(PARTS / 3) });
       flags.set(0, { odd: steps.toInt().bitAnd(1), sweeps: sweeps.toInt(), colours: sweeps.toInt().add(1) });
     }),
     onlyIf(
@@ -73,6 +82,34 @@ const routine = traceRoutine(flags, () => [
           // A surplus round would show.
           (round) => [round.mul(400), round.mul(-500).add(ITEMS)],
           (i) => cells.set(i, { value: wrapped(cells.get(i).value.mul(3).add(copies.get(i).value).add(1)) }),
+        ),
+      ),
+      rounds(
+        'colours',
+        eachSubdomain(
+          'parts',
+          eachItem('copyPart', partOf, (i) => copies.set(i, cells.get(i))),
+          rounds(
+            'sweeps',
+            eachItem(
+              'shiftPart',
+              // A wrong subdomain or round would show.
+              (round) => {
+                const subdomain = round.quotient(flags.get().sweeps);
+                const [from, to] = partOf(subdomain);
+                return [from.add(round.bitAnd(7)).add(1), to];
+              },
+              (i) =>
+                cells.set(i, {
+                  value: wrapped(
+                    cells
+                      .get(i)
+                      .value.mul(5)
+                      .add(copies.get(i.sub(1)).value),
+                  ),
+                }),
+            ),
+          ),
         ),
       ),
       once('count', () => flags.set(0, { sweeps: flags.get().sweeps.sub(1) })),

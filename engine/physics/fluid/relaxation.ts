@@ -5,7 +5,6 @@
  */
 import type { SizedArray } from '../../kernel/binding.ts';
 import {
-  eachItem,
   eachItemAlone,
   Float,
   float,
@@ -19,7 +18,7 @@ import {
 } from '../../kernel/index.ts';
 import { clampLength } from '../contact-law.ts';
 import { asFlag, flags, onlyIf, particleCount, positions, whileSet } from '../particles/state.ts';
-import { forEachInTile, maxTiles, TiledReduction, tileCount } from '../particles/tiles.ts';
+import { maxTiles, TiledReduction, tileCount } from '../particles/tiles.ts';
 import { listNeighbours } from '../points/neighbours.ts';
 import { isActive } from '../points/state.ts';
 import { isRunning } from '../rigid/state.ts';
@@ -81,14 +80,7 @@ export const relax: Routine = [
       'solving',
       listNeighbours,
       computeForces,
-      eachItem('findMaxDensity', maxDensity.tiles, (tile) =>
-        maxDensity.parts.set(
-          tile,
-          maxDensity.over((add) =>
-            forEachInTile(tile, particleCount(), (point) => add(fluidStates.get(point))),
-          ),
-        ),
-      ),
+      maxDensity.pass('findMaxDensity', particleCount, (point) => fluidStates.get(point)),
       once('checkRelaxation', () => {
         const count = iterations.get().count.add(1);
         iterations.set(0, { count });

@@ -66,6 +66,7 @@ import {
   InverseMasses,
   ifRestitution,
   impulseIf,
+  inUse,
   inverseMassesOf,
   reboundOf,
   solveContact,
@@ -74,6 +75,7 @@ import {
   squaredResidualOf,
   targetOf,
   warmStartOf,
+  withOrWithoutRolling,
 } from './law.ts';
 import { isAsleep } from './sleep.ts';
 import { grainSettings, isCoupled, Motion, materials, motions, SLOP, solving } from './state.ts';
@@ -169,7 +171,7 @@ const previous = particleArray('previousBodyContactImpulses', {
 });
 
 /** The grains that are near a body, in no particular order. */
-const boundaryGrains = particleArray('boundaryGrains', { grain: int });
+export const boundaryGrains = particleArray('boundaryGrains', { grain: int });
 const boundaryCount = atomicCounter('boundaryCount', { count: int });
 /** By body. */
 export const contactCounts = atomicCounter('contactCounts', { count: int });
@@ -220,14 +222,11 @@ export const findBodyContacts: Routine = [
   eachItemAlone('matchBodyContacts', particleCount, matchWithPrevious),
 ];
 
-const boundarySize = (): Int => boundaryCount.get().count;
+export const boundarySize = (): Int => boundaryCount.get().count;
 
 export const measureBodyContacts = eachItemAlone('measureBodyContacts', boundarySize, (i) =>
   findTangentPlanes(boundaryGrains.get(i).grain),
 );
-
-const eachBoundaryGrain = (name: string, visit: (grain: Int) => void, count = boundarySize): Routine =>
-  eachItem(name, count, (i) => visit(boundaryGrains.get(i).grain));
 
 /** The geometry of a contact, for a grain at `position`. */
 export function geometryOf(
@@ -274,12 +273,14 @@ function findRebounds(grain: Int): void {
 }
 
 /** As `findPairRebounds`. */
-export const findBodyRebounds = eachBoundaryGrain('findBodyRebounds', findRebounds, () =>
-  ifRestitution(boundarySize()),
+export const findBodyRebounds = eachItem(
+  'findBodyRebounds',
+  () => ifRestitution(boundarySize()),
+  (i) => findRebounds(boundaryGrains.get(i).grain),
 );
 
 /** As `preparePairs`. Only the grain is moved out of an overlap. */
-export const prepareBodyContacts = eachBoundaryGrain('prepareBodyContacts', (grain) => {
+export function prepareBodyContacts(grain: Int): void {
   const { radius, ...sphere } = positions.get(grain);
   const position = variable(vec3, sphere.position);
   const motion = variable(struct(Motion), motions.get(grain));
@@ -302,9 +303,9 @@ export const prepareBodyContacts = eachBoundaryGrain('prepareBodyContacts', (gra
   });
   positions.set(grain, { position: position.get(), radius });
   motions.set(grain, motion.get());
-});
+}
 
-function solveContactsOf(grain: Int): void {
+function solveContactsOf(grain: Int, rolls: boolean): void {
   const motion = variable(struct(Motion), motions.get(grain));
   const ownMasses = inverseMassesOf(motion.get());
   const rollingArm = materials.get(grain).rollingResistance.div(motion.get().inverseRadius);
@@ -314,30 +315,33 @@ function solveContactsOf(grain: Int): void {
     const inverseMasses = isCoupled.get() ? addInverseMasses(ownMasses, bodyShares.get(contact)) : ownMasses;
     const now = bodyContactImpulses.get(contact);
     const start = extrapolated(now, previous.get(contact), solving.get().momentum);
-    previous.set(contact, now);
+    previous.set(contact, inUse(now, rolls));
     const [own, other] = [motion.get(), predictedTwists.get(body)];
 
     const velocity = own.velocity.sub(own.rimVelocity.cross(normal)).sub(velocityAt(other, lever));
     const solved = solveContact(start, velocity, { normal, inverseMasses, target, friction });
     const change = addScaledImpulse(solved, start, -1);
     const pushed = afterContact(own, 1, normal, change);
+    bodyContactImpulses.set(contact, {
+      ...solved,
+      residual: squaredResidualOf(change, inverseMasses, own.inverseRadius),
+      excess: excessGapOf(solved, change, velocity, inverseMasses),
+    });
+    motion.set(pushed);
+    if (!rolls) return;
     const angularImpulse = solveRolling(
       start.angularImpulse,
       spinOf(pushed).sub(other.spin),
       inverseMasses,
       solved.normalImpulse.mul(rollingArm),
     );
-    bodyContactImpulses.set(contact, {
-      ...solved,
-      angularImpulse,
-      residual: squaredResidualOf(change, inverseMasses, own.inverseRadius),
-      excess: excessGapOf(solved, change, velocity, inverseMasses),
-    });
+    bodyContactImpulses.set(contact, { angularImpulse });
     motion.set(afterAngularImpulse(pushed, 1, angularImpulse.sub(start.angularImpulse)));
   });
   motions.set(grain, motion.get());
 }
 
-export const sweepBodyContacts = eachBoundaryGrain('sweepBodyContacts', (grain) =>
-  when(isAsleep(velocities.get(grain)).not(), () => solveContactsOf(grain)),
-);
+export const sweepBodyContacts = (grain: Int): void =>
+  when(isAsleep(velocities.get(grain)).not(), () =>
+    withOrWithoutRolling((rolls) => solveContactsOf(grain, rolls)),
+  );

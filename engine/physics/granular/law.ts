@@ -14,6 +14,7 @@ import {
   struct,
   Vec3,
   vec3,
+  when,
 } from '../../kernel/index.ts';
 import {
   addScaledImpulse,
@@ -32,6 +33,18 @@ const SPHERE_INERTIA = 2.5;
 /** On the first of the two in contact. `angularImpulse` resists rolling and twisting. */
 export const GrainImpulse = { normalImpulse: float, frictionImpulse: vec3, angularImpulse: vec3 };
 export type GrainImpulse = SymbolicRecord<typeof GrainImpulse>;
+
+/** Traces a body twice, which spares a world without rolling resistance a third of the work. */
+export const withOrWithoutRolling = (body: (rolls: boolean) => void): void =>
+  when(
+    grainSettings.get().hasRollingResistance.gt(0),
+    () => body(true),
+    () => body(false),
+  );
+
+/** Without rolling resistance, angular impulses are neither stored nor read. */
+export const inUse = (impulse: GrainImpulse, rolls: boolean): Partial<GrainImpulse> =>
+  rolls ? impulse : { normalImpulse: impulse.normalImpulse, frictionImpulse: impulse.frictionImpulse };
 
 /** A contact's inverse effective masses: along its normal, in its tangent plane, and in rotation. */
 export const InverseMasses = { normal: float, tangent: float, angular: float };

@@ -22,8 +22,9 @@ import {
 } from '../../kernel/index.ts';
 import { addScaledImpulse, DEFAULT_FRICTION, pairCoefficient } from '../contact-law.ts';
 import { neighbours } from '../particles/neighbours.ts';
-import { clock, particleCount, positions, rounds, sized, velocities } from '../particles/state.ts';
-import { addEdge, clearColours, colourPairs, edges, oneBatch, sortIntoBatches } from './colouring.ts';
+import { clock, particleCount, positions, sized, substep, velocities } from '../particles/state.ts';
+import { eachRow, sortIntoBatches } from './batches.ts';
+import { addEdge, clearColours, colourPairs, edges } from './colouring.ts';
 import {
   addInverseMasses,
   afterAngularImpulse,
@@ -33,6 +34,7 @@ import {
   GrainImpulse,
   ifRestitution,
   impulseIf,
+  inUse,
   inverseMassesOf,
   reboundOf,
   solveContact,
@@ -41,10 +43,10 @@ import {
   squaredResidualOf,
   targetOf,
   warmStartOf,
+  withOrWithoutRolling,
 } from './law.ts';
-import { areClose } from './neighbours.ts';
-import { addLoad } from './sleep.ts';
-import { grainSettings, materials, motions, SLOP, solving, spins } from './state.ts';
+import { addLoad, isSleepOn } from './sleep.ts';
+import { materials, motions, SLOP, solving, spins } from './state.ts';
 
 /**
  * The normal points to the first grain. `rollingArm` is the greatest angular impulse for a unit normal impulse, in
@@ -110,13 +112,21 @@ function writeRow(pair: Int, row: Int): void {
     rollingArm: pairCoefficient(a.rollingResistance, b.rollingResistance, 0).mul(radius),
   });
   const before = rowIndices.get(pair).row;
-  impulses.set(row, impulseIf(before.ge(0), previous.get(before.max(0))));
+  withOrWithoutRolling((rolls) =>
+    impulses.set(row, inUse(impulseIf(before.ge(0), previous.get(before.max(0))), rolls)),
+  );
   rowIndices.set(pair, { row });
 }
 
-function isApart(pair: Int): Bool {
+/** Whether a pair bore no load in the last substep, and will not touch by the end of this one if its grains go on as they are. */
+function isLikelyInactive(pair: Int): Bool {
   const { first, second } = edges.get(pair);
-  return areClose(first, second).not();
+  const [a, b] = [positions.get(first), positions.get(second)];
+  const velocity = velocities.get(first).velocity.sub(velocities.get(second).velocity);
+  const apart = a.position.sub(b.position).add(velocity.scale(substep()));
+  const before = rowIndices.get(pair).row;
+  const wasLoaded = before.ge(0).and(previous.get(before.max(0)).normalImpulse.gt(0));
+  return apart.lengthSquared().gt(a.radius.add(b.radius).squared()).and(wasLoaded.not());
 }
 
 /** Rebuilds the lists and the rows. A pair that persists keeps its colour and its impulse. */
@@ -124,17 +134,14 @@ export const findPairs = (listNeighbours: Routine): Routine => [
   neighbours.remember,
   eachItem('rememberPairs', neighbours.total, (i) => {
     previousPairs.set(i, { colour: edges.get(i).colour, row: rowIndices.get(i).row });
-    previous.set(i, impulses.get(i));
+    withOrWithoutRolling((rolls) => previous.set(i, inUse(impulses.get(i), rolls)));
   }),
   listNeighbours,
   clearColours,
   eachItemAlone('matchPairs', particleCount, matchWithPrevious),
   colourPairs,
-  sortIntoBatches(neighbours.total, isApart, writeRow),
+  sortIntoBatches(isLikelyInactive, writeRow),
 ];
-
-const forEachRow = (name: string, visit: (row: Int) => void): Routine =>
-  rounds('batches', eachItem(name, oneBatch, visit));
 
 type Sphere = ReturnType<typeof positions.get>;
 
@@ -164,6 +171,24 @@ export const findPairRebounds = eachItem(
   },
 );
 
+function warmStart(row: Int, rolls: boolean): void {
+  const guess = warmStartOf(impulses.get(row), rows.get(row).normal, clock.get().substepRatio);
+  for (const array of [impulses, previous]) array.set(row, inUse(guess, rolls));
+  when(guess.normalImpulse.gt(0).any(), () => {
+    const { first, second, normal } = rows.get(row);
+    for (const [grain, side] of [
+      [first, 1],
+      [second, -1],
+    ] as const) {
+      const pushed = afterContact(motions.get(grain), side, normal, guess);
+      motions.set(grain, rolls ? afterAngularImpulse(pushed, side, guess.angularImpulse) : pushed);
+    }
+    when(isSleepOn(), () => {
+      for (const grain of [first, second]) addLoad(grain, guess.normalImpulse);
+    });
+  });
+}
+
 /** The share of an overlap that is removed in a substep. */
 const POSITION_CORRECTION = 0.8;
 
@@ -171,7 +196,7 @@ const POSITION_CORRECTION = 0.8;
  * Measures each contact and applies its warm start. Overlap is removed by moving the grains, and gives them no speed:
  * together with warm starts, Heyn's Baumgarte term would drive a deep bed's slowest oscillation.
  */
-export const preparePairs = forEachRow('preparePairs', (row) => {
+export const preparePairs = eachRow('preparePairs', (row) => {
   const { first, second } = rows.get(row);
   const [p, q] = [positions.get(first), positions.get(second)];
   const { normal, gap } = separation(p, q);
@@ -186,29 +211,14 @@ export const preparePairs = forEachRow('preparePairs', (row) => {
     positions.set(second, { ...q, position: q.position.sub(shift.scale(b)) });
   });
 
-  const guess = warmStartOf(impulses.get(row), normal, clock.get().substepRatio);
-  impulses.set(row, guess);
-  previous.set(row, guess);
-  when(guess.normalImpulse.gt(0).any(), () => {
-    for (const [grain, side] of [
-      [first, 1],
-      [second, -1],
-    ] as const) {
-      const pushed = afterContact(motions.get(grain), side, normal, guess);
-      motions.set(grain, afterAngularImpulse(pushed, side, guess.angularImpulse));
-      addLoad(grain, guess.normalImpulse);
-    }
-  });
+  withOrWithoutRolling((rolls) => warmStart(row, rolls));
 });
 
-function solveRow(row: Int, hasRollingResistance: boolean): void {
+function solveRow(row: Int, rolls: boolean): void {
   const { first, second, normal, target, friction, rollingArm } = rows.get(row);
   const now = impulses.get(row);
   const start = extrapolated(now, previous.get(row), solving.get().momentum);
-  previous.set(
-    row,
-    hasRollingResistance ? now : { normalImpulse: now.normalImpulse, frictionImpulse: now.frictionImpulse },
-  );
+  previous.set(row, inUse(now, rolls));
   const [a, b] = [motions.get(first), motions.get(second)];
   const inverseMasses = addInverseMasses(inverseMassesOf(a), inverseMassesOf(b));
 
@@ -222,7 +232,7 @@ function solveRow(row: Int, hasRollingResistance: boolean): void {
     residual: squaredResidualOf(change, inverseMasses, inverseRadius),
     excess: excessGapOf(contact, change, velocity, inverseMasses),
   });
-  if (hasRollingResistance) {
+  if (rolls) {
     const angularImpulse = solveRolling(
       start.angularImpulse,
       spinOf(after[0]).sub(spinOf(after[1])),
@@ -242,30 +252,28 @@ function solveRow(row: Int, hasRollingResistance: boolean): void {
  * does, a sweep changes nothing.
  */
 function isActive(row: Int): Bool {
-  const { first, second } = rows.get(row);
-  const canMove = velocities.get(first).inverseMass.add(velocities.get(second).inverseMass).gt(0);
+  const canMove = variable(bool, true);
+  when(isSleepOn(), () => {
+    const { first, second } = rows.get(row);
+    canMove.set(velocities.get(first).inverseMass.add(velocities.get(second).inverseMass).gt(0));
+  });
   const active = variable(bool, false);
-  when(canMove.any(), () => {
-    active.set(canMove.and(impulses.get(row).normalImpulse.max(previous.get(row).normalImpulse).gt(0)));
+  when(canMove.get().any(), () => {
+    active.set(canMove.get().and(impulses.get(row).normalImpulse.max(previous.get(row).normalImpulse).gt(0)));
     when(active.get().any().not(), () => {
-      const { normal, target } = rows.get(row);
+      const { first, second, normal, target } = rows.get(row);
       const velocity = velocities.get(first).velocity.sub(velocities.get(second).velocity);
-      active.set(canMove.and(velocity.dot(normal).lt(target)));
+      active.set(canMove.get().and(velocity.dot(normal).lt(target)));
     });
   });
   return active.get().any();
 }
 
-/** One sweep of Gauss–Seidel. A world without rolling resistance is spared a third of the work. */
-export const sweepPairs = forEachRow('sweepPairs', (row) =>
+/** One sweep of Gauss–Seidel. */
+export const sweepPairs = eachRow('sweepPairs', (row) =>
   when(
     isActive(row),
-    () =>
-      when(
-        grainSettings.get().hasRollingResistance.gt(0),
-        () => solveRow(row, true),
-        () => solveRow(row, false),
-      ),
+    () => withOrWithoutRolling((rolls) => solveRow(row, rolls)),
     () => pairResiduals.set(row, { residual: 0, excess: 0 }),
   ),
 );

@@ -18,17 +18,20 @@ import type { ParticleCapacity } from '../capacity.ts';
 import { UNSPECIFIED } from '../contact-law.ts';
 import { encodeGrid } from '../particles/neighbours.ts';
 import { encodeBounds, particleExtension, zeros } from '../particles/plan.ts';
+import { cursorCount } from '../particles/sort.ts';
 import { positions, sized, velocities } from '../particles/state.ts';
-import { foldingFor, maxTiles } from '../particles/tiles.ts';
+import { maxTiles } from '../particles/tiles.ts';
 import type { Extension } from '../rigid/plan.ts';
+import { batchArrays, type Decomposition, encodeDecomposition, maxSorted, maxSubdomains } from './batches.ts';
 import { bodyContactArrays } from './body-contacts.ts';
-import { BIT_COLOURS, bandingFor, batchArrays, colouringArrays, cursorCount } from './colouring.ts';
+import { BIT_COLOURS, colouringArrays } from './colouring.ts';
 import { couplingArrays } from './coupling.ts';
 import { implicitArrays, massRatioOf, sweepLimitsFor, sweepsPerMetreFor } from './implicit.ts';
 import { jacobiArrays } from './jacobi.ts';
 import { chunkCount, movingBoxArrays, occupancy, store, storeSize } from './moving-box.ts';
 import { lastSearch, paths, SKIN, USUAL_NEIGHBOURS } from './neighbours.ts';
 import { pairArrays } from './pairs.ts';
+import { residualArrays } from './residuals.ts';
 import { sleepArrays } from './sleep.ts';
 import { grainSettings, materials, spins, summary } from './state.ts';
 import type { GranularFeatures } from './step.ts';
@@ -46,16 +49,16 @@ export function grainExtension(
   topology: GrainTopology,
   bodyCount: number,
   capacity: ParticleCapacity,
-  backend: 'cpu' | 'gpu',
+  decomposition: Decomposition,
 ): Extension {
   const all = grainCount(topology);
   const grains = topology.hasMovingBox ? capacity.slots : all;
-  const { pairs, colours } = capacity;
-  const longestScan = Math.max(chunkCount(all), cursorCount(pairs, colours));
+  const { pairs, touches } = capacity;
+  const longestScan = Math.max(chunkCount(all), cursorCount(maxSorted(grains, capacity)));
   return particleExtension(
     { particles: grains, bodies: bodyCount, capacity, usualNeighbours: USUAL_NEIGHBOURS, longestScan },
     {
-      tables: [fill(storeSize, [{ grains: all }]), bandingFor(backend), foldingFor(backend)],
+      tables: [fill(storeSize, [{ grains: all }]), encodeDecomposition(decomposition)],
       records: sized(1, grainSettings, occupancy),
       arrays: [
         [lastSearch, 1],
@@ -63,11 +66,12 @@ export function grainExtension(
         ...summary.sized(maxTiles(grains)),
         ...movingBoxArrays(all, grains),
         ...colouringArrays(grains, pairs),
-        ...batchArrays(pairs, colours),
+        ...batchArrays(grains, capacity, decomposition),
         ...pairArrays(pairs),
-        ...bodyContactArrays(grains, bodyCount, capacity.touches),
-        ...couplingArrays(bodyCount, capacity.touches),
-        ...implicitArrays(grains, pairs, capacity.touches),
+        ...bodyContactArrays(grains, bodyCount, touches),
+        ...couplingArrays(bodyCount, touches),
+        ...implicitArrays(grains),
+        ...residualArrays(pairs, maxSubdomains(grains, decomposition), touches),
         ...sleepArrays(grains),
         ...jacobiArrays(grains),
       ],

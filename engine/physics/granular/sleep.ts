@@ -84,6 +84,9 @@ const isSlowerThan = ({ velocity, rimVelocity }: Motion, speed: Float): Bool =>
 const isAtRest = (grain: Int): Bool =>
   slowness.get(grain).substeps.ge(REST.substeps).and(isFirstSubstep().not());
 
+/** Whether the grains at rest sleep in this substep. */
+export const isSleepOn = (): Bool => decision.get().sleeps.gt(0);
+
 /** During a solve. */
 export const isAsleep = ({ inverseMass }: Pick<Motion, 'inverseMass'>): Bool => inverseMass.lt(0);
 
@@ -106,7 +109,7 @@ export function decideSleep(canBodiesPush: Bool): void {
 /** Gives the motion with which a grain enters the solve. */
 export function enterSolve(grain: Int, motion: Motion): Motion {
   contactLoads.set(grain, { impulse: 0 });
-  return scaledMotion(motion, decision.get().sleeps.gt(0).and(isAtRest(grain)).select(SLEEP_SCALE, 1));
+  return scaledMotion(motion, isSleepOn().and(isAtRest(grain)).select(SLEEP_SCALE, 1));
 }
 
 export const addLoad = (grain: Int, normalImpulse: Float): void =>

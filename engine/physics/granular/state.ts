@@ -46,7 +46,8 @@ export const grainSettings = worldArray('grainSettings', {
   iterations: float,
   /** For `implicit`: the residual to stop at, in radii a substep. */
   tolerance: float,
-  /** For `implicit`: the limit on sweeps while the duality gap is open. */
+  /** For `implicit`: the limits on sweeps once the duality gap of unloaded grains has closed, and while any gap is open. */
+  minSweeps: float,
   maxSweeps: float,
   /** For `implicit`: the sweeps that a load needs to cross a metre of grains. */
   sweepsPerMetre: float,
@@ -90,12 +91,13 @@ export const SLOP = 0.005;
 
 /**
  * One row, for one solve by `implicit`. `residual` is the sum of squares over all contacts in the last sweep, and
- * `maxSweeps` the limit while the duality gap is open.
+ * `minSweeps` and `maxSweeps` are the limits once the duality gap has closed and while it is open.
  */
 export const solving = worldArray('solving', {
   sweeps: float,
   momentum: float,
   residual: float,
+  minSweeps: float,
   maxSweeps: float,
 });
 

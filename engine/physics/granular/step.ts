@@ -67,7 +67,7 @@ function grainStages({ solver, hasMovingBox = false }: GranularFeatures): Partic
     },
     afterForces: beginCoupling,
     beforeSearch: hasMovingBox && onlyIf('shifting', shiftBox),
-    search: [sort, search, findBodyContacts],
+    search: [sort, findBodyContacts, search],
     solve: [measureBodyContacts, solve],
     move: moveGrains(velocityOf),
     summary,

@@ -3,6 +3,7 @@
 import type { SizedArray } from '../../kernel/binding.ts';
 import {
   choose,
+  coarse,
   eachItemAlone,
   type Fields,
   type Float,
@@ -21,7 +22,7 @@ import {
   worldArray,
 } from '../../kernel/index.ts';
 import { counts, derived, forAllBodies } from '../rigid/state.ts';
-import { forEachInTile, maxTiles, tileCount } from './tiles.ts';
+import { firstTileOf, foldCount, forEachInFold, forEachInTile, maxTiles, tileCount } from './tiles.ts';
 
 /** A linear and an angular impulse, in the world's axes and about a body's centre of mass. */
 export const Wrench = { push: vec3, turn: vec3 };
@@ -39,7 +40,7 @@ export const scaleWrench = ({ push, turn }: Wrench, factor: FloatLike): Wrench =
   turn: turn.scale(factor),
 });
 
-/** Sums records from many items by body, in an order that does not depend on threads: within tiles, and then over them. */
+/** Sums records from many items by body, in an order that does not depend on threads: by tiles, and then by folds. */
 export class BodySum<F extends Fields> {
   /** By tile, then body. */
   private readonly parts;
@@ -66,20 +67,36 @@ export class BodySum<F extends Fields> {
     const [tiles, bodies] = [(): Int => tileCount(count()), (): Int => counts.get().bodies];
     const partOf = (tile: Int, body: Int): Int => tile.mul(bodies()).add(body);
     const newSum = () => variable(struct(this.fields));
+    function sumOver(body: Int, forEach: (visit: (tile: Int) => void) => void): SymbolicRecord<F> {
+      const sum = newSum();
+      forEach((tile) => sum.update((sofar) => add(sofar, parts.get(partOf(tile, body)))));
+      return sum.get();
+    }
+    const sumTiles = eachItemAlone(`${name}SumTiles`, tiles, (tile) => {
+      const zero = newSum().get() as GivenRecord<F>;
+      forAllBodies((body) => parts.set(partOf(tile, body), zero));
+      forEachInTile(tile, count(), (item) =>
+        visit(item, (body, record) =>
+          parts.set(partOf(tile, body), add(parts.get(partOf(tile, body)), record)),
+        ),
+      );
+    });
+    const folds = (): Int => foldCount(tiles());
     return [
-      eachItemAlone(`${name}SumTiles`, tiles, (tile) => {
-        const zero = newSum().get() as GivenRecord<F>;
-        forAllBodies((body) => parts.set(partOf(tile, body), zero));
-        forEachInTile(tile, count(), (item) =>
-          visit(item, (body, record) =>
-            parts.set(partOf(tile, body), add(parts.get(partOf(tile, body)), record)),
-          ),
-        );
-      }),
+      coarse(sumTiles),
+      eachItemAlone(
+        `${name}SumFolds`,
+        () => folds().mul(bodies()),
+        (item) => {
+          const fold = item.quotient(bodies());
+          const body = item.sub(fold.mul(bodies()));
+          const sum = sumOver(body, (each) => forEachInFold(fold, tiles(), each));
+          parts.set(partOf(firstTileOf(fold), body), sum as GivenRecord<F>);
+        },
+      ),
       eachItemAlone(`${name}Sum`, bodies, (body) => {
-        const sum = newSum();
-        repeat(tiles(), (tile) => sum.update((sofar) => add(sofar, parts.get(partOf(tile, body)))));
-        finish(body, sum.get());
+        const sum = sumOver(body, (each) => repeat(folds(), (fold) => each(firstTileOf(fold))));
+        finish(body, sum);
       }),
     ];
   }

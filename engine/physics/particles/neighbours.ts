@@ -16,10 +16,10 @@ import {
   choose,
   eachItem,
   eachItemAlone,
-  Float,
+  type Float,
   float,
-  forEachLane,
-  type Int,
+  forEachBit,
+  Int,
   int,
   LANES,
   loopWhile,
@@ -27,7 +27,7 @@ import {
   type Routine,
   repeat,
   type SymbolicRecord,
-  type Vec3,
+  Vec3,
   variable,
   vec3,
   when,
@@ -145,9 +145,33 @@ const integers = ({ x, y, z }: Vec3): Coordinates => ({ x: x.toInt(), y: y.toInt
 const coordinatesOf = (point: Vec3): Vec3 => point.times(grid.get().perMetre).map((x) => x.floor());
 const wrapped = (coordinate: Int, count: Int): Int => coordinate.bitAnd(count.sub(1));
 
+function cellCount(): Int {
+  const { x, y, z } = grid.get().counts;
+  return x.mul(y).mul(z).toInt();
+}
+
 /** The cell at x = 0 of a row. */
 const rowOf = (y: Int, z: Int, counts: Coordinates): Int =>
   wrapped(z, counts.z).mul(counts.y).add(wrapped(y, counts.y)).mul(counts.x);
+
+/** A block of cells is a cube of about 700 packed particles. */
+const BLOCK: Vector = [8, 4, 4];
+const CELLS_IN_BLOCK = BLOCK[0] * BLOCK[1] * BLOCK[2];
+
+export const blockCountFor = (particles: number): number =>
+  Math.ceil(cellCountFor(particles) / CELLS_IN_BLOCK);
+
+/** A power of two. */
+export const blockCount = (): Int => cellCount().quotient(CELLS_IN_BLOCK).max(1);
+
+/** The block that a particle was in at the last search. Blocks wrap round, and lie `shift` of their edge off along each axis. */
+export function blockOf(particle: Int, shift: Float): Int {
+  const inBlocks = (cells: Vec3): Vec3 => cells.times(new Vec3(1 / BLOCK[0], 1 / BLOCK[1], 1 / BLOCK[2]));
+  const position = inBlocks(coordinatesOf(boundingSpheres.get(particle).center));
+  const { x, y, z } = integers(position.map((at) => at.add(shift).floor()));
+  const counts = integers(inBlocks(grid.get().counts).map((count) => count.max(1)));
+  return wrapped(rowOf(y, z, counts).add(wrapped(x, counts.x)), blockCount());
+}
 
 const eachInGrid = (name: string, visit: (particle: Int, cell: Int, start: Int) => void): Routine =>
   eachItemAlone(name, particleCount, (particle) => {
@@ -167,10 +191,7 @@ const sortByCell: Routine = [
     );
   }),
   scan('cells', {
-    count() {
-      const { x, y, z } = grid.get().counts;
-      return x.mul(y).mul(z).toInt();
-    },
+    count: cellCount,
     read: (cell) => cellCounts.get(cell).count,
     write(cell, start) {
       cellStarts.set(cell, { start });
@@ -190,6 +211,9 @@ const sortByCell: Routine = [
   }),
 ];
 
+/** So many entries are tested, as the bits of one integer, before any is visited. That spares a CPU most mispredicted branches. */
+const ENTRIES_AT_ONCE = 28;
+
 /**
  * Solo code. Visits once each particle that `accepts` passes. That is asked of four entries at a time, and at least of
  * all whose centres are within `range` of the point.
@@ -206,20 +230,29 @@ export function queryGrid(
     x.sub(low[axis]).add(1).min(size[axis]),
   );
   const [first, span, counts] = [low, spans, size].map(integers);
-  const lanes = Float.fromLanes((lane) => lane);
 
   function visitRun(from: Int, to: Int): void {
-    const [lowest, beyond] = [from.toFloat(), to.toFloat()];
-    const slot = variable(int, from.bitAnd(-LANES));
+    const next = variable(int, from.bitAnd(-LANES));
     loopWhile(
-      () => slot.get().lt(to),
+      () => next.get().lt(to),
       () => {
-        const slots = lanes.add(slot.get().toFloat());
-        const inRun = slots.ge(lowest).and(slots.lt(beyond));
-        forEachLane(inRun.and(accepts(entries.getBlock(slot.get().quotient(LANES)))), (lane) =>
-          visit(entries.get(slot.get().add(lane)).particle.toInt()),
+        const start = next.get();
+        const [block, length] = [start.quotient(LANES), to.sub(start).min(ENTRIES_AT_ONCE)];
+        const accepted = variable(int, 0);
+        repeat(length.add(LANES - 1).quotient(LANES), (k) =>
+          accepted.update((sofar) =>
+            sofar.bitOr(
+              accepts(entries.getBlock(block.add(k)))
+                .bits()
+                .shiftLeft(k.mul(LANES)),
+            ),
+          ),
         );
-        slot.update((sofar) => sofar.add(LANES));
+        const inRun = Int.of(1)
+          .shiftLeft(length)
+          .sub(Int.of(1).shiftLeft(from.sub(start).max(0)));
+        forEachBit(accepted.get().bitAnd(inRun), (k) => visit(entries.get(start.add(k)).particle.toInt()));
+        next.set(start.add(ENTRIES_AT_ONCE));
       },
     );
   }

@@ -102,17 +102,18 @@ export const flags = worldArray('flags', {
   /** The moving box is to be moved. */
   shifting: int,
   colouring: int,
-  /** How many batches the grains' pairs form. */
+  sorting: int,
+  /** How many partitions the grains have, subdomains each of those, and batches each subdomain's pairs. */
+  partitions: int,
+  subdomains: int,
   batches: int,
   solving: int,
-  /** Each sweep's residuals are summed in three levels, and not two. */
-  folding: int,
   /** How many phases the elastic constraints of deformables have, and their ties. */
   phases: int,
   tiePhases: int,
 });
 
-export const { onlyIf, whileSet, rounds } = controlFlow(flags);
+export const { onlyIf, whileSet, rounds, eachSubdomain } = controlFlow(flags);
 
 export const asFlag = (condition: Bool) => condition.select(1, 0).toInt();
 

@@ -1,12 +1,12 @@
 /**
- * Parallel reductions and prefix sums. Each thread takes a tile of items in order, and one thread then combines the
- * tiles. The tiling depends only on the number of items, so floating-point sums are the same on any number of
- * threads.
+ * Parallel reductions and prefix sums, in three levels: a thread takes a tile of items in order, a thread takes a fold
+ * of tiles, and one thread combines the folds. The tiling depends only on the number of items, so floating-point sums
+ * are the same on any number of threads.
  */
 
-import { fill, type SizedArray, type TableContents } from '../../kernel/binding.ts';
+import type { SizedArray } from '../../kernel/binding.ts';
 import {
-  type Bool,
+  coarse,
   eachItem,
   eachItemAlone,
   type Fields,
@@ -21,14 +21,13 @@ import {
   type SymbolicRecord,
   solo,
   struct,
-  table,
   variable,
   worldArray,
 } from '../../kernel/index.ts';
 
 const SMALLEST_TILE = 16;
 
-/** A multiple of four near √count / 4, which balances the two levels on a GPU. */
+/** A multiple of four near √count / 4. */
 export const tileSize = (count: Int): Int => count.toFloat().sqrt().div(16).toInt().mul(4).max(SMALLEST_TILE);
 
 export const tileCount = (count: Int): Int => count.add(tileSize(count)).sub(1).quotient(tileSize(count));
@@ -46,79 +45,57 @@ export function forEachInTile(tile: Int, count: Int, visit: (item: Int) => void)
   repeat(length, (k) => visit(first.add(k)));
 }
 
-/** One row: how many tiles a thread combines before one thread combines the rest. A CPU's thread is fast enough alone. */
-const folding = table('folding', { tiles: int });
+const TILES_IN_FOLD = 32;
 
-export const foldingFor = (backend: 'cpu' | 'gpu'): TableContents =>
-  fill(folding, [{ tiles: backend === 'gpu' ? 32 : 1 }]);
+export const foldCount = (tiles: Int): Int => tiles.add(TILES_IN_FOLD - 1).quotient(TILES_IN_FOLD);
 
-export const isFolded = (): Bool => folding.get().tiles.gt(1);
+/** A fold's sum takes the place of this tile's. */
+export const firstTileOf = (fold: Int): Int => fold.mul(TILES_IN_FOLD);
+
+export function forEachInFold(fold: Int, tiles: Int, visit: (tile: Int) => void): void {
+  const first = firstTileOf(fold);
+  repeat(tiles.sub(first).min(TILES_IN_FOLD), (k) => visit(first.add(k)));
+}
 
 /** A reduction of records. A record of zeros must be the identity of `combine`. */
 export class TiledReduction<F extends Fields> {
   readonly parts;
+  /** The pass that must come between writing the tiles' parts and `total`. */
+  readonly fold: Routine;
   private readonly whole;
   private readonly gather;
-  private readonly gatherFolded;
-  /** A pass that adds a level to the reduction, and need run only where `isFolded`. `foldedTotal` follows it. */
-  readonly fold: Routine;
 
   constructor(
     name: string,
-    readonly tiles: () => Int,
+    private readonly tiles: () => Int,
     private readonly fields: F,
     private readonly combine: (a: SymbolicRecord<F>, b: SymbolicRecord<F>) => GivenRecord<F>,
   ) {
     this.parts = particleArray(`${name}Parts`, fields);
     this.whole = worldArray(name, fields);
-    const sumOf = (count: Int, tileAt: (index: Int) => Int) =>
-      this.over((add) => repeat(count, (index) => add(this.parts.get(tileAt(index))))) as GivenRecord<F>;
-    const width = (): Int => folding.get().tiles;
-    const folds = (): Int => tiles().add(width()).sub(1).quotient(width());
-    this.gather = solo(name, {}, () =>
-      this.whole.set(
-        0,
-        sumOf(tiles(), (tile) => tile),
-      ),
-    );
-    this.gatherFolded = solo(name, {}, () =>
-      this.whole.set(
-        0,
-        sumOf(folds(), (fold) => fold.mul(width())),
-      ),
-    );
+    const folds = (): Int => foldCount(tiles());
     this.fold = eachItemAlone(`${name}Fold`, folds, (fold) => {
-      const first = fold.mul(width());
-      this.parts.set(
-        first,
-        sumOf(tiles().sub(first).min(width()), (k) => first.add(k)),
-      );
+      const sum = this.over((add) => forEachInFold(fold, tiles(), (tile) => add(this.parts.get(tile))));
+      this.parts.set(firstTileOf(fold), sum);
+    });
+    this.gather = solo(name, {}, () => {
+      const sum = this.over((add) => repeat(folds(), (fold) => add(this.parts.get(firstTileOf(fold)))));
+      this.whole.set(0, sum);
     });
   }
 
-  /** Combines whatever `visit` adds. */
-  over(visit: (add: (part: SymbolicRecord<F>) => void) => void): SymbolicRecord<F> {
-    const sofar = variable(struct(this.fields));
-    visit((part) => sofar.update((now) => this.combine(now, part)));
-    return sofar.get();
-  }
-
-  /** A pass over `count` items, which writes each tile's part. */
+  /** Passes over `count` items, which leave only `total` to do. */
   pass(name: string, count: () => Int, recordOf: (item: Int) => SymbolicRecord<F>): Routine {
-    return eachItem(name, this.tiles, (tile) => {
-      const part = this.over((add) => forEachInTile(tile, count(), (item) => add(recordOf(item))));
-      this.parts.set(tile, part as GivenRecord<F>);
+    const sumTiles = eachItem(name, this.tiles, (tile) => {
+      const sum = this.over((add) => forEachInTile(tile, count(), (item) => add(recordOf(item))));
+      this.parts.set(tile, sum);
     });
+    return [coarse(sumTiles), this.fold];
   }
 
-  /** Lockstep code. Combines the tiles' parts. */
+  /** Lockstep code. Combines the folds. */
   total(): SymbolicRecord<F> {
     this.gather({});
-    return this.latest();
-  }
-
-  foldedTotal(): SymbolicRecord<F> {
-    this.gatherFolded({});
     return this.latest();
   }
 
@@ -133,6 +110,13 @@ export class TiledReduction<F extends Fields> {
       [this.whole, 1],
     ];
   }
+
+  /** Combines whatever `visit` adds. */
+  private over(visit: (add: (part: SymbolicRecord<F>) => void) => void): GivenRecord<F> {
+    const sofar = variable(struct(this.fields));
+    visit((part) => sofar.update((now) => this.combine(now, part)));
+    return sofar.get() as GivenRecord<F>;
+  }
 }
 
 export interface Scan {
@@ -144,45 +128,59 @@ export interface Scan {
   check?(total: Int): void;
 }
 
-/** Scans never overlap, so all share these. */
+/** Scans never overlap, so all share these. Each holds a sum, and then the sum of those before it in its fold, or in all. */
 const tileSums = particleArray('tileSums', { sum: int });
+const foldSums = particleArray('foldSums', { sum: int });
 const scanTotal = worldArray('scanTotal', { total: int });
 
 export const scanArrays = (longest: number): SizedArray[] => [
   [tileSums, maxTiles(longest)],
+  [foldSums, Math.ceil(maxTiles(longest) / TILES_IN_FOLD)],
   [scanTotal, 1],
 ];
 
-/** An exclusive prefix sum, in three passes. */
+/** Replaces the sums that `forEach` visits by those of the ones before, and gives their total. */
+function accumulate(sums: typeof tileSums, forEach: (visit: (index: Int) => void) => void): Int {
+  const total = variable(int, 0);
+  forEach((index) => {
+    const { sum } = sums.get(index);
+    sums.set(index, { sum: total.get() });
+    total.update((before) => before.add(sum));
+  });
+  return total.get();
+}
+
+/** An exclusive prefix sum. */
 export function scan(name: string, { count, read, write, check }: Scan): Routine {
   const tiles = (): Int => tileCount(count());
-  const scanTiles = solo(`${name}Tiles`, {}, () => {
-    const total = variable(int, 0);
-    repeat(tiles(), (tile) => {
-      const { sum } = tileSums.get(tile);
-      tileSums.set(tile, { sum: total.get() });
-      total.update((before) => before.add(sum));
+  const folds = (): Int => foldCount(tiles());
+  const sumTiles = eachItemAlone(`${name}Sum`, tiles, (tile) => {
+    const sum = variable(int, 0);
+    forEachInTile(tile, count(), (item) => sum.update((sofar) => sofar.add(read(item))));
+    tileSums.set(tile, { sum: sum.get() });
+  });
+  const scanFolds = solo(`${name}Folds`, {}, () => {
+    const total = accumulate(foldSums, (visit) => repeat(folds(), visit));
+    scanTotal.set(0, { total });
+    write(count(), total);
+  });
+  const spread = eachItemAlone(`${name}Spread`, tiles, (tile) => {
+    const before = variable(int, foldSums.get(tile.quotient(TILES_IN_FOLD)).sum.add(tileSums.get(tile).sum));
+    forEachInTile(tile, count(), (item) => {
+      const own = Int.of(read(item));
+      write(item, before.get());
+      before.update((sofar) => sofar.add(own));
     });
-    scanTotal.set(0, { total: total.get() });
-    write(count(), total.get());
   });
   return [
-    eachItemAlone(`${name}Sum`, tiles, (tile) => {
-      const sum = variable(int, 0);
-      forEachInTile(tile, count(), (item) => sum.update((sofar) => sofar.add(read(item))));
-      tileSums.set(tile, { sum: sum.get() });
-    }),
+    coarse(sumTiles),
+    eachItemAlone(`${name}Fold`, folds, (fold) =>
+      foldSums.set(fold, { sum: accumulate(tileSums, (visit) => forEachInFold(fold, tiles(), visit)) }),
+    ),
     once(`${name}Total`, () => {
-      scanTiles({});
+      scanFolds({});
       check?.(scanTotal.get().total);
     }),
-    eachItemAlone(`${name}Spread`, tiles, (tile) => {
-      const before = variable(int, tileSums.get(tile).sum);
-      forEachInTile(tile, count(), (item) => {
-        const own = Int.of(read(item));
-        write(item, before.get());
-        before.update((sofar) => sofar.add(own));
-      });
-    }),
+    coarse(spread),
   ];
 }
