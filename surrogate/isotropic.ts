@@ -240,8 +240,7 @@ export async function openIsotropic(topology: Topology, backend: Backend): Promi
     controller: observedBy(DEVIATION_OBSERVER),
   });
   return {
-    backend: simulator.backend,
-    adapter: simulator.adapter,
+    watch: () => simulator.watch(),
     predict: (query) => predict(simulator, contact !== 'none', query),
     dispose: () => simulator.dispose(),
   };

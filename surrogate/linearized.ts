@@ -120,8 +120,7 @@ async function predict(sensitivity: Sensitivity, query: Query): Promise<Predicti
 export async function openLinearized(topology: Topology, backend: Backend): Promise<Surrogate> {
   const sensitivity = await openSensitivity(topology, backend);
   return {
-    backend: sensitivity.backend,
-    adapter: sensitivity.adapter,
+    watch: () => sensitivity.simulator.watch(),
     predict: (query) => predict(sensitivity, query),
     dispose: () => sensitivity.dispose(),
   };

@@ -31,17 +31,11 @@ const touchedIn = (outputs: WorldOutputs): boolean[] =>
   outputs.byBody(touches).map(({ touched }) => touched !== 0);
 
 export class Sensitivity {
-  readonly backend: 'cpu' | 'gpu';
-  readonly adapter: string | undefined;
-
   constructor(
-    private readonly simulator: Simulator,
+    readonly simulator: Simulator,
     /** Whether the bodies can meet at all. */
     readonly hasContact: boolean,
-  ) {
-    this.backend = simulator.backend;
-    this.adapter = simulator.adapter;
-  }
+  ) {}
 
   /** Forward-mode differentiation: one world for each variate, all equal except for their tangents. */
   async respond(model: Model, schedule: Schedule, signal?: AbortSignal): Promise<Response> {

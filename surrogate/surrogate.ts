@@ -1,7 +1,6 @@
 /** The interface of a surrogate, and the Gaussians over a scene's state that it returns. */
 
 import { CHART_SIZE, chartColumns } from '../engine/chart.ts';
-import type { Device } from '../engine/kernel/backend.ts';
 import { canonical } from '../engine/math/rotation.ts';
 import type { Rows } from '../engine/math/symmetric.ts';
 import { vectorAt } from '../engine/math/vector.ts';
@@ -14,6 +13,7 @@ import type {
   SceneMoments,
   Trust,
 } from '../engine/outcome.ts';
+import type { DeviceUse } from '../engine/simulation/devices.ts';
 import { bodyStateAt } from '../engine/state.ts';
 import { type Rollout, type Schedule, STATE_SIZE } from '../engine/world.ts';
 
@@ -67,10 +67,8 @@ export interface Query {
 
 /** A method with its kernels compiled. Queries may run concurrently. */
 export interface Surrogate {
-  readonly backend: Device['backend'];
-  readonly adapter: string | undefined;
-  /** Of the faults that its device has recovered from so far. */
-  deviceWarnings?(): readonly string[];
+  /** Where it simulates from now on. */
+  watch(): DeviceUse;
   predict(query: Query): Promise<Prediction>;
   dispose(): Promise<void>;
 }

@@ -20,6 +20,19 @@ export interface DeviceUse extends Device {
   readonly warnings: readonly string[];
 }
 
+/** One that stays up to date. */
+export const useOf = (present: () => DeviceUse): DeviceUse => ({
+  get backend() {
+    return present().backend;
+  },
+  get adapter() {
+    return present().adapter;
+  },
+  get warnings() {
+    return present().warnings;
+  },
+});
+
 /** When a GPU is worth its benchmark. */
 export interface Prospect {
   /** How many worlds the benchmark needs. */
@@ -58,25 +71,13 @@ export class Devices {
   /** Follows the worlds that finish from now on. */
   watch(): DeviceUse {
     const [batches, recoveries, hadFailed] = [new Map(this.batches), this.recoveries.length, this.failure];
-    const together = () => {
+    return useOf(() => {
       const used = this.opened.filter((device) => this.batches.get(device) !== batches.get(device));
-      return deviceAmong(used.length > 0 ? used : [this.first]);
-    };
-    const troubles = () => [
-      ...new Set(this.recoveries.slice(recoveries)),
-      ...(this.failure && !hadFailed ? [this.failure] : []),
-    ];
-    return {
-      get backend() {
-        return together().backend;
-      },
-      get adapter() {
-        return together().adapter;
-      },
-      get warnings() {
-        return [...troubles(), ...together().warnings];
-      },
-    };
+      const together = deviceAmong(used.length > 0 ? used : [this.first]);
+      const failures = this.failure && !hadFailed ? [this.failure] : [];
+      const warnings = [...new Set(this.recoveries.slice(recoveries)), ...failures, ...together.warnings];
+      return { ...together, warnings };
+    });
   }
 
   /** The one that batches are to be sized for. */

@@ -243,14 +243,15 @@ function surrogateEstimator(method: SurrogateMethod, prepared: PrepareOptions): 
       ]);
       if (!GAUSSIAN_SUMS.includes(method)) unused.push(...ignoredOptions(options, method, ['resolution']));
       return async (write): Promise<Untimed<SurrogateOutcome>> => {
+        const device = surrogate.watch();
         const summary = summarize(await surrogate.predict(question), question);
         if (write) for (const line of tableOf(question, summary)) await write(line);
         return {
           version: 1,
           method,
-          ...deviceOf(surrogate),
+          ...deviceOf(device),
           ...summary,
-          warnings: [...summary.warnings, ...unused, ...(surrogate.deviceWarnings?.() ?? [])],
+          warnings: [...summary.warnings, ...unused, ...device.warnings],
         };
       };
     },

@@ -98,11 +98,9 @@ export async function openAnalytic(model: Model, backend: Backend): Promise<Surr
   checkVariates(model, 'analytic');
   const simulators = new FilterSimulators(model, backend);
   const { meshPairs } = featuresOf(model);
-  const first = await simulators.for(new Split(model, axesOf(model).active, DEFAULT_RESOLUTION.smooth));
+  await simulators.for(new Split(model, axesOf(model).active, DEFAULT_RESOLUTION.smooth));
   return {
-    backend: first.backend,
-    adapter: first.adapter,
-    deviceWarnings: () => first.warnings,
+    watch: () => simulators.watch(),
     predict: (query) => predict(simulators, meshPairs, query),
     dispose: () => simulators.dispose(),
   };

@@ -1,11 +1,12 @@
 /** Runs filters, and reads their Gaussians. */
 import { CHART_SIZE } from '../../engine/chart.ts';
-import type { Backend } from '../../engine/kernel/backend.ts';
+import { type Backend, deviceAmong } from '../../engine/kernel/backend.ts';
 import { Dense } from '../../engine/math/dense.ts';
 import { quaternionAt, rotate } from '../../engine/math/rotation.ts';
 import type { Rows } from '../../engine/math/symmetric.ts';
 import { cross, vectorAt } from '../../engine/math/vector.ts';
 import type { Simulated } from '../../engine/simulation/batch.ts';
+import { type DeviceUse, useOf } from '../../engine/simulation/devices.ts';
 import { Simulator } from '../../engine/simulation/simulator.ts';
 import { STATE_OFFSETS } from '../../engine/state.ts';
 import { type Rollout, STATE_SIZE, type Topology } from '../../engine/world.ts';
@@ -18,6 +19,7 @@ import type { Split } from './split.ts';
 /** A simulator's memory is laid out for a number of columns, so there is one for each number that a query has needed. */
 export class FilterSimulators {
   private readonly opened = new Map<number, Promise<Simulator>>();
+  private readonly ready: Simulator[] = [];
 
   constructor(
     private readonly topology: Topology,
@@ -27,9 +29,21 @@ export class FilterSimulators {
   for({ columnCount }: Split): Promise<Simulator> {
     const simulator =
       this.opened.get(columnCount) ??
-      Simulator.open(this.topology, this.backend, filterOptions(this.topology, columnCount));
+      Simulator.open(this.topology, this.backend, filterOptions(this.topology, columnCount)).then((own) => {
+        this.ready.push(own);
+        return own;
+      });
     this.opened.set(columnCount, simulator);
     return simulator;
+  }
+
+  /** Of all of them. One that is opened later tells of its whole life. */
+  watch(): DeviceUse {
+    const watched = this.ready.map((simulator) => simulator.watch());
+    return useOf(() => {
+      const uses = [...watched, ...this.ready.slice(watched.length)];
+      return { ...deviceAmong(uses), warnings: [...new Set(uses.flatMap(({ warnings }) => warnings))] };
+    });
   }
 
   async dispose(): Promise<void> {

@@ -70,9 +70,7 @@ export async function openMixture(topology: Topology, backend: Backend): Promise
   const freeFlight = await openSensitivity(topology, cpuBackend(1), { contact: false });
   const simulator = await openNodeSimulator(topology, backend);
   return {
-    backend: simulator.backend,
-    adapter: simulator.adapter,
-    deviceWarnings: () => simulator.warnings,
+    watch: () => simulator.watch(),
     predict: (query) => predict(simulator, freeFlight, query),
     dispose: async () => void (await Promise.all([simulator.dispose(), freeFlight.dispose()])),
   };

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import * as benchmarks from '../../engine/simulation/benchmark.ts';
 import { BatchSizer } from '../../engine/simulation/pipeline.ts';
-import { run } from '../../src/index.ts';
+import { prepare, run } from '../../src/index.ts';
 import { runWorker } from '../../src/remote/worker.node.ts';
 import { SAMPLES_FOR_GPU } from '../../src/run/backend.ts';
 import { hasAdapter } from '../support/backends.ts';
@@ -60,7 +60,7 @@ describe.runIf(hasAdapter)('auto', async () => {
     expect(mock.devices).toBe(1);
   });
 
-  test('uses both, and loses no sample when the GPU fails in the middle of a run', async () => {
+  test("uses both, and loses no sample when the GPU fails in the middle of a run, and the next run is the CPU's", async () => {
     let isBroken = false;
     const { name } = await mockGpu(dropping(() => isBroken));
     favourGpu();
@@ -71,7 +71,11 @@ describe.runIf(hasAdapter)('auto', async () => {
     vi.spyOn(BatchSizer.prototype, 'next').mockImplementation(function (...args) {
       return Math.min(1024, next.apply(this, args));
     });
-    const result = await run(THROWN, { ...MANY, onProgress });
+    const prepared = await prepare(THROWN, { samples: MANY.samples });
+    const result = await prepared.run({ ...MANY, onProgress });
+    const later = await prepared.run(MANY).finally(prepared.dispose);
+    expect([later.backend, later.adapter, later.warnings]).toEqual(['cpu', undefined, []]);
+    expect(later.bodies).toEqual(onCpu.bodies);
     expect(result).toMatchObject({ backend: 'gpu', adapter: name, samples: MANY.samples, failed: 0 });
     expect(result.bodies.ball.position.mean[0]).toBeCloseTo(onCpu.bodies.ball.position.mean[0], 5);
     expect(result.warnings).toEqual(
