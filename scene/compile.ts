@@ -1,7 +1,7 @@
 import { LIMITS } from '../engine/limits.ts';
 import { type Vector, vectorAt } from '../engine/math/vector.ts';
 import type { Model, Values } from '../engine/model.ts';
-import { type BodyTopology, type Schedule, stepCount, type World } from '../engine/world.ts';
+import { type BodyTopology, type Schedule, stepCount, type World, type WorldBody } from '../engine/world.ts';
 import type { Shape } from '../spherepack/collision/build.ts';
 import { declareBody, readMotion, stated } from './body.ts';
 import { applyChanges, PREPARE_AGAIN, type SceneChanges } from './changes.ts';
@@ -150,11 +150,16 @@ function define(scene: Scene, loaded: Loaded, root: Field) {
     { vehicles, models, allBodies, ground: terrain?.elevationAt },
     root,
   );
+  function bodiesAt(values: Values): WorldBody[] {
+    const built = builders.map((build) => build(values));
+    for (const build of robotBuilders) built.push(...build(values));
+    return built;
+  }
   const rigidAt = (values: Values): World =>
     machines.complete(values, {
       gravity: vectorAt(values, gravity),
       stiffness: stated(values[stiffness]),
-      bodies: builders.map((build) => build(values)).concat(...robotBuilders.map((build) => build(values))),
+      bodies: bodiesAt(values),
     });
   if (scene.regions && !particles && !points)
     root.at('regions').warn('there are no particles to weigh', 'Remove them');

@@ -137,5 +137,8 @@ export function declareBodies(
   }
   for (const body of task.surroundings ?? []) declare(body);
   const toteAt = task.tote && declareTote(table, task.tote, shapes.slice(builders.length), root.at(TOTE));
-  return (values) => builders.map((build) => build(values)).concat(toteAt?.(values) ?? []);
+  return (values) => {
+    const bodies = builders.map((build) => build(values));
+    return toteAt ? bodies.concat(toteAt(values)) : bodies;
+  };
 }

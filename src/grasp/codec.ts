@@ -151,7 +151,8 @@ const partsOf = memoized((setup: Setup) => ({
   hand: rememberLast((force: number, isPathClear: boolean, stageCount: number) =>
     encodeRows(hand, [
       {
-        ...ORIGIN,
+        position: ZERO,
+        orientation: ORIGIN.orientation,
         force,
         isGripping: 0,
         grip: ORIGIN,

@@ -12,6 +12,7 @@ import { type HostOf, HUGE } from '../../kernel/index.ts';
 import { composePoses, invertPose, ORIGIN, type Pose } from '../../math/pose.ts';
 import { IDENTITY, rotate } from '../../math/rotation.ts';
 import { add, cross, diagonal, dot, subtract, type Vector, ZERO } from '../../math/vector.ts';
+import { rememberLast } from '../../memo.ts';
 import { centerOfMassOf, startingPose, type Topology, type World } from '../../world.ts';
 import { finite, jointFramesOf } from '../joints/codec.ts';
 import type { Extent } from '../rigid/state.ts';
@@ -146,9 +147,11 @@ const IDLE: Servo = {
 };
 
 const holding = (velocity: number, effort: number): Servo => ({
-  ...IDLE,
-  ...{ damping: Infinity, minForce: -effort, maxForce: effort },
-  targets: [{ ...NO_TARGET, velocity }],
+  stiffness: 0,
+  damping: Infinity,
+  minForce: -effort,
+  maxForce: effort,
+  targets: [{ position: 0, velocity, force: 0 }],
 });
 
 function motorServoOf({ motor }: WorldJoint): Servo {
@@ -258,38 +261,40 @@ function closureFrameOf(topology: Topology, { joints = [] }: World, joint: numbe
   return { position: frame.position, orientation: joints[carrier.joint].frame.orientation };
 }
 
-/** The servos and couplings of a world's articulations, which do not depend on its bodies. */
-export function encodeServos(topology: Topology, world: World): Contents[] {
-  const tree = treeOf(topology);
-  if (tree.dofs.length === 0) return [];
-  const { joints = [], actuators = [], couplings: coupled = [] } = world;
-  const ofJoints = tree.dofs.flatMap((dof) => (isOfJoint(dof) ? servosOf(joints[dof.joint ?? -1], dof) : []));
-  const all = [...actuators, ...ofJoints];
-  const gearsOf = (transmissions: readonly { readonly gears: readonly number[] }[]): number[] =>
-    transmissions.flatMap(({ gears }) => gears);
-  return [
-    [
-      termGears,
-      gearsOf(actuators).concat(
-        ofJoints.map(() => 1),
-        gearsOf(coupled),
+function numbersOf(servos: readonly Servo[]): Record<'settings' | 'commands', number[]> {
+  const [settings, commands]: number[][] = [[], []];
+  for (const servo of servos) {
+    servoSettings.layout.encode(settingsOf(servo), settings);
+    servoCommands.layout.encode({ target: servo.targets[0], slope: NO_TARGET }, commands);
+  }
+  return { settings, commands };
+}
+
+/** Encodes the servos and couplings of a topology's worlds. Most servos are those of joints, which worlds often share. */
+export function servoEncoder(topology: Topology): (world: World) => Contents[] {
+  const dofs = treeOf(topology).dofs.filter(isOfJoint);
+  const unitGears = Array<number>(SERVOS_PER_DOF * dofs.length).fill(1);
+  const ofJoints = rememberLast((joints: readonly WorldJoint[]) =>
+    numbersOf(dofs.flatMap((dof) => servosOf(joints[dof.joint ?? -1], dof))),
+  );
+  return ({ joints = [], actuators = [], couplings: coupled = [] }) => {
+    const [own, shared] = [numbersOf(actuators), ofJoints(joints)];
+    const gearsOf = ({ gears }: { readonly gears: readonly number[] }) => gears;
+    return [
+      [termGears, ([] as number[]).concat(...actuators.map(gearsOf), unitGears, ...coupled.map(gearsOf))],
+      [servoSettings, own.settings.concat(shared.settings)],
+      [servoCommands, own.commands.concat(shared.commands)],
+      [
+        targetTimes,
+        (topology.actuators ?? []).flatMap(({ times }, i) =>
+          times.length > 1 ? (actuators[i].times ?? times) : [],
+        ),
+      ],
+      encodeRows(
+        targets,
+        actuators.flatMap((actuator) => (actuator.targets.length > 1 ? actuator.targets : [])),
       ),
-    ],
-    encodeRows(servoSettings, all.map(settingsOf)),
-    encodeRows(
-      servoCommands,
-      all.map((servo) => ({ target: servo.targets[0], slope: NO_TARGET })),
-    ),
-    [
-      targetTimes,
-      (topology.actuators ?? []).flatMap(({ times }, i) =>
-        times.length > 1 ? (actuators[i].times ?? times) : [],
-      ),
-    ],
-    encodeRows(
-      targets,
-      actuators.flatMap((actuator) => (actuator.targets.length > 1 ? actuator.targets : [])),
-    ),
-    encodeRows(couplingLengths, coupled),
-  ];
+      encodeRows(couplingLengths, coupled),
+    ];
+  };
 }

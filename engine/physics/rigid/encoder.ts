@@ -27,7 +27,7 @@ import {
   type World,
   type WorldBody,
 } from '../../world.ts';
-import { encodeDofs, encodeServos } from '../articulation/codec.ts';
+import { encodeDofs, servoEncoder } from '../articulation/codec.ts';
 import { encodeGauges } from '../articulation/readings.ts';
 import { dofSettings } from '../articulation/state.ts';
 import { treeOf } from '../articulation/tree.ts';
@@ -89,6 +89,7 @@ export class WorldEncoder {
   private last: PlacedWorld | undefined;
   /** The word at which each of these arrays starts. */
   private readonly first;
+  private readonly encodeServos: ReturnType<typeof servoEncoder>;
 
   /** Inputs for finite differences must be `isSmooth`: in double precision, and without the rounding remainders. */
   constructor(
@@ -97,6 +98,7 @@ export class WorldEncoder {
     private readonly isSmooth = false,
   ) {
     this.words = new (isSmooth ? Float64Array : Float32Array)(layout.inputSize);
+    this.encodeServos = servoEncoder(topology);
     this.first = {
       poses: layout.startOf(poses),
       twists: layout.startOf(twists),
@@ -207,7 +209,7 @@ export class WorldEncoder {
         for (const contents of encode(topology, asAssembled(world), assembled ? ZERO : origin))
           layout.write(contents, words);
     if (!hasSameJoints || world.actuators !== last.actuators || world.couplings !== last.couplings)
-      for (const contents of encodeServos(topology, world)) layout.write(contents, words);
+      for (const contents of this.encodeServos(world)) layout.write(contents, words);
 
     const { dofs } = treeOf(topology);
     const first = layout.startOf(dofSettings) + dofSettings.offsets.armature;
