@@ -2,12 +2,15 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { cubeMesh, toObj } from '../scene/support.ts';
 import { hasChromium, launchChromium, visit } from '../support/chromium.ts';
 import { ROOT, temporaryFolder } from '../support/programs.ts';
 import { serveWithVite } from '../support/vite.ts';
 
 const scratch = temporaryFolder();
 const HORSESHOE = readFileSync(join(ROOT, 'examples/horseshoe.obj'), 'utf8');
+const CUBE = cubeMesh(1);
+const THIN_BAR = toObj({ ...CUBE, vertices: CUBE.vertices.map(([x, y, z]) => [120 * x, 30 * y, 8 * z]) });
 const FLAT = 'v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3\nf 1 3 4\n';
 
 /** Against white, as WCAG 2 defines it, of a colour such as "rgb(1, 2, 3)". */
@@ -167,10 +170,21 @@ describe.runIf(hasChromium())('the playground', () => {
     expect(await page.textContent('#ranking tr:last-child')).toContain('the hand runs into something');
   });
 
-  test('finds grasps of a mesh that is dropped', async () => {
-    await act({}, { name: 'horseshoe.obj', text: HORSESHOE });
-    await page.waitForSelector('#mesh-name:text-is("horseshoe.obj")');
+  test('finds grasps of a mesh that is dropped, and marks them though only the fingertips reach it', async () => {
+    // The canvas holds its picture only just after it is drawn. Only the dots have strong colours.
+    await page.evaluate(() =>
+      new MutationObserver(() => {
+        const canvas = document.querySelector('canvas');
+        const context = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d');
+        context.drawImage(canvas, 0, 0);
+        const { data } = context.getImageData(0, 0, canvas.width, canvas.height);
+        window.dotPixels = data.filter((red, i) => i % 4 === 0 && Math.abs(red - data[i + 2]) > 80).length;
+      }).observe(document.querySelector('#source'), { childList: true }),
+    );
+    await act({}, { name: 'bar.obj', text: THIN_BAR });
+    await page.waitForSelector('#mesh-name:text-is("bar.obj")');
     await page.waitForSelector('#candidates:not(.stale)');
+    expect(await page.evaluate(() => window.dotPixels)).toBeGreaterThan(200);
     expect(await page.locator('#ranking tr').count()).toBe(5);
     expect(faults).toEqual([]);
   });

@@ -17,6 +17,9 @@ const HAND = {
   palm: [0.2, 0.04, 0.04],
 } as const;
 
+/** In metres, from a pad's centre towards its tip. Only the tips reach a thin object on the table. */
+const DEPTHS = [0, 0.0045, 0.009];
+
 const DOT = new three.SphereGeometry(0.0032, 16, 12);
 const STEM = new three.CylinderGeometry(0.0005, 0.0005, 0.02).rotateX(Math.PI / 2).translate(0, 0, -0.01);
 
@@ -113,17 +116,21 @@ export class GraspView {
     this.render();
   }
 
-  /** Where each pad would meet the mesh as it closes. */
+  /** Where each pad would meet the mesh as it closes, or else the point between the pads. */
   private touchesOf(candidate: Candidate): three.Vector3[] {
-    const [{ matrixWorld }, { opening = HAND.stroke }] = [
-      placeAt(new three.Object3D(), candidate),
-      candidate,
-    ];
-    return [-1, 1].flatMap((side) => {
-      const pad = new three.Vector3((side * opening) / 2, 0, HAND.padDistance).applyMatrix4(matrixWorld);
-      const inward = new three.Vector3(-side, 0, 0).transformDirection(matrixWorld);
-      return new three.Raycaster(pad, inward, 0, opening).intersectObject(this.object).at(0)?.point ?? [];
-    });
+    const { matrixWorld } = placeAt(new three.Object3D(), candidate);
+    const { opening = HAND.stroke } = candidate;
+    const pointAt = (x: number, depth: number): three.Vector3 =>
+      new three.Vector3(x, 0, HAND.padDistance + depth).applyMatrix4(matrixWorld);
+    for (const depth of DEPTHS) {
+      const touches = [-1, 1].flatMap((side) => {
+        const inward = new three.Vector3(-side, 0, 0).transformDirection(matrixWorld);
+        const ray = new three.Raycaster(pointAt((side * opening) / 2, depth), inward, 0, opening);
+        return ray.intersectObject(this.object).at(0)?.point ?? [];
+      });
+      if (touches.length > 0) return touches;
+    }
+    return [pointAt(0, 0)];
   }
 
   private render(): void {

@@ -58,6 +58,9 @@ const LEVEL = 0.7;
 /** As shares of a body's radius: how far below its top a rim may be, and how far below that its middle must be. */
 const RIM = { height: 0.1, hollow: 0.3 };
 
+/** From a pad's centre, at 0, to its tip, at 1. Only the tips reach a thin object on a table. */
+const PAD_DEPTHS = [0, 0.5, 0.95];
+
 export class BodySurfaces {
   private readonly casters;
 
@@ -75,18 +78,17 @@ export class BodySurfaces {
     const outwards: Vector[] = gripper.cup
       ? [[0, 0, -1]]
       : [gripper.closingAxis, scale(gripper.closingAxis, -1)];
-    const touches = outwards.flatMap((axis) => {
-      const outward = rotate(grasp.orientation, axis);
-      const exit = this.lastExit(
-        object,
-        model.nominal[object],
-        add(center, scale(outward, -reach)),
-        outward,
-        2 * reach,
-      );
-      return exit ? [exit] : [];
-    });
-    return touches.length > 0 ? touches : [center];
+    for (const depth of PAD_DEPTHS) {
+      const start = add(center, rotate(grasp.orientation, [0, 0, (depth * gripper.pad.length) / 2]));
+      const touches = outwards.flatMap((axis) => {
+        const outward = rotate(grasp.orientation, axis);
+        const from = add(start, scale(outward, -reach));
+        const exit = this.lastExit(object, model.nominal[object], from, outward, 2 * reach);
+        return exit ? [exit] : [];
+      });
+      if (touches.length > 0) return touches;
+    }
+    return [center];
   }
 
   /** The part of a body that a force acts on, in a word. A plane has none. `pose` is the body's at that time. */
