@@ -10,6 +10,7 @@ import { centerOf, diagonalOf } from '../../spherepack/mesh.ts';
 import { contactSurface } from '../../spherepack/surface.ts';
 import { compileTask } from '../../src/grasp/compile.ts';
 import { meshTask } from '../../src/grasp/mesh-task.ts';
+import { DEFAULT_GRASP_SAMPLES } from '../../src/grasp/step-control.ts';
 import { type GraspTask, type Pose, prepareGrasp } from '../../src/index.ts';
 import { ycbObject } from '../data.ts';
 import { atLeast, atMost, type Conditions, type Findings, meanOf, type Table } from '../experiment.ts';
@@ -91,7 +92,7 @@ const GENERATED = {
 
 /** Generated grasps with the command line's uncertainties, against MuJoCo's easiest lift. The times include the checks of the step. */
 export async function generatedSpeed(conditions: Conditions): Promise<Partial<Findings>> {
-  const { quick, seed, signal, samples = quick ? 16 : 64 } = conditions;
+  const { quick, seed, signal, samples = quick ? 16 : DEFAULT_GRASP_SAMPLES } = conditions;
   const { peer } = await fastestLifter(samples, conditions);
   const summary: Table[number][] = [];
   const ratios: number[] = [];
@@ -106,7 +107,7 @@ export async function generatedSpeed(conditions: Conditions): Promise<Partial<Fi
     const galton = await prepareGrasp(task, { backend: 'cpu', threads: 1, signal });
     const { grasps } = await galton.run({ samples: 16, seed, signal, stepCheck: false });
     let held = 0;
-    const [ours, theirs] = await timeInTurns(quick ? 1 : 3, conditions, [
+    const [ours, theirs] = await timeInTurns(1, conditions, [
       async () => {
         held = meanOf(
           (await galton.run({ samples, seed, signal })).grasps.map(({ probability }) => probability),
