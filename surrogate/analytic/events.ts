@@ -14,7 +14,7 @@ import type { Simulator } from '../../engine/simulation/simulator.ts';
 import { bodyStateAt, writeState } from '../../engine/state.ts';
 import { type Rollout, STATE_SIZE } from '../../engine/world.ts';
 import type { Axes } from '../mixture/axes.ts';
-import { countEvents, designOf, type Observe, valuesAt } from '../mixture/events.ts';
+import { countEvents, designOf, type Observe, shifted, valuesAt } from '../mixture/events.ts';
 import { NodeSet } from '../mixture/nodes.ts';
 import type { EventEstimate, Query } from '../surrogate.ts';
 import { variatesOf } from '../variates.ts';
@@ -56,6 +56,7 @@ export async function integrateEvents(
     axes.inactive,
     axes.active.pickRows(split.keptAxes).scaled(Math.sqrt(split.kept)),
   ]);
+  const shifts = design.inactive.times(axes.translations);
   const centers = split.narrowed(design.active).times(axes.active);
 
   /** The parameters at a filter's points, which only a caller's predicate can read. */
@@ -94,7 +95,12 @@ export async function integrateEvents(
     const hasTouched = found.some(({ touched }) => touched.some(({ max }) => max >= 0));
     const gaussians = hasTouched || !isNormal ? undefined : bounded(all.pick(valid), query, split);
     if (timestep === schedule.timestep)
-      finalStates.push(...valid.map((i, k) => ({ weight: design.weights[points[i]], state: states.row(k) })));
+      finalStates.push(
+        ...valid.map((i, k) => ({
+          weight: design.weights[points[i]],
+          state: shifted(states.row(k), shifts.row(points[i])),
+        })),
+      );
     const byFilter = new Map(
       valid.map((i, k) => [i, probabilitiesUnder(points[i], states.row(k), gaussians?.pick([k]).spreads)]),
     );

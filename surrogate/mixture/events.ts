@@ -196,7 +196,7 @@ export async function estimateEvents(
 }
 
 /** A state with its positions moved by those of some chart coordinates. */
-function shifted(state: Float64Array, coordinates: Float64Array): Float64Array {
+export function shifted(state: Float64Array, coordinates: Float64Array): Float64Array {
   const moved = state.slice();
   for (let body = 0; body * CHART_SIZE < coordinates.length; body++)
     for (let axis = 0; axis < 3; axis++)

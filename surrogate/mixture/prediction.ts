@@ -90,13 +90,11 @@ export function predictionOf(cubature: Cubature, query: Query): Omit<Prediction,
   const width = model.bodies.length * STATE_SIZE;
   const trusts = distributions.map((distribution, stop): Trust => {
     const isEnd = stop === distributions.length - 1;
-    const checks =
-      isEnd && finalStates.length > 0
-        ? finalStates
-        : unused.map(({ rollout: { states } }) => ({
-            weight: TAIL_PROBE_WEIGHT,
-            state: states.subarray(stop * width, (stop + 1) * width),
-          }));
+    const probes = unused.map(({ rollout: { states } }) => ({
+      weight: TAIL_PROBE_WEIGHT,
+      state: states.subarray(stop * width, (stop + 1) * width),
+    }));
+    const checks = { sample: isEnd ? finalStates : [], probes };
     const trustByQuantity = distribution
       ? trustIn(nodeSets[stop], distribution, checks, query)
       : byQuantity(() => 0);

@@ -6,13 +6,18 @@
  * Those are the squared errors in the means of x and x xᵀ/√2, the moment features of a whitened x.
  *
  * The linear part of the outcome is integrated exactly. For the rest, a node's error is taken as its difference from
- * its nearest neighbour, and errors add as if independent. Rollouts that are not nodes validate the fit: an outlier
- * among them shows variance that the nodes have missed.
+ * its nearest neighbour, and errors add as if independent. That gives the error's usual size, but not how lucky these nodes were.
+ * The worlds that count events do, since they are a larger sample of their own. Without them there are only the probes, among
+ * which an outlier shows variance that the nodes have missed.
  */
 
 import { CHART_SIZE, QUANTITIES, toChart, type WeightedState } from '../../engine/chart.ts';
 import { Dense, zeros } from '../../engine/math/dense.ts';
+import { gaussianHellinger } from '../../engine/math/distances.ts';
+import { inner } from '../../engine/math/gaussians.ts';
 import { centered, linearPart, secondMoments, whitener } from '../../engine/math/regression.ts';
+import type { Rows } from '../../engine/math/symmetric.ts';
+import { vectorAt, ZERO } from '../../engine/math/vector.ts';
 import type { TrustByQuantity } from '../../engine/outcome.ts';
 import { STATE_SIZE, type Topology } from '../../engine/world.ts';
 import type { EventEstimate, Query, StateGaussian } from '../surrogate.ts';
@@ -58,19 +63,27 @@ export function momentFeaturesOf(positions: Dense, factor = Math.sqrt(3 / positi
   return features;
 }
 
-/** By row of offsets in the chart: for each quantity of each free body, its three coordinates as whitened by the Gaussian. */
-function whitenedQuantities(
-  offsets: Dense,
-  { covariance }: StateGaussian,
-  { model, schedule }: Query,
-): Dense {
-  const bodies = freeBodiesOf(model);
-  const whitened = new Dense(offsets.rows, bodies.length * CHART_SIZE);
+/** A quantity of a free body: where its three coordinates start in the chart, and a variance in them that is negligible. */
+interface Quantity {
+  readonly from: number;
+  readonly ridge: number;
+}
+
+/** Body by body, in the order of `QUANTITIES`. */
+function quantitiesOf({ model, schedule: { duration } }: Query): Quantity[] {
+  const quantities: Quantity[] = [];
+  for (const { index, size } of freeBodiesOf(model))
+    [size, 1, size / duration, 1 / duration].forEach((scale, i) => {
+      quantities.push({ from: index * CHART_SIZE + 3 * i, ridge: (NEGLIGIBLE_SPREAD * scale) ** 2 });
+    });
+  return quantities;
+}
+
+/** By row of offsets in the chart: each quantity's three coordinates, as whitened by the Gaussian. */
+function whitenedBy({ covariance }: StateGaussian, offsets: Dense, quantities: readonly Quantity[]): Dense {
+  const whitened = new Dense(offsets.rows, 3 * quantities.length);
   for (let to = 0; to < whitened.columns; to += 3) {
-    const { index, size } = bodies[Math.floor(to / CHART_SIZE)];
-    const from = index * CHART_SIZE + (to % CHART_SIZE);
-    const scales = [size, 1, size / schedule.duration, 1 / schedule.duration];
-    const ridge = (NEGLIGIBLE_SPREAD * scales[(to % CHART_SIZE) / 3]) ** 2;
+    const { from, ridge } = quantities[to / 3];
     // Cholesky's factor, entry by entry.
     const xx = Math.sqrt(covariance[from][from] + ridge);
     const yx = covariance[from + 1][from] / xx;
@@ -105,39 +118,76 @@ function errorVariances({ points, scores, shares }: NodeSet, quantities: Dense):
   return variances;
 }
 
-/** By quantity: the variance that outliers among the checks would add to a unit one. */
-function missedVariances(checks: readonly WeightedState[], whole: StateGaussian, query: Query): Float64Array {
-  const offsets = new Dense(checks.length, whole.mean.length * CHART_SIZE);
-  for (const [row, { state }] of checks.entries()) toChart(whole.mean, state, offsets.row(row));
-  const quantities = whitenedQuantities(offsets, whole, query);
-  const missed = zeros(quantities.columns / 3);
-  for (const [row, { weight }] of checks.entries())
-    for (let quantity = 0; quantity < missed.length; quantity++) {
-      let squared = 0;
-      for (let axis = 0; axis < 3; axis++) squared += quantities.at(row, 3 * quantity + axis) ** 2;
-      missed[quantity] += weight * Math.max(0, squared - OUTLIER_SIGMAS ** 2);
-    }
-  return missed;
+function offsetsFrom({ mean }: StateGaussian, states: readonly WeightedState[]): Dense {
+  const offsets = new Dense(states.length, mean.length * CHART_SIZE);
+  for (const [row, { state }] of states.entries()) toChart(mean, state, offsets.row(row));
+  return offsets;
 }
+
+/** By quantity: −8 ln BC with the variance m that outliers among the probes add to a unit one. */
+function errorsFromProbes(
+  probes: readonly WeightedState[],
+  whole: StateGaussian,
+  quantities: readonly Quantity[],
+): number[] {
+  const whitened = whitenedBy(whole, offsetsFrom(whole, probes), quantities);
+  return quantities.map((_, quantity) => {
+    let missed = 0;
+    for (let row = 0; row < probes.length; row++) {
+      let squared = 0;
+      for (let axis = 0; axis < 3; axis++) squared += whitened.at(row, 3 * quantity + axis) ** 2;
+      missed += probes[row].weight * Math.max(0, squared - OUTLIER_SIGMAS ** 2);
+    }
+    return -4 * Math.log((2 * Math.sqrt(1 + missed)) / (2 + missed));
+  });
+}
+
+/**
+ * By quantity: −8 ln BC with a sample, less what so many independent worlds would be off themselves. An error below that cannot
+ * be measured, and stays as `expected`.
+ */
+function errorsFromSample(
+  sample: readonly WeightedState[],
+  whole: StateGaussian,
+  quantities: readonly Quantity[],
+  expected: ArrayLike<number>,
+): number[] {
+  const total = sample.reduce((sum, { weight }) => sum + weight, 0);
+  const shares = sample.map(({ weight }) => weight / total);
+  const { mean, offsets } = centered(offsetsFrom(whole, sample), shares);
+  const noise = MOMENT_FEATURE_SIZE * inner(shares, shares);
+  return quantities.map(({ from, ridge }, i) => {
+    const padded = (rows: Rows): Rows => rows.map((row, j) => row.with(j, row[j] + ridge));
+    const fitted = whole.covariance.slice(from, from + 3).map((row) => row.slice(from, from + 3));
+    const sampled = secondMoments(offsets.sliceColumns(from, 3), shares).toRows();
+    const distance = gaussianHellinger(
+      { mean: ZERO, covariance: padded(fitted) },
+      { mean: vectorAt(mean, from), covariance: padded(sampled) },
+    );
+    return Math.max(-8 * Math.log1p(-(distance ** 2)) - noise, Math.min(expected[i], noise));
+  });
+}
+
+/** Valid worlds that are not nodes. `sample` has those of the events, if there are any. */
+export type Checks = Readonly<Record<'sample' | 'probes', readonly WeightedState[]>>;
 
 /** From 0 to 1, for the valid nodes and their overall Gaussian. The weight of failed nodes counts as error. */
 export function trustIn(
   nodeSet: NodeSet,
   whole: StateGaussian,
-  checks: readonly WeightedState[],
+  { sample, probes }: Checks,
   query: Query,
 ): TrustByQuantity {
-  const errors = errorVariances(nodeSet, whitenedQuantities(nodeSet.scatter.offsets, whole, query));
-  const missed = missedVariances(checks, whole, query);
+  const quantities = quantitiesOf(query);
+  const expected = errorVariances(nodeSet, whitenedBy(whole, nodeSet.scatter.offsets, quantities));
+  const errors =
+    sample.length > 0
+      ? errorsFromSample(sample, whole, quantities, expected)
+      : errorsFromProbes(probes, whole, quantities).map((error, i) => error + expected[i]);
   return byQuantity((quantity) => {
-    let least = 1;
-    // Bhattacharyya's coefficient between the variances 1 and 1 + m is (2 √(1 + m) / (2 + m))^½.
-    for (let i = quantity; i < errors.length; i += QUANTITIES.length)
-      least = Math.min(
-        least,
-        Math.exp(-errors[i] / 8) * Math.sqrt((2 * Math.sqrt(1 + missed[i])) / (2 + missed[i])),
-      );
-    const overlap = Math.sqrt(nodeSet.weight) * least;
+    let worst = 0;
+    for (let i = quantity; i < errors.length; i += QUANTITIES.length) worst = Math.max(worst, errors[i]);
+    const overlap = Math.sqrt(nodeSet.weight) * Math.exp(-worst / 8);
     return overlap > 1 - 1e-12 ? 1 : 1 - Math.sqrt(1 - overlap);
   });
 }

@@ -243,6 +243,24 @@ describe('two cups', () => {
     expect(fine.trust).toBeGreaterThan(coarse.trust);
   });
 
+  test('have a trust that, with events, follows the luck of the few filters', async () => {
+    const prepared = await prepare(cups({}), { threads: 1 });
+    let misjudged = 0;
+    for (const offset of [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]) {
+      const changes = { bodies: { right: { position: { mean: [1.5, offset, 0], sd: 0.05 } } } };
+      const truth = (await prepared.run({ changes, samples: 1024 })).bodies;
+      const { bodies, trustByQuantity } = await prepared.run({
+        changes,
+        events: { hit },
+        method: 'analytic',
+      });
+      const errors = ['left', 'right'].map((name) => hellinger(bodies[name].position, truth[name].position));
+      misjudged += Math.abs(1 - trustByQuantity.position - Math.max(...errors)) / 8;
+    }
+    await prepared.dispose();
+    expect(misjudged).toBeLessThan(0.055);
+  });
+
   test.each(['impulse', 'penalty'])(
     'meet in the step in which the engine has them meet, under %s contact',
     async (contact) => {
