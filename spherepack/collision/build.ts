@@ -126,7 +126,7 @@ function polyhedronCollider(
   type: 'box' | 'mesh',
   solid: Solid,
   givenTolerance?: number,
-  margin = 0,
+  { margin = 0, alternatives = 1 } = {},
 ): Omit<Collider, 'innerSpheres'> {
   const radius = radiusOf(solid);
   const scaleAgainst = (partner = Infinity): number => Math.min(2 * radius, PARTNER_SIZES * partner);
@@ -137,7 +137,7 @@ function polyhedronCollider(
   // A box's probes, corners and faces take less time to build than to save.
   const partOf = type === 'box' ? buildPart : preparePart;
   const field = (partner?: number) =>
-    preparePart('field', solid, { surface: surfaceAgainst(partner), margin });
+    preparePart('field', solid, { surface: surfaceAgainst(partner), margin, alternatives });
   async function scan(partner?: number): Promise<Scan | undefined> {
     const detail = scaleAgainst(partner);
     if (solid.isSheet || givenTolerance === 0 || 2 * radius > MAX_FIELD_SCALES * detail) return undefined;
@@ -179,7 +179,7 @@ export function unionCollider(
   solid: Solid,
   { spheres: given, surfaceGap }: Omit<Decomposition, 'warnings'>,
 ): Collider {
-  const body = polyhedronCollider('mesh', solid, undefined, surfaceGap.max);
+  const body = polyhedronCollider('mesh', solid, undefined, { margin: surfaceGap.max });
   const spheres = given.map((sphere) => ({ ...sphere, center: subtract(sphere.center, body.center) }));
   const probes = lazy(async () => unionProbes(spheres));
   return {
@@ -198,7 +198,7 @@ export function unionCollider(
 }
 
 async function meshCollider(
-  { solid, spheres, tolerance, surface }: MeshShape,
+  { solid, spheres, tolerance, surface, cloud }: MeshShape,
   contact: ContactModel,
   signal?: AbortSignal,
 ) {
@@ -223,7 +223,10 @@ async function meshCollider(
   );
 
   return {
-    collider: withPacking(polyhedronCollider('mesh', solid, tolerance), packing),
+    collider: withPacking(
+      polyhedronCollider('mesh', solid, tolerance, { alternatives: cloud?.solids.length }),
+      packing,
+    ),
     // `implicit` contact uses no packing, so none is made and its faults do not matter.
     warnings:
       contact === 'implicit'

@@ -16,6 +16,9 @@ import type { SurfaceFeatures } from './probes.ts';
 /** About how many samples the grid has, and the most along one axis. They set speed, not accuracy. */
 const [GRID_SAMPLES, MAX_CELLS] = [16_000, 128];
 
+/** A grid with a smaller share than this culls too little. */
+const MAX_SHARING = 6;
+
 /** The corner at which each of a triangle's edges starts, in the order of `FEATURE`. */
 const EDGE_TURNS = [0, 2, 1];
 
@@ -71,9 +74,10 @@ function exactGrid(
   surface: TriangleTree,
   halfSize: Vector,
   contains: (point: Vector) => boolean,
+  samples: number,
 ): DistanceGrid {
   let nearest = 0;
-  return distanceGridOf(halfSize, (point, spacing, previous) => {
+  function distanceAt(point: Vector, spacing: number, previous: number | undefined): number {
     const distance = surface.distance(
       point,
       previous === undefined ? Infinity : surface.distanceTo(nearest, point),
@@ -85,15 +89,17 @@ function exactGrid(
         ? previous < 0
         : contains(point);
     return isInside ? -distance : distance;
-  });
+  }
+  return distanceGridOf(halfSize, distanceAt, samples);
 }
 
-/** The mesh is centred, within ±`halfSize`. */
+/** The mesh is centred, within ±`halfSize`. If it is one of several `alternatives`, they share the grid's samples. */
 export function meshFieldOf(
   mesh: Mesh,
   { faces, edges, vertices, edgeOf, vertexOf }: SurfaceFeatures,
   halfSize: Vector,
   contains: (point: Vector) => boolean,
+  alternatives = 1,
 ): MeshField {
   // Leaves are padded to four triangles by repeating one.
   const order: number[] = [];
@@ -129,6 +135,6 @@ export function meshFieldOf(
       order.map((face) => rows[face]),
     ),
     pseudonormals,
-    grid: exactGrid(surface, halfSize, contains),
+    grid: exactGrid(surface, halfSize, contains, GRID_SAMPLES / Math.min(alternatives, MAX_SHARING)),
   };
 }

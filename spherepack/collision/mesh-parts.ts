@@ -70,11 +70,13 @@ const MESH_PARTS = {
     return surfaceProbes(solid.isSheet ? twoSided(features) : features, 2 * radiusOf(solid), detail);
   },
 
-  async field(solid: Solid, { surface, margin }: { surface: Simplification; margin: number }) {
+  async field(
+    solid: Solid,
+    { surface, margin, alternatives }: { surface: Simplification; margin: number; alternatives: number },
+  ) {
     const [{ mesh, features }, center] = [await surfaceOf(solid, surface), centerOf(solid.bounds)];
-    return meshFieldOf(mesh, features, halfSizeOf(solid, margin), (point) =>
-      solid.contains(add(point, center)),
-    );
+    const contains = (point: Vector): boolean => solid.contains(add(point, center));
+    return meshFieldOf(mesh, features, halfSizeOf(solid, margin), contains, alternatives);
   },
 
   async edgeShell(solid: Solid, { surface, detail }: { surface: Simplification; detail: number }) {
