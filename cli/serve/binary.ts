@@ -52,8 +52,13 @@ function arrayAt(reference: unknown, bytes: Uint8Array, field: Field): TypedArra
 /** The options whose arrays the library takes as they are. Anywhere else, as in a scene, an array stands for nested lists. */
 const TYPED_OPTIONS = ['candidates', 'controls', 'states', 'inputs', 'worlds', 'from', 'samples'];
 
+/** The keys of a document that may hold a file's bytes. */
+const FILE_KEYS = ['contents', 'points', 'depth', 'mask', 'intrinsics', 'heightmap'];
+
 const staysTyped = ({ keys: [, options, option, ...rest] }: Field): boolean =>
-  options === 'options' && TYPED_OPTIONS.some((name) => name === option) && rest.length <= 1;
+  options === 'options'
+    ? TYPED_OPTIONS.some((name) => name === option) && rest.length <= 1
+    : FILE_KEYS.some((name) => name === rest.at(-1));
 
 /** A request's `params`, with the arrays in place of their references. */
 export function withArrays(value: unknown, bytes: Uint8Array, field: Field): unknown {

@@ -20,9 +20,9 @@ _CODES = {"float64": "d", "float32": "f", "int32": "i", "uint8": "B"}
 def encode(message: Mapping[str, Any]) -> bytes:
     payload = bytearray()
 
-    def attach(shape: tuple[int, ...], doubles: bytes) -> dict[str, Any]:
-        reference = {"type": "float64", "shape": shape, "offset": len(payload)}
-        payload.extend(doubles)
+    def attach(shape: tuple[int, ...], data: bytes, kind: str = "float64") -> dict[str, Any]:
+        reference = {"type": kind, "shape": shape, "offset": len(payload)}
+        payload.extend(data)
         return {"$array": reference}
 
     def plain(value: Any) -> Any:
@@ -30,6 +30,8 @@ def encode(message: Mapping[str, Any]) -> bytes:
             return attach((), struct.pack("<d", value))
         if value is None or isinstance(value, (str, int, float)):
             return value
+        if isinstance(value, bytes):  # A file's contents.
+            return attach((len(value),), value, "uint8")
         if isinstance(value, os.PathLike):
             return os.path.abspath(value)
         if isinstance(value, Mapping):

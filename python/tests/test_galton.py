@@ -75,6 +75,10 @@ class Arrays(unittest.TestCase):
         self.assertLess(len(message), 8 * array.size + 100)
         assert_array_equal(_wire.read(io.BytesIO(message))["array"], array)
 
+    def test_a_files_contents_are_sent_as_they_are(self):
+        message = _wire.encode({"contents": b"ply\n"})
+        self.assertEqual(bytes(_wire.read(io.BytesIO(message))["contents"]), b"ply\n")
+
     def test_an_evaluation_has_them_by_candidate_and_sample(self):
         velocities = np.array([[0, 0, 0], [0, 1, 2], [0, -2, 1.0]])
         cost = {"ball.position.z": {"target": 0}, "ball.position.x": {"power": 1}}

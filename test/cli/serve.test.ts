@@ -9,6 +9,7 @@ import { grasp, run } from '../../src/index.ts';
 import { HandleCache } from '../../src/run/handle-cache.ts';
 import { ballScene, cubeMesh, range, scratchFolder, toObj } from '../scene/support.ts';
 import { block, DOWN, fromAbove, taskOf } from '../src/grasp/support.ts';
+import { ballPoints, ply } from '../support/clouds.ts';
 import { BOX, bufferOf, gltf } from '../support/mesh-files.ts';
 
 const { write } = scratchFolder();
@@ -44,6 +45,15 @@ describe('handles and arrays', () => {
     await serve(methods, { input, write: async (reply) => void replies.push(reply) }, bounds);
     return replies;
   }
+
+  test("a flat array of bytes is a cloud's file", async () => {
+    const file = ply(ballPoints({ count: 12 }));
+    const contents = { $array: { type: 'uint8', shape: [file.length], offset: 0 } };
+    const shape = { type: 'cloud', file: 'few.ply', contents, viewpoint: [0, 0, 1] };
+    const line = request(1, 'run', { scene: { duration: 0, bodies: [{ name: 'ball', shape }] } });
+    const [reply] = await exchangeBytes([`binary ${file.length}\n`, file, `${line}\n`]);
+    expect(JSON.parse(reply).error.message).toMatch(/it has 12 valid points/);
+  });
 
   test('plain JSON gets nested lists, until the handle is disposed of', async () => {
     const { handle } = (await ask('prepare', { scene, options: { threads: 1 } })).result;
