@@ -8,13 +8,23 @@ import { checkScene } from '../../scene/document.ts';
 import { textOfDocument } from '../../scene/document-text.ts';
 import { Field, listNames } from '../../scene/field.ts';
 import { withInlinedFiles } from '../../scene/inline-files.ts';
+import { type ErrorModel, readErrorModel } from '../../scene/poses/error-model.ts';
+import type { PoseErrorModel } from '../../scene/poses/schema.ts';
 import type { SceneBody } from '../../scene/schema.ts';
 import { loadMesh } from '../../spherepack/load.ts';
 import type { Mesh } from '../../spherepack/mesh.ts';
 import { checkTask } from '../grasp/schema.ts';
 import { withOutput } from '../run/handle.ts';
 import { type BopModels, openBopModels, openPoses, readCameraPose } from './files.node.ts';
-import { cameraAmongUpright, type Instance, instancesAmong, tableHeightOf, weightsOf } from './layout.ts';
+import {
+  cameraAmongUpright,
+  type Instance,
+  instancesAmong,
+  type TableError,
+  tableErrorOf,
+  tableHeightOf,
+  weightsOf,
+} from './layout.ts';
 import { type BopOptions, type BopResult, checkBopOptions } from './options.ts';
 import type { SeenPose } from './seen-pose.ts';
 
@@ -72,15 +82,26 @@ interface Layout {
   readonly instances: readonly Instance[];
   readonly models: BopModels;
   readonly camera: Pose;
+  /** Whether the camera's pose was stated. */
+  readonly isLocated: boolean;
   readonly tableHeight: number;
+  /** Absent for exact estimates. */
+  readonly tableError: TableError | undefined;
+}
+
+/** A task takes its table to tell an estimate's depth, so one that comes from the estimates must be as uncertain as they leave it. */
+function uncertainPlace({ tableHeight, tableError, isLocated }: Layout) {
+  if (!tableError) return {};
+  const { center, height, tilt } = tableError;
+  return {
+    position: { mean: [...center, tableHeight + height.mean].map(rounded), sd: [0, 0, rounded(height.sd)] },
+    ...(!isLocated && { orientation: { sd: [tilt, tilt, 0].map(rounded) } }),
+  };
 }
 
 /** `pathOf` says how the document names a file. */
-function documentOf(
-  { instances, models, camera, tableHeight }: Layout,
-  options: BopOptions,
-  pathOf: (file: string) => string,
-) {
+function documentOf(layout: Layout, options: BopOptions, pathOf: (file: string) => string) {
+  const { instances, models, camera, tableHeight } = layout;
   const { errorModel, duration } = options;
   const objects = instances.map((instance, index): SceneBody => {
     const { object, hypotheses } = instance;
@@ -105,17 +126,23 @@ function documentOf(
   });
   const cameras = [{ name: CAMERA, ...plain(camera) }];
   const table = { name: 'table', shape: { type: 'plane' }, position: [0, 0, rounded(tableHeight)] };
-  // A task takes a stated table to tell an estimate's depth, which one that comes from that estimate alone cannot.
-  const around = objects.length > 1 && { surroundings: [table] };
+  const around = objects.length > 1 && { surroundings: [{ ...table, ...uncertainPlace(layout) }] };
   return duration === undefined
     ? { version: 1, cameras, objects, ...around, grasps: { antipodal: CANDIDATES } }
     : { version: 1, duration, cameras, bodies: [...objects, table] };
 }
 
-async function layoutOf(
-  poses: readonly SeenPose[],
-  options: BopOptions,
-): Promise<Layout & { readonly isLocated: boolean }> {
+async function readModel(file: string): Promise<ErrorModel> {
+  const field = Field.root().at('options');
+  const { errorModel } = await withInlinedFiles<{ errorModel: unknown }>(
+    { errorModel: { file } },
+    '.',
+    field,
+  );
+  return readErrorModel(errorModel as PoseErrorModel, field.at('errorModel'));
+}
+
+async function layoutOf(poses: readonly SeenPose[], options: BopOptions): Promise<Layout> {
   const models = await openBopModels(options.models);
   const meshes = new Map<number, Mesh>();
   for (const object of numbersIn(poses, 'object')) {
@@ -127,9 +154,17 @@ async function layoutOf(
     options.camera === undefined ? undefined : await readCameraPose(options.camera, poses[0].image);
   const camera = stated ?? cameraAmongUpright(instances);
   const tableHeight = tableHeightOf(instances, meshes, camera);
-  if (stated) return { instances, models, camera, tableHeight, isLocated: true };
-  const raised = { ...camera, position: add(camera.position, [0, 0, -tableHeight]) };
-  return { instances, models, camera: raised, tableHeight: 0, isLocated: false };
+  const tableError =
+    options.errorModel === undefined
+      ? undefined
+      : tableErrorOf(instances, camera, await readModel(options.errorModel));
+  const layout = { instances, models, camera, tableHeight, tableError, isLocated: stated !== undefined };
+  if (stated) return layout;
+  return {
+    ...layout,
+    camera: { ...camera, position: add(camera.position, [0, 0, -tableHeight]) },
+    tableHeight: 0,
+  };
 }
 
 export async function convertBop(
@@ -147,8 +182,6 @@ export async function convertBop(
       throw field.error('every pose of the image is at the camera itself', 'Choose another image');
     const layout = await layoutOf(poses, options);
     const { instances, models, camera, tableHeight, isLocated } = layout;
-    if (errorModel !== undefined)
-      await withInlinedFiles({ errorModel: { file: errorModel } }, '.', Field.root().at('options'));
     const document = documentOf(layout, options, (file) => resolve(file));
     const checked =
       duration === undefined

@@ -1,12 +1,15 @@
 /** What one image's estimates say of the scene: which bodies there are, which way is up, and where the table is. */
 
 import { median } from 'simple-statistics';
-import { composePoses, type Pose, rotationOfAxes } from '../../engine/math/pose.ts';
-import { invert, rotate } from '../../engine/math/rotation.ts';
+import { composePoses, type Pose, rotationOfAxes, transformPoint } from '../../engine/math/pose.ts';
+import { keyOf, randomUniform } from '../../engine/math/random.ts';
+import { invert, rotate, rotationBetween } from '../../engine/math/rotation.ts';
 import { add, distance, dot, normalize, subtract, vectorAt, ZERO } from '../../engine/math/vector.ts';
+import { ERROR_UNIFORMS, type ErrorModel, errorSampler } from '../../scene/poses/error-model.ts';
 import { medoidOf } from '../../scene/weighted.ts';
+import { robustSd } from '../../spherepack/cloud/points.ts';
 import { frameAbout } from '../../spherepack/geometry/samples.ts';
-import { boundsOf, type Mesh } from '../../spherepack/mesh.ts';
+import { boundsOf, centroidOf, type Mesh } from '../../spherepack/mesh.ts';
 import { byScore, type SeenPose } from './seen-pose.ts';
 
 /** One body. */
@@ -78,4 +81,43 @@ export function tableHeightOf(
     return position[2] + lowest;
   });
   return median(bottoms);
+}
+
+/** Of each estimate's error. */
+const DRAWS = 256;
+
+/** How a table that was put under the estimates may be off, in metres and radians. */
+export interface TableError {
+  /** Beneath the middle of the bodies, where a tilt does not move it. */
+  readonly center: readonly [x: number, y: number];
+  readonly height: { readonly mean: number; readonly sd: number };
+  readonly tilt: number;
+}
+
+/** By the same medians of the errors that the model draws. The deviations are robust ones, since the errors have heavy tails. */
+export function tableErrorOf(instances: readonly Instance[], camera: Pose, model: ErrorModel): TableError {
+  const sample = errorSampler(model);
+  const errors = Array.from({ length: DRAWS }, (_, draw) => {
+    const ofBodies = instances.map(({ hypotheses: [best] }, body) => {
+      const key = keyOf('table', draw, body);
+      const uniforms = Array.from({ length: ERROR_UNIFORMS }, (_, i) => randomUniform(key, i));
+      const [seen, truth] = [best, sample(best, best.score, uniforms)].map((pose) =>
+        composePoses(camera, pose),
+      );
+      const [tilt] = rotationBetween(seen.orientation, truth.orientation);
+      return { height: truth.position[2] - seen.position[2], tilt };
+    });
+    return {
+      height: median(ofBodies.map(({ height }) => height)),
+      tilt: median(ofBodies.map(({ tilt }) => tilt)),
+    };
+  });
+  const heights = errors.map(({ height }) => height);
+  const mean = median(heights);
+  const [x, y] = centroidOf(instances.map(({ hypotheses: [best] }) => transformPoint(camera, best.position)));
+  return {
+    center: [x, y],
+    height: { mean, sd: robustSd(heights.map((height) => height - mean)) },
+    tilt: robustSd(errors.map(({ tilt }) => tilt)),
+  };
 }

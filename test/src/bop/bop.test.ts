@@ -110,6 +110,17 @@ test('a lone estimate keeps its error of depth, and a failed one is left out', a
   expect(spreadOf((await compileTask(task)).model.scatter().bodies[0])).toBeCloseTo(0.018, 2);
 });
 
+test('two estimates share the error of depth that their table cannot tell', async () => {
+  const components = [{ position: { across: 0, along: 0.03 }, orientation: { across: 0, along: 0 } }];
+  const errorModel = write('depth.json', JSON.stringify({ components }));
+  const poses = [-0.1, 0.1].map((x) => ({ image: 0, object: 1, ...inCamera(standing(1, x)) }));
+  const { task } = await bop(poses, { models, errorModel });
+  // The mean of two errors, each 0.03 times the drop from the camera.
+  const sd = (0.03 * 0.56) / Math.SQRT2;
+  expect(Math.abs(task.surroundings[0].position.sd[2] / sd - 1)).toBeLessThan(0.2);
+  expect(spreadOf((await compileTask(task)).model.scatter().bodies[0])).toBeGreaterThan(sd);
+});
+
 test.each([
   [{}, /image.*missing.*0, 1, 2/],
   [{ image: 0, scene: 3 }, /no scene 3/],
