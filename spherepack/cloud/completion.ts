@@ -3,9 +3,9 @@
 import { quantile, sum } from 'simple-statistics';
 import { normalCdf, normalQuantile } from '../../engine/math/normal.ts';
 import { keyOf, randomUniform } from '../../engine/math/random.ts';
-import { dot, scale, subtract, type Vector } from '../../engine/math/vector.ts';
+import { dot, scale, subtract, type Vector, ZERO } from '../../engine/math/vector.ts';
 import { momentsOf } from '../mass.ts';
-import { areaNormalsOf, compact, type Mesh, normalizeAll } from '../mesh.ts';
+import { areaNormalsOf, compact, type Mesh, normalizeAll, surfaceArea } from '../mesh.ts';
 import { simplifyRoughly } from '../simplify.ts';
 import { periodicYield } from '../util.ts';
 import { type Evidence, evidenceOf, type Support, TABLE } from './evidence.ts';
@@ -85,17 +85,18 @@ function perturbed(
   draw: number,
   swelling: number,
 ): Samples {
-  const { grid, room, unseen, distances, width, error } = evidence;
+  const { grid, room, unseen, distances, width, error, slack } = evidence;
   const base = solid();
-  const sd = Math.min(BAND / 2, spread * thicknessOf(evidence, base, 0.5));
+  const sd = Math.min(BAND / 2, Math.hypot(slack, spread * thicknessOf(evidence, base, 0.5)));
   const [ofHidden, ofSeen] = ['hidden', 'seen'].map((name) => randomField(grid, width, draw, name));
   return grid.map((x, y, z, node) => {
     if (base[node] <= -BAND || room[node] < -2) return Math.min(base[node], room[node]);
     const distance = distances[node];
     const shift = Math.min(sd, DEPARTURE * distance) * (SWELLING * swelling + RIPPLE * ofHidden(x, y, z));
     const hidden = base[node] + shift + OVERLAP * Math.max(0, 1 - distance / 2);
-    const seen = room[node] === unseen[node] ? room[node] + error * ofSeen(x, y, z) : room[node];
-    return Math.min(hidden, seen);
+    if (room[node] < unseen[node]) return Math.min(hidden, room[node]);
+    const ofOutline = slack * swelling * Math.min(1, distance / 2);
+    return Math.min(hidden, unseen[node] + error * ofSeen(x, y, z) + ofOutline);
   });
 }
 
@@ -137,28 +138,49 @@ const WALLS = { thin: 2, thick: 4, share: 0.3, most: 0.45 };
 
 function thinningOf(evidence: Evidence, { solid }: Hypothesis, swelling: number): number {
   const { thin, thick, share, most } = WALLS;
+  // The view itself bounds a wire, or a sheet on a table.
+  if (thicknessOf(evidence, evidence.room, 0.5) < thick + 1) return 0;
   const thinness = (thick - thicknessOf(evidence, solid(), share)) / (thick - thin);
   return most * Math.max(0, Math.min(1, thinness)) * normalCdf(-swelling);
 }
 
-/** Moves the vertices against their normals. */
-function shrink(mesh: Mesh, length: number): void {
+/** Moves the vertices along their normals. */
+function offset(mesh: Mesh, length: number): void {
   const [{ vertices, triangles }, ofFaces] = [mesh, areaNormalsOf(mesh)];
   const normals = new Float64Array(vertices.length);
   for (let corner = 0; corner < triangles.length; corner++)
     for (let axis = 0; axis < 3; axis++)
       normals[3 * triangles[corner] + axis] += ofFaces[corner - (corner % 3) + axis];
-  for (const [at, part] of normalizeAll(normals).entries()) vertices[at] -= length * part;
+  for (const [at, part] of normalizeAll(normals).entries()) vertices[at] += length * part;
 }
 
+/** The integral of the principal curvatures' sum, which is the rate at which an offset adds area (Steiner's formula). */
+function totalCurvatureOf(mesh: Mesh): number {
+  const [moved, length] = [{ ...mesh, vertices: mesh.vertices.slice() }, 0.1];
+  offset(moved, length);
+  return (surfaceArea(moved) - surfaceArea(mesh)) / length;
+}
+
+/** In cells², the volume that surface nets lose over that integral. Interpolation and the triangles each take a twelfth. */
+const CHORDS = 1 / 6;
+
 async function meshOf({ grid, rests }: Evidence, solid: Samples, thinning: number): Promise<Mesh> {
-  const mesh = isosurfaceOf(grid, solid);
-  const { vertices } = mesh;
-  const base: number[] = [];
-  if (rests) for (let at = 2; at < vertices.length; at += 3) if (vertices[at] < TABLE + BEVEL) base.push(at);
-  if (thinning > 0) shrink(mesh, thinning);
-  for (const at of base) vertices[at] = TABLE;
-  return placeMesh(grid, compact(await simplifyRoughly(mesh, SIMPLIFICATION, MAX_TRIANGLES)));
+  function offsetAboveBase(mesh: Mesh, length: number): void {
+    const { vertices } = mesh;
+    const base: number[] = [];
+    if (rests)
+      for (let at = 2; at < vertices.length; at += 3) if (vertices[at] < TABLE + BEVEL) base.push(at);
+    if (length !== 0) offset(mesh, length);
+    for (const at of base) vertices[at] = TABLE;
+  }
+  const fine = isosurfaceOf(grid, solid);
+  offsetAboveBase(fine, -thinning);
+  const coarse = compact(await simplifyRoughly(fine, SIMPLIFICATION, MAX_TRIANGLES));
+  // Vertices and triangles lie on chords, which cut much off a thin round thing.
+  const lost =
+    CHORDS * totalCurvatureOf(coarse) + momentsOf(fine, ZERO).volume - momentsOf(coarse, ZERO).volume;
+  offsetAboveBase(coarse, lost / surfaceArea(coarse));
+  return placeMesh(grid, coarse);
 }
 
 const GOLDEN = (Math.sqrt(5) - 1) / 2;

@@ -5,9 +5,9 @@ import { add, cross, dot, normalize, scale, subtract, type Vector, ZERO } from '
 import { hullMesh } from '../collision/hull.ts';
 import { cornersOf, triangleCount } from '../mesh.ts';
 import { lazy } from '../util.ts';
-import { type Evidence, TABLE } from './evidence.ts';
+import { type Evidence, type Face, TABLE } from './evidence.ts';
 import type { Grid, Samples } from './grid.ts';
-import { principalAxes, rangeAlong, thinned, widthAlong } from './points.ts';
+import { rangeAlong, thinned } from './points.ts';
 import {
   credited,
   type FittedSymmetry,
@@ -34,6 +34,9 @@ export const BAND = 5;
 /** In cells: the least thickness behind a seen point, and of a wall. A thinner sheet would fall between the nodes. */
 const [SKIN, WALL] = [1.3, 1];
 
+/** The mean error of trilinear interpolation at a kink, over the Laplacian there. */
+const BLUNTING = 1 / 6;
+
 const UP: Vector = [0, 0, 1];
 
 /**
@@ -44,12 +47,20 @@ function inscribedBalls({ grid, points, normals, room, distances }: Evidence): S
   const [nx, ny, nz] = grid.counts;
   const clearanceAt = ([x, y, z]: Vector): number =>
     Math.min(grid.sample(room, x, y, z, 0), x, y, nx - 1 - x, ny - 1 - y, nz - 1 - z, z);
+  // Interpolation cuts off a distance's ridge, on which the centres lie. The second differences tell by how much.
+  const bluntingAt = ([x, y, z]: Vector): number => {
+    const around = (dx: number, dy: number, dz: number): number =>
+      grid.sample(room, x + dx, y + dy, z + dz, 0) + grid.sample(room, x - dx, y - dy, z - dz, 0);
+    const laplacian = around(1, 0, 0) + around(0, 1, 0) + around(0, 0, 1) - 3 * around(0, 0, 0);
+    return Math.max(0, -laplacian * BLUNTING);
+  };
   const balls = points.map((point, i) => {
     const centerAt = (depth: number): Vector => subtract(point, scale(normals[i], depth));
     let depth = 0.5;
     // The slack allows for the noise of the surface and of its normal.
     while (clearanceAt(centerAt(depth + 0.5)) > 0.95 * depth) depth += 0.5;
-    return { center: centerAt(depth), radius: clearanceAt(centerAt(depth)) };
+    const center = centerAt(depth);
+    return { center, radius: clearanceAt(center) + bluntingAt(center) };
   });
   const union = distances.map((distance) => Math.max(-BAND, SKIN - distance));
   for (const {
@@ -133,7 +144,7 @@ const SHELL = { surface: 0.3, width: 0.2 };
  * closed by the hull of the points and their images, and by the balls.
  */
 function symmetricSolid(evidence: Evidence, symmetry: FittedSymmetry, balls: Samples): Samples {
-  const { grid, points, room, unseen, distances, nearest, rests, width, error } = evidence;
+  const { grid, points, room, unseen, distances, nearest, rests, width, slack } = evidence;
   const isometries = isometriesOf(symmetry);
   const images = isometries
     .flatMap((isometry) => thinned(points, 4000 / isometries.length).map((point) => imageOf(isometry, point)))
@@ -164,7 +175,7 @@ function symmetricSolid(evidence: Evidence, symmetry: FittedSymmetry, balls: Sam
     );
   }
   // The least of many noisy values is too small.
-  const allowance = isometries.length > 1 ? error : 0;
+  const allowance = isometries.length > 1 ? slack : 0;
   // A mirror carves little, so the balls would bulge where the hull cuts a corner.
   const bulge = symmetry.kind === 'mirror' ? 0.5 : 1;
   const carved = grid.map((x, y, z, node) => {
@@ -197,7 +208,7 @@ function symmetricSolid(evidence: Evidence, symmetry: FittedSymmetry, balls: Sam
 
   // A part that breaks the symmetry, such as a handle, gets as much of the balls as joins it to the rest.
   const reaches = points.map((point) => {
-    const outside = Math.max(0, -grid.sample(shell, ...point, 0) - error - HULL_TOLERANCE);
+    const outside = Math.max(0, -grid.sample(shell, ...point, 0) - slack - HULL_TOLERANCE);
     return outside + Math.min(2 * outside, SKIN);
   });
   return grid.map((_x, _y, _z, node) =>
@@ -219,24 +230,21 @@ function extrudedDown(evidence: Evidence, balls: Samples): Samples {
   );
 }
 
-/** Seen points are one flat face if they deviate from a plane by less than this share of their width. */
-const FLAT = 0.1;
-/** The depths behind it, over its width, that are taken as equally likely. */
-const DEPTHS = [0.15, 0.35, 0.6, 1, 1.4];
+/** The depths behind a lone face, over its width, that are taken as equally likely. */
+const DEPTHS = [0.05, 0.15, 0.35, 0.6, 1, 1.4];
 
-/** A lone face that does not look up from a table says nothing of the depth behind it. */
-function prismsBehind(evidence: Evidence): Hypothesis[] {
-  const { grid, points, ray, rests } = evidence;
-  const [, across, normal] = principalAxes(points);
-  const width = widthAlong(across, points);
-  if (widthAlong(normal, points) > FLAT * width || (rests && Math.abs(normal[2]) > Math.SQRT1_2)) return [];
-  return DEPTHS.map((depth) => ({
+/** A face that is seen head on says nothing of the depth behind it. A plate's sides end at its back. */
+function prismsBehind({ grid, points, width }: Evidence, { inward, kind }: Face): Hypothesis[] {
+  const [front, back] = rangeAlong(inward, points);
+  const depths = kind === 'plate' ? [back - front] : DEPTHS.map((depth) => depth * width);
+  return depths.map((depth) => ({
     kind: 'extrusion',
-    weight: 1,
-    spread: SPREAD.symmetric,
+    weight: DEPTHS.length / depths.length,
+    spread: SPREAD[kind === 'plate' ? 'other' : 'symmetric'],
     solid: lazy(() => {
-      const shift = scale(normal, Math.sign(dot(normal, ray)) * depth * width);
-      const inHull = hullDepth([...points, ...points.map((point) => add(point, shift))]);
+      const behind = (point: Vector): Vector =>
+        add(point, scale(inward, front + Math.max(WALL, depth) - dot(inward, point)));
+      const inHull = hullDepth([...points, ...points.map(behind)]);
       return grid.map((x, y, z) => inHull(x, y, z, -BAND));
     }),
   }));
@@ -263,6 +271,9 @@ const PRIOR: Readonly<Record<HypothesisKind, number>> = {
   extrusion: 0.5,
 };
 
+/** On the weight of an extrusion, if all that was seen is a flat top. Any symmetry fits that, and few tell anything. */
+const FLAT_TOP = 20;
+
 /** A symmetry's weight grows e-fold with this share of the points confirming it, and falls so with this share refuting it. */
 const E_FOLD = { confirmed: 0.15, refuted: 0.04 };
 /** One that shows less than this share of new surface says the less about the hidden side. */
@@ -276,7 +287,7 @@ function weightOf({ kind, refuted, confirmed, hidden }: FittedSymmetry): number 
 
 /** None if the view leaves no room for a solid. */
 export function hypothesesOf(evidence: Evidence): Hypothesis[] {
-  const { grid, room, rests, ray } = evidence;
+  const { grid, room, rests, ray, face, wiriness } = evidence;
   const balls = inscribedBalls(evidence);
   const center = middleOf(grid, balls, room);
   if (!center) return [];
@@ -286,13 +297,15 @@ export function hypothesesOf(evidence: Evidence): Hypothesis[] {
     spread: SPREAD.other,
     solid: lazy(solid),
   });
-  const prisms = prismsBehind(evidence);
-  if (prisms.length > 0) return [plain('balls', () => balls), ...prisms];
+  if (face && face.kind !== 'top') return [plain('balls', () => balls), ...prismsBehind(evidence, face)];
   // The steeper the view, the more of the footprint it shows, and the less of the sides.
   const steepness = rests ? ray[2] ** 2 : 0;
   return [
-    plain('balls', () => balls, 1.5 - steepness),
-    ...(rests ? [plain('extrusion', () => extrudedDown(evidence, balls), 0.5 + steepness)] : []),
+    // A wire is most likely round, however it is bent.
+    plain('balls', () => balls, (1.5 - steepness) * wiriness ** 2),
+    ...(rests
+      ? [plain('extrusion', () => extrudedDown(evidence, balls), face ? FLAT_TOP : 0.5 + steepness)]
+      : []),
     ...fitSymmetries(evidence, center).map((symmetry) => ({
       kind: symmetry.kind,
       weight: weightOf(symmetry),

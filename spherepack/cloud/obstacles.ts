@@ -5,12 +5,13 @@ import { add, distance, scale, type Vector, ZERO } from '../../engine/math/vecto
 import { frameAbout } from '../geometry/samples.ts';
 import { compact, type Mesh, pointsOf } from '../mesh.ts';
 import { simplifyRoughly } from '../simplify.ts';
+import { Camera } from './camera.ts';
 import { TABLE } from './evidence.ts';
 import { Grid } from './grid.ts';
 import { hullDepth } from './hypotheses.ts';
 import { isosurfaceOf, placeMesh } from './isosurface.ts';
 import { heightAbove, type Plane, rangeAlong } from './points.ts';
-import { Camera, MIN_POINTS } from './view.ts';
+import { MIN_POINTS } from './view.ts';
 
 /** In metres: the least cell, and the most nodes. */
 const [CELL, NODES] = [0.004, 200_000];

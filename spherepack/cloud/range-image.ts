@@ -1,93 +1,89 @@
 /** How far each ray from a viewpoint is known to be free. */
 
-import { triangleOf } from '../geometry/topology.ts';
+import { nextCorner } from '../geometry/topology.ts';
+import type { ImagePoint, SurfacePoint } from './camera.ts';
+import { gapBetween, type ImageMesh, type Region, twiceArea } from './image-mesh.ts';
 
-/** On the plane at unit distance in front of a camera. `depth` is along its axis, in metres. */
-export interface ImagePoint {
-  readonly u: number;
-  readonly v: number;
-  readonly depth: number;
-}
+/** How many the silhouette covers, and the most in all, which only a thin one needs. */
+const PIXELS = { covered: 60_000, most: 2_000_000 };
+/** Over the object's sides: how far the image extends around it, for what may hide it. */
+const MARGIN = 0.3;
 
-/** A Delaunay triangulation in the image, with the circumradius of each triangle and their median. */
-export interface ImageMesh {
-  readonly triangles: Uint32Array;
-  readonly halfedges: Int32Array;
-  readonly radii: readonly number[];
-  readonly typical: number;
-}
-
-/** The circumradius, in the image. */
-export function radiusOf(points: readonly ImagePoint[], triangles: Uint32Array, triangle: number): number {
-  const a = points[triangles[3 * triangle]];
-  const b = points[triangles[3 * triangle + 1]];
-  const c = points[triangles[3 * triangle + 2]];
-  const square = (p: ImagePoint, q: ImagePoint): number => (p.u - q.u) ** 2 + (p.v - q.v) ** 2;
-  return Math.sqrt(square(a, b) * square(b, c) * square(c, a)) / (2 * Math.abs(twiceArea(a, b, c.u, c.v)));
-}
-
-const twiceArea = (a: ImagePoint, b: ImagePoint, u: number, v: number): number =>
-  (b.u - a.u) * (v - a.v) - (b.v - a.v) * (u - a.u);
-
-/**
- * Over the typical circumradius. A gap among the points is background if some triangle of it is as large as `hole`, or it is
- * open to the outside. It then takes in all triangles down to `gap`. Points at random leave gaps of up to about 5.
- */
-const RADIUS = { gap: 3, hole: 7 };
-
-/** By triangle: whether it spans background. */
-function backgroundOf({ halfedges, radii, typical }: ImageMesh): Uint8Array {
-  const isBackground = new Uint8Array(radii.length);
-  const found: number[] = [];
-  function reach(triangle: number, least: number): void {
-    if (isBackground[triangle] || radii[triangle] < least * typical) return;
-    isBackground[triangle] = 1;
-    found.push(triangle);
-  }
-  halfedges.forEach((twin, half) => {
-    reach(triangleOf(half), twin < 0 ? RADIUS.gap : RADIUS.hole);
-  });
-  for (const triangle of found)
-    for (const twin of halfedges.subarray(3 * triangle, 3 * triangle + 3))
-      if (twin >= 0) reach(triangleOf(twin), RADIUS.gap);
-  return isBackground;
-}
-
-/** Across the object's longer side. The image extends as far again around it, for what may hide the object. */
-const PIXELS = 300;
+const towards = (from: SurfacePoint, u: number, v: number): number =>
+  from.depth + (from.byU * (u - from.u) + from.byV * (v - from.v)) / 2;
 
 export class RangeImage {
-  private readonly depths = new Float32Array((2 * PIXELS) ** 2).fill(Infinity);
+  private readonly depths: Float32Array;
+  private readonly columns: number;
+  private readonly rows: number;
   private readonly pitch: number;
   private readonly left: number;
   private readonly top: number;
 
-  constructor(points: readonly ImagePoint[], mesh: ImageMesh, occluders: readonly ImagePoint[]) {
+  /** `points` are the mesh's, with their depths smoothed. */
+  constructor(
+    mesh: ImageMesh,
+    points: readonly SurfacePoint[],
+    { faces, outline, area }: Region,
+    occluders: readonly ImagePoint[],
+  ) {
     const [[left, right], [top, bottom]] = (['u', 'v'] as const).map((key) =>
       [Math.min, Math.max].map((pick) =>
         points.reduce((end, point) => pick(end, point[key]), points[0][key]),
       ),
     );
-    this.pitch = Math.max(right - left, bottom - top) / PIXELS;
-    this.left = (left + right) / 2 - PIXELS * this.pitch;
-    this.top = (top + bottom) / 2 - PIXELS * this.pitch;
+    const margins = [right - left, bottom - top].map((side) => MARGIN * side + mesh.spacing);
+    const sides = [right - left + 2 * margins[0], bottom - top + 2 * margins[1]];
+    this.pitch = Math.sqrt(Math.max(area / PIXELS.covered, (sides[0] * sides[1]) / PIXELS.most));
+    [this.columns, this.rows] = sides.map((side) => Math.ceil(side / this.pitch));
+    [this.left, this.top] = [left - margins[0], top - margins[1]];
+    this.depths = new Float32Array(this.columns * this.rows).fill(Infinity);
 
-    const { triangles, typical } = mesh;
-    backgroundOf(mesh).forEach((isBackground, i) => {
-      if (!isBackground)
-        this.fill(points[triangles[3 * i]], points[triangles[3 * i + 1]], points[triangles[3 * i + 2]]);
+    const isAlone = new Uint8Array(points.length).fill(1);
+    for (const face of faces) {
+      const corners = mesh.triangles.subarray(3 * face, 3 * face + 3);
+      this.fill(points[corners[0]], points[corners[1]], points[corners[2]]);
+      for (const corner of corners) isAlone[corner] = 0;
+    }
+    this.widen(mesh, points, outline);
+    points.forEach((point, i) => {
+      if (isAlone[i]) this.splat(point, Math.min(mesh.spacing, mesh.steps[i]) / 2);
     });
-    // The outline lies half a sensor's pixel beyond the outermost points, on average.
-    const pixel = Math.min(Math.SQRT2 * typical, 4 * this.pitch);
-    for (const point of points) this.splat(point, pixel / 2);
-    for (const point of occluders) this.splat(point, pixel);
+    for (const point of occluders) this.splat(point, mesh.spacing);
   }
 
   isFree({ u, v, depth }: ImagePoint): boolean {
     const column = Math.round((u - this.left) / this.pitch);
     const row = Math.round((v - this.top) / this.pitch);
-    const isWithin = column >= 0 && row >= 0 && column < 2 * PIXELS && row < 2 * PIXELS;
-    return !isWithin || depth < this.depths[row * 2 * PIXELS + column];
+    const isWithin = column >= 0 && row >= 0 && column < this.columns && row < this.rows;
+    return !isWithin || depth < this.depths[row * this.columns + column];
+  }
+
+  /** The true outline lies half-way to the rays that missed, on average. Those are as far out as the next points are in. */
+  private widen(mesh: ImageMesh, points: readonly SurfacePoint[], outline: readonly number[]): void {
+    const { triangles } = mesh;
+    const moves = new Map<number, { u: number; v: number; count: number }>();
+    for (const half of outline) {
+      const ends = [triangles[half], triangles[nextCorner(half)]];
+      const [a, b, apex] = [...ends, triangles[nextCorner(nextCorner(half))]].map((i) => points[i]);
+      const length = gapBetween(a, b);
+      const height = twiceArea(a, b, apex.u, apex.v) / length;
+      const most = Math.SQRT2 * Math.max(...ends.map((end) => mesh.spacingAt(end)));
+      const share = Math.max(-most, Math.min(most, height)) / (2 * length);
+      for (const end of ends) {
+        const { u, v, count } = moves.get(end) ?? { u: 0, v: 0, count: 0 };
+        moves.set(end, { u: u + share * (b.v - a.v), v: v - share * (b.u - a.u), count: count + 1 });
+      }
+    }
+    function moved(i: number): SurfacePoint {
+      const { u = 0, v = 0, count = 1 } = moves.get(i) ?? {};
+      return { ...points[i], u: points[i].u + u / count, v: points[i].v + v / count };
+    }
+    for (const half of outline) {
+      const [from, to] = [triangles[half], triangles[nextCorner(half)]];
+      this.fill(points[from], points[to], moved(to));
+      this.fill(points[from], moved(to), moved(from));
+    }
   }
 
   /** Gives a depth to the pixels of a rectangle that have none. */
@@ -98,12 +94,12 @@ export class RangeImage {
     bottom: number,
     depthAt: (u: number, v: number) => number,
   ): void {
-    const { pitch, depths } = this;
-    const lastRow = Math.min(2 * PIXELS - 1, (bottom - this.top) / pitch);
-    const lastColumn = Math.min(2 * PIXELS - 1, (right - this.left) / pitch);
+    const { pitch, depths, columns, rows } = this;
+    const lastRow = Math.min(rows - 1, (bottom - this.top) / pitch);
+    const lastColumn = Math.min(columns - 1, (right - this.left) / pitch);
     for (let row = Math.max(0, Math.ceil((top - this.top) / pitch)); row <= lastRow; row++)
       for (let column = Math.max(0, Math.ceil((left - this.left) / pitch)); column <= lastColumn; column++) {
-        const pixel = row * 2 * PIXELS + column;
+        const pixel = row * columns + column;
         if (depths[pixel] === Infinity)
           depths[pixel] = depthAt(this.left + column * pitch, this.top + row * pitch);
       }
@@ -113,13 +109,15 @@ export class RangeImage {
     this.paint(u - half, u + half, v - half, v + half, () => depth);
   }
 
-  private fill(a: ImagePoint, b: ImagePoint, c: ImagePoint): void {
+  /** Half of each corner's slope makes the interpolation exact for a quadratic, so that sparse points lose nothing to chords. */
+  private fill(a: SurfacePoint, b: SurfacePoint, c: SurfacePoint): void {
     const whole = twiceArea(a, b, c.u, c.v);
     function depthAt(u: number, v: number): number {
       const ofA = twiceArea(b, c, u, v) / whole;
       const ofB = twiceArea(c, a, u, v) / whole;
       const ofC = 1 - ofA - ofB;
-      return Math.min(ofA, ofB, ofC) < -1e-9 ? Infinity : 1 / (ofA / a.depth + ofB / b.depth + ofC / c.depth);
+      if (!(Math.min(ofA, ofB, ofC) > -1e-9)) return Infinity;
+      return ofA * towards(a, u, v) + ofB * towards(b, u, v) + ofC * towards(c, u, v);
     }
     this.paint(
       Math.min(a.u, b.u, c.u),

@@ -9,6 +9,7 @@ import {
   diagonal,
   dot,
   type Matrix3,
+  normalize,
   scale,
   subtract,
   transform,
@@ -88,16 +89,17 @@ function judge(
   tested: readonly number[],
   symmetry: Symmetry,
 ): Agreement & { cost: number } {
-  const { grid, room, unseen, distances, nearest, points, normals, width, error } = evidence;
+  const { grid, room, unseen, distances, nearest, points, normals, width, error, slack } = evidence;
   const tolerance = TOLERANCE + error;
   const isometries = isometriesOf(symmetry, ANGLES.tested);
-  let [refuted, confirmed, hidden, trespass, gap] = [0, 0, 0, 0, 0];
+  let [refuted, excused, confirmed, hidden, trespass, gap] = [0, 0, 0, 0, 0, 0];
   for (const isometry of isometries)
     for (const i of tested) {
       const [x, y, z] = imageOf(isometry, points[i]);
       const depth = grid.sample(room, x, y, z, -tolerance - Math.max(2, width / 4));
       const outside = Math.max(0, -depth - tolerance);
       refuted += Math.min(1, outside);
+      excused += Math.min(1, outside) - Math.min(1, Math.max(0, outside + error - slack));
       trespass += outside;
       if (outside > 1) continue;
       const node = grid.nodeAt(x, y, z);
@@ -112,15 +114,17 @@ function judge(
   // Turning an axis towards the rays would close any gap.
   const ofGap = symmetry.kind === 'revolution' ? 0 : COST.gap * gap;
   return {
-    refuted: refuted / count,
+    // What the outline's own error explains does not count against a symmetry. The search would use that to squeeze the object.
+    refuted: (refuted - excused) / count,
     confirmed: confirmed / count,
     hidden: hidden / count,
     cost: (refuted - reward + (COST.trespass * trespass + ofGap) / width) / count,
   };
 }
 
-/** Where a search starts, and the directions about which it may turn the axis. */
+/** Where a search starts, and the directions along which it may shift the point and about which it may turn the axis. */
 interface Start extends Symmetry {
+  readonly shifts: readonly Vector[];
   readonly pivots: readonly Vector[];
 }
 
@@ -130,7 +134,11 @@ const across = (axis: Vector): Vector[] => frameAbout(axis).slice(0, 2);
 const [FINEST, MOVES] = [0.1, 6];
 
 /** Compass search, since the cost has no useful derivative. */
-function refine(evidence: Evidence, tested: readonly number[], { pivots, ...start }: Start): FittedSymmetry {
+function refine(
+  evidence: Evidence,
+  tested: readonly number[],
+  { shifts, pivots, ...start }: Start,
+): FittedSymmetry {
   let best = { ...start, ...judge(evidence, tested, start) };
   function attempt(change: Partial<Symmetry>): boolean {
     const moved = { ...best, ...change };
@@ -139,8 +147,6 @@ function refine(evidence: Evidence, tested: readonly number[], { pivots, ...star
     best = { ...moved, ...judged };
     return true;
   }
-  const shifts =
-    start.kind === 'inversion' ? UNIT : start.kind === 'mirror' ? [start.axis] : across(start.axis);
   const radius = Math.max(...evidence.grid.counts) / 3;
   for (let step = evidence.width / 8; step > FINEST; step /= 2)
     for (let move = 0, hasMoved = true; move < MOVES && hasMoved; move++) {
@@ -155,17 +161,18 @@ function refine(evidence: Evidence, tested: readonly number[], { pivots, ...star
   return best;
 }
 
-/** What rests on a table has its mirrors and axes upright or level. */
+/** What rests on a table has its mirrors and axes upright or level. What turns it over maps its top onto the table. */
 function startsOf({ rests, points, normals }: Evidence, center: Vector): Start[] {
   const free = (kind: SymmetryKind, axis: Vector, point = center): Start => ({
     kind,
     axis,
     point,
+    shifts: kind === 'mirror' ? [axis] : across(axis),
     pivots: across(axis),
   });
   if (!rests)
     return [
-      { kind: 'inversion', axis: Z, point: center, pivots: [] },
+      { kind: 'inversion', axis: Z, point: center, shifts: UNIT, pivots: [] },
       // A cylinder's normals are all across its axis.
       ...[X, Y, principalAxes(normals, ZERO)[2]].map((axis) => free('revolution', axis)),
       ...UNIT.map((axis) => free('mirror', axis)),
@@ -177,10 +184,13 @@ function startsOf({ rests, points, normals }: Evidence, center: Vector): Start[]
       kind,
       axis: Z,
       point,
+      shifts: kind === 'mirror' ? [] : [X, Y],
       pivots: [],
     })),
     ...[X, Y].map((axis) => free('revolution', axis, point)),
-    ...[X, Y, ...diagonals].map((axis): Start => ({ kind: 'mirror', axis, point, pivots: [Z] })),
+    ...[X, Y, ...diagonals].map(
+      (axis): Start => ({ kind: 'mirror', axis, point, shifts: [axis], pivots: [Z] }),
+    ),
   ];
 }
 
@@ -189,12 +199,13 @@ const DEEPER = 0.12;
 
 /** The best fit from each of several starts, however poor. `center` is a guess at the object's middle. */
 export function fitSymmetries(evidence: Evidence, center: Vector): FittedSymmetry[] {
-  const { points, ray, width } = evidence;
+  const { points, ray, width, rests } = evidence;
+  const away = rests ? normalize([ray[0], ray[1], 0]) : ray;
   const tested = thinned([...points.keys()], TESTED_POINTS);
   return startsOf(evidence, center).flatMap((start) => {
     const fitted = refine(evidence, tested, start);
     if (fitted.kind !== 'inversion') return fitted;
-    const deeper = { ...fitted, point: add(fitted.point, scale(ray, DEEPER * width)) };
+    const deeper = { ...fitted, point: add(fitted.point, scale(away, DEEPER * width)) };
     return [fitted, { ...deeper, ...judge(evidence, tested, deeper) }];
   });
 }

@@ -96,8 +96,8 @@ export function tableAround(
 
 /** In a cloud without a mask, a table has at least this share of the points, and is so many times as wide as what stands on it. */
 const UNMASKED = { share: 0.3, width: 1.5 };
-/** In standard deviations: the height from which a point is not of the table. */
-export const CLEAR_OF_TABLE = 4;
+/** In standard deviations: the height from which a point is not of the table, if a mask has it and if none does. */
+export const [ON_TABLE, CLEAR_OF_TABLE] = [2, 4];
 /** A cluster with less than this share of the largest one's points is noise. */
 const LEAST_CLUSTER = 0.05;
 

@@ -1,23 +1,13 @@
 /** The points of an object as its sensor saw them: a surface without its noise and strays, and the space in front of it. */
 
-import Delaunator from 'delaunator';
-import { mean, median } from 'simple-statistics';
+import { median } from 'simple-statistics';
 import { InputError } from '../../engine/errors.ts';
-import {
-  add,
-  distance,
-  dot,
-  type Matrix3,
-  normalize,
-  scale,
-  subtract,
-  transform,
-  type Vector,
-} from '../../engine/math/vector.ts';
-import { frameAbout } from '../geometry/samples.ts';
-import { nextCorner } from '../geometry/topology.ts';
-import { bulkOf, componentsOf, robustSd, thinned } from './points.ts';
-import { type ImagePoint, RangeImage, radiusOf } from './range-image.ts';
+import { distance, type Vector } from '../../engine/math/vector.ts';
+import { Camera, type ImagePoint, type SurfacePoint } from './camera.ts';
+import { ImageMesh } from './image-mesh.ts';
+import { fitAround, type LocalFit } from './local-fit.ts';
+import { bulkOf, componentsOf, principalAxes, robustSd, thinned } from './points.ts';
+import { RangeImage } from './range-image.ts';
 
 /** In metres, in one frame. */
 export interface Sighting {
@@ -34,11 +24,17 @@ export interface View {
   /** Smoothed, and with their outward normals. */
   readonly points: readonly Vector[];
   readonly normals: readonly Vector[];
+  /** Three points for each triangle of the silhouette. Some span a step in depth. */
+  readonly triangles: readonly number[];
+  /** Of the silhouette, in metres: the width of a strip, or the radius of a disc. */
+  readonly breadth: number;
   /** Points of surfaces that lie behind others, and so cannot have been seen from the viewpoint. */
   readonly behind: readonly Vector[];
   /** Of a point as it was given, and of the smoothed surface, in metres. */
   readonly noise: number;
   readonly surfaceError: number;
+  /** Likewise of the outline, which is anywhere between a ray that hit and one that missed. */
+  readonly outlineError: number;
   /** Whether a ray passed through a point unhindered. */
   isFree(point: Vector): boolean;
 }
@@ -46,17 +42,14 @@ export interface View {
 /** Fewer points outline nothing, and more only take time. */
 export const [MIN_POINTS, MAX_POINTS] = [100, 12_000];
 
-/** The radius of a point's neighbourhood, over that of a typical triangle. It holds about 20 points. */
-const NEIGHBOURHOOD = 3.6;
+/** Of a point's neighbours. Noise that is large beside the spacing is averaged over more. */
+const RINGS = { least: 2, most: 4 };
 
 /** A point with no more neighbours at its depth, itself included, is on no surface. */
 const LEAST_NEIGHBOURS = 4;
 
 /** In an object's diameters: how far from its middle a part of it may begin. */
 const NEAR = 1.5;
-
-/** The cosine of the widest angle between a ray and the one to the object's middle. */
-const WIDEST = 0.3;
 
 const fault = (field: string, problem: string, remedy: string) => new InputError({ field, problem, remedy });
 
@@ -77,125 +70,73 @@ export const noVolume = (): InputError =>
 export const tooFew = (count: number): InputError =>
   tooSparse(`it has ${count} valid point${count === 1 ? '' : 's'}`);
 
-/** A pinhole camera at the viewpoint, whose z axis points at the object. */
-export class Camera {
-  private readonly axes: Matrix3;
-
-  constructor(
-    private readonly viewpoint: Vector,
-    target: Vector,
-  ) {
-    this.axes = frameAbout(normalize(subtract(target, viewpoint)));
-  }
-
-  faces(point: Vector): boolean {
-    return dot(this.axes[2], subtract(point, this.viewpoint)) > WIDEST * distance(point, this.viewpoint);
-  }
-
-  project(point: Vector): ImagePoint {
-    const [x, y, depth] = transform(this.axes, subtract(point, this.viewpoint));
-    return { u: x / depth, v: y / depth, depth };
-  }
-
-  unproject({ u, v, depth }: ImagePoint): Vector {
-    return add(this.viewpoint, scale(this.toBody([u, v, 1]), depth));
-  }
-
-  /** Of the surface through a point, whose depth changes so with u and v. */
-  normalAt({ u, v, depth }: ImagePoint, byU: number, byV: number): Vector {
-    return normalize(this.toBody([byU, byV, -depth - u * byU - v * byV]));
-  }
-
-  private toBody([x, y, z]: Vector): Vector {
-    return add(add(scale(this.axes[0], x), scale(this.axes[1], y)), scale(this.axes[2], z));
-  }
+function triangulate(points: readonly ImagePoint[]): ImageMesh {
+  const mesh = new ImageMesh(points);
+  if (mesh.triangles.length / 3 >= MIN_POINTS / 2) return mesh;
+  throw tooSparse('seen from the viewpoint, its points lie in a line or on each other');
 }
 
-function triangulate(points: readonly ImagePoint[]) {
-  const mesh = Delaunator.from(
-    [...points],
-    ({ u }) => u,
-    ({ v }) => v,
-  );
-  const radii = Array.from({ length: mesh.triangles.length / 3 }, (_, i) =>
-    radiusOf(points, mesh.triangles, i),
-  );
-  if (radii.length < MIN_POINTS / 2)
-    throw tooSparse('seen from the viewpoint, its points lie in a line or on each other');
-  return {
-    triangles: mesh.triangles,
-    halfedges: mesh.halfedges,
-    radii,
-    typical: median([...thinned(radii, 2000)]),
-  };
-}
+/** In spacings: the most by which the depths of one surface differ over a ring of neighbours, and along an edge. */
+const STEP = { ring: 2.5, edge: 6.5 };
 
-/** Finds the points within `radius` of one, in the image. */
-function neighboursIn(points: readonly ImagePoint[], radius: number): (point: ImagePoint) => ImagePoint[] {
-  const cells = new Map<number, ImagePoint[]>();
-  const keyAt = (u: number, v: number, du = 0, dv = 0): number =>
-    (Math.floor(u / radius) + du) * 2 ** 15 + Math.floor(v / radius) + dv;
-  for (const point of points) {
-    const key = keyAt(point.u, point.v);
-    if (!cells.get(key)?.push(point)) cells.set(key, [point]);
-  }
-  return ({ u, v }) => {
-    const found: ImagePoint[] = [];
-    for (let cell = 0; cell < 9; cell++)
-      for (const other of cells.get(keyAt(u, v, (cell % 3) - 1, ((cell / 3) | 0) - 1)) ?? [])
-        if ((other.u - u) ** 2 + (other.v - v) ** 2 < radius * radius) found.push(other);
-    return found;
-  };
+/** `noise` is in metres. Without it, the fit follows the points as closely as it can. */
+function fitAt(mesh: ImageMesh, point: number, rings: number, noise: number, gate?: number): LocalFit {
+  const step = STEP.ring * rings * mesh.spacingAt(point) * mesh.points[point].depth;
+  return fitAround(
+    mesh,
+    mesh.around(point, rings),
+    rings * mesh.steps[point],
+    gate ?? step + 4 * noise,
+    noise,
+  );
 }
 
 /** A point beside a step in depth has nearer neighbours on one side. One that is hidden has them all around. */
-function isBehind({ u, v, depth }: ImagePoint, neighbours: readonly ImagePoint[], margin: number): boolean {
+function isBehind(mesh: ImageMesh, point: number, margin: number): boolean {
+  const { u, v, depth } = mesh.points[point];
   let quadrants = 0;
-  for (const other of neighbours)
+  for (const neighbour of mesh.around(point, RINGS.least)) {
+    const other = mesh.points[neighbour];
     if (other.depth < depth - margin) quadrants |= 1 << (Number(other.u > u) + 2 * Number(other.v > v));
+  }
   return quadrants === 15;
 }
 
-/** The least-squares plane through the neighbours within `gate` of a point's depth: its depth there less the point's, and its slopes. */
-function fitPlane(point: ImagePoint, neighbours: readonly ImagePoint[], gate: number) {
-  let [count, su, sv, sd, uu, uv, vv, ud, vd] = [0, 0, 0, 0, 0, 0, 0, 0, 0];
-  for (const other of neighbours) {
-    const u = other.u - point.u;
-    const v = other.v - point.v;
-    const d = other.depth - point.depth;
-    if (Math.abs(d) > gate) continue;
-    count++;
-    su += u;
-    sv += v;
-    sd += d;
-    uu += u * u;
-    uv += u * v;
-    vv += v * v;
-    ud += u * d;
-    vd += v * d;
-  }
-  const [a, b, c] = [uu - (su * su) / count, uv - (su * sv) / count, vv - (sv * sv) / count];
-  const [p, q] = [ud - (su * sd) / count, vd - (sv * sd) / count];
-  // A slight ridge gives points in a line the plane that faces the camera most.
-  const ridge = 1e-3 * (a + c) + Number.MIN_VALUE ** 0.25;
-  const determinant = (a + ridge) * (c + ridge) - b * b;
-  const [byU, byV] = [((c + ridge) * p - b * q) / determinant, ((a + ridge) * q - b * p) / determinant];
-  return { shift: (sd - byU * su - byV * sv) / count, byU, byV, count };
+/** A point that has more of its own fit than this says little of the noise. */
+const MOST_LEVERAGE = 0.8;
+
+/** From the residuals of fits to the neighbours within `gate` in depth. */
+function noiseOf(mesh: ImageMesh, points: readonly number[], gate: number): number {
+  const residuals = thinned(points, 1000)
+    .map((point) => fitAt(mesh, point, RINGS.least, 0, gate))
+    .flatMap(({ shift, leverage, variance }) =>
+      leverage < MOST_LEVERAGE ? shift / Math.sqrt(1 - 2 * leverage + variance) : [],
+    );
+  if (residuals.length === 0) throw tooSparse('its points form no surface');
+  return robustSd(residuals);
 }
 
 /** As shares of the largest patch: a patch that is always kept, and the least that is kept if it is near. */
 const PATCH = { large: 0.25, small: 0.005 };
+/** Points that lie `sparser` times as far apart as most are strays, unless so many fit a surface to this share of their spacing. */
+const SURFACE = { sparser: 2, count: 10, misfit: 0.25 };
 
 /**
  * Drops flying pixels, which a sensor puts between an edge and its background, and the background that a mask took in. They
- * form small or distant patches, among points that are joined if they are within `link` metres.
+ * form small or distant patches.
  */
-function withoutStrays(points: readonly ImagePoint[], camera: Camera, link: number): ImagePoint[] {
-  const [{ triangles }, placed] = [triangulate(points), points.map((point) => camera.unproject(point))];
+function withoutStrays(mesh: ImageMesh, camera: Camera, noise: number): ImagePoint[] {
+  const { points, spacing } = mesh;
+  const placed = points.map((point) => camera.unproject(point));
+  const links = points.map(({ depth }, i) => {
+    const own = mesh.spacingAt(i);
+    const fit = own > SURFACE.sparser * spacing ? fitAt(mesh, i, RINGS.least, noise) : undefined;
+    const isSparse = fit && fit.count >= SURFACE.count && fit.misfit < SURFACE.misfit * own * depth + noise;
+    return STEP.edge * (isSparse ? own : spacing) * depth + 4 * noise;
+  });
   const patches = componentsOf(points.length, (join) =>
-    triangles.forEach((from, half) => {
-      const to = triangles[nextCorner(half)];
-      if (distance(placed[from], placed[to]) < link) join(from, to);
+    mesh.forEachEdge((from, to) => {
+      if (distance(placed[from], placed[to]) < Math.max(links[from], links[to])) join(from, to);
     }),
   );
   const [main] = patches;
@@ -207,74 +148,75 @@ function withoutStrays(points: readonly ImagePoint[], camera: Camera, link: numb
   return patches.filter(belongs).flatMap((patch) => patch.map((i) => points[i]));
 }
 
-/** With fewer points than this, a neighbourhood is wide enough for its curvature to matter. */
-const SPARSE = 1000;
-
-/** Moves each point along its ray onto the plane of its neighbours, which lie within `radius` in the image and `gate` in depth. */
-function smooth(points: readonly ImagePoint[], radius: number, gate: number, noise: number) {
-  const around = neighboursIn(points, radius);
-  const fits = points.map((point) => fitPlane(point, around(point), gate));
-  // Noise moves neighbours both ways and curvature moves them alike, so their mean move is taken back (Tukey's twicing).
-  const shifts = new Map(points.length < SPARSE ? points.map((point, i) => [point, fits[i].shift]) : []);
-  const biasAt = (point: ImagePoint): number =>
-    shifts.size > 0 ? mean(around(point).map((other) => shifts.get(other) ?? 0)) : 0;
-  // No point moves by more than its noise explains, which keeps edges sharp.
-  const smoothed = points.map((point, i) => ({
-    ...point,
-    depth: point.depth + Math.max(-3 * noise, Math.min(3 * noise, fits[i].shift - biasAt(point))),
-  }));
-  return { smoothed, fits };
+/** Moves each point along its ray onto the surface of its neighbours. That leaves the image as it is. */
+function smooth(
+  mesh: ImageMesh,
+  noise: number,
+  range: number,
+): (SurfacePoint & Pick<LocalFit, 'variance'>)[] {
+  const wanted = Math.ceil((2 * noise) / (range * median([...thinned([...mesh.steps], 1000)])));
+  const rings = Math.max(RINGS.least, Math.min(RINGS.most, wanted));
+  return mesh.points.map(({ u, v, depth }, i) => {
+    const { shift, byU, byV, variance } = fitAt(mesh, i, rings, noise);
+    // No point moves by more than its noise explains, which keeps edges sharp.
+    return { u, v, depth: depth + Math.max(-3 * noise, Math.min(3 * noise, shift)), byU, byV, variance };
+  });
 }
 
 /** Throws an `InputError` about `points` or `viewpoint` if they make no view. */
 export function viewOf({ points: given, viewpoint, occluders, noise: stated }: Sighting): View {
   if (given.length < MIN_POINTS) throw tooFew(given.length);
   const { center, size } = bulkOf(given);
-  const camera = new Camera(viewpoint, center);
   const chosen = thinned(given, MAX_POINTS);
-  const all = chosen.filter((point) => camera.faces(point)).map((point) => camera.project(point));
-  const range = distance(center, viewpoint);
-  if (all.length < 0.95 * chosen.length || range < size / 2)
+  // A rod then fills its image.
+  const camera = new Camera(viewpoint, center, principalAxes(thinned(chosen, 1000))[0]);
+  const inView = (points: readonly Vector[]): ImagePoint[] =>
+    points.filter((point) => camera.faces(point)).map((point) => camera.project(point));
+  const [projected, range] = [inView(chosen), distance(center, viewpoint)];
+  if (projected.length < 0.95 * chosen.length || range < size / 2)
     throw fault(
       'viewpoint',
       'it lies among the points',
       "Give the sensor's position, in the same frame as the points",
     );
 
-  const radius = NEIGHBOURHOOD * triangulate(all).typical;
-  const step = Math.max(3 * radius * range, size / 10);
-  const aroundAny = neighboursIn(all, radius);
-  const hidden = new Set(all.filter((point) => isBehind(point, aroundAny(point), step)));
-  const visible = all.filter((point) => !hidden.has(point));
+  const all = triangulate(projected);
+  const step = Math.max(STEP.edge * all.spacing * range, size / 10);
+  const [hidden, visible]: number[][] = [[], []];
+  for (const i of projected.keys()) if (all.isVertex(i)) (isBehind(all, i, step) ? hidden : visible).push(i);
+  const noise = stated ?? noiseOf(all, visible, step);
 
-  // A plane has three parameters, which take up that many of its points' degrees of freedom.
-  const residuals = thinned(visible, 1000)
-    .map((point) => fitPlane(point, aroundAny(point), step))
-    .flatMap(({ shift, count }) => (count > LEAST_NEIGHBOURS ? shift * Math.sqrt(count / (count - 3)) : []));
-  if (residuals.length === 0) throw tooSparse('its points form no surface');
-  const noise = stated ?? robustSd(residuals);
-
-  const kept = withoutStrays(visible, camera, 2.5 * radius * range + 4 * noise);
+  const inFront = visible.length < projected.length ? triangulate(visible.map((i) => projected[i])) : all;
+  const kept = withoutStrays(inFront, camera, noise);
   if (kept.length < visible.length / 2) throw tooSparse('its points form no surface');
-  const reach = Math.min(2 * radius, Math.max(radius, (2 * noise) / range));
-  const { smoothed, fits } = smooth(kept, reach, 2 * reach * range + 4 * noise, noise);
-  const inFront = occluders
-    .filter((point) => camera.faces(point))
-    .map((point) => camera.project(point))
-    .filter(({ depth }) => depth < range);
-  const image = new RangeImage(smoothed, triangulate(smoothed), inFront);
+  const mesh = kept.length < visible.length ? triangulate(kept) : inFront;
+  const surface = smooth(mesh, noise, range);
+  const silhouette = mesh.silhouette();
+  const image = new RangeImage(
+    mesh,
+    surface,
+    silhouette,
+    inView(occluders).filter(({ depth }) => depth < range),
+  );
   return {
     viewpoint,
-    points: smoothed.map((point) => camera.unproject(point)),
-    normals: smoothed.map((point, i) => camera.normalAt(point, fits[i].byU, fits[i].byV)),
-    behind: [...hidden]
+    points: surface.map((point) => camera.unproject(point)),
+    normals: surface.map((point) => camera.normalAt(point)),
+    triangles: silhouette.faces.flatMap((face) =>
+      [0, 1, 2].map((corner) => mesh.triangles[3 * face + corner]),
+    ),
+    breadth: silhouette.breadth * range,
+    behind: hidden
       .filter(
-        (point) => fitPlane(point, aroundAny(point), radius * range + 2 * noise).count > LEAST_NEIGHBOURS,
+        (i) =>
+          fitAt(all, i, RINGS.least, noise, STEP.ring * all.spacing * range + 2 * noise).count >
+          LEAST_NEIGHBOURS,
       )
-      .map((point) => camera.unproject(point))
+      .map((i) => camera.unproject(projected[i]))
       .filter((point) => distance(point, center) < NEAR * size),
     noise,
-    surfaceError: noise / Math.sqrt(median(thinned(fits, 1000).map(({ count }) => count))),
+    surfaceError: noise * Math.sqrt(median(thinned(surface, 1000).map(({ variance }) => variance))),
+    outlineError: (silhouette.rim * range) / Math.sqrt(12),
     isFree: (point) => image.isFree(camera.project(point)),
   };
 }

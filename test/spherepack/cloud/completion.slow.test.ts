@@ -9,20 +9,22 @@ import { thinned } from '../../../spherepack/cloud/points.ts';
 import { viewOf } from '../../../spherepack/cloud/view.ts';
 import { lowDiscrepancyPoint } from '../../../spherepack/geometry/samples.ts';
 import { edgesOf } from '../../../spherepack/geometry/topology.ts';
+import { momentsOf } from '../../../spherepack/mass.ts';
 import { pointsOf } from '../../../spherepack/mesh.ts';
 import { soundSolid } from '../../../spherepack/solid.ts';
 import { BALL, ballPoints, CAMERA, imageOf, standingBox } from '../../support/clouds.ts';
+import { SOLIDS, scanOf } from '../../support/scans.ts';
 
 const TABLE = { normal: [0, 0, 1], offset: 0, bears: true };
 const BALL_VOLUME = (4 / 3) * Math.PI * BALL.radius ** 3;
 const viewFrom = (viewpoint, points) => viewOf({ points, viewpoint, occluders: [], noise: undefined });
-const solidsOf = async (view, support) =>
-  (await completeView(view, support, 16)).map(({ mesh }) => soundSolid(mesh));
+const volumesOf = async (view, support, count = 16) =>
+  (await completeView(view, support, count)).map(({ mesh }) => momentsOf(mesh, view.points[0]).volume);
 
-function expectVolume(solids, volume, tolerance) {
-  expect(solids[0].volume).toBeLessThan(volume);
-  expect(solids[15].volume).toBeGreaterThan(volume);
-  expect(Math.abs(solids[8].volume / volume - 1)).toBeLessThan(tolerance);
+function expectVolume(volumes, volume, tolerance) {
+  expect(volumes[0]).toBeLessThan(volume);
+  expect(volumes[15]).toBeGreaterThan(volume);
+  expect(Math.abs(volumes[8] / volume - 1)).toBeLessThan(tolerance);
 }
 
 test('the isosurface of noise is a closed manifold', () => {
@@ -40,7 +42,7 @@ test('the isosurface of noise is a closed manifold', () => {
 describe('a view', () => {
   test('estimates its noise, and averages it away', () => {
     const { noise, points } = viewFrom(BALL.viewpoint, ballPoints({ count: 4000, noise: 0.001 }));
-    expect(noise / 0.001).toBeCloseTo(1.1, 0.5);
+    expect(noise / 0.001).toBeCloseTo(1, 1);
     const errors = points.map((point) => (distance(point, BALL.center) - BALL.radius) ** 2);
     expect(Math.sqrt(errors.reduce((a, b) => a + b) / errors.length)).toBeLessThan(0.0003);
   });
@@ -64,33 +66,45 @@ describe('a view', () => {
 });
 
 test("a ball's shapes have its volume, without a table and from few points", async () => {
-  expectVolume(await solidsOf(viewFrom(BALL.viewpoint, ballPoints({ noise: 0.0005 }))), BALL_VOLUME, 0.1);
+  expectVolume(await volumesOf(viewFrom(BALL.viewpoint, ballPoints({ noise: 0.0005 }))), BALL_VOLUME, 0.1);
   expectVolume(
-    await solidsOf(viewFrom(BALL.viewpoint, ballPoints({ count: 200 })), TABLE),
+    await volumesOf(viewFrom(BALL.viewpoint, ballPoints({ count: 200 })), TABLE),
     BALL_VOLUME,
     0.15,
   );
 });
 
-test('a pen that is eight pixels wide has its volume', async () => {
-  const [radius, length, pixels] = [0.004, 0.14, 8];
-  const points = Array.from({ length: 140 * pixels }, (_, i) => {
-    const angle = Math.PI / 4 + Math.asin((2 * (i % pixels) + 1) / pixels - 1);
-    const along = 0.001 * (Math.floor(i / pixels) + 0.5) - length / 2;
-    return [radius * Math.cos(angle), along, radius * (1 + Math.sin(angle))];
-  });
-  expectVolume(await solidsOf(viewFrom(BALL.viewpoint, points), TABLE), Math.PI * radius ** 2 * length, 0.1);
-});
-
-test('a rod that is only a few points wide is closed over its length', async () => {
+test('a rod whose points lie in slanting rows has its volume', async () => {
   const points = Array.from({ length: 3000 }, (_, i) => {
     const [along, across] = lowDiscrepancyPoint(i);
     const angle = Math.PI * (across - 0.25);
     return [0.002 * Math.cos(angle), 0.3 * (along - 0.5), 0.002 * (1 + Math.sin(angle))];
   });
-  const [{ mesh }] = await completeView(viewFrom(BALL.viewpoint, points), TABLE, 1);
-  const { min, max } = soundSolid(mesh).bounds;
-  expect([...min, ...max]).toEqual([-0.002, -0.15, 0, 0.002, 0.15, 0.004].map((x) => expect.closeTo(x, 2.5)));
+  expectVolume(await volumesOf(viewFrom(BALL.viewpoint, points), TABLE), Math.PI * 0.002 ** 2 * 0.3, 0.15);
+});
+
+test.each([
+  ['a rod 75 times as long as it is thick', SOLIDS.rod(0.002, 0.3), { steps: [0.0007, 0.0007] }, TABLE],
+  ['a rod that scan lines cross', SOLIDS.rod(0.004, 0.2), { steps: [0.0003, 0.005] }, TABLE],
+  ['a plate in mid-air', SOLIDS.box(0.06, 0.1, 0.002), { steps: [0.001, 0.001] }, undefined],
+  ['a card on a table', SOLIDS.box(0.054, 0.085, 0.0008), { steps: [0.001, 0.001] }, TABLE],
+  ['a ball in eight scan lines', SOLIDS.ball(0.03), { steps: [0.0005, 0.008], noise: 0.0005 }, TABLE],
+  [
+    'a ball with 2% of its points on one side',
+    SOLIDS.ball(0.03),
+    { steps: [0.0005, 0.0005], keeps: (u) => (u < 0 ? 1 : 0.02) },
+    TABLE,
+  ],
+])('%s has its volume', async (_, solid, pattern, support) => {
+  const volumes = await volumesOf(viewOf(scanOf(solid, pattern)), support, 7);
+  expect(Math.abs(volumes[3] / solid.volume - 1)).toBeLessThan(0.12);
+});
+
+test('a ring of wire in mid-air has its thickness, to half a pixel', async () => {
+  const [radius, thickness, pixel] = [0.06, 0.004, 0.0007];
+  const ring = SOLIDS.ring(radius, thickness / 2);
+  const [, volume] = await volumesOf(viewOf(scanOf(ring, { steps: [pixel, pixel] })), undefined, 3);
+  expect(Math.abs(thickness * Math.sqrt(volume / ring.volume) - thickness)).toBeLessThan(pixel / 2);
 });
 
 test('a table that was not seen is put beneath the hidden side', () => {
@@ -104,8 +118,12 @@ test("a box's shapes differ only where it was not seen, and stand on the table",
   const size = [0.04, 0.07, 0.09];
   const box = soundSolid(standingBox(size));
   const view = viewFrom(CAMERA.position, pointsIn(imageOf(box.mesh), CAMERA, 1));
-  const solids = await solidsOf(view, TABLE);
-  expectVolume(solids, size[0] * size[1] * size[2], 0.1);
+  const solids = (await completeView(view, TABLE, 16)).map(({ mesh }) => soundSolid(mesh));
+  expectVolume(
+    solids.map(({ volume }) => volume),
+    size[0] * size[1] * size[2],
+    0.1,
+  );
 
   const seen = thinned(view.points, 300);
   for (const solid of solids) {
