@@ -1,5 +1,6 @@
 /** From a depth image to points in its camera's frame: x to the right, y down and z forward. */
 
+import type { Vector } from '../../engine/math/vector.ts';
 import type { Pinhole } from '../value-schema.ts';
 
 /** By rows, in metres along the camera's axis, and NaN where there is no reading. */
@@ -7,6 +8,14 @@ export interface DepthImage {
   readonly depths: Float64Array;
   readonly columns: number;
 }
+
+/** Those beyond the image's border are no pixels. */
+export const neighboursOf = (pixel: number, columns: number): number[] => [
+  pixel - columns,
+  pixel + columns,
+  pixel % columns > 0 ? pixel - 1 : -1,
+  (pixel + 1) % columns > 0 ? pixel + 1 : -1,
+];
 
 const RELAXATIONS = 40;
 
@@ -17,7 +26,7 @@ const RELAXATIONS = 40;
 export function fillHoles({ depths, columns }: DepthImage, mask: Uint8Array): void {
   function relax(pixel: number): boolean {
     let [sum, count] = [0, 0];
-    for (const other of neighboursOf(pixel)) {
+    for (const other of neighboursOf(pixel, columns)) {
       if (!mask[other] || Number.isNaN(depths[other])) continue;
       sum += 1 / depths[other];
       count++;
@@ -25,29 +34,27 @@ export function fillHoles({ depths, columns }: DepthImage, mask: Uint8Array): vo
     depths[pixel] = count / sum;
     return count > 0;
   }
-  const neighboursOf = (pixel: number): number[] => [
-    pixel - columns,
-    pixel + columns,
-    pixel % columns > 0 ? pixel - 1 : -1,
-    (pixel + 1) % columns > 0 ? pixel + 1 : -1,
-  ];
   const isHole = (pixel: number): boolean => mask[pixel] === 1 && Number.isNaN(depths[pixel]);
   // From the rims of the holes inward.
   const filled: number[] = [];
   for (let pixel = 0; pixel < mask.length; pixel++) if (isHole(pixel) && relax(pixel)) filled.push(pixel);
   for (const pixel of filled)
-    for (const other of neighboursOf(pixel)) if (isHole(other) && relax(other)) filled.push(other);
+    for (const other of neighboursOf(pixel, columns)) if (isHole(other) && relax(other)) filled.push(other);
   for (let round = 0; round < Math.min(RELAXATIONS, (4 * mask.length) / filled.length); round++)
     filled.forEach(relax);
 }
 
+export function pointAt({ depths, columns }: DepthImage, { fx, fy, cx, cy }: Pinhole, pixel: number): Vector {
+  const depth = depths[pixel];
+  return [(((pixel % columns) - cx) / fx) * depth, ((Math.floor(pixel / columns) - cy) / fy) * depth, depth];
+}
+
 /** x, y, z of each pixel. */
-export function backProject({ depths, columns }: DepthImage, { fx, fy, cx, cy }: Pinhole): Float64Array {
-  const points = new Float64Array(3 * depths.length);
-  depths.forEach((depth, pixel) => {
-    points[3 * pixel] = (((pixel % columns) - cx) / fx) * depth;
-    points[3 * pixel + 1] = ((Math.floor(pixel / columns) - cy) / fy) * depth;
-    points[3 * pixel + 2] = depth;
-  });
+export function backProject(image: DepthImage, camera: Pinhole): Float64Array {
+  const points = new Float64Array(3 * image.depths.length);
+  for (let pixel = 0; pixel < image.depths.length; pixel++) {
+    const point = pointAt(image, camera, pixel);
+    for (let axis = 0; axis < 3; axis++) points[3 * pixel + axis] = point[axis];
+  }
   return points;
 }
