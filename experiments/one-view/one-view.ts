@@ -3,47 +3,42 @@
 import { rootMeanSquare } from 'simple-statistics';
 import { groupsOf } from '../../engine/groups.ts';
 import type { Pose } from '../../engine/math/pose.ts';
-import { IDENTITY } from '../../engine/math/rotation.ts';
 import { loadSolid } from '../../spherepack/load.ts';
-import type { Solid } from '../../spherepack/solid.ts';
 import { scoresOf } from '../../src/calibrate/robot/scores.ts';
 import { meshTask } from '../../src/grasp/mesh-task.ts';
 import { type GraspQuery, type GraspResult, type GraspTask, prepareGrasp } from '../../src/index.ts';
-import { dataFile, ycbObject } from '../data.ts';
+import { dataFile } from '../data.ts';
 import { atLeast, atMost, below, type Conditions, type Findings, meanOf } from '../experiment.ts';
 import { poseOf, predict, readPlacements, readTrials } from '../graspa.ts';
 import { type ExperimentRunner, runParts } from '../runner.ts';
 import { inTemporaryFolder, mediansInTurns, runProcess } from '../timing.ts';
+import { HELD_OUT, SCANS, subjectOf } from './objects.ts';
 import { cloudTask, hullTask, saveView, viewOfScan } from './views.ts';
-
-const SCANS = [
-  'banana',
-  'mug',
-  'mustard_bottle',
-  'e_cups',
-  'foam_brick',
-  'hammer',
-  'scissors',
-  'tomato_soup_can',
-];
 
 /** `candidates` are generated on the scan, and as many on the cloud. */
 const SIZES = {
   usual: {
     scans: SCANS,
+    'held-out': HELD_OUT,
     views: 3,
     candidates: 6,
     samples: 16,
     timed: ['tomato_soup_can', 'mug', 'banana'],
     rounds: 3,
   },
-  quick: { scans: ['foam_brick'], views: 1, candidates: 2, samples: 8, timed: ['foam_brick'], rounds: 1 },
+  quick: {
+    scans: ['foam_brick'],
+    'held-out': ['franka_hand'],
+    views: 1,
+    candidates: 2,
+    samples: 8,
+    timed: ['foam_brick'],
+    rounds: 1,
+  },
 };
 const TARGETS = { rms: 0.2, coverage: 0.8, auc: 0.05, time: 2 };
 
 const sizesOf = ({ quick }: Conditions) => SIZES[quick ? 'quick' : 'usual'];
-
-const onTable = ({ bounds }: Solid): Pose => ({ position: [0, 0, -bounds.min[2]], orientation: IDENTITY });
 
 const MODELS = ['cloud', 'hull', 'hullToTable'] as const;
 
@@ -85,12 +80,8 @@ async function compareOnScan(
 ): Promise<void> {
   const { conditions } = runner;
   const { views, candidates } = sizesOf(conditions);
-  const { file, mass } = await ycbObject(conditions, object);
-  const solid = await loadSolid({ file });
-  const whole: GraspTask = {
-    ...meshTask({ shape: { type: 'mesh', file }, mass, ...onTable(solid) }),
-    frame: 'world',
-  };
+  const { shape, solid, mass, pose } = await subjectOf(conditions, object);
+  const whole: GraspTask = { ...meshTask({ shape, mass, ...pose }), frame: 'world' };
 
   await withTask(runner, object, whole, async (askMesh) => {
     const ofMesh = posesOf(await askMesh(generating(views * candidates)));
@@ -99,8 +90,8 @@ async function compareOnScan(
       conditions.announce(label);
       const view = viewOfScan(
         solid.mesh,
-        onTable(solid),
-        views * SCANS.indexOf(object) + index,
+        pose,
+        views * [...SCANS, ...HELD_OUT].indexOf(object) + index,
         conditions.seed,
       );
       const own = ofMesh.filter((_, i) => i % views === index);
@@ -139,10 +130,10 @@ async function compareOnScan(
   });
 }
 
-async function scans(runner: ExperimentRunner): Promise<Partial<Findings>> {
+async function compare(part: 'scans' | 'held-out', runner: ExperimentRunner): Promise<Partial<Findings>> {
   const volumes: VolumeRow[] = [];
   const grasps: GraspRow[] = [];
-  const { scans: objects } = sizesOf(runner.conditions);
+  const objects = sizesOf(runner.conditions)[part];
   for (const object of objects) await compareOnScan(object, runner, volumes, grasps);
   function summaryOf(name: string, members: readonly string[]) {
     const isMember = ({ object }: ViewRow): boolean => members.includes(object);
@@ -162,7 +153,7 @@ async function scans(runner: ExperimentRunner): Promise<Partial<Findings>> {
       intervalRatio,
     };
   }
-  const all = summaryOf('all', objects);
+  const all = summaryOf(`all ${part}`, objects);
   return {
     tables: {
       summary: [all, ...objects.map((object) => summaryOf(object, [object]))],
@@ -170,9 +161,9 @@ async function scans(runner: ExperimentRunner): Promise<Partial<Findings>> {
       grasps,
     },
     checks: [
-      atMost("scans: RMS difference from the mesh's probabilities", all.rmsOfCloud, TARGETS.rms),
-      below("scans: that, over the convex hull's", all.rmsOfCloud / all.rmsOfHull, 1),
-      atLeast('scans: share of views whose 90% interval holds the volume', all.covered, TARGETS.coverage),
+      atMost(`${part}: RMS difference from the mesh's probabilities`, all.rmsOfCloud, TARGETS.rms),
+      below(`${part}: that, over the convex hull's`, all.rmsOfCloud / all.rmsOfHull, 1),
+      atLeast(`${part}: share of views whose 90% interval holds the volume`, all.covered, TARGETS.coverage),
     ],
   };
 }
@@ -228,8 +219,7 @@ async function time({ conditions }: ExperimentRunner): Promise<Partial<Findings>
   const rows = [];
   for (const object of timed) {
     conditions.announce(`first ranking: ${object}`);
-    const { file, mass } = await ycbObject(conditions, object);
-    const solid = await loadSolid({ file });
+    const { shape, solid, mass, pose } = await subjectOf(conditions, object);
     const flags = [
       '--mass',
       `${mass}`,
@@ -242,8 +232,8 @@ async function time({ conditions }: ExperimentRunner): Promise<Partial<Findings>
     ];
     const [mesh, depthImage] = await inTemporaryFolder(async (folder) => {
       const sources = [
-        [file],
-        await saveView(viewOfScan(solid.mesh, onTable(solid), 0, conditions.seed), folder),
+        [shape.file],
+        await saveView(viewOfScan(solid.mesh, pose, 0, conditions.seed), folder),
       ];
       const commands = sources.map((source) => () => runProcess(['grasp', ...source, ...flags], conditions));
       return (await mediansInTurns(rounds, conditions, commands)).map(({ seconds }) => seconds);
@@ -263,4 +253,9 @@ async function time({ conditions }: ExperimentRunner): Promise<Partial<Findings>
 }
 
 export const oneView = (conditions: Conditions): Promise<Findings> =>
-  runParts(conditions, { scans, graspa, time });
+  runParts(conditions, {
+    scans: (runner) => compare('scans', runner),
+    'held-out': (runner) => compare('held-out', runner),
+    graspa,
+    time,
+  });
