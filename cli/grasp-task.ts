@@ -42,6 +42,7 @@ export interface TaskFlags {
   readonly segment?: number;
   readonly depthScale?: string;
   readonly noise?: string;
+  readonly table?: string;
   readonly units?: string;
   readonly scale?: number;
   readonly up?: string;
@@ -57,7 +58,7 @@ export interface TaskFlags {
 
 const DEFAULT_CANDIDATES = 50;
 
-const CLOUD_FLAGS = ['viewpoint', 'intrinsics', 'mask', 'segment', 'depthScale', 'noise'] as const;
+const CLOUD_FLAGS = ['viewpoint', 'intrinsics', 'mask', 'segment', 'depthScale', 'noise', 'table'] as const;
 
 const MESH_FLAGS = [
   'units',
@@ -199,6 +200,16 @@ async function keyOfSegment({ grasps, key, segment }: TaskFlags): Promise<string
   return isInCamera && segments.some(({ name }) => name === `${segment}`) ? `${IN_CAMERA}/${segment}` : key;
 }
 
+function tableIn(flag: string) {
+  const numbers = measuresIn(flag) ?? [];
+  if (numbers.length === 6) return { point: numbers.slice(0, 3), normal: numbers.slice(3) };
+  if (flag === 'false') return false;
+  throw flagField('table').error(
+    'this is not six numbers',
+    'Give a point of the table and its normal, as X,Y,Z,NX,NY,NZ; or false, if all the points are the object',
+  );
+}
+
 async function taskForCloud(file: string, flags: TaskFlags): Promise<FlaggedTask> {
   const misplaced = (['scale', 'up'] as const).find((key) => flags[key] !== undefined);
   if (misplaced) throw flagField(misplaced).error('this goes with a mesh, not with a cloud', 'Remove it');
@@ -219,6 +230,7 @@ async function taskForCloud(file: string, flags: TaskFlags): Promise<FlaggedTask
     units,
     depthScale,
     noise,
+    table: flags.table === undefined ? undefined : tableIn(flags.table),
   });
   const object = defined({ shape, mass, centerOfMass: measuresIn(flags.centerOfMass), centerOfMassSpread });
   const { positionSd, yawSd, handSd, friction, frictionSd } = { ...CLOUD_DEFAULTS, ...flags };

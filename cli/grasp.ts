@@ -75,6 +75,7 @@ const taskOptions = (): Option[] => [
   numeric('--segment <label>', "the object's label, in a mask of several"),
   option('--depth-scale <length>', 'of one count of a depth image (default: 1 mm)'),
   option('--noise <length>', "of a cloud's points (default: estimated)"),
+  option('--table <x,y,z,nx,ny,nz>', "a point and the normal of a cloud's table (default: fitted)"),
   option('--units <unit>', "of the mesh's or the cloud's file (default: m)"),
   numeric('--scale <factor>', 'a further factor on the mesh'),
   option('--up <axis>', 'y turns the mesh, and its grasps, upright'),

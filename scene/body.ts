@@ -1,8 +1,10 @@
 /** The parameters of one body, and how a world's body is built from their values. */
+
 import { add, scaleMatrix, subtract, times, type Vector, vectorAt, ZERO } from '../engine/math/vector.ts';
 import type { Quantity, Values } from '../engine/model.ts';
 import type { BodyTopology, WorldBody } from '../engine/world.ts';
 import { drawnShape } from '../spherepack/collision/build.ts';
+import { shapeWithVolume } from './clouds/volumes.ts';
 import { exact, type Owner, type Subject } from './distributions.ts';
 import { type Field, show, suggest } from './field.ts';
 import { massDistributionOf, ratio, stretchInertia } from './mass.ts';
@@ -86,7 +88,8 @@ type MassProperties = Pick<WorldBody, 'mass' | 'centerOfMass' | 'inertia' | 'str
 /** Which of a cloud's shapes a world has: the one nearest to its parameter `volume`. Other shapes have no such choice. */
 function declareAlternative(table: ParameterTable, { name }: SceneBody, { shape }: LoadedShape) {
   if (shape.type !== 'mesh' || !shape.cloud) return () => undefined;
-  const volumes = shape.cloud.solids.map(({ volume }) => volume);
+  const { cloud } = shape;
+  const volumes = cloud.solids.map(({ volume }) => volume);
   const slot = table.add([`${name}.volume`], positive('m^3'), {
     nominal: [shape.solid.volume],
     varies: [volumes.length > 1],
@@ -94,10 +97,7 @@ function declareAlternative(table: ParameterTable, { name }: SceneBody, { shape 
     irregular: { form: "a choice among a cloud's shapes", leastWeight: 1 / volumes.length },
     draw: ([uniform]) => [volumes[Math.min(volumes.length - 1, Math.floor(uniform * volumes.length))]],
   });
-  return (values: Values): number => {
-    const gaps = volumes.map((volume) => Math.abs(volume - values[slot]));
-    return gaps.indexOf(Math.min(...gaps));
-  };
+  return (values: Values): number => shapeWithVolume(cloud, values[slot]);
 }
 
 /** A stated centre of mass and inertia are those of the nominal body, and follow each world's size and mass. */

@@ -92,12 +92,10 @@ function groundOf(
   if (!setting.hasDefaultTable) return undefined;
   const { center, size } = bulkOf(capture.points);
   if (dot(up, capture.viewpoint) > dot(up, center) - size) return { up };
-  const problem =
-    'the cloud shows no table, and its sensor would be beneath a level one, so which way is up is unknown';
-  const remedy = "Give the body the camera's pose, or the cloud its table: {point, normal}";
-  if (capture.isInCamera) throw field.error(problem, remedy);
-  field.warn(problem, remedy);
-  return { up };
+  throw field.error(
+    'the cloud shows no table, and its sensor would be beneath a level one, so which way is up is unknown',
+    "Give the body the camera's pose, or the cloud its table: {point, normal} (--table)",
+  );
 }
 
 /** Its triangles are already as few as they may be. */

@@ -1,11 +1,12 @@
 /** A task whose objects are clouds: what was seen around them becomes its surroundings, and their camera's frame that of its grasps. */
 
+import { ORIGIN, type Pose } from '../../engine/math/pose.ts';
 import type { VolumeEstimates } from '../../engine/outcome.ts';
 import type { LoadedClouds } from '../../scene/clouds/load.ts';
 import { describeVolumes, volumesOf } from '../../scene/clouds/volumes.ts';
 import type { Field } from '../../scene/field.ts';
 import { hasDefaultTable, OBJECT_NAME, objectsOf, sceneBodiesOf } from './bodies.ts';
-import type { Setup } from './model.ts';
+import type { GraspModel, Setup } from './model.ts';
 import type { Protocol } from './protocol.ts';
 import type { GraspTask } from './schema.ts';
 
@@ -58,16 +59,23 @@ export function withSeen(task: GraspTask, clouds: LoadedClouds | undefined, root
   };
 }
 
-export const volumesIn = ({ bodies, shapes }: Setup): VolumeEstimates =>
+/** The frame of a body that `inHand` is of. A cloud's origin may be as far away as its camera, so there it is moved to the object. */
+export function heldFrameOf({ shapes }: Setup, body: number): Pose {
+  const { shape } = shapes[body];
+  return shape.type === 'mesh' && shape.cloud ? { ...ORIGIN, position: shape.solid.centerOfMass } : ORIGIN;
+}
+
+export const volumesIn = ({ bodies, shapes }: Setup, model: GraspModel): VolumeEstimates =>
   volumesOf(
+    model,
     bodies,
     shapes.map(({ shape }) => shape),
   );
 
-export function cloudDefaults(setup: Setup): string[] {
+export function cloudDefaults(setup: Setup, model: GraspModel): string[] {
   const { clouds } = setup;
   return [
-    ...describeVolumes(volumesIn(setup)),
+    ...describeVolumes(volumesIn(setup, model)),
     clouds?.levelling &&
       "The cloud is set upright on the table that it shows. The world's origin is on that, beneath the object.",
     clouds?.seen.length &&

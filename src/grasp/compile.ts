@@ -278,7 +278,7 @@ export function defaultsOf({ task, model }: TaskVariant, setup: Setup): string[]
     task.protocol === undefined &&
       'The protocol is lift: come in from 0.1 m, close, and raise the object 0.1 m.',
     hasDefaultTable(task, protocol) && `The ${task.object ? '' : 'lowest '}object rests on a level table.`,
-    ...cloudDefaults(setup),
+    ...cloudDefaults(setup, model),
     task.tote !== undefined &&
       task.tote.wall === undefined &&
       `The tote's walls are ${1000 * DEFAULT_WALL} mm thick.`,

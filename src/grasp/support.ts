@@ -4,11 +4,12 @@
  */
 
 import { groupsOf } from '../../engine/groups.ts';
-import { composePoses, transformPoint } from '../../engine/math/pose.ts';
+import { composePoses, invertPose, transformPoint } from '../../engine/math/pose.ts';
 import { IDENTITY, rotate } from '../../engine/math/rotation.ts';
 import { add, distance, norm, scale } from '../../engine/math/vector.ts';
 import type { Field } from '../../scene/field.ts';
 import { hasDefaultTable, sceneBodiesOf } from './bodies.ts';
+import { heldFrameOf } from './clouds.ts';
 import type { TaskVariant } from './compile.ts';
 import { extentAlong } from './extent.ts';
 import { type Attempt, OUT_OF_THE_WAY, objectOf, type Setup } from './model.ts';
@@ -55,15 +56,17 @@ function idleInput(setup: Setup, variant: TaskVariant, grasps: readonly Grasp[])
 
 /** How far the object of some grasps fell in that rollout, and whether any of them can still reach it. */
 function fallOf(
-  { protocol, gripper, shapes, bodies }: Setup,
+  setup: Setup,
   { world, hand, object }: Attempt,
   { outcome, inHand }: GraspTrial,
   grasps: readonly Grasp[],
 ): { object: number; fall: number; isInReach: boolean } {
+  const { protocol, gripper, shapes, bodies } = setup;
   const start = world.bodies[object];
+  const ofBody = composePoses(inHand, invertPose(heldFrameOf(setup, object)));
   const arrived = composePoses(hand, { position: [0, 0, protocol.approach], orientation: IDENTITY });
   const end =
-    outcome === 'missed' || outcome === 'released' ? { ...start, ...composePoses(arrived, inHand) } : start;
+    outcome === 'missed' || outcome === 'released' ? { ...start, ...composePoses(arrived, ofBody) } : start;
   const depthOf = (body: typeof start): number =>
     extentAlong(scale(protocol.up, -1), shapes[object].shape, body);
   const fall = depthOf(end) - depthOf(start);

@@ -22,6 +22,7 @@ import { finalStatus } from '../../engine/simulation/rollouts.ts';
 import type { Simulator, SimulatorOptions } from '../../engine/simulation/simulator.ts';
 import { halved, type Schedule, STATE_SIZE } from '../../engine/world.ts';
 import { type BackendOptions, openSimulator } from '../run/backend.ts';
+import { heldFrameOf } from './clouds.ts';
 import { attemptContents, graspExtension } from './codec.ts';
 import type { Handling } from './contacts.ts';
 import { type Grip, gripOf } from './grip.ts';
@@ -158,7 +159,10 @@ export function trialOf(setup: Setup, simulated: Simulated<LoadedAttempt, boolea
     startedUnsettled: initial.startedUnsettled,
     outcome,
     success: outcome && successOf(outcome, handling, readEnd, setup),
-    inHand: composePoses(invertPose(outputs.stateOf(setup.firstOfHand + MOUNT)), outputs.stateOf(object)),
+    inHand: composePoses(
+      invertPose(outputs.stateOf(setup.firstOfHand + MOUNT)),
+      composePoses(outputs.stateOf(object), heldFrameOf(setup, object)),
+    ),
     grip: gripOf(setup, outputs, initial.posture),
     obstructed: physical === 'collided' && frame[end + hand.offsets.obstructedIn] === OBSTRUCTED_IN.path,
     others: outcome === 'held' ? setup.loose.filter(isCarried).length : 0,

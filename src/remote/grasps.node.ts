@@ -6,10 +6,12 @@ import type { Pose } from '../../engine/math/pose.ts';
 import { vectorAt } from '../../engine/math/vector.ts';
 import { OUTCOMES } from '../../engine/physics/grasp/classifier.ts';
 import { decodeCondition, encodeCondition, Faults } from '../../engine/simulation/faults.ts';
+import { volumesSchema } from '../../scene/clouds/volumes.ts';
 import type { Write } from '../../scene/output.node.ts';
 import { calibrateRanking } from '../calibrate/robot/estimate.ts';
 import { calibrationSchema } from '../calibrate/robot/file.ts';
 import { readParticleFile } from '../grasp/candidates/files.node.ts';
+import { volumesIn } from '../grasp/clouds.ts';
 import { type CompiledTask, compileTask } from '../grasp/compile.ts';
 import type { Touch } from '../grasp/contacts.ts';
 import { type Evaluation, GRASP_WARNINGS, type SampleRange } from '../grasp/evaluation.ts';
@@ -273,6 +275,7 @@ const aboutSchema = z.object({
   calibrated: z
     .object({ calibration: calibrationSchema, variates: z.array(z.string()), seed: z.number() })
     .optional(),
+  volumes: volumesSchema,
   defaults: z.array(z.string()),
   warnings: z.array(z.string()),
 });
@@ -319,6 +322,7 @@ export async function sampleGraspShard(
     poses: poses.map((pose) => `${lineOf(encodeGrasp(pose))},${encodeTargets(pose)}`),
     steps: grasps.map((grasp) => ({ grasp, ...steps[grasp] })),
     ...{ targets, calibrated, defaults, warnings },
+    ...volumesIn(compiled.setup, evaluation.model),
   };
   const writer = await ShardWriter.open(
     { ...part, run, about },
@@ -376,5 +380,10 @@ export async function mergeGraspShards(shards: readonly ShardFile[]) {
     calibrateRanking(rankingOf(statistics, steps), about.calibrated),
     faults,
   );
-  return { ...fields, defaults: about.defaults, warnings: [...about.warnings, ...fields.warnings] };
+  return {
+    ...fields,
+    ...(about.volumes && { volumes: about.volumes }),
+    defaults: about.defaults,
+    warnings: [...about.warnings, ...fields.warnings],
+  };
 }

@@ -9,6 +9,7 @@ import { fileReferencesIn, withInlinedFiles } from '../../scene/inline-files.ts'
 import type { ModelSource } from '../../scene/models/files.ts';
 import { withModelContents } from '../../scene/models/load.ts';
 import { readMeshFile } from '../../spherepack/formats/file.node.ts';
+import { isMeshFormat } from '../../spherepack/formats/parse.ts';
 import type { MeshArrays } from '../../spherepack/load.ts';
 
 /** What a job simulates. */
@@ -61,6 +62,10 @@ async function replacePaths(value: unknown, readers: Readers, key = ''): Promise
     return replacePaths(await readers.model({ ...rest, file }), readers, key);
   if (typeof file === 'string' && value.contents === undefined && value.type === 'cloud')
     return replacePaths({ ...value, contents: await readers.cloud(file) }, readers, key);
+  // Only its name tells a mesh file's format, and `file` keeps that.
+  const { points, ...more } = value;
+  if (value.type === 'cloud' && file === undefined && typeof points === 'string' && isMeshFormat(points))
+    return replacePaths({ ...more, file: points }, readers, key);
   if (value.contents !== undefined) {
     const { contents, file: _, ...others } = value;
     return { ...Object(await replacePaths(others, readers, key)), file, contents };

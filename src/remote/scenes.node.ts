@@ -13,6 +13,7 @@ import { checksStep } from '../../sampling/step-control.ts';
 import { type StepSummary, stepSummarySchema, withStepErrors } from '../../sampling/step-errors.ts';
 import { type SceneRunner, sceneRunner } from '../../sampling/trials.ts';
 import type { SceneChanges } from '../../scene/changes.ts';
+import { volumesOf, volumesSchema } from '../../scene/clouds/volumes.ts';
 import { type CompiledScene, compileScene } from '../../scene/compile.ts';
 import type { Conditions } from '../../scene/condition-schema.ts';
 import { Field } from '../../scene/field.ts';
@@ -117,6 +118,7 @@ const aboutSchema = z.object({
   /** The largest weight, if the rows have weights. */
   heaviest: z.number().optional(),
   step: stepSummarySchema.optional(),
+  volumes: volumesSchema,
   warnings: z.array(z.string()),
 });
 
@@ -183,6 +185,7 @@ export async function openSceneShard(
     replicates: job.replicates,
     heaviest: inputs?.layout.weight === undefined ? undefined : inputs.maxWeight,
     step,
+    ...volumesOf(model, model.bodies, compiled.shapes, inputs),
     warnings: [...job.warnings],
   };
   const writer = await ShardWriter.open(
@@ -272,6 +275,7 @@ export async function mergeSceneShards(
   return {
     ...summary,
     ...statistics.trajectory(),
+    ...(about.volumes && { volumes: about.volumes }),
     warnings: [...about.warnings, ...summary.warnings],
   };
 }

@@ -21,6 +21,7 @@ import { sample } from '../../sampling/sample.ts';
 import type { Trial } from '../../sampling/statistics.ts';
 import type { EndState } from '../../sampling/step-differences.ts';
 import { type SceneRunner, sceneRunner } from '../../sampling/trials.ts';
+import { volumesOf } from '../../scene/clouds/volumes.ts';
 import type { CompiledScene } from '../../scene/compile.ts';
 import { compileEvent } from '../../scene/events.ts';
 import { Field, listNames } from '../../scene/field.ts';
@@ -120,6 +121,7 @@ async function sampleScene(
     seed: whole.seed,
     ...summary,
     ...ofPoses,
+    ...volumesOf(whole.model, whole.model.bodies, compiled.shapes, whole.inputs),
     warnings: [
       ...summary.warnings,
       ...(ofPoses?.warnings ?? []),

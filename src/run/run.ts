@@ -75,7 +75,11 @@ function runQuery(
       const ready = performance.now();
       const outcome = await simulate(write);
       const seconds = { prepare: (ready - started) / 1000, simulate: (performance.now() - ready) / 1000 };
-      return { ...outcome, ...volumesOf(model.bodies, compiled.shapes), seconds };
+      return {
+        ...outcome,
+        ...(!outcome.volumes && volumesOf(model, model.bodies, compiled.shapes)),
+        seconds,
+      };
     } finally {
       await own?.dispose();
     }

@@ -67,7 +67,18 @@ describe('a cloud in a scene', () => {
     const shards = await Promise.all(
       [0, 1].map((i) => run(sceneWith(), { ...ONE_THREAD, samples: 16, shard: `${i}/2` })),
     );
-    expect((await merge(shards)).bodies).toEqual(result.bodies);
+    expect(await merge(shards)).toMatchObject({ bodies: result.bodies, volumes: result.volumes });
+    const volume = rows[5].inputs['ball.volume'];
+    expect(alone.result.volumes.ball).toEqual({ median: volume, interval: [volume, volume] });
+  });
+
+  test('has the volumes that a posterior leaves it', async () => {
+    const { shapes } = await compileScene(sceneWith());
+    const { volume } = shapes[1].cloud.solids[0];
+    const observe = { 'input.ball.volume': { value: volume, sd: 1e-4 * volume } };
+    const { empirical } = (await rowsOf(sceneWith(), { observe })).result.posterior;
+    const { result } = await rowsOf(sceneWith({}, { empirical }));
+    expect(result.volumes.ball).toEqual({ median: volume, interval: [volume, volume] });
   });
 
   test('has the gap of the shape that each world draws', async () => {
@@ -80,21 +91,35 @@ describe('a cloud in a scene', () => {
     expect(result.events.low.probability).toBe(0.25);
   });
 
-  test('travels to a worker with the contents of its files', async () => {
-    const folder = temporaryFolder();
-    writeFiles(folder, { 'ball.ply': ply(points), 'mask.txt': points.map(() => 1).join('\n') });
-    const named = sceneWith({ shape: { ...shape, points: undefined, file: 'ball.ply', mask: 'mask.txt' } });
-    const compiled = await compileScene(named, { baseDirectory: folder });
-    await expect(refusePaths(named)).rejects.toThrow(/names a file/);
-    const { document } = await subjectOf(compiled);
-    await refusePaths(document);
-    expect((await compileScene(document)).shapes[1].solid.hash).toBe(compiled.shapes[1].solid.hash);
-  });
+  test.each([{ points: undefined, file: 'ball.ply' }, { points: 'ball.obj' }])(
+    'travels to a worker with the contents of %j',
+    async (source) => {
+      const folder = temporaryFolder();
+      writeFiles(folder, {
+        'ball.ply': ply(points),
+        'ball.obj': points.map((point) => `v ${point.join(' ')}`).join('\n'),
+        'mask.txt': points.map(() => 1).join('\n'),
+      });
+      const named = sceneWith({ shape: { ...shape, ...source, mask: 'mask.txt' } });
+      const compiled = await compileScene(named, { baseDirectory: folder });
+      await expect(refusePaths(named)).rejects.toThrow(/names a file/);
+      const { document } = await subjectOf(compiled);
+      await refusePaths(document);
+      expect((await compileScene(document)).shapes[1].solid.hash).toBe(compiled.shapes[1].solid.hash);
+    },
+  );
 });
 
 test('rows of text with a viewpoint are a cloud on the command line', async () => {
-  const { task } = await taskOf('points.csv', { viewpoint: '0,0,1' });
-  expect(task.object.shape).toEqual({ type: 'cloud', file: 'points.csv', viewpoint: [0, 0, 1] });
+  const { task } = await taskOf('points.csv', { viewpoint: '0,0,1', table: '0,0,1 cm,0,0,1' });
+  const table = { point: [0, 0, '1 cm'], normal: [0, 0, 1] };
+  expect(task.object.shape).toEqual({ type: 'cloud', file: 'points.csv', viewpoint: [0, 0, 1], table });
+});
+
+test("points in a camera's frame that show no table are refused in a task", async () => {
+  const viewpoint = [0, 0, 0];
+  const shape = { type: 'cloud', points: ballPoints({ center: [0, 0, 0.5], viewpoint }), viewpoint };
+  await expect(compileTask({ object: { shape } })).rejects.toThrow(/which way is up is unknown.*--table/);
 });
 
 describe('a depth image in a task', () => {
@@ -128,6 +153,9 @@ describe('a depth image in a task', () => {
     ]);
     expect(volumes.object.median / (0.04 * 0.12 * 0.05)).toBeCloseTo(1, 0.5);
     expect(warnings).toEqual([]);
+    // The block's middle, and not the camera half a metre away.
+    const [x, y] = grasps[0].inHand.position.mean;
+    expect([x, Math.abs(y)]).toEqual([0, 0.015].map((at) => expect.closeTo(at, 2)));
     const replayed = await grasp(task, {
       ...ONE_THREAD,
       stepCheck: undefined,
