@@ -19,7 +19,7 @@ export interface RaceRules {
   readonly best: number;
   /** By candidate: whether each sample held that it has had already. */
   readonly earlier?: readonly (readonly boolean[])[];
-  /** By candidate: a guess at its probability, which orders those that have had few trials. */
+  /** By candidate, in falling order: a guess at its probability, which orders those that have had few trials. */
   readonly guesses?: readonly number[] | undefined;
   /** How many more trials can be afforded, given how many have been made. */
   remaining(spent: number): number;
@@ -33,8 +33,8 @@ export interface RaceRules {
 const SIGNIFICANT = 3;
 /** Candidates known to be closer than this in probability are as good as each other. */
 const INDIFFERENCE = 0.01;
-/** A round at most doubles the samples, so that what is clear early costs little. */
-const FIRST_ROUND = 8;
+/** A round adds at most so many samples, or doubles them, so that what is clear early costs little. */
+const ROUND = 8;
 /** The winners get this many even if they lead sooner, for the sake of their intervals. */
 const MIN_WINNER_SAMPLES = 64;
 /** Leaders change too often to be worth a review before they have this many. */
@@ -44,10 +44,21 @@ const REVIEWED_FROM = 32;
 const GUESS = { trials: 4, until: 32 };
 
 /**
- * No candidate is much over 1% better than one that has held this often without a failure (the rule of three). The
- * search for such winners may spend so much of the budget on candidates that then fail.
+ * The search for winners that are too near certain to be beaten by much. They are brought up to these samples in turn, and it may
+ * spend this share of the budget on candidates that then fail.
  */
-const FLAWLESS = { samples: [32, 64, 256], wasted: 0.15 };
+const SEARCH = { samples: [8, 16, 32, 64, 96, 128, 192, 256], wasted: 0.5 };
+
+/** The samples of the round before it, and how often a winner may fail in it. */
+const STRICTNESS = {
+  /** No candidate is much over 1% better than one that has held 256 times without a failure (the rule of three). */
+  plain: { firstRound: ROUND, failures: 0 },
+  /** Guesses say where to look first. Nine in ten candidates that fail 2% of the time do not pass. */
+  guided: { firstRound: 2, failures: 2 },
+};
+
+/** The search follows the odds that a candidate's probability is the first of these, against the second. */
+const [NEAR_CERTAIN, BEATABLE] = [0.995, 0.97];
 
 class Scores {
   /** By candidate, then sample. */
@@ -75,8 +86,17 @@ class Scores {
     return (this.wins[candidate] + 0.5 + weight * (guess ?? 0)) / (trials + 1 + weight);
   }
 
-  isFlawless(candidate: number): boolean {
-    return this.wins[candidate] === this.held[candidate].length;
+  failures(candidate: number): number {
+    return this.held[candidate].length - this.wins[candidate];
+  }
+
+  /** The logarithm of those odds, up to a constant. Before any trial, they are in inverse proportion to its place among the guesses. */
+  promise(candidate: number): number {
+    return (
+      this.wins[candidate] * Math.log(NEAR_CERTAIN / BEATABLE) +
+      this.failures(candidate) * Math.log((1 - NEAR_CERTAIN) / (1 - BEATABLE)) -
+      (this.guesses ? Math.log(1 + candidate) : 0)
+    );
   }
 
   sorted(candidates: readonly number[]): number[] {
@@ -139,22 +159,30 @@ export async function race(
   const lacking = (count: number, chosen: readonly number[]): number =>
     sum(chosen.map((candidate) => Math.max(0, count - scores.held[candidate].length)));
 
-  /** Many candidates that have never failed cannot be told apart by rounds. It is enough to find some that never do. */
-  let allowance = FLAWLESS.wasted * remaining(0);
-  async function findFlawless(): Promise<boolean> {
-    const flawless = active.filter((candidate) => scores.isFlawless(candidate));
-    const leaders = flawless.slice(0, best);
-    const cost = lacking(Math.max(...FLAWLESS.samples), leaders);
-    if (flawless.length <= best || allowance <= 0 || cost > remaining(spent)) return false;
-    for (const count of FLAWLESS.samples) {
+  const { firstRound, failures } = guesses ? STRICTNESS.guided : STRICTNESS.plain;
+  const proof = Math.max(...SEARCH.samples);
+  let allowance = SEARCH.wasted * remaining(0);
+  /** By candidate: its samples that are not the search's waste, or have been counted as that. */
+  const charged = scores.held.map(({ length }) => length);
+
+  /** Rounds cannot tell apart many candidates that seldom fail. It is enough to find some, so the most promising go first. */
+  async function findNearlyCertain(): Promise<number[] | undefined> {
+    for (;;) {
+      const open = active.filter((candidate) => scores.failures(candidate) <= failures);
+      if (open.length <= best) return undefined;
+      const leaders = open.sort((a, b) => scores.promise(b) - scores.promise(a)).slice(0, best);
+      const count = SEARCH.samples.find((own) => lacking(own, leaders) > 0);
+      if (count === undefined) return scores.sorted(leaders);
+      if (allowance <= 0 || lacking(proof, leaders) > remaining(spent)) return undefined;
+      const before = leaders.map((candidate) => scores.failures(candidate));
       await bringUpTo(count, leaders);
-      const failed = leaders.filter((candidate) => !scores.isFlawless(candidate));
-      allowance -= sum(failed.map((candidate) => scores.held[candidate].length));
-      if (failed.length > 0) return findFlawless();
       // The time limit has cut it short.
-      if (lacking(count, leaders) > 0) return false;
+      if (lacking(count, leaders) > 0) return undefined;
+      for (const failed of leaders.filter((candidate, i) => scores.failures(candidate) > before[i])) {
+        allowance -= scores.held[failed].length - charged[failed];
+        charged[failed] = scores.held[failed].length;
+      }
     }
-    return true;
   }
 
   /** The samples for each active candidate, in each of the rounds that halving them down to the best would take. */
@@ -165,10 +193,11 @@ export async function race(
     remaining(spent) >= (samples === 0 ? 0 : active.length) &&
     !(samples >= MIN_WINNER_SAMPLES && isSettled())
   ) {
-    const more = Math.max(1, Math.min(affordable(), Math.max(FIRST_ROUND, samples)));
-    samples += more;
+    const wanted = samples === 0 ? firstRound : Math.max(ROUND, samples);
+    samples += Math.max(1, Math.min(affordable(), wanted));
     await bringUpTo(samples, active);
-    if (await findFlawless()) return { order: [...active, ...eliminated], isSettled: true };
+    const found = await findNearlyCertain();
+    if (found) return { order: [...new Set([...found, ...active, ...eliminated])], isSettled: true };
     if (samples >= REVIEWED_FROM) await reviewLeaders();
     // One that may yet be among the best is eliminated only if the budget is short, and never if it ties with one kept.
     const kept = affordable() > samples ? active.length : Math.max(Math.ceil(active.length / 2), best + 1);

@@ -5,11 +5,11 @@ import { race } from '../../../src/grasp/race.ts';
 import { mean, range } from '../../scene/support.ts';
 
 /** Candidates whose noise in one world has this correlation. */
-async function raceOf(probabilities, { best = 1, budget, seed = 0, correlation = 0 }) {
+async function raceOf(probabilities, { best = 1, budget, seed = 0, correlation = 0, guesses }) {
   const trials = probabilities.map(() => 0);
   const keys = range(probabilities.length + 1).map((i) => keyOf(seed, i));
   const noise = (stream, sample) => normalQuantile(randomUniform(keys[stream], sample));
-  const rules = { candidates: probabilities.length, best, remaining: (spent) => budget - spent };
+  const rules = { candidates: probabilities.length, best, guesses, remaining: (spent) => budget - spent };
   const result = await race(rules, async (candidates, count, report) => {
     for (const candidate of candidates)
       for (let sample = trials[candidate]; sample < count; sample++) {
@@ -67,4 +67,17 @@ test('among many that seldom fail, it finds one that is within 2% of certain', a
   const races = await Promise.all(range(100).map((seed) => raceOf(probabilities, { budget: 1600, seed })));
   expect(Math.max(...races.map(({ spent }) => spent))).toBeLessThanOrEqual(1600);
   expect(mean(races.map(({ order }) => probabilities[order[0]]))).toBeGreaterThan(0.99);
+});
+
+test('with guesses it tries the first in turn, and finds one within 2% of certain although they mislead', async () => {
+  const guesses = range(48).map((i) => 0.99 - i / 1000);
+  const { trials } = await raceOf(Array(48).fill(1), { budget: 1536, guesses });
+  expect(trials).toEqual([256, ...Array(47).fill(2)]);
+
+  const probabilities = range(48).map((i) => (i % 8 === 7 ? 0.998 : 0.8));
+  const races = await Promise.all(
+    range(50).map((seed) => raceOf(probabilities, { budget: 1536, seed, guesses, correlation: 0.5 })),
+  );
+  expect(races.filter(({ order }) => probabilities[order[0]] < 0.98)).toEqual([]);
+  expect(mean(races.map(({ spent }) => spent))).toBeLessThan(700);
 });
