@@ -51,7 +51,7 @@ export class Evaluation {
   expected = 0;
   private reported = 0;
   private timeLimit: number | undefined;
-  private readonly started = performance.now();
+  private started = performance.now();
   /** Sample i is the same world for every grasp: common random numbers. */
   private readonly draws: Draws;
 
@@ -73,6 +73,15 @@ export class Evaluation {
   extend(trials: number): void {
     this.expected = this.faults.total + trials;
     this.timeLimit = undefined;
+  }
+
+  /** Has other work done before the first trial, and tells it the time limit. Its time counts against that, but not in the trials' rate. */
+  async before<Result>(work: (seconds: number) => Promise<Result>): Promise<Result> {
+    const result = await work(this.timeLimit ?? Infinity);
+    const now = performance.now();
+    if (this.timeLimit !== undefined) this.timeLimit -= (now - this.started) / 1000;
+    this.started = now;
+    return result;
   }
 
   /** How many more trials the time limit allows, at the rate so far. Before the first, one for each grasp. */

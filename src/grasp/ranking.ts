@@ -27,6 +27,8 @@ import { DEFAULT_GRASP_SAMPLES } from './step-control.ts';
 const SAMPLES = { even: DEFAULT_GRASP_SAMPLES, inRace: 32, toTolerance: 2 ** 18 };
 /** A race among few candidates gets at least this many for each that is wanted. */
 const MIN_PER_WINNER = 512;
+/** Of a time limit: the most that scoring the candidates of a race may take. */
+const SCORING_SHARE = 0.5;
 /** Fewer samples than these show no direction to refine in. */
 const MIN_TO_REFINE = 64;
 /** The most that a result may hold. */
@@ -136,10 +138,12 @@ class Ranker {
     const { evaluation, scorer } = this;
     const [{ grasps }, { best }] = [evaluation, query];
     if (!scorer) return sampler.sampleInRace(best, raceBudgetOf(query, grasps.length));
-    const scores = await scoreAll(scorer, grasps, this.options.signal);
+    const scores = await evaluation.before((seconds) =>
+      scoreAll(scorer, grasps, this.options.signal, SCORING_SHARE * seconds),
+    );
     return raceScreened({
       ...{ grasps, scores, best },
-      race: (field) => sampler.sampleInRace(best, raceBudgetOf(query, field.length), field, scores),
+      race: (field, guesses) => sampler.sampleInRace(best, raceBudgetOf(query, field.length), field, guesses),
       hasTime: () => evaluation.affordable > 0,
     });
   }

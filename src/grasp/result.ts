@@ -126,7 +126,7 @@ export interface GraspAnswers {
 export interface GraspVerdict extends Grasp, GraspEstimate, GraspAnswers {
   /** From 1. */
   readonly rank: number;
-  /** After a screened race. A grasp that was left out of it has no samples. */
+  /** After a screened race. A grasp that was left out of it has no samples, and no score if time ran out first. */
   readonly score?: number;
 }
 

@@ -5,7 +5,7 @@ import type { Evaluation, SampleRange, TrialIndex } from './evaluation.ts';
 import { byGentleness } from './handling.ts';
 import type { Setup } from './model.ts';
 import { type Report, race } from './race.ts';
-import type { GraspEstimate, GraspScore } from './result.ts';
+import type { GraspEstimate } from './result.ts';
 import { succeeded } from './rules.ts';
 import type { SampleStream } from './samples.ts';
 import { GraspStatistics, type Ranking, rankingOf, withStep } from './statistics.ts';
@@ -114,13 +114,13 @@ export class GraspSampler {
 
   /**
    * `budget` is for all grasps together, in this race and any before. Checking a step costs more than most are given, so only
-   * the leaders have it. The order is of the `field` alone. `scores` go by grasp.
+   * the leaders have it. The order is of the `field` alone. `guesses` go by place in it.
    */
   async sampleInRace(
     best: number,
     budget: number,
     field: readonly number[] = [...this.evaluation.grasps.keys()],
-    scores?: readonly GraspScore[],
+    guesses?: readonly number[],
   ): Promise<Ranking> {
     const { evaluation, raced } = this;
     const candidateOf = new Map(field.map((grasp, candidate) => [grasp, candidate]));
@@ -139,7 +139,7 @@ export class GraspSampler {
       {
         candidates: field.length,
         best: Math.min(best, field.length),
-        guesses: scores && field.map((grasp) => scores[grasp].score),
+        guesses,
         earlier: field.map((grasp) => raced[grasp] ?? []),
         remaining: () => Math.min(budget - evaluation.faults.total, evaluation.affordable),
         breakTie: (a, b) => byGentleness(gentlenessOf(a), gentlenessOf(b)),

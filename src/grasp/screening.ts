@@ -4,9 +4,9 @@
  */
 
 import { groupsOf } from '../../engine/groups.ts';
-import { orderByScore } from './analytic/scores.ts';
+import { orderByScore, type Scores } from './analytic/scores.ts';
 import type { Grasp } from './poses.ts';
-import type { GraspEstimate, GraspScore, Screening } from './result.ts';
+import type { GraspEstimate, Screening } from './result.ts';
 import type { Ranking } from './statistics.ts';
 
 /** From so many candidates on, a race is screened unless its options say otherwise. */
@@ -54,44 +54,48 @@ function isWideEnough({ winner, withoutProbes, promised }: Evidence): boolean {
 
 export interface ScreenedRace {
   readonly grasps: readonly Grasp[];
-  readonly scores: readonly GraspScore[];
+  readonly scores: Scores;
   readonly best: number;
-  /** Races some of the grasps, with the samples that they already have. Its order has only those. */
-  race(field: readonly number[]): Promise<Ranking>;
+  /** Races some of the grasps, with the samples that they already have. Its order has only those. `guesses` are their scores, the highest first. */
+  race(field: readonly number[], guesses: readonly number[]): Promise<Ranking>;
   hasTime(): boolean;
 }
 
 export async function raceScreened({ grasps, scores, best, race, hasTime }: ScreenedRace): Promise<Ranking> {
   const byScore = orderByScore(scores);
+  const scoreOf = (grasp: number): number => scores[grasp]?.score ?? 0;
+  const unscored = [...scores.keys()].filter((grasp) => !scores[grasp]);
   const ofObjects = groupsOf(byScore, (grasp) => grasps[grasp].object).flatMap((own) =>
     own.slice(0, KEPT.perObject),
   );
   const field = new Set<number>();
   for (let kept = firstKeptFor(best); ; kept *= WIDENING) {
     const leading = new Set(byScore.slice(0, kept));
-    const probes = probesAfter(kept, grasps.length).map((place) => byScore[place]);
+    const probes = probesAfter(kept, byScore.length).map((place) => byScore[place]);
     for (const grasp of [...leading, ...ofObjects, ...probes]) field.add(grasp);
-    const ranking = await race(byScore.filter((grasp) => field.has(grasp)));
+    const entered = byScore.filter((grasp) => field.has(grasp));
+    const ranking = await race(entered, entered.map(scoreOf));
     const { estimates, order } = ranking;
     const left = byScore.filter((grasp) => !field.has(grasp));
     const last = Math.min(best, order.length) - 1;
     const winner = estimates[order[last]];
     const withoutProbes = estimates[order.filter((grasp) => leading.has(grasp))[last]];
-    if (
-      left.length > 0 &&
-      hasTime() &&
-      !isWideEnough({ winner, withoutProbes, promised: scores[left[0]].score })
-    )
+    if (left.length > 0 && hasTime() && !isWideEnough({ winner, withoutProbes, promised: scoreOf(left[0]) }))
       continue;
 
-    const screening: Screening = { candidates: grasps.length, raced: field.size, kept: leading.size };
+    const screening: Screening = { candidates: byScore.length, raced: field.size, kept: leading.size };
     const doubt = `Screening left ${left.length} of the ${grasps.length} grasps untried, and one of them may be likelier than grasp ${order[last]}, which held in ${Math.round(100 * winner.probability)}% of ${winner.samples} samples. --no-screen races them all.`;
+    const cutShort = `Time ran out before ${unscored.length} of the ${grasps.length} grasps were scored. Allow more.`;
     return {
       ...ranking,
-      order: [...order, ...left],
+      order: [...order, ...left, ...unscored],
       screening,
       scores,
-      warnings: [...ranking.warnings, ...(left.length > 0 && !isUnbeatable(winner) ? [doubt] : [])],
+      warnings: [
+        ...(unscored.length > 0 ? [cutShort] : []),
+        ...ranking.warnings,
+        ...(left.length > 0 && !isUnbeatable(winner) ? [doubt] : []),
+      ],
     };
   }
 }

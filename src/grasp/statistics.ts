@@ -101,7 +101,7 @@ export interface Ranking {
   readonly isSettled?: boolean;
   /** After a screened race, with the scores by grasp. */
   readonly screening?: Screening;
-  readonly scores?: readonly GraspScore[];
+  readonly scores?: readonly (GraspScore | undefined)[];
   /** By grasp, from sampling. */
   readonly outcomes?: readonly Outcomes[];
   /** How many trials its calibration was fitted to, if it has one. */
@@ -175,7 +175,7 @@ export function resultFieldsOf(
       ...candidates.stated[i],
       ...estimate,
       rank: ranks[i],
-      ...(scores && { score: scores[i].score }),
+      ...(scores?.[i] && { score: scores[i].score }),
       ...answers[i],
     })),
     ...places,

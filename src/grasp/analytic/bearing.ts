@@ -4,13 +4,13 @@
  * Forces and torques are per unit of the object's mass, and in the hand's frame.
  */
 
-import { cross, dot, subtract, type Vector } from '../../../engine/math/vector.ts';
+import { cross, dot, scale, subtract, type Vector } from '../../../engine/math/vector.ts';
 import type { Setup } from '../model.ts';
 import { LIFT } from '../protocol.ts';
 import type { Fitted } from './fitted.ts';
 import type { Approach } from './hold.ts';
-import { chanceBetween, chanceOf, chanceWithin, HALF_NORMAL_MEAN, marginTo, quadrature } from './margins.ts';
-import { inFrameOf, inWorldOf, leverDeviationAlong } from './view.ts';
+import { chanceOf, chanceWithin, HALF_NORMAL_MEAN, marginTo, quadrature } from './margins.ts';
+import { inFrameOf, inWorldOf, leverDeviationAlong, varianceAlong } from './view.ts';
 
 /** Both pads on the object. */
 export interface Pinch {
@@ -18,10 +18,12 @@ export interface Pinch {
   readonly width: number;
   /** The mean of the patches' mean radii. */
   readonly radius: number;
-  /** The force with which their slopes push the object out, over 2F. */
+  /** The mean of their slopes, which push the object out with up to 2F times that. */
   readonly wedge: Vector;
   /** The factor on the object's `squeeze`. */
   readonly strength: number;
+  /** That both cover a crest of the surface, given that they grip. From a slope, an object creeps out as it pivots. */
+  chanceOfCrest(): number;
 }
 
 /** In m/s². Less than this across the closing axis is no load. */
@@ -30,48 +32,57 @@ const LEAST_LOAD = 1e-6;
 /** A chance of twisting below this is not worth following up. */
 const NEGLIGIBLE = 1e-4;
 
-/** In radians: how far the object may pivot as its −`side` sinks, and as its +`side` does. */
-type Turns = [number, number];
+/** What becomes of an object that pivots one way. */
+interface Pivot {
+  /** In radians: the turn beyond which its low end would still be on the ground at the end of the lift. */
+  readonly turn: number;
+  /** That it is long enough for that, and its high end does not meet the palm first. */
+  readonly risk: number;
+}
 
-/** It is lost if its low end is still on the ground at the end of the lift, unless its high end meets the palm first. */
-function freeTurnsOf(
-  { hand, object, outline }: Approach,
+const FREE: Pivot = { turn: Infinity, risk: 0 };
+
+/** As its side towards `side` sinks. */
+function pivotOf(
+  { hand, object, outline, planes }: Approach,
   { center }: Pinch,
   down: Vector,
   side: Vector,
-): Turns {
+  { sag, turnError }: Fitted,
+): Pivot {
   const downwards = inWorldOf(hand, down);
   const sideways = inWorldOf(hand, side);
   const ownDepth = dot(hand.position, downwards) + dot(center, down);
   const ownSide = dot(hand.position, sideways) + dot(center, side);
-  let ground = 0;
-  for (const corner of object.corners) ground = Math.max(ground, dot(corner, downwards) - ownDepth);
-  ground += LIFT.height;
-
   const toPalm = center[2] - outline.palm.max[2];
   const halfPalm = (outline.palm.max[1] - outline.palm.min[1]) / 2;
   const palmRadius = quadrature(toPalm, halfPalm);
-  const grounded: Turns = [Infinity, Infinity];
-  const stopped: Turns = [Infinity, Infinity];
+
+  // Of the corners: the greatest depth, the sinking one that is farthest out, and cosines of angles from `down` and from the palm.
+  let ground = 0;
+  let farthest = 0;
+  let lowness = 0;
+  let nearness = -1;
   for (const corner of object.corners) {
     const depth = dot(corner, downwards) - ownDepth;
     const out = dot(corner, sideways) - ownSide;
     const radius = quadrature(depth, out);
-    if (radius > ground) {
-      const sinking = Number(out > 0);
-      grounded[sinking] = Math.min(grounded[sinking], Math.acos(depth / radius) - Math.acos(ground / radius));
+    if (depth > ground) ground = depth;
+    if (out > 0 && radius > farthest) {
+      farthest = radius;
+      lowness = depth / radius;
     }
-    if (radius > palmRadius) {
-      // As +`side` sinks, the object turns from +y towards +z, which brings what lies along −y to the palm.
-      const sense = Number(depth * down[1] + out * side[1] < 0);
-      const fromPalm = Math.acos(-(depth * down[2] + out * side[2]) / radius) - Math.atan2(halfPalm, toPalm);
-      stopped[sense] = Math.min(stopped[sense], fromPalm);
-    }
+    // The turn takes `side` towards `down`, so only what lies on one side of the palm comes nearer to it.
+    if (radius > palmRadius && out * down[2] < depth * side[2])
+      nearness = Math.max(nearness, -(depth * down[2] + out * side[2]) / radius);
   }
-  return [
-    stopped[0] < grounded[0] ? Infinity : grounded[0],
-    stopped[1] < grounded[1] ? Infinity : grounded[1],
-  ];
+  // A hand that the ground has kept back rises by that much less.
+  const height = Math.max(sag, ground + LIFT.height + dot(planes.deflection, down) - sag);
+  const touching = chanceOf((farthest - height) / sag);
+  if (touching < NEGLIGIBLE) return FREE;
+  const turn = Math.max(0, Math.acos(lowness) - Math.acos(Math.min(1, height / farthest)));
+  const stopped = Math.acos(Math.min(1, nearness)) - Math.atan2(halfPalm, toPalm);
+  return { turn, risk: touching * chanceOf((stopped - turn) / turnError) };
 }
 
 /** That the object neither slides out, nor prises the jaws apart, nor twists to its loss. */
@@ -83,17 +94,17 @@ export function chanceOfBearing(
   load: Vector,
 ): number {
   const { hand, object, view } = approach;
-  const { wedge } = pinch;
   const mu = object.friction.median;
   const squeeze = 2 * pinch.strength * object.squeeze.median;
   if (!(squeeze > 0)) return 0;
 
   const across = quadrature(load[1], load[2]);
-  const wedged = quadrature(wedge[1], wedge[2]);
+  const slope = quadrature(pinch.wedge[1], pinch.wedge[2]);
+  const wedge = scale(pinch.wedge, fitted.wedge);
   const used = quadrature(wedge[1] + load[1] / squeeze, wedge[2] + load[2] / squeeze) / mu;
   const logSd = quadrature(
-    fitted.limitError,
-    across / squeeze > wedged ? object.grip.logSd : object.friction.logSd,
+    fitted.slidingError,
+    across / squeeze > fitted.wedge * slope ? object.grip.logSd : object.friction.logSd,
   );
   const sliding = chanceOf(-Math.log(used) / logSd);
 
@@ -102,41 +113,42 @@ export function chanceOfBearing(
   const torque = cross(arm, load);
   const bearable = (squeeze * (mu * pinch.width + gripper.pad.length)) / 2;
   const prised = Math.max(quadrature(torque[1], torque[2]) / bearable, Math.abs(load[0]) / squeeze);
-  const psense = chanceOf(-Math.log(prised) / quadrature(fitted.limitError, object.grip.logSd));
-  if (across < LEAST_LOAD) return sliding * psense;
+  const limitSd = quadrature(fitted.limitError, object.grip.logSd);
+  const staying = sliding * chanceOf(-Math.log(prised) / limitSd);
+  if (across < LEAST_LOAD) return staying;
 
   // A twist is measured by the lever arm of the load, along `side`.
   const down: Vector = [0, load[1] / across, load[2] / across];
   const side: Vector = [0, down[2], -down[1]];
   const usedIfStuck = Math.min(used, Math.exp(-HALF_NORMAL_MEAN * logSd));
   const limit = ((mu * squeeze * pinch.radius) / across) * Math.sqrt(1 - usedIfStuck ** 2);
-  const limitSd = quadrature(fitted.limitError, object.grip.logSd);
   const lever = dot(arm, side);
   const spread = leverDeviationAlong(inWorldOf(hand, side), view, object);
   const still = chanceWithin(limit, limitSd, lever, spread);
-  if (still > 1 - NEGLIGIBLE) return sliding * psense * still;
+  if (still > 1 - NEGLIGIBLE) return staying * still;
 
   // It pivots until its centre of mass hangs within the limit, which takes a lever of (limit + drop·sin θ) / cos θ to turn it by θ.
   const drop = dot(arm, down);
   const length = quadrature(quadrature(lever, spread), drop);
   const allowed = Math.min(rules.maxTurn, rules.maxSlip / length);
-  const turns: Turns = protocol.hasTable ? freeTurnsOf(approach, pinch, down, side) : [Infinity, Infinity];
-  function marginOfTurn(turn: number, towards: number): number {
-    if (turn >= Math.PI / 2) return Infinity;
-    return marginTo(
-      Math.max(limit, (limit + drop * Math.sin(turn)) / Math.cos(turn)),
-      limitSd,
-      towards,
-      spread,
-    );
+  function chanceOfTurning(turn: number, towards: number): number {
+    if (turn >= Math.PI / 2) return 0;
+    const needed = Math.max(limit, (limit + drop * Math.sin(turn)) / Math.cos(turn));
+    return chanceOf(-marginTo(needed, limitSd, towards, spread));
   }
-  const clear = chanceBetween(
-    marginOfTurn(Math.min(allowed, turns[0]), -lever),
-    marginOfTurn(Math.min(allowed, turns[1]), lever),
-  );
-  // A pendulum let go at ψ pulls with 3 − 2 cos ψ times its weight, and its slopes come round under the pads until they push with the load.
-  const pendulum = 3 - (2 * drop) / length;
-  const swinging = ((fitted.swing * pendulum * across) / squeeze + wedged) / mu;
-  const survival = chanceOf(-Math.log(swinging) / quadrature(fitted.pivotError, object.grip.logSd));
-  return sliding * psense * (still + survival * Math.max(0, clear - still));
+  function chanceOfLoss(sense: number): number {
+    const { turn, risk } = protocol.hasTable
+      ? pivotOf(approach, pinch, down, scale(side, sense), fitted)
+      : FREE;
+    const grounded = risk > 0 ? risk * chanceOfTurning(Math.min(allowed, turn), sense * lever) : 0;
+    return grounded + (1 - risk) * chanceOfTurning(allowed, sense * lever);
+  }
+  const clear = 1 - chanceOfLoss(-1) - chanceOfLoss(1);
+  // As a compound pendulum of length l and radius of gyration k, let go at ψ, it pulls with 2 (1 − cos ψ) l² / (l² + k²) of its weight more.
+  const gyration = varianceAlong(view.rotation[0], object.body.inertia) / object.body.mass;
+  const swinging = (2 * (length - drop) * length) / (length ** 2 + gyration);
+  const pushing = fitted.creep * slope + (swinging * across) / squeeze;
+  const creeping = Math.log(mu / pushing) / quadrature(fitted.pivotError, object.friction.logSd);
+  const survival = chanceOf(creeping) * Math.min(1, pinch.chanceOfCrest());
+  return staying * (still + survival * Math.max(0, clear - still));
 }

@@ -49,6 +49,8 @@ export type Twists = Float64Array;
 /** A body's draws that are near one pose, and have one shape. All is in the world's axes. */
 export interface Mode extends Pose {
   readonly weight: number;
+  /** The indices of its draws, which are the same worlds for every body. */
+  readonly members: ReadonlySet<number>;
   /** One of its draws, with their mean dimensions. */
   readonly body: WorldBody;
   /** Of its bounding box. */
@@ -92,6 +94,7 @@ const MAX_TURN = 0.25;
 const LEAST_FRICTION = 1e-3;
 
 interface Draw {
+  readonly index: number;
   readonly body: WorldBody;
   readonly center: Vector;
   readonly friction: number;
@@ -156,6 +159,7 @@ function modeOf(draws: readonly Draw[], weight: number, own: Vector, halfSize: V
   const squeezes = draws.map(({ body, force }) => force / (body.mass || 1));
   return {
     ...{ weight, position, orientation: middle, center },
+    members: new Set(draws.map(({ index }) => index)),
     body: { ...draws[0].body, stretch },
     errors: twistsOf(covariance),
     turnVariance: covariance.at(3, 3) + covariance.at(4, 4) + covariance.at(5, 5),
@@ -204,12 +208,13 @@ export function beliefOf(setup: Setup, model: GraspModel, pad: number): Belief {
     const { collider, motion } = bodies[index];
     const up = motion === 'free' && norm(protocol.gravity) > 0 ? protocol.up : undefined;
     const under = up ? groundUnder(setup, model.nominal, index) : undefined;
-    const draws = attempts.map(({ world, force }): Draw => {
+    const draws = attempts.map(({ world, force }, i): Draw => {
       const body = world.bodies[index];
       const friction = frictionBetween(body, world.bodies[firstOfHand + FIRST_PART + pad]);
       const center = transformPoint(body, times(collider.center, body.stretch));
       const ground = under === undefined ? 0 : dot(world.bodies[under].position, protocol.up);
       return {
+        index: i,
         body,
         center,
         force: setup.gripper.forceAt ? 1 : force,

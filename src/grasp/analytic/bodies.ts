@@ -1,4 +1,4 @@
-/** The modes of a task's bodies, each with the sphere tree of its surface. */
+/** The modes of a task's bodies, each with the sphere tree of its surface, and the loose ones where they come to rest. */
 
 import { invertPose, transformPoint } from '../../../engine/math/pose.ts';
 import { distance, type Vector } from '../../../engine/math/vector.ts';
@@ -7,11 +7,13 @@ import { hullVertices } from '../../../spherepack/collision/hull.ts';
 import type { Sphere } from '../../../spherepack/geometry/sphere-index.ts';
 import { boundsOf, centroidOf, diagonalOf, type Mesh, surfaceArea } from '../../../spherepack/mesh.ts';
 import { meshOf } from '../candidates/surface.ts';
-import type { Setup } from '../model.ts';
-import type { Belief, Mode } from './belief.ts';
+import type { GraspModel, Setup } from '../model.ts';
+import { type Belief, beliefOf, type Mode } from './belief.ts';
+import type { HandShape } from './hand-shape.ts';
+import { type Rest, restOf } from './rest.ts';
 import { partWithin, sampleSurface } from './surface-sample.ts';
 import { SurfaceTree } from './surface-tree.ts';
-import { axesOf, type Placement, type Solid } from './view.ts';
+import { axesOf, type Placement } from './view.ts';
 
 /** Points are so many to a pad's width, and to a body's diagonal, unless that makes over so many. */
 const DENSITY = { perPad: 3, perBody: 12, most: 10_000 };
@@ -47,18 +49,18 @@ const known = new WeakMap<Setup, Map<string, Sampled[]>>();
 /** So many are kept for a task. */
 const MAX_KNOWN = 256;
 
-export interface Bodies {
-  /** Each by body, and empty for a body of the other kind. */
-  readonly solids: readonly (readonly Solid[])[];
+export interface Bodies extends Omit<Belief, 'bodies'>, Rest {
+  /** By body, and empty for a solid. */
   readonly planes: readonly (readonly Placement[])[];
 }
 
-/** `reach` is how far from a loose body any part of the hand can be, and `padWidth` the finest detail of the hand. */
-export function bodiesOf(
-  setup: Setup,
-  belief: Belief,
-  { reach, padWidth, lengthError }: Readonly<Record<'reach' | 'padWidth' | 'lengthError', number>>,
-): Bodies {
+export function bodiesOf(setup: Setup, model: GraspModel, shape: HandShape): Bodies {
+  const { gripper, protocol } = setup;
+  const belief = beliefOf(setup, model, shape.pad);
+  const { tips, bounds } = shape.at(gripper.stroke);
+  // How far from a loose body any part of the hand can be, and the finest detail of the hand.
+  const reach = protocol.approach + diagonalOf(bounds);
+  const padWidth = gripper.cup?.radius ?? Math.min(tips[0].max[1] - tips[0].min[1], gripper.stroke / 2);
   const radiusOf = (index: number, { body }: Mode): number =>
     setup.bodies[index].collider.radius * Math.max(...body.stretch);
   const loose = setup.loose.flatMap((index) =>
@@ -90,20 +92,19 @@ export function bodiesOf(
     const { turnVariance, sizeVariance, orientation } = mode;
     // A turn moves the edges of a pad against its middle.
     const turning = turnVariance * (padWidth / 2) ** 2;
-    return { ...mode, axes: axesOf(orientation), extraVariance: sizeVariance + turning + lengthError ** 2 };
+    return { ...mode, axes: axesOf(orientation), extraVariance: sizeVariance + turning };
   }
 
   const isPlane = (index: number): boolean => setup.shapes[index].shape.type === 'plane';
-  return {
-    planes: belief.bodies.map((modes, index) => (isPlane(index) ? modes.map(placed) : [])),
-    solids: belief.bodies.map((modes, index) =>
-      (isPlane(index) ? [] : modes).flatMap((mode) =>
-        surfaceOf(index, mode).map(({ surface, corners }) => ({
-          ...placed(mode),
-          surface,
-          corners: corners.map((corner) => transformPoint(mode, corner)),
-        })),
-      ),
+  const planes = belief.bodies.map((modes, index) => (isPlane(index) ? modes.map(placed) : []));
+  const solids = belief.bodies.map((modes, index) =>
+    (isPlane(index) ? [] : modes).flatMap((mode) =>
+      surfaceOf(index, mode).map(({ surface, corners }) => ({
+        ...placed(mode),
+        surface,
+        corners: corners.map((corner) => transformPoint(mode, corner)),
+      })),
     ),
-  };
+  );
+  return { ...belief, planes, ...restOf(setup, solids, planes) };
 }

@@ -6,8 +6,8 @@
 import type { Vector } from '../../../engine/math/vector.ts';
 import { MAX_INITIAL_DEPTH } from '../../../engine/physics/grasp/classifier.ts';
 import type { Bounds } from '../../../spherepack/mesh.ts';
-import { HORIZON } from './margins.ts';
-import { ANY_WAY, Points, type SurfaceTree } from './surface-tree.ts';
+import { excess, HORIZON } from './margins.ts';
+import { Points, type SurfaceTree } from './surface-tree.ts';
 import type { View } from './view.ts';
 
 /**
@@ -24,10 +24,15 @@ export function sweep({ min, max }: Bounds, approach: number, retreat: number, s
 }
 
 /**
- * In standard deviations, how far the nearest of some points is from a box or, if some are inside it,
- * minus the shortest move that takes them all out.
+ * In standard deviations, how far the nearest of some points is from a box or, if some are inside it, minus the shortest move
+ * that takes them all out. Those behind it do not count, nor those whose normals have more than `steepest` along x.
  */
-function marginOf(points: Points, { min, max }: Bounds, deviations: Vector): number {
+export function marginOf(
+  points: Points,
+  { min, max }: Bounds,
+  deviations: Vector,
+  steepest = Infinity,
+): number {
   const perX = 1 / deviations[0];
   const perY = 1 / deviations[1];
   const perZ = 1 / deviations[2];
@@ -39,14 +44,17 @@ function marginOf(points: Points, { min, max }: Bounds, deviations: Vector): num
   let high = 0;
   let front = 0;
   for (let i = 0; i < points.count; i++) {
-    const beyond = (points.z[i] - max[2]) * perZ;
     const fromLeft = (points.x[i] - min[0]) * perX;
     const fromRight = (max[0] - points.x[i]) * perX;
+    if (fromLeft < -HORIZON || fromRight < -HORIZON) continue;
+    if (Math.abs(points.nx[i]) > steepest || points.z[i] < min[2]) continue;
+    const beyond = (points.z[i] - max[2]) * perZ;
     const fromLow = (points.y[i] - min[1]) * perY;
     const fromHigh = (max[1] - points.y[i]) * perY;
-    const x = Math.min(fromLeft, fromRight, 0);
-    const y = Math.min(fromLow, fromHigh, 0);
-    const squared = x * x + y * y + (beyond > 0 ? beyond * beyond : 0);
+    const x = excess(-fromLeft) + excess(-fromRight);
+    const y = excess(-fromLow) + excess(-fromHigh);
+    const z = excess(beyond);
+    const squared = (x * x + y * y + z * z) / 4;
     if (squared < nearest) nearest = squared;
     if (squared > 0) continue;
     if (fromLeft > left) left = fromLeft;
@@ -63,26 +71,26 @@ const near = new Points();
 /** In spacings of a surface's points: a box that is narrower than this could slip between them. */
 export const LEAST_WIDTH = 1.5;
 
-/** Between a box and the parts of a surface that face a given way. It is infinite beyond the `HORIZON`. */
-export function marginFrom(surface: SurfaceTree, view: View, { min, max }: Bounds, facing = ANY_WAY): number {
-  const { 0: x, 1: y, 2: z } = view.deviations;
-  const wider = Math.max(0, LEAST_WIDTH * surface.spacing - (max[0] - min[0])) / 2;
-  const longer = Math.max(0, LEAST_WIDTH * surface.spacing - (max[1] - min[1])) / 2;
-  const box: Bounds = {
-    min: [min[0] - wider, min[1] - longer, min[2]],
-    max: [max[0] + wider, max[1] + longer, max[2]],
-  };
-  const region: Bounds = {
-    min: [box.min[0] - HORIZON * x, box.min[1] - HORIZON * y, min[2]],
-    max: [box.max[0] + HORIZON * x, box.max[1] + HORIZON * y, max[2] + HORIZON * z],
-  };
-  surface.gather(view, region, facing, near);
-  return marginOf(near, box, view.deviations);
+/** A box that is too wide to slip between points so far apart. */
+export function widened({ min, max }: Bounds, spacing: number): Bounds {
+  const x = Math.max(0, LEAST_WIDTH * spacing - (max[0] - min[0])) / 2;
+  const y = Math.max(0, LEAST_WIDTH * spacing - (max[1] - min[1])) / 2;
+  return { min: [min[0] - x, min[1] - y, min[2]], max: [max[0] + x, max[1] + y, max[2]] };
 }
 
-/** The least of those for some boxes. */
+/** The least margin between a surface and some boxes. It is infinite beyond the `HORIZON`. */
 export function leastMarginFrom(surface: SurfaceTree, view: View, boxes: readonly Bounds[]): number {
+  const { 0: x, 1: y, 2: z } = view.deviations;
   let least = Infinity;
-  for (const box of boxes) least = Math.min(least, marginFrom(surface, view, box));
+  for (const own of boxes) {
+    const box = widened(own, surface.spacing);
+    const { min, max } = box;
+    const region: Bounds = {
+      min: [min[0] - HORIZON * x, min[1] - HORIZON * y, min[2]],
+      max: [max[0] + HORIZON * x, max[1] + HORIZON * y, max[2] + HORIZON * z],
+    };
+    surface.gather(view, region, near);
+    least = Math.min(least, marginOf(near, box, view.deviations));
+  }
   return least;
 }

@@ -1,48 +1,40 @@
-/** The only constants of the score that mechanics does not give. docs/grasp-scores.md says what they were fitted to. */
+/** The only constants of the score that mechanics does not give. scripts/fit-scores.ts fits them, and prints this table. */
 
-export interface Fitted {
+export const FITTED = {
   /** In metres: the error of the geometry, which is added to the standard deviation of every length. */
-  readonly lengthError: number;
-  /** In metres: the further error of where the face begins on which a pad can hold. */
-  readonly captureError: number;
-  /** The error of every limit of friction, as the standard deviation of its logarithm. */
-  readonly limitError: number;
-  /** In metres: how far the fingertips must pass an object's surface to grip it. */
-  readonly bite: number;
-  /** In metres: by how much a part of the hand may overlap an edge, and still slip past it. */
-  readonly graze: number;
-  /** A finger slides off a surface whose slope, in radians, exceeds the angle of friction by this much. */
-  readonly glancing: number;
-  /** In radians: by how much a pad's cone of friction seems wider, since the object turns and the surface is only sampled. */
-  readonly cone: number;
-  /** In metres: how far from flat a surface may be and still be part of a pad's contact patch. */
-  readonly flatness: number;
-  /** The share of a wedge's slope that is left once the object has turned between the pads. */
-  readonly wedge: number;
-  /** The share of a free pendulum's load that an object has while it pivots between the pads, and the error of the limit then. */
-  readonly swing: number;
-  readonly pivotError: number;
-  /** The share of grasps that hold although the hand pushes a loose neighbour sideways, or closes on it too. */
-  readonly neighbourSurvival: number;
-  /** In radians: the slope at which a surface ends, for the lip of a suction cup. */
-  readonly sealSlope: number;
-  /** How much a surface's unevenness under the lip changes as the cup moves across it, per unit of its slope. */
-  readonly sealChange: number;
-}
-
-export const FITTED: Fitted = {
   lengthError: 0.0013,
-  captureError: 0.003,
+  /** In metres: the further error of the edges of a face on which a pad can hold, across the approach and along it. */
+  captureError: 0.0036,
+  depthError: 0.0028,
+  /** The error of a limit of force or torque, as the standard deviation of its logarithm. */
   limitError: 0.4,
-  bite: 0.0007,
-  graze: 0.002,
-  glancing: 0.55,
-  cone: 0.3,
-  flatness: 0.0004,
-  wedge: 0.5,
-  swing: 0.85,
-  pivotError: 0.6,
-  neighbourSurvival: 0.7,
-  sealSlope: 0.91,
-  sealChange: 2,
+  /** The same for sliding: of an object between the pads, and of the fingers over a table. */
+  slidingError: 0.43,
+  /** In metres: by how much a part of the hand may overlap an edge, and still slip past it. */
+  graze: 0.0022,
+  /** A finger slides off a surface whose slope, in radians, exceeds the angle of friction by this much. */
+  glancing: 0.6,
+  /** In radians: by how much a pad's cone of friction seems wider, since the object turns and the surface is only sampled. */
+  cone: 0.26,
+  /** In radians: the slope beyond which an object creeps out from between the pads while it pivots. */
+  crest: 0.47,
+  /** In metres: how far from flat a surface may be and still be part of a pad's contact patch. */
+  flatness: 0.00017,
+  /** In metres: how far from a pad's edge the slope under it still counts. */
+  slopeReach: 0.0093,
+  /** The share of its faces' slope that pushes an object out from between the pads. */
+  wedge: 0.71,
+  /** The factor on that slope while it pivots, when friction is spent on the twist, and the error of the limit then. */
+  creep: 2.3,
+  pivotError: 0.62,
+  /** In metres: how far an object sinks between the pads as it pivots. Its error is as large. */
+  sag: 0.0045,
+  /** In radians: the error of the turn at which it meets the palm. */
+  turnError: 0.21,
+  /** The share of grasps that hold although the hand pushes a loose neighbour sideways, or closes on it too. */
+  neighbourSurvival: 0.75,
+  /** The error of a surface's slope under the lip of a suction cup. */
+  slopeError: 0.092,
 };
+
+export type Fitted = Readonly<typeof FITTED>;

@@ -18,6 +18,7 @@ export interface Outline {
   readonly palm: Bounds;
   /** In threes: the points by which it can touch a plane. */
   readonly corners: Float64Array;
+  readonly bounds: Bounds;
 }
 
 /** In metres: the multiples of the opening at which the fingers are posed, to which they are slid from there, and for their force. */
@@ -57,8 +58,9 @@ export class HandShape {
   readonly pad: number;
   private readonly hulls: readonly (readonly Vector[])[];
   private readonly palm: Member;
-  private readonly forces = new Map<number, number>();
-  private readonly outlines = new Map<number, Outline>();
+  /** By step. */
+  private readonly forces: number[] = [];
+  private readonly outlines: Outline[] = [];
   private readonly fingers = new Map<number, readonly Member[]>();
 
   constructor(private readonly gripper: Gripper) {
@@ -98,17 +100,15 @@ export class HandShape {
 
   at(opening: number): Outline {
     const step = Math.round(opening / STEPS.slid);
-    const outline = this.outlines.get(step) ?? this.outlineAt(step * STEPS.slid);
-    this.outlines.set(step, outline);
-    return outline;
+    this.outlines[step] ??= this.outlineAt(step * STEPS.slid);
+    return this.outlines[step];
   }
 
   /** In newtons, where the hand's actuators decide the force of a finger on an object of a width; and otherwise 1. */
   strengthAt(width: number): number {
     const step = Math.max(1, Math.round(width / STEPS.force));
-    const force = this.forces.get(step) ?? this.gripper.forceAt?.(step * STEPS.force) ?? 1;
-    this.forces.set(step, force);
-    return force;
+    this.forces[step] ??= this.gripper.forceAt?.(step * STEPS.force) ?? 1;
+    return this.forces[step];
   }
 
   private outlineAt(opening: number): Outline {
@@ -117,16 +117,14 @@ export class HandShape {
     const fingers = gripper.cup ? [] : (this.fingers.get(posedAt) ?? this.fingersAt(posedAt));
     const shifts = SIDES.map((side) => (side * (opening - posedAt)) / 2);
     const boxes = fingers.map((finger, i) => finger.boxes.map((box) => slidBox(box, shifts[i])));
+    const ofFingers = fingers.flatMap((finger, i) => finger.corners.map((corner) => slid(corner, shifts[i])));
+    const corners = Float64Array.from([...palm.corners, ...ofFingers].flat());
     return {
       tips: boxes.map(([tip]) => tip),
       others: [...palm.boxes, ...boxes.flatMap(([, ...rest]) => rest)],
       palm: palm.boxes.reduce((front, box) => (box.max[2] > front.max[2] ? box : front), NO_PALM),
-      corners: Float64Array.from(
-        [
-          ...palm.corners,
-          ...fingers.flatMap(({ corners }, i) => corners.map((corner) => slid(corner, shifts[i]))),
-        ].flat(),
-      ),
+      corners,
+      bounds: boundsOf(corners),
     };
   }
 

@@ -2,21 +2,20 @@
 
 import { add, normalize, scale, subtract, transform, type Vector } from '../../../engine/math/vector.ts';
 import { HERTZ_RATIO } from '../../../engine/physics/rigid/patches.ts';
-import type { Bounds } from '../../../spherepack/mesh.ts';
+import { type Bounds, centroidOf } from '../../../spherepack/mesh.ts';
 import type { Setup } from '../model.ts';
 import { chanceOfBearing, type Pinch } from './bearing.ts';
-import { LEAST_WIDTH, marginFrom, sweep } from './clearance.ts';
+import { LEAST_WIDTH, marginOf, sweep, widened } from './clearance.ts';
 import type { Fitted } from './fitted.ts';
 import type { HandShape } from './hand-shape.ts';
 import { type Approach, type Hold, NO_HOLD } from './hold.ts';
 import { chanceBetween, chanceOf, HORIZON, quadrature } from './margins.ts';
-import { type Contact, contactOf, type Face, faceOf, patchOf, type Window } from './pinch.ts';
-import { ANY_WAY, type Facing, Points } from './surface-tree.ts';
-import { deviationAlong, type View } from './view.ts';
+import { type Contact, contactOf, faceOf, patchOf, slopeOf, type Window } from './pinch.ts';
+import { Points } from './surface-tree.ts';
+import { deviationAlong } from './view.ts';
 
 /** A pad does nothing with a surface that is turned from it by over 60°. */
-const TO_LEFT: Facing = { from: -2, to: -0.5 };
-const TO_RIGHT: Facing = { from: 0.5, to: 2 };
+const FACING = 0.5;
 
 /** In lengths of a pad: how far behind the fingertips a grip is looked for. */
 const GRIP_DEPTH = 2;
@@ -24,7 +23,19 @@ const GRIP_DEPTH = 2;
 /** In metres: a standard deviation that can be divided by. */
 const NO_ERROR = 1e-9;
 
+/** The closed pads. */
+interface Squeeze extends Pick<Pinch, 'width' | 'strength'> {
+  readonly pad: Window;
+  /** Against the force of each, from the left. */
+  readonly axes: readonly Vector[];
+  /** The standard deviations of the edges of a face, along y and z. */
+  readonly sy: number;
+  readonly sz: number;
+}
+
 export class Jaws {
+  /** The object's points about the fingers' whole way, and those of them that each pad may press on. */
+  private readonly near = new Points();
   private readonly facingLeft = new Points();
   private readonly facingRight = new Points();
   /** Of a point contact with a pad. */
@@ -40,10 +51,9 @@ export class Jaws {
 
   holdOf(approach: Approach): Hold {
     const { setup, shape, fitted, facingLeft, facingRight } = this;
-    const { outline, object, view, hand } = approach;
-    const { surface } = object;
+    const { outline, object, view } = approach;
     const sy = quadrature(view.deviations[1], fitted.captureError);
-    const sz = quadrature(view.deviations[2], fitted.captureError);
+    const sz = quadrature(view.deviations[2], fitted.depthError);
     const { 0: left, 1: right } = outline.tips;
     const opening = right.min[0] - left.max[0];
 
@@ -61,8 +71,7 @@ export class Jaws {
       ],
       max: [(right.min[0] + right.max[0]) / 2, expected.high + beside, expected.tip + 2 * sz],
     };
-    surface.gather(view, between, TO_LEFT, facingLeft);
-    surface.gather(view, between, TO_RIGHT, facingRight);
+    this.gather(approach, between);
     if (facingLeft.count === 0 || facingRight.count === 0) return NO_HOLD;
     const first = contactOf(facingLeft, -1, expected);
     const second = contactOf(facingRight, 1, expected);
@@ -72,20 +81,22 @@ export class Jaws {
 
     // The object turns until its faces are square to the pads, so their cones of friction are about its own axis.
     const axis = normalize(subtract(second.normal, first.normal));
-    const minCosine = Math.cos(Math.atan(object.friction.median) + fitted.cone);
-    const reach = { low: pad.low - sy, high: pad.high + sy, heel: pad.heel, tip: pad.tip + 2 * sz };
-    const up = transform(hand.axes, setup.protocol.up);
-    const a = faceOf(facingLeft, scale(axis, -1), minCosine, reach, up);
-    const b = faceOf(facingRight, axis, minCosine, reach, up);
-    const slack = pad.tip - Math.max(a.start, b.start) - fitted.bite;
-    const overlap = Math.min(slack / sz, this.heightMarginOf(approach, [a, b], pad, width));
-    const capture =
-      chanceOf(overlap) *
-      chanceBetween((pad.high - Math.max(a.low, b.low)) / sy, (Math.min(a.high, b.high) - pad.low) / sy);
+    const strength = shape.strengthAt(width);
+    // Each pad bears half of the load, which tilts the force that it must press with.
+    const tilt = scale(centroidOf(approach.loads), 1 / (2 * strength * object.squeeze.median || 1));
+    const axes = [normalize(subtract(tilt, axis)), normalize(add(tilt, axis))];
+    const squeeze = { pad, width, strength, axes, sy, sz };
+    const cone = Math.atan(object.friction.median) + fitted.cone;
+    const { chance: capture, slack } = this.overlapOf(approach, squeeze, cone);
     if (!(capture > 0)) return NO_HOLD;
 
     const clearance = this.chanceOfStraddling(approach, slack);
-    const pinch = this.pinchOf(first, second, pad);
+    const pinch = this.pinchOf(
+      first,
+      second,
+      squeeze,
+      () => this.overlapOf(approach, squeeze, fitted.crest).chance / capture,
+    );
     let friction = 1;
     for (const load of approach.loads)
       friction = Math.min(friction, chanceOfBearing(setup, fitted, approach, pinch, load));
@@ -103,30 +114,61 @@ export class Jaws {
     return { clearance, capture, friction, slack: Math.max(0, slack), closing };
   }
 
-  /**
-   * An object on the ground slides level to the middle of the jaws. So if they are tilted, each pad's lowest corner must also
-   * reach below the top of its face. In standard deviations.
-   */
-  private heightMarginOf(
-    { hand, view }: Approach,
-    faces: readonly Face[],
-    pad: Window,
-    width: number,
-  ): number {
-    const {
-      setup: { protocol, gripper },
-      fitted,
-    } = this;
-    const { 0: x, 1: y, 2: z } = transform(hand.axes, protocol.up);
-    if (!protocol.hasTable || Math.abs(x) > Math.SQRT1_2) return Infinity;
-    const lowest =
-      Math.min(y * pad.low, y * pad.high) +
-      Math.min(z * pad.tip, z * (pad.tip - GRIP_DEPTH * gripper.pad.length));
-    const top = Math.min(faces[0].top + (x * width) / 2, faces[1].top - (x * width) / 2);
-    return (
-      (top - lowest - fitted.bite) /
-      quadrature(deviationAlong(protocol.up, view.covariance), fitted.captureError)
+  /** The box is where the pads may press. */
+  private gather({ outline, object, view }: Approach, { min, max }: Bounds): void {
+    const { near, facingLeft, facingRight } = this;
+    const { 0: left, 1: right } = outline.tips;
+    const { 0: sx, 1: sy, 2: sz } = view.deviations;
+    const beyond = HORIZON * sx + object.surface.spacing;
+    const region: Bounds = {
+      min: [
+        left.min[0] - beyond,
+        Math.min(min[1], right.min[1] - HORIZON * sy),
+        Math.min(min[2], right.min[2] - this.setup.protocol.approach),
+      ],
+      max: [
+        right.max[0] + beyond,
+        Math.max(max[1], right.max[1] + HORIZON * sy),
+        Math.max(max[2], right.max[2] + (this.setup.protocol.approach > 0 ? 0 : HORIZON * sz)),
+      ],
+    };
+    object.surface.gather(view, region, near);
+    facingLeft.clear(object.surface.size);
+    facingRight.clear(object.surface.size);
+    const { x, y, z, nx } = near;
+    for (let i = 0; i < near.count; i++) {
+      if (Math.abs(nx[i]) < FACING || y[i] < min[1] || y[i] > max[1] || z[i] < min[2] || z[i] > max[2])
+        continue;
+      if (x[i] > min[0] && x[i] < max[0]) (nx[i] < 0 ? facingLeft : facingRight).take(near, i);
+    }
+  }
+
+  /** That each pad overlaps surface which is within an angle of square to its force, and by how much it does along the approach. */
+  private overlapOf({ hand, view }: Approach, { pad, width, axes, sy, sz }: Squeeze, angle: number) {
+    const { protocol, gripper } = this.setup;
+    const { depthError } = this.fitted;
+    const reach = { low: pad.low - sy, high: pad.high + sy, heel: pad.heel, tip: pad.tip + 2 * sz };
+    const up = transform(hand.axes, protocol.up);
+    const minCosine = Math.cos(angle);
+    const a = faceOf(this.facingLeft, axes[0], minCosine, reach, up);
+    const b = faceOf(this.facingRight, axes[1], minCosine, reach, up);
+    const slack = pad.tip - Math.max(a.start, b.start);
+    let margin = slack / sz;
+    // An object on the ground slides level to the middle of the jaws. So if they are tilted, each pad's lowest corner must also
+    // reach below the top of its face.
+    if (protocol.hasTable && Math.abs(up[0]) < Math.SQRT1_2) {
+      const lowest =
+        Math.min(up[1] * pad.low, up[1] * pad.high) +
+        Math.min(up[2] * pad.tip, up[2] * (pad.tip - GRIP_DEPTH * gripper.pad.length));
+      const top = Math.min(a.top + (up[0] * width) / 2, b.top - (up[0] * width) / 2);
+      const deviation = quadrature(deviationAlong(protocol.up, view.covariance), depthError);
+      margin = Math.min(margin, (top - lowest) / deviation);
+    }
+    const across = chanceBetween(
+      (pad.high - Math.max(a.low, b.low)) / sy,
+      (Math.min(a.high, b.high) - pad.low) / sy,
     );
+    return { chance: chanceOf(margin) * across, slack };
   }
 
   /**
@@ -138,25 +180,49 @@ export class Jaws {
       setup: { protocol, gripper },
       fitted,
     } = this;
-    const { rotation, offset, covariance, deviations } = view;
     const comesIn = protocol.approach > 0;
-    const seen: View = comesIn
-      ? { rotation, offset, covariance, deviations: [deviations[0], deviations[1], NO_ERROR] }
-      : view;
+    const deviations: Vector = [
+      view.deviations[0],
+      view.deviations[1],
+      comesIn ? NO_ERROR : view.deviations[2],
+    ];
     const ledge = Math.max(slack - gripper.pad.length / 2, Math.min(0, slack - fitted.captureError));
     const retreat = Math.min(tolerance, ledge);
     const graze = Math.min(tolerance, fitted.graze);
     const slope = Math.sin(Math.min(Math.PI / 2, Math.atan(object.friction.median) + fitted.glancing));
-    const blocking = comesIn ? { from: -slope, to: slope } : ANY_WAY;
+    const blocking = comesIn ? slope : Infinity;
     const left = sweep(outline.tips[0], protocol.approach, retreat, graze);
     const right = sweep(outline.tips[1], protocol.approach, retreat, graze);
     // A thin finger is thickened outwards, since it is the inner face that decides.
     const thicker = Math.max(0, LEAST_WIDTH * object.surface.spacing - (right.max[0] - right.min[0]));
+    const marginTo = (min: Vector, max: Vector): number =>
+      marginOf(this.near, widened({ min, max }, object.surface.spacing), deviations, blocking);
     // An error that brings one finger onto the object takes the other away from it.
     return chanceBetween(
-      marginFrom(object.surface, seen, { min: subtract(left.min, [thicker, 0, 0]), max: left.max }, blocking),
-      marginFrom(object.surface, seen, { min: right.min, max: add(right.max, [thicker, 0, 0]) }, blocking),
+      marginTo(subtract(left.min, [thicker, 0, 0]), left.max),
+      marginTo(right.min, add(right.max, [thicker, 0, 0])),
     );
+  }
+
+  private pinchOf(
+    first: Contact,
+    second: Contact,
+    { pad, width, strength }: Squeeze,
+    chanceOfCrest: () => number,
+  ): Pinch {
+    const { flatness, slopeReach } = this.fitted;
+    const a = patchOf(this.facingLeft, first, pad, flatness);
+    const b = patchOf(this.facingRight, second, pad, flatness);
+    const slope = add(slopeOf(first, pad, slopeReach), slopeOf(second, pad, slopeReach));
+    return {
+      center: scale(add(a.center, b.center), 0.5),
+      width,
+      radius: (Math.max(this.softRadius, a.radius) + Math.max(this.softRadius, b.radius)) / 2,
+      // An object that is pushed into the hand is not lost.
+      wedge: [0, slope[1] / 2, Math.max(0, slope[2] / 2)],
+      strength,
+      chanceOfCrest,
+    };
   }
 
   private windowOf({ min, max }: Bounds, shift: Vector): Window {
@@ -166,22 +232,6 @@ export class Jaws {
       high: max[1] + shift[1],
       heel: tip - this.setup.gripper.pad.length,
       tip,
-    };
-  }
-
-  private pinchOf(first: Contact, second: Contact, pad: Window): Pinch {
-    const { softRadius, fitted } = this;
-    const a = patchOf(this.facingLeft, first, pad, fitted.flatness);
-    const b = patchOf(this.facingRight, second, pad, fitted.flatness);
-    const push = scale(add(first.normal, second.normal), -fitted.wedge / 2);
-    const width = Math.max(0, second.point[0] - first.point[0]);
-    return {
-      center: scale(add(a.center, b.center), 0.5),
-      width,
-      radius: (Math.max(softRadius, a.radius) + Math.max(softRadius, b.radius)) / 2,
-      // An object that is pushed into the hand is not lost.
-      wedge: [0, push[1], Math.max(0, push[2])],
-      strength: this.shape.strengthAt(width),
     };
   }
 }

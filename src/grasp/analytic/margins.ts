@@ -6,9 +6,17 @@ export const HORIZON = 3;
 /** In standard deviations: the mean reserve of a margin that is zero on average, given that it holds. */
 export const HALF_NORMAL_MEAN = Math.sqrt(2 / Math.PI);
 
+/** In standard deviations. Φ is within 10⁻¹⁰ of 0 or 1 beyond this. */
+export const CERTAIN = 6;
+
 /** Φ(x) to 0.0002, by Page's (1977) logistic form. The exact one would cost as much as the rest of a score. */
-export const chanceOf = (margin: number): number =>
-  1 / (1 + Math.exp(-margin * (1.5976 + 0.070566 * margin * margin)));
+export function chanceOf(margin: number): number {
+  if (Math.abs(margin) > CERTAIN) return margin > 0 ? 1 : 0;
+  return 1 / (1 + Math.exp(-margin * (1.5976 + 0.070566 * margin * margin)));
+}
+
+/** Twice the positive part. It takes no branch, which the tests of many points would often mispredict. */
+export const excess = (x: number): number => x + Math.abs(x);
 
 /** That a standard normal variable lies above −`below` and under `above`. */
 export const chanceBetween = (below: number, above: number): number =>

@@ -1,6 +1,7 @@
 /** Where a pad meets an object, from the gathered points of its surface that face the pad. */
 
 import type { Vector } from '../../../engine/math/vector.ts';
+import { excess } from './margins.ts';
 import type { Points } from './surface-tree.ts';
 
 /** A pad as seen along the closing axis: from `low` to `high` in y, and from `heel` to `tip` in z. */
@@ -27,8 +28,7 @@ export function contactOf(points: Points, side: number, { low, high, heel, tip }
   for (let i = 0; i < points.count; i++) {
     const beside = Math.abs(points.y[i] - middle) - half;
     const beyond = points.z[i] - tip;
-    // a + |a| is twice the positive part of a.
-    const outside = (beside + Math.abs(beside) + beyond + Math.abs(beyond)) / 2;
+    const outside = (excess(beside) + excess(beyond)) / 2;
     const extent =
       side * (points.x[i] + SETTLING * points.nx[i]) - BESIDE * outside - (points.z[i] < heel ? RELIEF : 0);
     if (extent <= farthest) continue;
@@ -39,6 +39,20 @@ export function contactOf(points: Points, side: number, { low, high, heel, tip }
     point: [points.x[first], points.y[first], points.z[first]],
     normal: [points.nx[first], points.ny[first], points.nz[first]],
   };
+}
+
+/**
+ * The slope with which a pad pushes the object along y and z. Only its edge can rest on a slope, so that counts the less, the
+ * farther uphill the edge is: by a factor e for each `reach`.
+ */
+export function slopeOf({ point, normal }: Contact, { low, high, heel, tip }: Window, reach: number): Vector {
+  const toSide = normal[1] < 0 ? high - point[1] : point[1] - low;
+  const toEnd = normal[2] < 0 ? tip - point[2] : point[2] - heel;
+  return [
+    0,
+    -normal[1] * Math.exp(-Math.max(0, toSide) / reach),
+    -normal[2] * Math.exp(-Math.max(0, toEnd) / reach),
+  ];
 }
 
 /** The part of the surface on which a pad can press without sliding off. */

@@ -8,16 +8,13 @@
 
 import { composePoses, invertPose, type Pose } from '../../../engine/math/pose.ts';
 import { compose } from '../../../engine/math/rotation.ts';
-import { add, dot, norm, scale, subtract, ZERO } from '../../../engine/math/vector.ts';
-import { frameAbout } from '../../../spherepack/geometry/samples.ts';
-import { type Bounds, boundsOf, diagonalOf } from '../../../spherepack/mesh.ts';
+import { add, dot, norm, scale } from '../../../engine/math/vector.ts';
+import type { Bounds } from '../../../spherepack/mesh.ts';
 import { inPlannersFrame } from '../gripper.ts';
-import { type GraspModel, objectOf, type Setup } from '../model.ts';
+import { objectOf, type Setup } from '../model.ts';
 import type { Grasp } from '../poses.ts';
 import type { GraspScore } from '../result.ts';
-import { SETTLING } from '../support.ts';
-import { type Belief, beliefOf } from './belief.ts';
-import { type Bodies, bodiesOf } from './bodies.ts';
+import type { Bodies } from './bodies.ts';
 import { leastMarginFrom, sweep } from './clearance.ts';
 import { SuctionCup } from './cup.ts';
 import { FITTED, type Fitted } from './fitted.ts';
@@ -27,21 +24,9 @@ import { Jaws } from './jaws.ts';
 import { loadsOf } from './loads.ts';
 import { chanceOf } from './margins.ts';
 import { type Plane, PlaneContacts } from './planes.ts';
-import { ANY_WAY, Points } from './surface-tree.ts';
-import {
-  axesOf,
-  type Hand,
-  inFrameOf,
-  inWorldOf,
-  type Placement,
-  type Solid,
-  transformOf,
-  viewOf,
-} from './view.ts';
+import { axesOf, type Hand, inWorldOf, viewOf } from './view.ts';
 
 export class Scorer {
-  private readonly belief: Belief;
-  private readonly bodies: Bodies;
   private readonly grip: Jaws | SuctionCup;
   private readonly loads: ReturnType<typeof loadsOf>;
   /** The planners' frame, in the hand's. */
@@ -52,35 +37,29 @@ export class Scorer {
 
   constructor(
     private readonly setup: Setup,
-    model: GraspModel,
+    readonly bodies: Bodies,
     private readonly shape: HandShape,
     private readonly fitted: Fitted = FITTED,
   ) {
-    const { gripper, protocol, rules } = setup;
-    this.belief = beliefOf(setup, model, shape.pad);
-    const { tips, corners } = shape.at(gripper.stroke);
-    this.bodies = bodiesOf(setup, this.belief, {
-      reach: protocol.approach + diagonalOf(boundsOf(corners)),
-      padWidth: gripper.cup?.radius ?? Math.min(tips[0].max[1] - tips[0].min[1], gripper.stroke / 2),
-      lengthError: fitted.lengthError,
-    });
+    const { gripper, rules } = setup;
     this.grip = gripper.cup ? new SuctionCup(setup, gripper.cup, fitted) : new Jaws(setup, shape, fitted);
     this.loads = loadsOf(setup);
     this.frame = invertPose(inPlannersFrame(gripper));
 
-    const { stop, stiffness, force } = this.belief.wrist;
-    this.tolerances = this.belief.bodies.map((_, index) => {
+    const { stop, stiffness, force } = bodies.wrist;
+    this.tolerances = bodies.solids.map((_, index) => {
       const forbidden = rules.forbidden.filter(({ body }) => body === setup.bodies[index].name);
       return Math.min(stop, ...forbidden.map(({ above }) => above)) / stiffness;
     });
-    const fingerForce = gripper.forceAt?.(gripper.stroke) ?? this.belief.force;
-    this.planes = this.bodies.planes.flatMap((modes, body) => {
+    const fingerForce = gripper.forceAt?.(gripper.stroke) ?? bodies.force;
+    this.planes = bodies.planes.flatMap((modes, body) => {
       if (modes.length === 0) return [];
       // Fingers that press on it with more than this cannot slide to close.
       const jamming = gripper.cup ? Infinity : (2 * fingerForce) / modes[0].friction.median;
       return {
         modes,
         tolerance: Math.min(this.tolerances[body], jamming < force ? jamming / stiffness : Infinity),
+        jamming: jamming / stiffness,
       };
     });
   }
@@ -91,10 +70,16 @@ export class Scorer {
     const target = objectOf(setup, grasp);
     const outline = this.shape.at(this.openingOf(grasp));
     const aimed = this.handAt(grasp);
-    const planes = new PlaneContacts(this.planes, aimed, outline, setup.protocol.approach);
-    const { axes, position, pads, errors } = aimed;
+    const planes = new PlaneContacts(
+      this.planes,
+      aimed,
+      outline,
+      setup.protocol.approach,
+      this.fitted.slidingError,
+    );
+    const { axes, position, pads, errors, extraVariance } = aimed;
     const shift = inWorldOf(aimed, planes.deflection);
-    const hand = { position: add(position, shift), axes, pads: add(pads, shift), errors };
+    const hand = { position: add(position, shift), axes, pads: add(pads, shift), errors, extraVariance };
     const loads = this.loads(hand);
 
     let score = 0;
@@ -115,31 +100,6 @@ export class Scorer {
     return { score, terms };
   }
 
-  /** Whether anything lies within a short fall below a loose body, at its likeliest pose. */
-  isSupported(body: number): boolean {
-    const { setup, bodies } = this;
-    if (norm(setup.protocol.gravity) === 0) return true;
-    const [{ corners }] = bodies.solids[body];
-    const frame = { position: ZERO, axes: frameAbout(setup.protocol.up) };
-    const { min, max } = boundsOf(Float64Array.from(corners.flatMap((corner) => inFrameOf(frame, corner))));
-    const isOn = ({ axes: [, , normal], position }: Placement): boolean =>
-      corners.some(
-        (corner) => dot(subtract(corner, position), normal) < SETTLING * dot(normal, setup.protocol.up),
-      );
-    function isOver(other: Solid): boolean {
-      const [{ spacing }, below] = [other.surface, new Points()];
-      const region = {
-        min: subtract(min, [spacing, spacing, SETTLING]),
-        max: add(max, [spacing, spacing, 0]),
-      };
-      other.surface.gather(transformOf(frame, other), region, ANY_WAY, below);
-      return below.count > 0;
-    }
-    return (
-      bodies.planes.flat().some(isOn) || bodies.solids.some((modes, i) => i !== body && modes.some(isOver))
-    );
-  }
-
   private openingOf(grasp: Grasp): number {
     const { gripper } = this.setup;
     return grasp.open
@@ -148,7 +108,7 @@ export class Scorer {
   }
 
   private handAt(grasp: Pose): Hand {
-    const { handError } = this.belief;
+    const { handError } = this.bodies;
     const { position, orientation } = composePoses(
       {
         position: add(grasp.position, handError.position),
@@ -158,7 +118,7 @@ export class Scorer {
     );
     const axes = axesOf(orientation);
     const pads = add(position, scale(axes[2], this.setup.gripper.padDistance));
-    return { position, axes, pads, errors: handError.errors };
+    return { position, axes, pads, errors: handError.errors, extraVariance: this.fitted.lengthError ** 2 };
   }
 
   /** That the rest of the hand clears the object, and that all of it clears the other solids. */

@@ -10,6 +10,7 @@ import type { GraspQuery } from '../options.ts';
 import type { Grasp } from '../poses.ts';
 import type { GraspScore, GraspScores } from '../result.ts';
 import { placesOf, type StatedGrasps } from '../statistics.ts';
+import { bodiesOf } from './bodies.ts';
 import { handShapeOf } from './hand-shape.ts';
 import { refusalOf } from './scope.ts';
 import { Scorer } from './scorer.ts';
@@ -18,7 +19,7 @@ const CAVEAT =
   'A score ranks grasps, and is not a probability. It comes from a closed form, so sample the best before you rely on them.';
 
 /** So many grasps are scored between two looks at the clock. */
-const AT_ONCE = 256;
+const AT_ONCE = 64;
 
 /** A prepared task keeps one between the queries that change nothing. */
 const scorers = new WeakMap<GraspModel, Scorer>();
@@ -33,10 +34,11 @@ export function scorerFor(
   const refusal = refusalOf(setup, variant, grasps, root);
   if (refusal) return refusal;
   const { task, model } = variant;
-  const scorer = scorers.get(model) ?? new Scorer(setup, model, handShapeOf(setup.gripper));
+  const shape = handShapeOf(setup.gripper);
+  const scorer = scorers.get(model) ?? new Scorer(setup, bodiesOf(setup, model, shape), shape);
   scorers.set(model, scorer);
-  const falling = [...new Set(grasps.map((grasp) => objectOf(setup, grasp)))].find(
-    (body) => !scorer.isSupported(body),
+  const falling = [...new Set(grasps.map((grasp) => objectOf(setup, grasp)))].find((body) =>
+    scorer.bodies.unsupported.has(body),
   );
   if (falling === undefined) return scorer;
   return sceneBodiesOf(task, setup.protocol, root)
@@ -47,25 +49,33 @@ export function scorerFor(
     );
 }
 
-/** `grasps` are in the world. */
+/** By grasp. */
+export type Scores = readonly (GraspScore | undefined)[];
+
+/**
+ * `grasps` are in the world. Each batch is spread over the whole list, so those that have no score when the `seconds` are
+ * up are no particular part of it.
+ */
 export async function scoreAll(
   scorer: Scorer,
   grasps: readonly Grasp[],
   signal: AbortSignal | undefined,
-): Promise<GraspScore[]> {
-  const scores: GraspScore[] = [];
-  const pause = periodicYield(signal);
-  for (let first = 0; first < grasps.length; first += AT_ONCE) {
+  seconds = Infinity,
+): Promise<Scores> {
+  const scores: (GraspScore | undefined)[] = grasps.map(() => undefined);
+  const [pause, deadline] = [periodicYield(signal), performance.now() + 1000 * seconds];
+  const batches = Math.ceil(grasps.length / AT_ONCE);
+  for (let batch = 0; batch < batches && (batch === 0 || performance.now() < deadline); batch++) {
     await pause();
-    for (const grasp of grasps.slice(first, first + AT_ONCE)) scores.push(scorer.scoreOf(grasp));
+    for (let i = batch; i < grasps.length; i += batches) scores[i] = scorer.scoreOf(grasps[i]);
   }
   return scores;
 }
 
-/** The highest first. */
-export function orderByScore(scores: readonly GraspScore[]): number[] {
-  const keys = Float64Array.from(scores, ({ score }) => score);
-  return scores.map((_, i) => i).sort((a, b) => keys[b] - keys[a] || a - b);
+/** The grasps that have scores, the highest first. */
+export function orderByScore(scores: Scores): number[] {
+  const keys = Float64Array.from(scores.map((own) => own?.score ?? 0));
+  return [...scores.keys()].filter((i) => scores[i]).sort((a, b) => keys[b] - keys[a] || a - b);
 }
 
 export async function scoreGrasps(

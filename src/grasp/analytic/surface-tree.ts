@@ -1,7 +1,7 @@
-/** Points of a body's surface in a sphere tree, which finds those that are near a part of the hand and face a given way. */
+/** Points of a body's surface in a sphere tree, which finds those that are near a part of the hand. */
 
 import { HUGE, LANES } from '../../../engine/kernel/index.ts';
-import { distance, type Matrix3, type Vector, ZERO } from '../../../engine/math/vector.ts';
+import { distance, type Matrix3, type Vector, vectorAt, ZERO } from '../../../engine/math/vector.ts';
 import { MAX_TREE_DEPTH } from '../../../engine/physics/collision/collider.ts';
 import { buildTree, SPHERE_COST } from '../../../spherepack/collision/bvh.ts';
 import type { SurfacePoint } from '../../../spherepack/geometry/samples.ts';
@@ -22,20 +22,28 @@ export class Points {
   nx = this.x;
   ny = this.x;
   nz = this.x;
+  /** Of each among the points of its surface. */
+  index = new Int32Array(0);
 
-  reserve(capacity: number): void {
+  /** Leaves none, and room for so many. */
+  clear(capacity: number): void {
+    this.count = 0;
     if (this.x.length >= capacity) return;
     for (const key of ['x', 'y', 'z', 'nx', 'ny', 'nz'] as const) this[key] = new Float64Array(capacity);
+    this.index = new Int32Array(capacity);
+  }
+
+  /** Adds one of some others, for which there must be room. */
+  take({ x, y, z, nx, ny, nz }: Points, i: number): void {
+    const at = this.count++;
+    this.x[at] = x[i];
+    this.y[at] = y[i];
+    this.z[at] = z[i];
+    this.nx[at] = nx[i];
+    this.ny[at] = ny[i];
+    this.nz[at] = nz[i];
   }
 }
-
-/** The least and the greatest part of a normal along the hand's x. */
-export interface Facing {
-  readonly from: number;
-  readonly to: number;
-}
-
-export const ANY_WAY: Facing = { from: -2, to: 2 };
 
 const LEAF_SIZE = 16;
 
@@ -50,7 +58,7 @@ export class SurfaceTree {
   /** Six numbers for each point and its normal. They go by leaf, each of which runs from its start to the next one's. */
   private readonly points: Float64Array;
   private readonly starts: Int32Array;
-  /** Eight for each entry: a sphere around its points, and one around their normals. Blocks and children are a `SphereEntry`'s. */
+  /** Four for each entry: a sphere around its points. Blocks and children are a `SphereEntry`'s. */
   private readonly spheres: Float64Array;
   private readonly children: Int32Array;
 
@@ -65,12 +73,8 @@ export class SurfaceTree {
       {
         leafSize: LEAF_SIZE,
         surfaceCost: SPHERE_COST,
-        unused: { spheres: [...ZERO, -HUGE, ...ZERO, 0] },
-        fit: (members) => ({
-          spheres: (['point', 'normal'] as const).flatMap((key) =>
-            sphereAround(Array.from(members, (member) => sample[member][key])),
-          ),
-        }),
+        unused: { sphere: [...ZERO, -HUGE] },
+        fit: (members) => ({ sphere: sphereAround(Array.from(members, (member) => sample[member].point)) }),
         leaf(members) {
           for (const member of members) numbers.push(...sample[member].point, ...sample[member].normal);
           return starts.push(numbers.length) - 2;
@@ -79,15 +83,24 @@ export class SurfaceTree {
     );
     this.points = Float64Array.from(numbers);
     this.starts = Int32Array.from(starts);
-    this.spheres = Float64Array.from(entries.flatMap(({ spheres }) => spheres));
+    this.spheres = Float64Array.from(entries.flatMap(({ sphere }) => sphere));
     this.children = Int32Array.from(entries, ({ child }) => child);
   }
 
+  get size(): number {
+    return this.points.length / 6;
+  }
+
+  /** In the body's frame. */
+  pointAt(index: number): SurfacePoint {
+    return { point: vectorAt(this.points, 6 * index), normal: vectorAt(this.points, 6 * index + 3) };
+  }
+
   /** Finds the points within a box of the hand's frame. Most of a score's time is spent here, so it works on scalars. */
-  gather({ rotation, offset }: Transform, { min, max }: Bounds, { from, to }: Facing, into: Points): void {
+  gather({ rotation, offset }: Transform, { min, max }: Bounds, into: Points): void {
     const { points, starts, spheres, children } = this;
-    into.reserve(points.length / 6);
-    const { x: xs, y: ys, z: zs, nx: nxs, ny: nys, nz: nzs } = into;
+    into.clear(this.size);
+    const { x: xs, y: ys, z: zs, nx: nxs, ny: nys, nz: nzs, index } = into;
     const xx = rotation[0][0];
     const xy = rotation[0][1];
     const xz = rotation[0][2];
@@ -114,16 +127,13 @@ export class SurfaceTree {
     for (let count = 1; count > 0; ) {
       const block = 4 * pending[--count];
       for (let entry = block; entry < block + 4; entry++) {
-        const sx = spheres[8 * entry];
-        const sy = spheres[8 * entry + 1];
-        const sz = spheres[8 * entry + 2];
-        const radius = spheres[8 * entry + 3];
+        const sx = spheres[4 * entry];
+        const sy = spheres[4 * entry + 1];
+        const sz = spheres[4 * entry + 2];
+        const radius = spheres[4 * entry + 3];
         if (Math.abs(xx * sx + xy * sy + xz * sz + ox) > hx + radius) continue;
         if (Math.abs(yx * sx + yy * sy + yz * sz + oy) > hy + radius) continue;
         if (Math.abs(zx * sx + zy * sy + zz * sz + oz) > hz + radius) continue;
-        const facing =
-          xx * spheres[8 * entry + 4] + xy * spheres[8 * entry + 5] + xz * spheres[8 * entry + 6];
-        if (facing + spheres[8 * entry + 7] < from || facing - spheres[8 * entry + 7] > to) continue;
         const child = children[entry];
         if (child >= 0) {
           pending[count++] = child;
@@ -133,20 +143,19 @@ export class SurfaceTree {
           const px = points[at];
           const py = points[at + 1];
           const pz = points[at + 2];
-          const z = zx * px + zy * py + zz * pz + oz;
-          if (Math.abs(z) > hz) continue;
           const y = yx * px + yy * py + yz * pz + oy;
           if (Math.abs(y) > hy) continue;
+          const z = zx * px + zy * py + zz * pz + oz;
+          if (Math.abs(z) > hz) continue;
           const x = xx * px + xy * py + xz * pz + ox;
-          const nx = xx * points[at + 3] + xy * points[at + 4] + xz * points[at + 5];
-          if (Math.abs(x) > hx || nx < from || nx > to) continue;
+          if (Math.abs(x) > hx) continue;
           xs[found] = x + cx;
           ys[found] = y + cy;
           zs[found] = z + cz;
-          nxs[found] = nx;
+          nxs[found] = xx * points[at + 3] + xy * points[at + 4] + xz * points[at + 5];
           nys[found] = yx * points[at + 3] + yy * points[at + 4] + yz * points[at + 5];
           nzs[found] = zx * points[at + 3] + zy * points[at + 4] + zz * points[at + 5];
-          found++;
+          index[found++] = at / 6;
         }
       }
     }

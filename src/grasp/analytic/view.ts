@@ -26,6 +26,8 @@ export interface Hand extends HandFrame {
   readonly pads: Vector;
   /** About its base. */
   readonly errors: Twists;
+  /** In m²: what is added to the variance of its place in every direction. */
+  readonly extraVariance: number;
 }
 
 export interface View extends Transform {
@@ -43,7 +45,7 @@ export const axesOf = ({ w, x, y, z }: Quaternion): Matrix3 => [
 
 /** Of the displacement between a body and the hand's pads. Each error moves a point by its shift + its turn × the arm. */
 export function covarianceBetween(hand: Hand, body: Placement): Matrix3 {
-  let xx = body.extraVariance;
+  let xx = body.extraVariance + hand.extraVariance;
   let yy = xx;
   let zz = xx;
   let xy = 0;

@@ -65,6 +65,17 @@ test('a large race is screened, says so, and gives its winner the estimate that 
   expect(alone.grasps[0]).toMatchObject({ probability, interval });
 });
 
+test('scoring stops at a time limit, with some scores from all over the list', async () => {
+  const { grasps, best, screening, warnings } = await grasp(
+    { ...task, grasps: rough(1280) },
+    { ...ONE_THREAD, best: 1, timeLimit: 1e-9 },
+  );
+  expect(range(1280).filter((i) => grasps[i].score !== undefined)).toEqual(range(64).map((i) => 20 * i));
+  expect(screening.candidates).toBe(64);
+  expect(grasps[best[0]].score).toBeGreaterThan(0.5);
+  expect(warnings[0]).toMatch(/before 1216 of the 1280 grasps were scored/);
+});
+
 test('a field that is widened keeps the samples that it has had', async () => {
   const seen = new Set();
   const { screening, rollouts } = await grasp(

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { normalCdf, normalQuantile } from '../../../engine/math/normal.ts';
-import { fromRotationVector } from '../../../engine/math/rotation.ts';
+import { compose, fromRotationVector, rotate } from '../../../engine/math/rotation.ts';
 import { add, distance, dot, transform } from '../../../engine/math/vector.ts';
 import { boxMesh, sphereSheet } from '../../../spherepack/geometry/primitives.ts';
 import { lowDiscrepancyDirection, lowDiscrepancyPoint } from '../../../spherepack/geometry/samples.ts';
@@ -50,17 +50,24 @@ describe('the parts of a score', () => {
     for (const i of range(40)) {
       const rotation = axesOf(fromRotationVector(lowDiscrepancyDirection(i).map((x) => 2 * x)));
       const offset = lowDiscrepancyPoint(i).map((x) => 0.04 * (x - 0.5));
-      const [min, max, from, to] = [[-0.05, -0.02, -0.06], [0.04, 0.01, 0.015], i / 40 - 1, i / 40];
-      tree.gather({ rotation, offset }, { min, max }, { from, to }, found);
-      const expected = sample.flatMap(({ point, normal }) => {
-        const [place, [facing]] = [add(transform(rotation, point), offset), transform(rotation, normal)];
-        return place.every((x, k) => x >= min[k] && x <= max[k]) && facing >= from && facing <= to
-          ? place[1]
-          : [];
+      const [min, max] = [
+        [-0.05, -0.02, -0.06],
+        [0.04, 0.01, 0.015],
+      ];
+      tree.gather({ rotation, offset }, { min, max }, found);
+      const expected = sample.flatMap(({ point }) => {
+        const place = add(transform(rotation, point), offset);
+        return place.every((x, k) => x >= min[k] && x <= max[k]) ? place[1] : [];
       });
       expect([...found.y.slice(0, found.count).sort()]).toEqual(
         expected.sort((a, b) => a - b).map((y) => expect.closeTo(y, 12)),
       );
+      const last = found.count - 1;
+      if (last >= 0)
+        expect(transform(rotation, tree.pointAt(found.index[last]).normal)[2]).toBeCloseTo(
+          found.nz[last],
+          12,
+        );
       total += found.count;
     }
     expect(total).toBeGreaterThan(1000);
@@ -102,7 +109,7 @@ describe('two jaws', () => {
   test.each([0.5, 1, 1.5])('friction bears %s of its limit as a log-normal margin says', async (share) => {
     const limit = (2 * 0.5 * 30) / (G + (5.7735 * 0.1) / 0.8 ** 2);
     const { grasps } = await scored({ object: block({ mass: { median: share * limit, logSd: 0.3 } }) });
-    const expected = normalCdf(-Math.log(share) / Math.hypot(0.3, FITTED.limitError));
+    const expected = normalCdf(-Math.log(share) / Math.hypot(0.3, FITTED.slidingError));
     // Near its limit it may also twist out.
     expect(grasps[0].terms.friction).toBeLessThan(expected + 0.01);
     expect(grasps[0].terms.friction).toBeGreaterThan(0.7 * expected);
@@ -174,6 +181,26 @@ describe('two jaws', () => {
     expect(await scoreAmong(floor, shelf)).toBeCloseTo(onShelf, 2);
   });
 
+  test.each([
+    ['a plane', [table]],
+    ['a box', [{ name: 'table', shape: box(0.4, 0.4, 0.1), position: [0, 0, -0.075] }]],
+    [
+      'a loose tray that is stated too high itself',
+      [
+        { ...table, position: [0, 0, -0.035] },
+        { name: 'tray', shape: box(0.2, 0.2, 0.01), mass: 1, motion: 'free', position: [0, 0, -0.026] },
+      ],
+    ],
+  ])('an object that is stated above %s is scored where it lands', async (_, surroundings) => {
+    // The fingertips pass its top by 9, 0 and −6 mm once it has landed.
+    const grasps = [0.016, 0.025, 0.031].map((z) => fromAbove(0, 0, z + 0.0175 / 2));
+    const from = (height) =>
+      scoresOf({ object: block({ position: [0, 0, height] }), surroundings, frame: 'world', grasps });
+    const [resting, falling] = [await from(0), await from(0.015)];
+    expect(resting).toEqual([1, 0.5, 0].map((score) => expect.closeTo(score, 0.5)));
+    expect(falling).toEqual(resting.map((score) => expect.closeTo(score, 6)));
+  });
+
   test('hypotheses count by their weights', async () => {
     const mixture = [
       { weight: 3, sd: [0.002, 0.002, 0] },
@@ -208,6 +235,23 @@ test('a cup seals as far from an edge as its radius, and bears what its vacuum d
   const scores = await scoresOf({ ...lid(0.05), grasps: offsets.map(onTop) });
   expect(scores).toEqual(offsets.map((x) => expect.closeTo(normalCdf((0.045 - x) / 0.005), 1)));
   expect((await scoresOf({ ...lid(12), grasps: [onTop(0)] }))[0]).toBeLessThan(0.01);
+});
+
+test('a cup seals on a slope until its lip runs out of travel, which a curve brings nearer', async () => {
+  // With a travel of a third of its radius either way, that is at a slope of a third.
+  const tilted = (slope) => {
+    const turn = fromRotationVector([0, Math.atan(slope), 0]);
+    return { position: add([0, 0, 0.02], rotate(turn, [0, 0, 0.092])), orientation: compose(turn, DOWN) };
+  };
+  const capturesOn = async (shape) =>
+    (
+      await scored({ gripper: 'suction', object: block({ shape }), grasps: [0, 0.2, 1 / 3, 0.6].map(tilted) })
+    ).grasps.map(({ terms }) => terms.capture);
+  const flat = await capturesOn(box(0.12, 0.12, 0.04));
+  expect([flat[0], flat[3]]).toEqual([1, 0].map((chance) => expect.closeTo(chance, 2)));
+  expect(flat[2]).toBeCloseTo(0.5, 0.7);
+  const round = await capturesOn({ type: 'sphere', radius: 0.02 });
+  expect(round[1]).toBeLessThan(flat[1] - 0.1);
 });
 
 describe('the result', () => {
@@ -246,7 +290,7 @@ describe('the result', () => {
 describe('screening', () => {
   const COUNT = 5000;
   /** The scores fall with the index, from `top`, and each race finds the true order. */
-  async function screened(probabilityOf, top = 1) {
+  async function screened(probabilityOf, top = 1, isScored = () => true) {
     const estimates = range(COUNT)
       .map(probabilityOf)
       .map((probability) => ({
@@ -256,7 +300,7 @@ describe('screening', () => {
       }));
     return raceScreened({
       grasps: estimates.map(() => ({})),
-      scores: range(COUNT).map((i) => ({ score: top * (1 - i / COUNT) })),
+      scores: range(COUNT).map((i) => (isScored(i) ? { score: top * (1 - i / COUNT) } : undefined)),
       best: 1,
       hasTime: () => true,
       race: async (field) => ({
@@ -271,6 +315,18 @@ describe('screening', () => {
     const { screening, order, warnings } = await screened((i) => (i === 20 ? 1 : 0.9));
     expect(screening).toEqual({ candidates: COUNT, kept: 32, raced: 48 });
     expect([order[0], new Set(order).size, warnings]).toEqual([20, COUNT, []]);
+  });
+
+  test('ranks last, and does not race, those that there was no time to score', async () => {
+    const { screening, order, warnings } = await screened(
+      () => 1,
+      1,
+      (i) => i % 5 === 0,
+    );
+    expect(screening).toEqual({ candidates: COUNT / 5, kept: 32, raced: 48 });
+    expect(order.slice(0, COUNT / 5).every((i) => i % 5 === 0)).toBe(true);
+    expect(new Set(order).size).toBe(COUNT);
+    expect(warnings).toEqual(['Time ran out before 4000 of the 5000 grasps were scored. Allow more.']);
   });
 
   test('says so if one that was left out might be better', async () => {
