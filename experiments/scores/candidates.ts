@@ -11,10 +11,15 @@ import { scattered } from '../scattered.ts';
 const SPREAD = 10;
 
 /** So many of the grasps in turn, each moved at random. */
-export const roughCopiesOf = (grasps: readonly Grasp[], count: number, seed: number): Grasp[] =>
+export const roughCopiesOf = (
+  grasps: readonly Grasp[],
+  count: number,
+  seed: number,
+  spread = SPREAD,
+): Grasp[] =>
   scattered(
     Array.from({ length: count }, (_, i) => grasps[i % grasps.length]),
-    SPREAD,
+    spread,
     seed,
   );
 

@@ -23,15 +23,18 @@ const SCANS = {
   suction: ['foam_brick', 'tomato_soup_can', 'mug', 'mustard_bottle'],
 };
 
-/** How many scans; of each, how many generated grasps, and rough copies of them; samples of each; and scores that are timed. */
+/**
+ * How many scans; of each, how many generated grasps and rough copies of them, and the samples of each; and scores that are timed.
+ * Most generated grasps fail under 3% of the time, so it takes more samples to tell them apart.
+ */
 const SIZES = {
-  usual: { scans: Infinity, generated: 16, rough: 64, samples: 32, timed: 10_000 },
-  quick: { scans: 1, generated: 4, rough: 16, samples: 16, timed: 10_000 },
+  usual: { scans: Infinity, generated: 16, rough: 64, samples: { generated: 128, rough: 32 }, timed: 10_000 },
+  quick: { scans: 1, generated: 4, rough: 16, samples: { generated: 16, rough: 16 }, timed: 10_000 },
 };
 
 const TARGETS = { correlation: 0.8, speed: 200, auc: 0.5 };
 
-/** The processor time of one score, once the code is warm. Like a rollout's, it leaves out reading the task and its grasps. */
+/** The processor time of one score, after as many of other grasps, which warm the code and survey a cup's seats. Like a rollout's, it leaves out reading the task and its grasps. */
 async function secondsPerScore(
   task: GraspTask,
   grasps: readonly Grasp[],
@@ -40,14 +43,15 @@ async function secondsPerScore(
   const compiled = await compileTask(task, { signal });
   const scorer = scorerFor(compiled.setup, compiled, grasps, compiled.root);
   if (scorer instanceof InputError) throw scorer;
-  await scoreAll(scorer, grasps, signal);
-  return (await withCpuSeconds(() => scoreAll(scorer, grasps, signal))).seconds / grasps.length;
+  const [first, second] = [grasps.slice(0, grasps.length / 2), grasps.slice(grasps.length / 2)];
+  await scoreAll(scorer, first, signal);
+  return (await withCpuSeconds(() => scoreAll(scorer, second, signal))).seconds / second.length;
 }
 
 function measure(scan: string, gripper: keyof typeof SCANS, runner: ExperimentRunner) {
   const { conditions } = runner;
   const sizes = SIZES[conditions.quick ? 'quick' : 'usual'];
-  const { seed, signal, samples = sizes.samples } = conditions;
+  const { seed, signal } = conditions;
   conditions.announce(`${gripper} on the ${scan}`);
   return withScan(
     runner,
@@ -55,17 +59,21 @@ function measure(scan: string, gripper: keyof typeof SCANS, runner: ExperimentRu
     async ({ task, prepared, generated }) => {
       const rough = roughCopiesOf(generated, sizes.rough, seed);
       // The check of the step would make a rollout seem dearer. The first run warms the code for the second.
-      const sample = (grasps: readonly Grasp[]) =>
-        prepared.run({ grasps, samples, seed, signal, stepCheck: false });
-      const first = await sample(generated);
-      const { result: second, seconds } = await withCpuSeconds(() => sample(rough));
+      const sample = (grasps: readonly Grasp[], samples: number) =>
+        prepared.run({ grasps, samples: conditions.samples ?? samples, seed, signal, stepCheck: false });
+      const first = await sample(generated, sizes.samples.generated);
+      const { result: second, seconds } = await withCpuSeconds(() => sample(rough, sizes.samples.rough));
       const scored = await prepared.run({ method: 'analytic', grasps: [...generated, ...rough], signal });
       const rows = [...first.grasps, ...second.grasps].map(({ probability }, i) => ({
         ...{ gripper, scan, candidates: i < generated.length ? 'generated' : 'rough', probability },
         score: scored.grasps[i].score,
         ...scored.grasps[i].terms,
       }));
-      const perScore = await secondsPerScore(task, roughCopiesOf(generated, sizes.timed, seed), conditions);
+      const perScore = await secondsPerScore(
+        task,
+        roughCopiesOf(generated, 2 * sizes.timed, seed),
+        conditions,
+      );
       return { rows, perScore, perRollout: seconds / second.rollouts };
     },
   );
@@ -101,13 +109,14 @@ async function onScans(gripper: keyof typeof SCANS, runner: ExperimentRunner): P
   });
   const each = measured.map((own, i) => summaryOf(scans[i], [own], 'rough'));
   const all = summaryOf('all', measured, 'rough');
+  const generated = summaryOf('all', measured, 'generated');
   const rows = measured.flatMap((own) => own.rows);
   const points = rows.map(({ score, probability }) => [score, probability] as const);
   const axes = { x: 'score', y: 'share of samples that held' };
   return {
     checks: [
       atLeast(
-        `${gripper}: rank correlation with sampling, over all scans`,
+        `${gripper}: rank correlation with sampling, of the rough grasps of all scans`,
         all.rankCorrelation,
         TARGETS.correlation,
       ),
@@ -116,9 +125,18 @@ async function onScans(gripper: keyof typeof SCANS, runner: ExperimentRunner): P
         meanOf(each.map(({ rankCorrelation }) => rankCorrelation)),
         TARGETS.correlation,
       ),
+      ...(runner.conditions.quick
+        ? []
+        : [
+            atLeast(
+              `${gripper}: that of the generated grasps`,
+              generated.rankCorrelation,
+              TARGETS.correlation,
+            ),
+          ]),
       atLeast(`${gripper}: scores in the time of a rollout`, all.scoresPerRollout, TARGETS.speed),
     ],
-    tables: { summary: [...each, all, summaryOf('all', measured, 'generated')], grasps: rows },
+    tables: { summary: [...each, all, generated], grasps: rows },
     figures: { [gripper]: scatterChart(gripper, axes, [{ name: gripper, colour: BLUE, points }]).figure },
   };
 }

@@ -1,19 +1,26 @@
-/** Finding the best of many candidates by a screened race, beside a race of them all. */
+/** Finding the best of many candidates by a screened race, beside a race of them all, and races of some that are drawn at random. */
 
 import type { Grasp } from '../../src/grasp/poses.ts';
 import type { GraspQuery } from '../../src/index.ts';
-import { atLeast, atMost, type Findings } from '../experiment.ts';
+import { above, atLeast, atMost, type Findings } from '../experiment.ts';
 import type { ExperimentRunner } from '../runner.ts';
 import { withCpuSeconds } from '../timing.ts';
 import { roughCopiesOf, type Scan, withScan } from './candidates.ts';
 
-/** Grasps of the can fail for lack of clearance, and those of the hammer since its weight twists it out. */
-const SCANS = ['tomato_soup_can', 'hammer'];
+/** `spread` is in millimetres and degrees. Where it is small, so many grasps are good that luck finds one as soon as the score does. */
+const CASES = [
+  // Few of these even straddle the bottle, and its weight twists it out of most that do.
+  { scan: 'mustard_bottle', spread: 60, isRare: true },
+  // These fail for lack of clearance.
+  { scan: 'tomato_soup_can', spread: 10, isRare: false },
+  // These fail by twisting, which the score foresees least well.
+  { scan: 'hammer', spread: 10, isRare: false },
+];
 
-/** How many scans, generated grasps and rough copies of them; and samples of each finalist, for the truth. */
+/** How many cases, generated grasps and rough copies of them; and samples of each finalist, for the truth. */
 const SIZES = {
-  usual: { scans: SCANS.length, generated: 200, candidates: 10_000, truth: 512 },
-  quick: { scans: 1, generated: 20, candidates: 1000, truth: 64 },
+  usual: { cases: CASES.length, generated: 200, candidates: 10_000, truth: 512 },
+  quick: { cases: 1, generated: 20, candidates: 1000, truth: 64 },
 };
 
 /** A pick is right if its probability is this near the best. */
@@ -25,10 +32,17 @@ const FINALISTS = 4;
 /** The truth is drawn with a seed that no race uses. */
 const TRUTH_SEED = 2 ** 40;
 
-async function compareRaces(scan: string, { prepared, generated }: Scan, { conditions }: ExperimentRunner) {
+/** As many as a screened race starts with. */
+const FEW = 48;
+
+async function compareRaces(
+  { scan, spread, isRare }: (typeof CASES)[number],
+  { prepared, generated }: Scan,
+  { conditions }: ExperimentRunner,
+) {
   const { quick, seed, signal, announce } = conditions;
   const sizes = SIZES[quick ? 'quick' : 'usual'];
-  const grasps = roughCopiesOf(generated, sizes.candidates, seed);
+  const grasps = roughCopiesOf(generated, sizes.candidates, seed, spread);
 
   const truths = new Map<Grasp, number>();
   async function truthOf(grasp: Grasp): Promise<number> {
@@ -47,48 +61,60 @@ async function compareRaces(scan: string, { prepared, generated }: Scan, { condi
     const first = field.filter((_, i) => result.grasps[i].rank <= FINALISTS);
     const probability = await truthOf(field[result.best[0]]);
     if (bestKnown() < 1 - NEAR / 2) for (const grasp of first) await truthOf(grasp);
-    return {
-      scan,
-      method,
-      raced: result.screening?.raced ?? field.length,
-      rollouts: result.rollouts,
-      seconds,
-      probability,
-    };
+    const raced = result.screening?.raced ?? field.length;
+    return { scan, spread, method, raced, rollouts: result.rollouts, seconds, probability };
   }
 
-  // This also warms the code for the others.
-  const few = await race('a race of 48 at random', grasps.slice(0, 48), {});
+  // The first run of each kind of code is slow, and is not timed.
+  await prepared.run({ grasps: generated, samples: 1, stepCheck: false, signal });
+  await prepared.run({ grasps, method: 'analytic', signal });
   const screened = await race('screened, by default', grasps, {});
-  // Racing alone gets the least budget with which it does as well, or else one that shows it to need too much.
-  const alone = [];
-  for (let samples = 1; ; samples *= 2) {
-    const found = await race(`all raced, at ${samples} per candidate`, grasps, { screen: false, samples });
-    alone.push(found);
-    if (found.probability >= bestKnown() - NEAR || found.seconds >= SPEED_TARGET * screened.seconds || quick)
-      break;
+  type Row = typeof screened;
+  const isRight = ({ probability }: Row): boolean => probability >= bestKnown() - NEAR;
+
+  /** A rival gets ever more until its pick is right, or it has been shown to need too much. Only its last race is held against it. */
+  async function rival(raceAt: (doublings: number) => Promise<Row>): Promise<Row[]> {
+    const rows: Row[] = [];
+    for (;;) {
+      const row = await raceAt(rows.length);
+      rows.push(row);
+      if (isRight(row) || row.seconds >= SPEED_TARGET * screened.seconds || quick) return rows;
+    }
   }
-  const needed =
-    alone.find(({ probability }) => probability >= bestKnown() - NEAR) ?? alone[alone.length - 1];
+  const atRandom = await rival((n) =>
+    race(`${FEW * 2 ** n} at random`, grasps.slice(0, FEW * 2 ** n), { screen: false }),
+  );
+  const alone = await rival((n) =>
+    race(`all raced, at ${2 ** n} per candidate`, grasps, { screen: false, samples: 2 ** n }),
+  );
+  const ratioOf = (rows: readonly Row[]): number =>
+    (rows.find(isRight) ?? rows[rows.length - 1]).seconds / screened.seconds;
   return {
-    rows: [screened, ...alone, few],
+    rows: [screened, ...alone, ...atRandom],
     checks: [
       atMost(`${scan}: the screened pick, below the best known`, bestKnown() - screened.probability, NEAR),
-      atLeast(
-        `${scan}: the time that racing alone needs, over screening's`,
-        needed.seconds / screened.seconds,
-        SPEED_TARGET,
-      ),
+      atLeast(`${scan}: the time that racing alone needs, over screening's`, ratioOf(alone), SPEED_TARGET),
+      ...(isRare
+        ? [
+            above(
+              `${scan}: the pick from ${FEW} at random, below the best known`,
+              bestKnown() - atRandom[0].probability,
+              NEAR,
+            ),
+          ]
+        : []),
     ],
   };
 }
 
 export async function screening(runner: ExperimentRunner): Promise<Partial<Findings>> {
-  const { scans, generated: count } = SIZES[runner.conditions.quick ? 'quick' : 'usual'];
+  const { cases, generated: count } = SIZES[runner.conditions.quick ? 'quick' : 'usual'];
   const found: Awaited<ReturnType<typeof compareRaces>>[] = [];
-  for (const scan of SCANS.slice(0, scans))
+  for (const own of CASES.slice(0, cases))
     found.push(
-      await withScan(runner, { scan, gripper: 'panda', count }, (own) => compareRaces(scan, own, runner)),
+      await withScan(runner, { scan: own.scan, gripper: 'panda', count }, (scan) =>
+        compareRaces(own, scan, runner),
+      ),
     );
   return {
     checks: found.flatMap(({ checks }) => checks),
