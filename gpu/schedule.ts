@@ -41,7 +41,7 @@ const SHARED_ITEMS = { usual: 2048, coarse: 512 };
 const NEVER = 1 << 31;
 
 /** Passes share a kernel up to so many statements. Compile time grows faster than that, and so does the need for registers. */
-const KERNEL_STATEMENTS = 4000;
+const KERNEL_STATEMENTS = 4100;
 
 export const proceduresOf = (passes: readonly Pass[]): Procedure[] =>
   passes.flatMap(({ procedure, span }) => (span ? [procedure, span] : [procedure]));
@@ -64,16 +64,39 @@ export function compileSchedule({ passes, schedule }: RoutineProgram) {
     ),
   );
 
+  const union = (...lists: readonly (readonly number[])[]): number[] => [...new Set(lists.flat())];
+  const proceduresIn = (indices: readonly number[]) =>
+    proceduresOf(union(indices).map((pass) => passes[pass]));
+  const sizeOf = (indices: readonly number[]): number =>
+    proceduresIn(indices).reduce((size, procedure) => size + inlinedSize(procedure), 0);
+
+  function fitsIn(kernel: readonly number[], added: readonly number[]): boolean {
+    const merged = union(kernel, added);
+    if (merged.length === kernel.length) return true;
+    return sizeOf(merged) <= KERNEL_STATEMENTS && bytesOf(scratchOf(proceduresIn(merged))) <= SCRATCH_BYTES;
+  }
+
+  /** Whether the last kernel takes no more passes. */
+  let isClosed = true;
+
   /** Puts passes in the last kernel, or if it would grow too large, in a new one. */
   function place(added: readonly number[]): void {
     const last = kernels.at(-1) ?? [];
-    const merged = [...new Set([...last, ...added])];
-    const procedures = proceduresOf(merged.map((pass) => passes[pass]));
-    const fits =
-      procedures.reduce((size, procedure) => size + inlinedSize(procedure), 0) <= KERNEL_STATEMENTS &&
-      bytesOf(scratchOf(procedures)) <= SCRATCH_BYTES;
-    if (last.length > 0 && (fits || merged.length === last.length)) kernels.splice(-1, 1, merged);
-    else kernels.push([...new Set(added)]);
+    if (!isClosed && fitsIn(last, added)) kernels.splice(-1, 1, union(last, added));
+    else kernels.push(union(added));
+    isClosed = false;
+  }
+
+  /** A long branch that does not fit in the kernel at hand shares none, so that a step which skips it spends nothing there. */
+  const standsApart = (branch: readonly number[]): boolean =>
+    sizeOf(branch) > KERNEL_STATEMENTS / 4 && !fitsIn(kernels.at(-1) ?? [], branch);
+
+  /** One step's end is followed by the next one's beginning. */
+  function joinEnds(): void {
+    const last = kernels.length - 1;
+    if (last < 1 || !fitsIn(kernels[0], kernels[last])) return;
+    kernels[0] = union(kernels[0], ...kernels.splice(last));
+    for (const instruction of instructions) if (instruction.kernel === last) instruction.kernel = 0;
   }
 
   function append(fields: Partial<Instruction>): Instruction {
@@ -127,7 +150,10 @@ export function compileSchedule({ passes, schedule }: RoutineProgram) {
       if (isRounds || (kind === 'while' && loops.length > 0)) place(passesIn(body));
       const [start, inner] = [instructions.length, isRounds ? conditions : conditions | (1 << flag)];
       const head = append({ conditions: inner, rounds: isRounds ? flag : NONE });
+      const isApart = kind === 'if' && loops.length > 0 && standsApart(passesIn(body));
+      isClosed ||= isApart;
       compile(body, inner, kind === 'if' ? loops : [...loops, node]);
+      isClosed ||= isApart;
       if (kind !== 'if') append({ conditions: NEVER, otherwise: start, increment: Number(isRounds) });
       head.otherwise = instructions.length;
     }
@@ -135,5 +161,6 @@ export function compileSchedule({ passes, schedule }: RoutineProgram) {
 
   compile(schedule, 0, []);
   append({ task: END });
+  joinEnds();
   return { instructions, kernels };
 }

@@ -40,6 +40,7 @@ const IN_FLIGHT = 2;
 
 interface Submitted {
   readonly time: number;
+  readonly kernels: readonly number[];
   readonly report: Promise<Report>;
 }
 
@@ -113,29 +114,39 @@ class SubmissionLength {
 export class KernelSequence {
   /** By kernel: the dispatches that a world has lately taken to get through it, or 1 if none was there. */
   private visits: readonly number[];
+  /** The kernel whose run goes on in the next submission, and the dispatches that it has had. */
+  private current = { kernel: 0, run: 0 };
 
-  constructor(kernels: number) {
+  constructor(readonly kernels: number) {
     this.visits = Array(kernels).fill(1);
   }
 
-  /**
-   * Cycles through the kernels, with r dispatches in a row for one that takes v while the others take w. Its last run
-   * wastes r / 2 and each other one w, and r / 2 + w v / r is least at r = √(2 v w).
-   */
+  /** Goes on cycling through the kernels. A small world gets through a kernel in one dispatch, and is given whole cycles. */
   next(length: number, isSmall: boolean): number[] {
-    const total = this.visits.reduce((sum, visit) => sum + visit);
-    const cycle = this.visits.flatMap((visit, kernel) => {
-      const run = Math.min(visit, Math.sqrt(2 * visit * (total - visit)), (length * visit) / total);
-      return Array<number>(isSmall ? 1 : Math.max(1, Math.round(run))).fill(kernel);
+    const unit = isSmall ? this.kernels : 1;
+    return Array.from({ length: unit * Math.max(1, Math.round(length / unit)) }, () => {
+      const { kernel, run } = this.current;
+      const goesOn = run < (isSmall ? 1 : this.runOf(kernel));
+      this.current = goesOn ? { kernel, run: run + 1 } : { kernel: (kernel + 1) % this.kernels, run: 1 };
+      return this.current.kernel;
     });
-    return Array.from({ length: Math.max(1, Math.round(length / cycle.length)) }, () => cycle).flat();
   }
 
   learn({ busy, visits }: Report): void {
     if (busy === 0) return;
     this.visits = this.visits.map((known, kernel) =>
-      visits[kernel] > 0 ? Math.max(visits[kernel], MEMORY * known) : 1,
+      visits[kernel] > 0 ? Math.max(visits[kernel], known / 2) : 1,
     );
+  }
+
+  /**
+   * The dispatches in a row, r, for a kernel that takes v while the others take w. Its last run wastes r / 2 and each
+   * other one w, and r / 2 + w v / r is least at r = √(2 v w).
+   */
+  private runOf(kernel: number): number {
+    const visit = this.visits[kernel];
+    const others = this.visits.reduce((sum, each) => sum + each) - visit;
+    return Math.max(1, Math.round(Math.min(visit, Math.sqrt(2 * visit * others))));
   }
 }
 
@@ -160,6 +171,7 @@ export class Scheduler {
   async advance(batch: Dispatcher, signal?: AbortSignal): Promise<void> {
     const submitted: Submitted[] = [];
     const reports: Report[] = [];
+    const idleKernels = new Set<number>();
     let waiting = batch.count;
     this.length.restart();
     try {
@@ -171,7 +183,9 @@ export class Scheduler {
             this.submit(batch, { worlds: waiting, isFirst: made === 0, overlaps: made > reports.length }),
           );
         const report = await submitted[reports.length].report;
-        if (this.isShort(report, waiting)) throw new LostSubmission();
+        if (report.busy + report.finished > 0) idleKernels.clear();
+        else for (const kernel of submitted[reports.length].kernels) idleKernels.add(kernel);
+        if (this.isShort(report, waiting, idleKernels)) throw new LostSubmission();
         reports.push(report);
         waiting -= report.finished;
         // When one submission ended and the next began is not known, but none began before it was made.
@@ -187,11 +201,17 @@ export class Scheduler {
     }
   }
 
-  /** In every submission some world gets further, and each of a program's worlds reports. */
-  private isShort({ busy, finished, interrupted }: Report, waiting: number): boolean {
-    return (
-      (waiting > 0 && busy + finished === 0) || (!this.isOfRoutine && finished + interrupted !== waiting)
-    );
+  /**
+   * One of a routine's kernels gets some world further, so they cannot all have been idle since one last did. Of a program,
+   * some world gets further in every submission, and each reports.
+   */
+  private isShort(
+    { busy, finished, interrupted }: Report,
+    waiting: number,
+    idleKernels: ReadonlySet<number>,
+  ): boolean {
+    if (this.sequence instanceof KernelSequence) return idleKernels.size === this.sequence.kernels;
+    return (waiting > 0 && busy + finished === 0) || finished + interrupted !== waiting;
   }
 
   private submit(batch: Dispatcher, given: Pick<Order, 'worlds' | 'isFirst' | 'overlaps'>): Submitted {
@@ -205,6 +225,6 @@ export class Scheduler {
     const [time, report] = [performance.now(), batch.dispatch({ ...given, kernels, budget, allowance })];
     // A failure is raised when its turn comes.
     report.catch(() => {});
-    return { time, report };
+    return { time, kernels, report };
   }
 }
