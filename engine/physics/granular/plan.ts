@@ -39,7 +39,7 @@ import type { GranularFeatures } from './step.ts';
 /** A dense bed has under four pairs a grain within the skin, and contacts with bodies in proportion to its surface. */
 export const initialCapacity = (grains: number, solver: GranularFeatures['solver']): ParticleCapacity => ({
   slots: grains,
-  pairs: Math.ceil((solver === 'implicit' ? 5 : 10) * grains) + 64,
+  pairs: Math.ceil((solver === 'implicit' ? 4.5 : 10) * grains) + 64,
   touches: Math.ceil(0.1 * grains + 30 * grains ** (2 / 3)) + 64,
   colours: BIT_COLOURS,
 });
