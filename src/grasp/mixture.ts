@@ -105,12 +105,7 @@ async function estimateGrasp(
   };
 
   const size = active.rows === 0 ? 1 : Math.max(resolution, LANES * Math.ceil((active.rows + 2) / LANES));
-  const nodes = await placeNodes(
-    topology,
-    { active, translations: NO_TRANSLATIONS, encounters: [] },
-    size,
-    rollOut,
-  );
+  const nodes = await placeNodes(topology, { active, encounters: [] }, size, rollOut);
   const having = (test: (trial: GraspTrial) => boolean): Node[] =>
     nodes.filter(({ rollout }) => {
       const trial = trials.get(rollout);

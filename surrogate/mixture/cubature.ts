@@ -3,11 +3,12 @@
  *
  * It starts from a lattice, and probes the tails for rare outcomes. If there are several modes it splits the strata
  * where the outcome changes most, and then locates the boundary between the modes. Both are needed: stratification
- * gives the better moments, and the boundary the better weights of the modes.
+ * gives the better moments, and the boundary the better weights of the modes. Shifts of the whole scene have no say, so they
+ * change nothing but the covariance of position.
  */
 
 import { LANES } from '../../engine/kernel/ir.ts';
-import { type Dense, zeros } from '../../engine/math/dense.ts';
+import { zeros } from '../../engine/math/dense.ts';
 import type { Topology } from '../../engine/world.ts';
 import type { Axes } from './axes.ts';
 import { GOLDEN, LEADING_AXES, latticeOf, sequenceAlong } from './lattice.ts';
@@ -26,8 +27,8 @@ const PROBED_AXES = 2;
 const historyOf = ({ histories }: Node): string => histories[histories.length - 1];
 
 /** Whether a probe ends far outside the lattice's spread of positions. */
-function isOutlier(node: Node, lattice: readonly Node[], topology: Topology, translations: Dense): boolean {
-  const positions = whitenedPositions(NodeSet.of([...lattice, node]), topology, translations);
+function isOutlier(node: Node, lattice: readonly Node[], topology: Topology): boolean {
+  const positions = whitenedPositions(NodeSet.of([...lattice, node]), topology);
   return positions.row(lattice.length).some((coordinate) => Math.abs(coordinate) > OUTLIER_SIGMAS);
 }
 
@@ -38,7 +39,7 @@ function isOutlier(node: Node, lattice: readonly Node[], topology: Topology, tra
 async function probeTails(
   lattice: readonly Node[],
   topology: Topology,
-  { encounters, translations }: Pick<Axes, 'encounters' | 'translations'>,
+  { encounters }: Pick<Axes, 'encounters'>,
   rollOut: RollOut,
 ): Promise<Node[]> {
   const [first] = lattice;
@@ -53,8 +54,7 @@ async function probeTails(
     );
   const mayTip = isSupported && historyOf(first) !== FAILED;
   const discoveries = (await rollOut(levels)).filter(
-    (node) =>
-      historyOf(node) !== historyOf(first) || (mayTip && isOutlier(node, lattice, topology, translations)),
+    (node) => historyOf(node) !== historyOf(first) || (mayTip && isOutlier(node, lattice, topology)),
   );
   const axisOf = ({ levels }: Node): number => levels.findIndex((level) => level !== 0.5);
   return discoveries.filter((node) => axisOf(node) === axisOf(discoveries[0]));
@@ -101,12 +101,12 @@ interface Gap {
 }
 
 /** The squared change from each node to the next. */
-function stepsBetween(strata: readonly Node[], topology: Topology, translations: Dense): number[] {
+function stepsBetween(strata: readonly Node[], topology: Topology): number[] {
   const nodeSet = NodeSet.of(strata);
   const modes = modesOf(nodeSet, topology);
   const steps = modes.slice(1).map((mode, i) => (mode === modes[i] ? 0 : ROUGHNESS.mode ** 2));
   const valid = nodeSet.validIndices();
-  const features = momentFeaturesOf(whitenedPositions(nodeSet.pick(valid), topology, translations));
+  const features = momentFeaturesOf(whitenedPositions(nodeSet.pick(valid), topology));
   for (let i = 1; i < valid.length; i++) steps[valid[i] - 1] += features.squaredDistance(i - 1, i);
   return steps;
 }
@@ -164,7 +164,6 @@ const ROUNDS: Rounds = { split: 3, boundary: 4 };
 /** What the stages of refinement share. */
 export interface Refinement {
   readonly topology: Topology;
-  readonly translations: Dense;
   /** From `separatingAxes`. */
   readonly axes: readonly number[];
   /** How many nodes to add at a time. */
@@ -175,12 +174,12 @@ export interface Refinement {
 
 /** Adds nodes in the gaps with the largest error: the wide ones, over which the outcome changes most. */
 async function splitStrata(nodes: readonly Node[], refinement: Refinement): Promise<Node[]> {
-  const { topology, translations, axes, batch, rounds, rollOut } = refinement;
+  const { topology, axes, batch, rounds, rollOut } = refinement;
   let strata = stratify(axes[0], nodes);
   for (let round = 0; round < rounds.split; round++) {
     const gaps = gapsIn(
       strata.map(({ levels }) => levels[axes[0]]),
-      stepsBetween(strata, topology, translations),
+      stepsBetween(strata, topology),
     );
     const worst = gaps.sort((a, b) => b.error - a.error).slice(0, batch);
     const added = worst.map((gap, i) => levelsIn(gap, strata, axes, CANDIDATES * (round * batch + i)));
@@ -311,12 +310,12 @@ const ROUND_SHARE = 1 / 6;
 /** `size` is that of the lattice. */
 export async function placeNodes(
   topology: Topology,
-  axes: Omit<Axes, 'inactive'>,
+  axes: Pick<Axes, 'active' | 'encounters'>,
   size: number,
   rollOut: RollOut,
   rounds = ROUNDS,
 ): Promise<Node[]> {
-  const { active, translations } = axes;
+  const { active } = axes;
   const lattice = (await rollOut(latticeOf(size, active.rows))).map((node) => ({
     ...node,
     weight: 1 / size,
@@ -329,7 +328,7 @@ export async function placeNodes(
   const batch = LANES * Math.max(1, Math.round((ROUND_SHARE * size) / LANES));
   // With a single mode, separate the tail probes from the lattice.
   const parts = hasModes ? modes : nodes.map((_, node) => Number(node >= size));
-  const refinement = { topology, translations, axes: separatingAxes(nodes, parts), batch, rounds, rollOut };
+  const refinement = { topology, axes: separatingAxes(nodes, parts), batch, rounds, rollOut };
   const strata = await splitStrata(nodes, refinement);
   return hasModes && rounds.boundary > 0 ? weighModes(strata, refinement) : strata;
 }

@@ -28,17 +28,12 @@ import { freeBodiesOf, NEGLIGIBLE_SPREAD, type NodeSet } from './nodes.ts';
 export const OUTLIER_SIGMAS = 5;
 
 /** By valid node: the positions of the free bodies, each whitened by its own mean and covariance. */
-export function whitenedPositions(
-  { states, shares }: NodeSet,
-  topology: Topology,
-  translations: Dense,
-): Dense {
+export function whitenedPositions({ states, shares }: NodeSet, topology: Topology): Dense {
   const bodies = freeBodiesOf(topology);
   const positions = new Dense(states.rows, 3 * bodies.length);
   bodies.forEach(({ index, size }, k) => {
     const { offsets } = centered(states.sliceColumns(index * STATE_SIZE, 3), shares);
-    const shifts = translations.sliceColumns(index * CHART_SIZE, 3);
-    const covariance = secondMoments(offsets, shares).plus(secondMoments(shifts));
+    const covariance = secondMoments(offsets, shares);
     const own = whitener(covariance, (size * NEGLIGIBLE_SPREAD) ** 2)(offsets);
     for (let node = 0; node < own.rows; node++)
       for (let axis = 0; axis < 3; axis++) positions.set(node, 3 * k + axis, own.at(node, axis));
