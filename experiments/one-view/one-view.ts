@@ -28,7 +28,7 @@ const SIZES = {
   },
   quick: {
     scans: ['foam_brick'],
-    'held-out': ['franka_hand'],
+    'held-out': ['bunny'],
     views: 1,
     candidates: 2,
     samples: 8,
