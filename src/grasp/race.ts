@@ -49,12 +49,12 @@ const GUESS = { trials: 4, until: 32 };
  */
 const SEARCH = { samples: [8, 16, 32, 64, 96, 128, 192, 256], wasted: 0.5 };
 
-/** The samples of the round before it, and how often a winner may fail in it. */
+/** The samples of the round before it, and those that a winner needs if it has failed never, once, and so on. */
 const STRICTNESS = {
   /** No candidate is much over 1% better than one that has held 256 times without a failure (the rule of three). */
-  plain: { firstRound: ROUND, failures: 0 },
-  /** Guesses say where to look first. Nine in ten candidates that fail 2% of the time do not pass. */
-  guided: { firstRound: 2, failures: 2 },
+  plain: { firstRound: ROUND, proofs: [256] },
+  /** Guesses say where to look first. Of candidates that fail 2% of the time one in six passes, and at 3% one in 25. */
+  guided: { firstRound: 2, proofs: [128, 192, 256] },
 };
 
 /** The search follows the odds that a candidate's probability is the first of these, against the second. */
@@ -159,8 +159,8 @@ export async function race(
   const lacking = (count: number, chosen: readonly number[]): number =>
     sum(chosen.map((candidate) => Math.max(0, count - scores.held[candidate].length)));
 
-  const { firstRound, failures } = guesses ? STRICTNESS.guided : STRICTNESS.plain;
-  const proof = Math.max(...SEARCH.samples);
+  const { firstRound, proofs } = guesses ? STRICTNESS.guided : STRICTNESS.plain;
+  const proofOf = (candidate: number): number => proofs[scores.failures(candidate)];
   let allowance = SEARCH.wasted * remaining(0);
   /** By candidate: its samples that are not the search's waste, or have been counted as that. */
   const charged = scores.held.map(({ length }) => length);
@@ -168,17 +168,19 @@ export async function race(
   /** Rounds cannot tell apart many candidates that seldom fail. It is enough to find some, so the most promising go first. */
   async function findNearlyCertain(): Promise<number[] | undefined> {
     for (;;) {
-      const open = active.filter((candidate) => scores.failures(candidate) <= failures);
+      const open = active.filter((candidate) => scores.failures(candidate) < proofs.length);
       if (open.length <= best) return undefined;
       const leaders = open.sort((a, b) => scores.promise(b) - scores.promise(a)).slice(0, best);
-      const count = SEARCH.samples.find((own) => lacking(own, leaders) > 0);
+      const unproven = leaders.filter((candidate) => scores.held[candidate].length < proofOf(candidate));
+      const count = SEARCH.samples.find((own) => lacking(own, unproven) > 0);
       if (count === undefined) return scores.sorted(leaders);
-      if (allowance <= 0 || lacking(proof, leaders) > remaining(spent)) return undefined;
-      const before = leaders.map((candidate) => scores.failures(candidate));
-      await bringUpTo(count, leaders);
+      const cost = sum(unproven.map((candidate) => lacking(proofOf(candidate), [candidate])));
+      if (allowance <= 0 || cost > remaining(spent)) return undefined;
+      const before = unproven.map((candidate) => scores.failures(candidate));
+      await bringUpTo(count, unproven);
       // The time limit has cut it short.
-      if (lacking(count, leaders) > 0) return undefined;
-      for (const failed of leaders.filter((candidate, i) => scores.failures(candidate) > before[i])) {
+      if (lacking(count, unproven) > 0) return undefined;
+      for (const failed of unproven.filter((candidate, i) => scores.failures(candidate) > before[i])) {
         allowance -= scores.held[failed].length - charged[failed];
         charged[failed] = scores.held[failed].length;
       }

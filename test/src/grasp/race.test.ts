@@ -72,7 +72,7 @@ test('among many that seldom fail, it finds one that is within 2% of certain', a
 test('with guesses it tries the first in turn, and finds one within 2% of certain although they mislead', async () => {
   const guesses = range(48).map((i) => 0.99 - i / 1000);
   const { trials } = await raceOf(Array(48).fill(1), { budget: 1536, guesses });
-  expect(trials).toEqual([256, ...Array(47).fill(2)]);
+  expect(trials).toEqual([128, ...Array(47).fill(2)]);
 
   const probabilities = range(48).map((i) => (i % 8 === 7 ? 0.998 : 0.8));
   const races = await Promise.all(
