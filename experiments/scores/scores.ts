@@ -1,6 +1,6 @@
 /** The analytic score of grasps: against sampling on scans, against a real robot, and as a screen before a race. */
 
-import { rootMeanSquare, sampleRankCorrelation, sum } from 'simple-statistics';
+import { chunk, median, rootMeanSquare, sampleRankCorrelation, sum } from 'simple-statistics';
 import { InputError } from '../../engine/errors.ts';
 import { groupsOf } from '../../engine/groups.ts';
 import { areaUnderCurve } from '../../src/calibrate/robot/scores.ts';
@@ -28,13 +28,16 @@ const SCANS = {
  * Most generated grasps fail under 3% of the time, so it takes more samples to tell them apart.
  */
 const SIZES = {
-  usual: { scans: Infinity, generated: 16, rough: 64, samples: { generated: 128, rough: 32 }, timed: 10_000 },
-  quick: { scans: 1, generated: 4, rough: 16, samples: { generated: 16, rough: 16 }, timed: 10_000 },
+  usual: { scans: Infinity, generated: 16, rough: 64, samples: { generated: 128, rough: 32 }, timed: 35_000 },
+  quick: { scans: 1, generated: 4, rough: 16, samples: { generated: 16, rough: 16 }, timed: 35_000 },
 };
 
 const TARGETS = { correlation: 0.8, speed: 200, auc: 0.5 };
 
-/** The processor time of one score, after as many of other grasps, which warm the code and survey a cup's seats. Like a rollout's, it leaves out reading the task and its grasps. */
+/** Grasps are timed in so many parts, since the first ones also compile the code and survey a cup's seats. */
+const TIMED_PARTS = 7;
+
+/** The processor time of one score, in the median part. Like a rollout's, it leaves out reading the task and its grasps. */
 async function secondsPerScore(
   task: GraspTask,
   grasps: readonly Grasp[],
@@ -43,9 +46,10 @@ async function secondsPerScore(
   const compiled = await compileTask(task, { signal });
   const scorer = scorerFor(compiled.setup, compiled, grasps, compiled.root);
   if (scorer instanceof InputError) throw scorer;
-  const [first, second] = [grasps.slice(0, grasps.length / 2), grasps.slice(grasps.length / 2)];
-  await scoreAll(scorer, first, signal);
-  return (await withCpuSeconds(() => scoreAll(scorer, second, signal))).seconds / second.length;
+  const times = [];
+  for (const part of chunk([...grasps], Math.ceil(grasps.length / TIMED_PARTS)))
+    times.push((await withCpuSeconds(() => scoreAll(scorer, part, signal))).seconds / part.length);
+  return median(times);
 }
 
 function measure(scan: string, gripper: keyof typeof SCANS, runner: ExperimentRunner) {
@@ -69,11 +73,7 @@ function measure(scan: string, gripper: keyof typeof SCANS, runner: ExperimentRu
         score: scored.grasps[i].score,
         ...scored.grasps[i].terms,
       }));
-      const perScore = await secondsPerScore(
-        task,
-        roughCopiesOf(generated, 2 * sizes.timed, seed),
-        conditions,
-      );
+      const perScore = await secondsPerScore(task, roughCopiesOf(generated, sizes.timed, seed), conditions);
       return { rows, perScore, perRollout: seconds / second.rollouts };
     },
   );

@@ -53,8 +53,8 @@ export function scorerFor(
 export type Scores = readonly (GraspScore | undefined)[];
 
 /**
- * `grasps` are in the world. Each batch is spread over the whole list, so those that have no score when the `seconds` are
- * up are no particular part of it.
+ * `grasps` are in the world. If it may take only so many `seconds`, each batch is spread over the whole list, so that those which
+ * are left without a score are no particular part of it. That order is slower.
  */
 export async function scoreAll(
   scorer: Scorer,
@@ -67,7 +67,10 @@ export async function scoreAll(
   const batches = Math.ceil(grasps.length / AT_ONCE);
   for (let batch = 0; batch < batches && (batch === 0 || performance.now() < deadline); batch++) {
     await pause();
-    for (let i = batch; i < grasps.length; i += batches) scores[i] = scorer.scoreOf(grasps[i]);
+    for (let k = 0; k < AT_ONCE; k++) {
+      const i = seconds < Infinity ? batch + k * batches : batch * AT_ONCE + k;
+      if (i < grasps.length) scores[i] = scorer.scoreOf(grasps[i]);
+    }
   }
   return scores;
 }
