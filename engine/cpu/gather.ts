@@ -2,7 +2,15 @@
  * Gathers and scatters: loads and stores with a wide index. WebAssembly has no instruction for them, so four words of each lane's record are
  * moved at once and transposed.
  */
-import { type Address, type ArrayInfo, type Block, LANES, type Statement, type Value, WORD } from '../kernel/ir.ts';
+import {
+  type Address,
+  type ArrayInfo,
+  type Block,
+  LANES,
+  type Statement,
+  type Value,
+  WORD,
+} from '../kernel/ir.ts';
 import { type AddressSpace, fieldBytes, isContiguous, recordBytes } from './addresses.ts';
 import { asSimd, type Code, shuffle } from './operators.ts';
 
@@ -67,7 +75,11 @@ export class Gatherer {
   /** Loading an index again, lane by lane, is quicker than extracting it from a register. `record` is where it was loaded from. */
   noteLoad({ result, address }: Extract<Access, { kind: 'load' }>, record: string): void {
     if (result.type === 'int' && isContiguous(address))
-      this.inMemory.set(result, { array: address.array, offset: address.field * fieldBytes(address), record });
+      this.inMemory.set(result, {
+        array: address.array,
+        offset: address.field * fieldBytes(address),
+        record,
+      });
   }
 
   noteStore({ array }: Address): void {
