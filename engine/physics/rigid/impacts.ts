@@ -49,10 +49,11 @@ import {
 } from './state.ts';
 
 /**
- * As a fraction of a pair's size: gaps that differ by less close together. A contact that would penetrate by less is left to the next
- * kick, so that a finely faceted body rolls without a new interval at every vertex.
+ * As fractions of a pair's size. A contact that would penetrate by less than the first is left to the next kick, so that a finely
+ * faceted body rolls without a new interval at every vertex. Points that have landed are thus level only to a few times that, and
+ * those within the second strike together.
  */
-const SIMULTANEOUS = TOLERANCE.slop / 32;
+const [NEGLIGIBLE_DEPTH, SIMULTANEOUS] = [TOLERANCE.slop / 32, TOLERANCE.slop / 8];
 
 /**
  * Leaves a pair's open contacts out of its impact, so that each strikes in its own turn. A round base that lands nearly flat rolls
@@ -81,7 +82,7 @@ export function timeOfImpact(pair: Pair, { remaining }: Substep): Float {
     );
     const height = constraint.gap.sub(manifoldConstraints.get(manifoldOf(pair)).leastGap.min(0));
     const meanNormalVelocity = normalVelocity.add(constraint.bias.dot(normal));
-    const penetrates = height.add(meanNormalVelocity.mul(remaining)).lt(pair.size.mul(-SIMULTANEOUS));
+    const penetrates = height.add(meanNormalVelocity.mul(remaining)).lt(pair.size.mul(-NEGLIGIBLE_DEPTH));
     const time = height.div(normalVelocity.min(meanNormalVelocity).neg().max(TINY));
     earliest.update((current) => current.min(penetrates.and(isSolved(constraint).not()).select(time, HUGE)));
     if (!mayHaveCylinders()) return;
