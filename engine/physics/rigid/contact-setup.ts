@@ -33,7 +33,7 @@ import {
   UNSOLVED,
 } from './contact-constraints.ts';
 import { deferOpenContacts, deferRestingPairs, reboundOf } from './impacts.ts';
-import { byIsland, forEachNode, forEachSolvedPair, nodeOfPair } from './islands.ts';
+import { byIsland, forEachNode, forEachSolvedPair, isJointed, nodeOfPair } from './islands.ts';
 import { manifoldOf, persistentContacts } from './manifolds.ts';
 import { delassusOf } from './pair-motion.ts';
 import {
@@ -242,7 +242,9 @@ function setUpPair(pair: Pair, step: Substep, summary: Mutable<ContactSummary, C
     isRolling: 0,
     angularBias: Vec3.ZERO,
   });
-  when(hasImpact.get().and(step.mayCut).and(involvesLink(pair).not()), () => deferOpenContacts(pair));
+  // Joints and actuators pass an impulse on only to the solver's tolerance, so a machine's points strike together.
+  const isOfMachine = isJointed(pair.first).or(isJointed(pair.second));
+  when(hasImpact.get().and(step.mayCut).and(isOfMachine.not()), () => deferOpenContacts(pair));
   const angle = a.spin.sub(b.spin).length().mul(step.timestep);
   const mayRoll = angle.gt(TOLERANCE.noise * 4);
   when(mayRoll.and(load.get().gt(0)), () => deferNextVertices(pair));
