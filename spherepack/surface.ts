@@ -1,6 +1,7 @@
 /** The watertight, simplified surface on which contact is computed. */
 
 import { add, distance, dot, scale, subtract, vectorAt } from '../engine/math/vector.ts';
+import { memoized } from '../engine/memo.ts';
 import { SKEW, upperBound } from './geometry/samples.ts';
 import { edgesOf, missingEdges, nextCorner, triangleOf } from './geometry/topology.ts';
 import {
@@ -20,7 +21,7 @@ import { capsOf, mergeVertices, removeDuplicates, weld } from './repair.ts';
 import type { Solid } from './solid.ts';
 import { indices } from './util.ts';
 
-const sealedSurfaces = new WeakMap<Solid, Mesh>();
+const sealedSurfaceOf = memoized((solid: Solid): Mesh => seal(solid.outside));
 
 /**
  * The surface that contact is computed on: the solid's skin, welded, closed and free of needles, in as few
@@ -28,8 +29,7 @@ const sealedSurfaces = new WeakMap<Solid, Mesh>();
  * `keepsModelled`, only noise and flat faces are simplified.
  */
 export async function contactSurface(solid: Solid, tolerance: number, keepsModelled = false): Promise<Mesh> {
-  const sealed = sealedSurfaces.get(solid) ?? seal(solid.outside);
-  sealedSurfaces.set(solid, sealed);
+  const sealed = sealedSurfaceOf(solid);
   if (!(tolerance > 0)) return sealed;
   const { simplify } = await import('./simplify.ts');
   return compact(await simplify(sealed, tolerance, keepsModelled ? modelledVertices(sealed) : undefined));

@@ -25,6 +25,7 @@ import { dampedChange } from '../engine/physics/rigid/integrate.ts';
 import type { Pair } from '../engine/physics/rigid/pairs.ts';
 import { featuresOf } from '../engine/physics/rigid/plan.ts';
 import { forEachBody, properties, twists } from '../engine/physics/rigid/state.ts';
+import { rolloutOf } from '../engine/simulation/rollouts.ts';
 import { Simulator } from '../engine/simulation/simulator.ts';
 import type { Schedule, Topology, World, WorldBody } from '../engine/world.ts';
 import { centerOfMassOf } from '../engine/world.ts';
@@ -200,7 +201,7 @@ async function predict(simulator: Simulator, hasContact: boolean, query: Query):
       const history = outputs.stops.map((_, stop) => outputs.byBody(deviations, stop));
       const end = history[outputs.lastStop];
       const touched = end.map((body) => body.touched !== 0);
-      return { rollout: simulator.rolloutOf(simulated), history, end, touched };
+      return { rollout: rolloutOf(simulated), history, end, touched };
     });
   }
 

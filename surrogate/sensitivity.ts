@@ -10,6 +10,7 @@ import { observedBy, TOUCH_OBSERVER, touches } from '../engine/physics/rigid/con
 import { chartTangent, rigidDerivative } from '../engine/physics/rigid/derivative.ts';
 import { featuresOf } from '../engine/physics/rigid/plan.ts';
 import { type Features, rigidProgram } from '../engine/physics/rigid/step.ts';
+import { rolloutOf } from '../engine/simulation/rollouts.ts';
 import { Simulator } from '../engine/simulation/simulator.ts';
 import { type Rollout, recordedSteps, type Schedule, type Topology, type World } from '../engine/world.ts';
 import { linearInputs } from './variates.ts';
@@ -59,7 +60,7 @@ export class Sensitivity {
       ahead.bodies.map((body, i) => scale(subtract(body.centerOfMass, behind.bodies[i].centerOfMass), gain)),
     );
     return {
-      rollout: simulator.rolloutOf(simulated[0]),
+      rollout: rolloutOf(simulated[0]),
       columns: recordedSteps(schedule).map((_, stop) =>
         centerShifts.map((shifts, variate) => chartTangent(simulated[variate].outputs, stop, mean, shifts)),
       ),
@@ -75,7 +76,7 @@ export class Sensitivity {
       return { ...world, inputs: withTangents(simulator.layout, inputs, Array(inputs.length).fill(0)) };
     });
     return (await simulator.simulate(initial, schedule, signal)).map((simulated) => ({
-      rollout: simulator.rolloutOf(simulated),
+      rollout: rolloutOf(simulated),
       touched: touchedIn(simulated.outputs),
     }));
   }

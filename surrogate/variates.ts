@@ -8,6 +8,7 @@
 import { normalCdf } from '../engine/math/normal.ts';
 import { quaternionAt, rotationBetween } from '../engine/math/rotation.ts';
 import { dot, normalize } from '../engine/math/vector.ts';
+import { memoized } from '../engine/memo.ts';
 import type { Model, Values } from '../engine/model.ts';
 import type { World } from '../engine/world.ts';
 import { Field } from '../scene/field.ts';
@@ -130,14 +131,8 @@ function analyseVariates(model: Model): Variate[] {
   });
 }
 
-const variatesCache = new WeakMap<Model, Variate[]>();
-
 /** In the order of `model.variates`. */
-export function variatesOf(model: Model): readonly Variate[] {
-  const variates = variatesCache.get(model) ?? analyseVariates(model);
-  variatesCache.set(model, variates);
-  return variates;
-}
+export const variatesOf = memoized((model: Model): readonly Variate[] => analyseVariates(model));
 
 export interface InputDirection {
   /** The names of the parameters that the variate moves. */
@@ -157,12 +152,7 @@ export interface LinearInputs {
   readonly directions: readonly InputDirection[];
 }
 
-const linearInputsCache = new WeakMap<Model, LinearInputs>();
-
-export function linearInputs(model: Model): LinearInputs {
-  const cached = linearInputsCache.get(model);
-  if (cached) return cached;
-
+export const linearInputs = memoized((model: Model): LinearInputs => {
   const variates = variatesOf(model);
   const means = variates.map(({ z }) => normalCdf(z));
   const directions = variates.map(({ shifts, rotationSd, z, gain }, variate) => ({
@@ -172,7 +162,5 @@ export function linearInputs(model: Model): LinearInputs {
     behind: model.world(drawAlong(model, means, variate, z - STEP)),
     gain,
   }));
-  const inputs = { mean: model.world(model.draw(means)), directions };
-  linearInputsCache.set(model, inputs);
-  return inputs;
-}
+  return { mean: model.world(model.draw(means)), directions };
+});

@@ -51,7 +51,6 @@ async function particlesOf(topology: Topology, controller: Controller): Promise<
 
 export class Simulator implements DeviceUse {
   readonly layout: WorldLayout;
-  readonly rolloutOf = rolloutOf;
   private readonly devices: Devices;
   private readonly executor: Executor;
   private readonly particles: ParticleSystem | undefined;

@@ -174,8 +174,8 @@ export function histogramChart(
 }
 
 export function scatterChart(caption: string, axes: Axes, series: readonly Series[]): Chart {
-  const isCrowded = series.reduce((sum, { points }) => sum + points.length, 0) > 200;
-  const look = isCrowded ? { r: 1.6, fillOpacity: 0.55 } : { r: 3.2, fillOpacity: 0.85 };
+  const isDense = series.reduce((sum, { points }) => sum + points.length, 0) > 200;
+  const look = isDense ? { r: 1.6, fillOpacity: 0.55 } : { r: 3.2, fillOpacity: 0.85 };
   return {
     caption,
     key: series.length > 1 ? keyOf(series) : [],

@@ -14,6 +14,7 @@
 import { cpuBackend } from '../../engine/cpu/backend.ts';
 import type { Backend } from '../../engine/kernel/backend.ts';
 import { Dense } from '../../engine/math/dense.ts';
+import { rolloutOf } from '../../engine/simulation/rollouts.ts';
 import type { Simulator } from '../../engine/simulation/simulator.ts';
 import type { Topology } from '../../engine/world.ts';
 import { openSensitivity, type Sensitivity } from '../sensitivity.ts';
@@ -58,7 +59,7 @@ async function predict(simulator: Simulator, freeFlight: Sensitivity, query: Que
   const simulate: Simulate = async (values, schedule) => {
     const worlds = values.map((own) => model.world(own));
     const simulated = await runWorlds(simulator, { ...query, schedule }, worlds);
-    const more = simulated.map((world) => simulator.rolloutOf(world));
+    const more = simulated.map((world) => rolloutOf(world));
     rollouts.push(...more);
     return more;
   };

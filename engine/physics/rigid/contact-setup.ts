@@ -33,7 +33,7 @@ import {
   UNSOLVED,
 } from './contact-constraints.ts';
 import { deferOpenContacts, deferRestingPairs, reboundOf } from './impacts.ts';
-import { byIsland, forEachNode, forEachSolvedPair, isJointed, nodeOfPair } from './islands.ts';
+import { byIsland, forEachNode, forEachSolvedPair, nodeOfPair } from './islands.ts';
 import { manifoldOf, persistentContacts } from './manifolds.ts';
 import { delassusOf } from './pair-motion.ts';
 import {
@@ -48,6 +48,7 @@ import {
 import { setUpPatches, totalWeight } from './patches.ts';
 import {
   ballasts,
+  bodies,
   forAllBodies,
   kickDuration,
   placementOf,
@@ -243,7 +244,7 @@ function setUpPair(pair: Pair, step: Substep, summary: Mutable<ContactSummary, C
     angularBias: Vec3.ZERO,
   });
   // Joints and actuators pass an impulse on only to the solver's tolerance, so a machine's points strike together.
-  const isOfMachine = isJointed(pair.first).or(isJointed(pair.second));
+  const isOfMachine = bodies.get(pair.first).isJointed.add(bodies.get(pair.second).isJointed).gt(0);
   when(hasImpact.get().and(step.mayCut).and(isOfMachine.not()), () => deferOpenContacts(pair));
   const angle = a.spin.sub(b.spin).length().mul(step.timestep);
   const mayRoll = angle.gt(TOLERANCE.noise * 4);

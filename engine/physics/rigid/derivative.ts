@@ -5,6 +5,7 @@ import { differentiate } from '../../kernel/differentiate.ts';
 import type { Program } from '../../kernel/ir.ts';
 import { compose, invert, normalizeQuaternion, rotate } from '../../math/rotation.ts';
 import { add, cross, scale, subtract, type Vector } from '../../math/vector.ts';
+import { memoized } from '../../memo.ts';
 import type { World } from '../../world.ts';
 import type { WorldOutputs } from './codec.ts';
 import { keyframes } from './keyframes.ts';
@@ -16,14 +17,8 @@ const DEPENDENCE = {
   of: [poses, twists].map(({ info }) => info),
 };
 
-const derivatives = new WeakMap<Program, Program>();
-
 /** Run it without sleep: a world at rest would stop while its tangents still change. */
-export function rigidDerivative(program: Program): Program {
-  const derivative = derivatives.get(program) ?? differentiate(program, DEPENDENCE);
-  derivatives.set(program, derivative);
-  return derivative;
-}
+export const rigidDerivative = memoized((program: Program): Program => differentiate(program, DEPENDENCE));
 
 /**
  * The tangent of a recorded state, in the coordinates of engine/chart.ts. `centerShifts` are the tangents of the

@@ -41,8 +41,6 @@ export const nodeOf = (body: Int): Int => (hasIslands.get() ? bodies.get(body).n
 export const nodeOfPair = (pair: Pair): Int => (hasIslands.get() ? pair.node : Int.of(0));
 export const nodeOfJoints = (): Int => (hasIslands.get() ? counts.get().nodeOfJoints : Int.of(0));
 
-export const isJointed = (body: Int): Bool => bodies.get(body).node.eq(counts.get().nodeOfJoints);
-
 export function forEachNode(visit: (node: Int) => void): void {
   if (hasIslands.get()) forEachBody('free', (body) => when(nodeOf(body).eq(body), () => visit(body)));
   else visit(Int.of(0));

@@ -2,6 +2,7 @@
 
 import { transformPoint } from '../../../engine/math/pose.ts';
 import type { Vector } from '../../../engine/math/vector.ts';
+import { memoized } from '../../../engine/memo.ts';
 import { posed } from '../../../scene/models/assembly.ts';
 import { hullVertices } from '../../../spherepack/collision/hull.ts';
 import { type Bounds, boundsOf, pointsOf } from '../../../spherepack/mesh.ts';
@@ -157,11 +158,5 @@ export class HandShape {
   }
 }
 
-const shapes = new WeakMap<Gripper, HandShape>();
-
 /** A prepared task keeps it between its queries. */
-export function handShapeOf(gripper: Gripper): HandShape {
-  const shape = shapes.get(gripper) ?? new HandShape(gripper);
-  shapes.set(gripper, shape);
-  return shape;
-}
+export const handShapeOf = memoized((gripper: Gripper) => new HandShape(gripper));

@@ -37,7 +37,7 @@ async function close() {
 const PATIENT = { queueTimeout: 600 };
 
 /** Each look at the clock moves it on by a minute, so a client gives up after a few polls that have a problem. */
-function hurryTheClock() {
+function advanceClockOnRead() {
   let now = performance.now();
   vi.spyOn(performance, 'now').mockImplementation(() => (now += 60_000));
 }
@@ -85,7 +85,7 @@ describe.runIf(isAvailable)('a queue in trouble', () => {
   });
 
   it('says that there are no workers, that the password is wrong, or that Redis is gone', async () => {
-    hurryTheClock();
+    advanceClockOnRead();
     const failure = (queue) => run(SLIDE, { queue, ...PATIENT }).catch(({ message }) => message);
     const address = redis.url.replace(`:${PASSWORD}@`, '');
     const messages = [await failure(redis.url), await failure(redis.url.replace(PASSWORD, `${PASSWORD}-2`))];
@@ -109,7 +109,7 @@ describe.runIf(isAvailable)('a queue in trouble', () => {
     const worker = await redis.startWorker(undefined, `${redis.url}/3`);
     const runOn = (database) => run(SLIDE, { queue: `${redis.url}/${database}`, ...PATIENT, samples: 8 });
     expect((await runOn(3)).samples).toBe(8);
-    hurryTheClock();
+    advanceClockOnRead();
     await expect(runOn(0)).rejects.toThrow('has had no workers');
     await worker.stop();
     await expect(runOn(3)).rejects.toThrow('has had no workers');
